@@ -1,0 +1,83 @@
+/* Address to name for one process: managed methods from the runtime's events, everything else from its memory map.
+ * Used on the loop only. It does no I/O: attach/native_loader.h supplies the map and the libraries' symbols. */
+#ifndef DOTPROF_SYMBOLS_SYMBOLS_H
+#define DOTPROF_SYMBOLS_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct runtime_method;
+struct runtime_module;
+struct symbols;
+
+enum symbol_kind {
+    SYMBOL_UNMAPPED,  /* not executable memory, or no map is known */
+    SYMBOL_METHOD,    /* a managed method, or a stub that the runtime named */
+    SYMBOL_NATIVE,    /* a named function of a native library */
+    SYMBOL_LIBRARY,   /* nameless, in a native library: "[libz.so.1]" */
+    SYMBOL_ASSEMBLY,  /* nameless, in an assembly's precompiled code: "[Shop.dll]" */
+    SYMBOL_CODE_HEAP, /* nameless, in memory that the runtime writes code to: "[stub]" */
+};
+
+enum library_role {
+    LIBRARY_OTHER,
+    LIBRARY_RUNTIME, /* libcoreclr.so, which holds the default collector too */
+    LIBRARY_JIT,
+    LIBRARY_GC, /* a stand-alone collector */
+    LIBRARY_LIBC,
+    LIBRARY_HOST, /* the executable, libhostfxr.so and libhostpolicy.so */
+};
+
+/* The strings are UTF-8, never NULL, and borrowed until the next call on the same table. */
+struct symbol {
+    enum symbol_kind kind;
+    const char *name;       /* the frame as it is shown; bracketed for the nameless kinds, "[unknown]" if unmapped */
+    const char *module;     /* an assembly's simple name, a library's file name, or "" */
+    enum library_role role; /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
+    bool module_known;      /* false for a method whose module's event is yet to come */
+    bool final;             /* false while the native loader may still improve the answer */
+    uint64_t start;         /* of the method or function; 0 for the nameless kinds */
+};
+
+/* Method names take at most `limit_bytes`. NULL when out of memory. */
+struct symbols *symbols_new(size_t limit_bytes);
+void symbols_free(struct symbols *symbols);
+void symbols_set_limit(struct symbols *symbols, size_t limit_bytes);
+
+/* Adds a method's code, replacing whatever it overlaps. Listing it again changes nothing. A rundown's entry yields to
+ * code that was loaded or unloaded there after `time_ns`. Returns 0, -ENOSPC past the limit, or -ENOMEM; after either
+ * error the range has no name, and the table remains usable. */
+int symbols_add_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns,
+                       bool from_rundown);
+
+/* The method still names addresses seen up to `time_ns`, until its room or its addresses are needed. */
+void symbols_remove_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns);
+
+/* Returns 0, -ENOSPC or -ENOMEM. */
+int symbols_add_module(struct symbols *symbols, const struct runtime_module *module);
+
+/* Unloads the module's methods too. A rundown that lists them afterwards, as at exit, brings them back. */
+void symbols_remove_module(struct symbols *symbols, const struct runtime_module *module, int64_t time_ns);
+
+/* Call when a rundown that began at `began_ns` has proved complete. Methods known before then which it did not list
+ * count as unloaded: their unload events were lost. */
+void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns);
+
+/* Names `address` as of `time_ns`; pass a return address minus one. A method does not match before its load event or
+ * after its unload event. An answer that is not final makes the native loader want a refresh. */
+void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
+
+/* Changes whenever any answer may have. */
+uint64_t symbols_generation(const struct symbols *symbols);
+
+/* Changes only when an address that had a final name lost it or got another: a cache of final names needs no more. */
+uint64_t symbols_reuse_generation(const struct symbols *symbols);
+
+/* Memory held, without the libraries' symbols, which processes share. */
+size_t symbols_bytes(const struct symbols *symbols);
+
+/* Methods left without a name because of the limit or a failed allocation. */
+uint64_t symbols_methods_dropped(const struct symbols *symbols);
+
+#endif
