@@ -1,0 +1,15 @@
+/* Adding one profile to another. */
+#ifndef DAEMON_PROFILE_MERGE_H
+#define DAEMON_PROFILE_MERGE_H
+
+#include "daemon/profile/profile.h"
+
+/* Adds the stacks and facts of `from`, which must have the same type. Durations become their common span, losses
+ * add up, notes are united, and only the labels on which both agree remain. A profile fresh from profile_new simply
+ * takes the other's facts, so this is also how to copy one. Returns 0 or -ENOMEM. */
+int profile_merge(struct profile *into, const struct profile *from, struct error *err);
+
+/* The same without the stacks. */
+int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err);
+
+#endif

@@ -1,0 +1,112 @@
+/* A profile: a plain value of named stacks, each with a count and a value, and the facts on how they were gathered.
+ * It has no lock. Any number of threads may read one that nobody changes. */
+#ifndef DAEMON_PROFILE_PROFILE_H
+#define DAEMON_PROFILE_PROFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "daemon/profile/type.h"
+
+struct error;
+struct profile;
+
+#define PROFILE_FRAME_OVERFLOW "[overflow]"
+#define PROFILE_FRAME_TRUNCATED "[truncated]"
+#define PROFILE_FRAME_UNKNOWN "[unknown]"
+/* A frame of this module names a request or other activity, and also becomes the pprof label "activity". */
+#define PROFILE_MODULE_ACTIVITY "[activity]"
+
+enum {
+    PROFILE_MAX_DEPTH = 4096,      /* a deeper stack keeps its leaf end, under [truncated] */
+    PROFILE_MAX_NAME_BYTES = 4096, /* a longer name, module, label or note is cut */
+    PROFILE_MAX_LABELS = 64,
+    PROFILE_MAX_NOTES = 16,
+    PROFILE_SOURCE_SIZE = 48,
+};
+
+/* A new profile's fields are all zero, and zero always means "none" or "unknown". */
+struct profile_info {
+    int64_t start_ns;    /* Unix time */
+    int64_t duration_ns; /* from the first window's start to the last one's end */
+    int64_t gap_ns;      /* the part of the duration that no window covers */
+    int64_t followed_ns; /* the sum of the merged windows' durations; leave 0 in a single window */
+    bool in_bursts;      /* the source was listened to part of the time; the values are already scaled up */
+    int64_t observed_ns; /* with in_bursts: for how long it was listened to */
+    int64_t period;      /* between two samples, in the type's unit */
+    uint64_t events_lost;
+    uint64_t stacks_overflowed;       /* profile_add adds to it too */
+    int64_t unattributed_bytes;       /* heap: the rest of the heap, allocated before profiling began */
+    char source[PROFILE_SOURCE_SIZE]; /* reads well after "source: ", like "kernel" or "runtime" */
+};
+
+struct profile_stack {
+    const uint32_t *frames; /* leaf first; borrowed until the profile changes */
+    size_t depth;           /* at least 1 */
+    int64_t count;          /* samples, objects, throws or waits */
+    int64_t value;          /* nanoseconds, bytes or throws */
+};
+
+struct profile_label {
+    const char *key;
+    const char *value;
+};
+
+/* Memory is taken as needed, up to about `limit_bytes`. NULL if there is no memory. */
+struct profile *profile_new(enum profile_type type, size_t limit_bytes);
+void profile_free(struct profile *profile);
+
+enum profile_type profile_get_type(const struct profile *profile);
+size_t profile_memory_bytes(const struct profile *profile);
+const struct profile_info *profile_get_info(const struct profile *profile);
+struct profile_info *profile_edit_info(struct profile *profile);
+
+/* The time that the values were gathered over, to turn them into rates: the duration less its gaps. */
+int64_t profile_covered_ns(const struct profile *profile);
+/* From 0 to 1; 1 unless in bursts. */
+double profile_observed_fraction(const struct profile *profile);
+
+/* The id of a frame, the same for the same name and module (NULL means ""). The strings are copied, and any bytes
+ * will do: invalid UTF-8 and control characters become U+FFFD, so that no output needs to care. Past the limit, or
+ * without memory, the result is the id of [overflow]. Ids count up from 0. */
+uint32_t profile_frame(struct profile *profile, const char *name, const char *module);
+size_t profile_frame_count(const struct profile *profile);
+/* Borrowed until the profile is freed. */
+const char *profile_frame_name(const struct profile *profile, uint32_t frame);
+const char *profile_frame_module(const struct profile *profile, uint32_t frame);
+
+/* Adds to the stack `frames` (leaf first); an empty stack counts as [unknown]. Neither number may be negative, and
+ * for exceptions both are the throws. It cannot fail: past the limit, or without memory, the amounts go to the leaf
+ * under [overflow], or at worst to [overflow] alone, so the totals always add up. */
+void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value);
+/* Stacks are distinct, and numbered in the order of their first addition. */
+size_t profile_stack_count(const struct profile *profile);
+struct profile_stack profile_stack_at(const struct profile *profile, size_t index);
+int64_t profile_total_count(const struct profile *profile);
+int64_t profile_total_value(const struct profile *profile);
+
+/* Labels describe the process: "service", "pid", "host" and so on. Setting a key again replaces its value, and an
+ * empty or NULL value removes it. Returns 0, -ENOMEM, or -E2BIG past PROFILE_MAX_LABELS. */
+int profile_set_label(struct profile *profile, const char *key, const char *value, struct error *err);
+const char *profile_get_label(const struct profile *profile, const char *key); /* NULL if absent */
+size_t profile_label_count(const struct profile *profile);
+struct profile_label profile_label_at(const struct profile *profile, size_t index);
+
+/* A note is a warning in one fixed sentence, with no number in it, so that merging can drop repeats. It starts with
+ * a capital and ends with a full stop. Repeats, and notes past PROFILE_MAX_NOTES, are ignored. 0 or -ENOMEM. */
+int profile_add_note(struct profile *profile, const char *note, struct error *err);
+size_t profile_note_count(const struct profile *profile);
+const char *profile_note_at(const struct profile *profile, size_t index);
+
+enum { PROFILE_MAX_WARNINGS = PROFILE_MAX_NOTES + 8, PROFILE_WARNING_SIZE = 400 };
+
+struct profile_warnings {
+    size_t count;
+    char text[PROFILE_MAX_WARNINGS][PROFILE_WARNING_SIZE];
+};
+
+/* The sentences that every output shows with a profile: what was lost, scaled, cut or left unnamed, then the notes. */
+void profile_get_warnings(const struct profile *profile, struct profile_warnings *warnings);
+
+#endif

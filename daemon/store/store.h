@@ -1,0 +1,94 @@
+/* History: the windows of every process, in STATE_DIR/profiles.db. This header is the reading side.
+ * Every call blocks, so the daemon makes them on the thread pool. One thread at a time uses a `struct store`; any
+ * number may be open, in any process, beside the one writer. All times are Unix nanoseconds. */
+#ifndef DAEMON_STORE_STORE_H
+#define DAEMON_STORE_STORE_H
+
+#include "daemon/profile/pprof.h"
+#include "daemon/profile/profile.h"
+
+#define STORE_FILE_NAME "profiles.db"
+
+struct gc_summary;
+struct heap_growth;
+struct store;
+
+/* Opens read-only, in well under a millisecond. Returns 0; -ENOENT if there is no history; -EACCES; -ENOTSUP for a
+ * newer version's; -EBADMSG for a damaged one; or another -errno. */
+int store_open_reader(const char *state_dir, struct store **store, struct error *err);
+void store_close(struct store *store);
+
+struct store_service {
+    char *name;
+    int64_t first_ns; /* the start of its oldest window */
+    int64_t last_ns;  /* the end of its newest */
+    unsigned types;   /* a mask of the types stored */
+};
+
+/* The services that have history, sorted by name. */
+int store_list_services(struct store *store, struct store_service **services, size_t *count, struct error *err);
+void store_free_services(struct store_service *services, size_t count);
+
+/* A window belongs to the range that holds its middle, so adjacent ranges share none. A range too short to hold any
+ * middle gets the windows that it touches. INT64_MIN and INT64_MAX leave an end open. */
+struct store_range {
+    const char *service;
+    int64_t since_ns;
+    int64_t until_ns;
+};
+
+/* Merges the range's windows of one type into a new profile, which the caller frees; its info tells the time really
+ * covered. A level (heap) is not summed over time: it is the last value of the processes alive at the range's end,
+ * or else of the last to die. Returns 0, -ENOENT if there is no such window, or another -errno. */
+int store_read_profile(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
+                       struct profile **profile, struct error *err);
+
+/* The range's collections: counts and pauses summed, sizes as a level. -ENOENT if no window has any such data. */
+int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
+                           struct error *err);
+
+/* How each stack's live bytes moved, in the processes that make up the range's heap profile. The caller frees it
+ * with heap_growth_free. -ENOENT if there is no heap window. */
+int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
+                           struct heap_growth **growth, struct error *err);
+
+/* A window that spans several buckets is shared among them by time. */
+struct store_bucket {
+    int64_t covered_ns; /* how much of the bucket has any window; 0 is a gap, not an idle time */
+    unsigned types;     /* a mask of the types that have a window here */
+    /* Per second covered, all processes together: ns/s, bytes/s or throws/s. For a level, its mean. */
+    double rate[PROFILE_TYPE_COUNT];
+    bool has_collections;
+    double collections_per_second;
+    double pause_ns_per_second;
+    int64_t longest_pause_ns;
+    double allocated_bytes_per_second; /* from the collections, so also without the alloc profile */
+    double heap_bytes;                 /* the whole managed heap after a collection, as a mean */
+};
+
+/* Divides the range, whose ends must not be open, evenly into `count` buckets and fills them. No profile is decoded.
+ * An unknown service gives empty buckets. */
+int store_read_timeline(struct store *store, const struct store_range *range, struct store_bucket *buckets,
+                        size_t count, struct error *err);
+
+/* One process's profile of one window. */
+struct store_row {
+    int64_t id; /* rises with every row stored, and is never used again */
+    enum profile_type type;
+    int64_t start_ns;
+    int64_t duration_ns;
+    size_t stack_count;
+    struct pprof_bytes pprof; /* gzipped; pprof_decode gives the labels, "service" among them */
+};
+
+/* The first row with an id above `after_id` that ended at or after `not_before_ns`. `skipped`, if not NULL, gets the
+ * number of older rows passed over on the way. The caller frees row->pprof.data. -ENOENT if there is none yet. */
+int store_read_row_after(struct store *store, int64_t after_id, int64_t not_before_ns, struct store_row *row,
+                         int64_t *skipped, struct error *err);
+/* How many rows have an id above `after_id`, and the highest id so far (0 if none). */
+int store_count_rows_after(struct store *store, int64_t after_id, int64_t *count, int64_t *last_id, struct error *err);
+
+/* The id last saved under `name` by store_writer_save_cursor. -ENOENT if none was. */
+int store_read_cursor(struct store *store, const char *name, int64_t *id, struct error *err);
+
+#endif
