@@ -1,0 +1,44 @@
+/* The kinds of profile, and what their two values mean. Names, not numbers, go into files and APIs. */
+#ifndef DOTPROF_BASE_PROFILE_TYPE_H
+#define DOTPROF_BASE_PROFILE_TYPE_H
+
+#include <stdbool.h>
+
+enum profile_type {
+    PROFILE_CPU,
+    PROFILE_WALL,
+    PROFILE_ALLOC,
+    PROFILE_HEAP,
+    PROFILE_EXCEPTIONS,
+    PROFILE_LOCKS,
+    PROFILE_TYPE_COUNT
+};
+
+/* A set of types is an unsigned mask of these bits. */
+#define PROFILE_BIT(type) (1U << (type))
+#define PROFILE_ALL_TYPES (PROFILE_BIT(PROFILE_TYPE_COUNT) - 1)
+
+enum profile_unit { UNIT_NANOSECONDS, UNIT_BYTES, UNIT_COUNT };
+
+/* Every stack has a count and a value. */
+struct profile_type_info {
+    const char *name;
+    const char *title;
+    const char *counted;    /* what the count counts */
+    enum profile_unit unit; /* of the value */
+    bool is_level;          /* a state at the end of a window, which is never summed over time */
+};
+
+const struct profile_type_info *profile_type_info(enum profile_type type);
+
+/* Ignores letter case. */
+bool profile_type_find(const char *name, enum profile_type *type);
+
+struct profile_type_list {
+    char text[64];
+};
+
+/* "cpu,alloc", or "none". */
+struct profile_type_list profile_type_list(unsigned types);
+
+#endif

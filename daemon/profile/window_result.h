@@ -1,0 +1,21 @@
+/* What a closed window yields. It refers to nothing else, so it can move to another thread. */
+#ifndef DOTPROF_PROFILE_WINDOW_RESULT_H
+#define DOTPROF_PROFILE_WINDOW_RESULT_H
+
+#include "daemon/profile/process.h"
+
+struct profile;
+
+struct window_result {
+    struct process_identity process;
+    int64_t start_unix_ns;
+    int64_t duration_ns;
+    bool is_last; /* the process ended, or we left it */
+    struct gc_summary gc;
+    struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
+};
+
+/* For a result from calloc. Accepts NULL. */
+void window_result_free(struct window_result *result);
+
+#endif

@@ -1,0 +1,41 @@
+/* Gives each distinct (name, module) a small, dense id. */
+#ifndef DOTPROF_INTERN_FRAME_TABLE_H
+#define DOTPROF_INTERN_FRAME_TABLE_H
+
+#include "intern/arena.h"
+#include "intern/hash_index.h"
+
+/* In every table: "[overflow]", which stands for whatever did not fit. */
+enum { FRAME_OVERFLOW = 0 };
+
+struct frame {
+    const char *name;
+    const char *module; /* "" if there is none */
+};
+
+struct frame_table {
+    size_t limit;         /* bytes */
+    uint32_t count;       /* ids run from 0 to count - 1 */
+    struct frame *frames; /* by id - 1 */
+    size_t capacity;
+    struct hash_index index;
+    struct arena text;
+};
+
+/* Allocates nothing. */
+void frame_table_init(struct frame_table *table, size_t limit);
+
+/* Copies the text; `module` may be NULL. FRAME_OVERFLOW if the frame is new and the table or memory is full. */
+uint32_t frame_table_intern(struct frame_table *table, const char *name, const char *module);
+
+/* The text lasts until the table is reset. */
+static inline struct frame frame_table_get(const struct frame_table *table, uint32_t id) {
+    return id == FRAME_OVERFLOW ? (struct frame){"[overflow]", ""} : table->frames[id - 1];
+}
+
+size_t frame_table_bytes(const struct frame_table *table);
+
+/* Frees everything and leaves the table as frame_table_init did. */
+void frame_table_reset(struct frame_table *table);
+
+#endif

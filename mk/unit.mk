@@ -1,0 +1,11 @@
+# `make unit` runs every unit test, as shipped and under the sanitizers; `make unit T=map` only tests/unit/test_map.c.
+T := *
+UNIT_TESTS := $(basename $(notdir $(sort $(wildcard tests/unit/test_$(T).c))))
+UNIT_PROGRAMS := $(UNIT_TESTS:%=build/unit/%) $(UNIT_TESTS:%=build/asan/unit/%)
+UNIT_SUPPORT := $(filter-out tests/unit/test_%.c,$(wildcard tests/unit/*.c))
+UNIT_LDFLAGS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
+UNIT_LIBS = $(shell pkg-config --libs check)
+
+.PHONY: unit
+unit: $(UNIT_PROGRAMS)
+	@status=0; for program in $^; do $$program || status=1; done; exit $$status
