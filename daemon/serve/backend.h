@@ -7,16 +7,10 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "daemon/store/store_writer.h"
 
 struct process_status;
 struct window_result;
-
-struct serve_store_health {
-    int64_t oldest_unix_ns; /* how far back history reaches; 0 while it is empty */
-    uint64_t bytes;
-    uint64_t windows_stored, windows_waiting, windows_dropped;
-    char problem[256]; /* why storing fails now; empty while it works */
-};
 
 struct serve_push_health {
     bool enabled;
@@ -29,7 +23,7 @@ struct serve_push_health {
 };
 
 struct serve_health {
-    struct serve_store_health store;
+    struct store_health store;
     struct serve_push_health push;
 };
 

@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "daemon/serve/backend.h"
 
-#define CONTROL_SOCKET_NAME "control.sock"
-
 struct server;
 struct settings;
 
