@@ -1,0 +1,72 @@
+"""Fixtures of the live tests, and the choice of runtime for each. See tests/README.md."""
+
+import os
+import zlib
+from typing import Iterator
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import CURRENT, Lab, Runtime, find_runtimes  # noqa: E402
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all-runtimes", action="store_true", help="run each test on every runtime that it applies to")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "runtimes(*majors, each=False): the .NET versions that a test applies to")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("runtimes")
+    majors = list(marker.args if marker else CURRENT)
+    each = metafunc.config.getoption("--all-runtimes") or (marker and marker.kwargs.get("each"))
+    for fixture, scope, owner in (("runtime", "function", metafunc.function), ("module_runtime", "module",
+                                                                               metafunc.module)):
+        if fixture in metafunc.fixturenames:
+            chosen = majors if each else [_pick(majors, owner.__name__)]
+            metafunc.parametrize(fixture, chosen, ids=[f"net{major}" for major in chosen], indirect=True, scope=scope)
+
+
+def _pick(majors: list[int], name: str) -> int:
+    """Spreads the tests over the installed runtimes, the same way in every run."""
+    installed = [major for major in majors if major in find_runtimes()] or majors
+    return installed[zlib.crc32(name.encode()) % len(installed)]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport() -> Iterator[None]:
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"CI must run every test, but: {report.longrepr}"
+
+
+def _installed(major: int) -> Runtime:
+    if major not in find_runtimes():
+        pytest.skip(f".NET {major} is not installed")
+    return find_runtimes()[major]
+
+
+@pytest.fixture
+def runtime(request: pytest.FixtureRequest) -> Runtime:
+    return _installed(request.param)
+
+
+@pytest.fixture(scope="module")
+def module_runtime(request: pytest.FixtureRequest) -> Runtime:
+    return _installed(request.param)
+
+
+@pytest.fixture
+def lab() -> Iterator[Lab]:
+    with Lab(verbose=True) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def module_lab() -> Iterator[Lab]:
+    with Lab(verbose=True) as opened:
+        yield opened

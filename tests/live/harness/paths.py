@@ -1,0 +1,10 @@
+"""Where things are."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = ROOT / "build"
+DOTPROF = ROOT / os.environ.get("DOTPROF", "build/dotprof")
+SHARED_TRACES = ROOT.parent / "shared" / "traces"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dotprof"
