@@ -58,7 +58,10 @@ enum { PROCESS_MAX_NOTES = 8 };
 
 /* Counters run from the moment of attaching. */
 struct process_status {
+    uint64_t id; /* unique in one run of the daemon; pids are not, between containers */
     struct process_identity identity;
+    char assembly[128]; /* two more names that a TARGET may use; "" if unknown */
+    char program[128];
     enum process_state state;
     char reason[512]; /* for a state other than profiling */
     size_t note_count;

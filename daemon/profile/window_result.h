@@ -11,6 +11,7 @@ struct window_result {
     int64_t start_unix_ns;
     int64_t duration_ns;
     bool is_last; /* the process ended, or we left it */
+    bool process_exited;
     struct gc_summary gc;
     struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
 };

@@ -1,0 +1,112 @@
+#include "daemon/collect/code_events.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A name that does not fit is counted by the symbols, and its samples show it. */
+static void add_method(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct runtime_method method;
+    bool from_rundown = event->body.metadata->provider == NETTRACE_PROVIDER_RUNDOWN;
+    if (runtime_method_decode(&payload, &method))
+        (void)symbols_add_method(code->symbols, &method, event->body.time_ns, from_rundown);
+}
+
+static void remove_method(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct runtime_method method;
+    if (runtime_method_brief_decode(&payload, &method))
+        symbols_remove_method(code->symbols, &method, event->body.time_ns);
+}
+
+static void add_module(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct runtime_module module;
+    if (runtime_module_decode(&payload, &module))
+        (void)symbols_add_module(code->symbols, &module);
+}
+
+static void remove_module(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct runtime_module module;
+    if (runtime_module_decode(&payload, &module))
+        symbols_remove_module(code->symbols, &module, event->body.time_ns);
+    code->modules_unloaded++;
+}
+
+/* A shared framework's folder is named after its exact version. */
+static bool version_from_folder(struct utf16 library_path, char *version, size_t size) {
+    struct text_decoder decoder;
+    struct error ignored;
+    if (text_decoder_open(&decoder, &ignored) < 0)
+        return false;
+    char path[PATH_MAX];
+    text_decode(&decoder, library_path, path, sizeof path);
+    text_decoder_close(&decoder);
+    char *folder = strstr(path, "Microsoft.NETCore.App");
+    if (folder == NULL)
+        return false;
+    char *rest = NULL;
+    strtok_r(folder, "/\\", &rest);
+    text_copy(version, size, strtok_r(NULL, "/\\", &rest));
+    return isdigit((unsigned char)version[0]);
+}
+
+static void read_version(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct runtime_information runtime;
+    if (!runtime_information_decode(&payload, &runtime) ||
+        version_from_folder(runtime.runtime_path, code->runtime_version, sizeof code->runtime_version))
+        return;
+    bool is_core_3 = runtime.major == 4; /* it still bears the version of .NET Framework */
+    snprintf(code->runtime_version, sizeof code->runtime_version, "%d.%d", is_core_3 ? 3 : runtime.major,
+             is_core_3 ? 1 : runtime.minor);
+}
+
+static void begin_rundown(struct code_events *code, const struct event *event) {
+    code->rundown_source = event->source;
+    code->rundown_began_ns = event->body.time_ns;
+}
+
+static void complete_rundown(struct code_events *code, const struct event *event) {
+    if (code->rundown_source != event->source)
+        return;
+    symbols_rundown_complete(code->symbols, code->rundown_began_ns);
+    code->complete_rundown_ns = code->rundown_began_ns;
+    code->rundown_source = 0;
+}
+
+typedef void code_handler(struct code_events *code, const struct event *event);
+
+static code_handler *handler_for(const struct nettrace_metadata *metadata) {
+    enum { ID_LIMIT = RUNDOWN_EVENT_INFORMATION + 1 };
+    static code_handler *const live[ID_LIMIT] = {
+        [RUNTIME_EVENT_METHOD_LOAD_VERBOSE] = add_method,      [RUNTIME_EVENT_METHOD_UNLOAD] = remove_method,
+        [RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE] = remove_method, [RUNTIME_EVENT_MODULE_LOAD] = add_module,
+        [RUNTIME_EVENT_MODULE_UNLOAD] = remove_module,
+    };
+    static code_handler *const rundown[ID_LIMIT] = {
+        [RUNDOWN_EVENT_METHOD_VERBOSE] = add_method, [RUNDOWN_EVENT_MODULE] = add_module,
+        [RUNDOWN_EVENT_INFORMATION] = read_version,  [RUNDOWN_EVENT_BEGIN] = begin_rundown,
+        [RUNDOWN_EVENT_COMPLETE] = complete_rundown,
+    };
+    if (metadata->id >= ID_LIMIT)
+        return NULL;
+    if (metadata->provider == NETTRACE_PROVIDER_RUNTIME)
+        return live[metadata->id];
+    return metadata->provider == NETTRACE_PROVIDER_RUNDOWN ? rundown[metadata->id] : NULL;
+}
+
+bool code_events_wants(const struct nettrace_metadata *metadata) {
+    return handler_for(metadata) != NULL;
+}
+
+void code_events_feed(struct code_events *code, const struct event *event) {
+    if (event->kind == EVENT_LOST && event->source == code->rundown_source)
+        code->rundown_source = 0;
+    code_handler *handle = event->kind == EVENT_TRACED ? handler_for(event->body.metadata) : NULL;
+    if (handle != NULL)
+        handle(code, event);
+}

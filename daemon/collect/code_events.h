@@ -1,0 +1,23 @@
+/* Keeps a process's symbols in step with its method and module events, live and in rundowns. */
+#ifndef DOTPROF_COLLECT_CODE_EVENTS_H
+#define DOTPROF_COLLECT_CODE_EVENTS_H
+
+#include "daemon/collect/event.h"
+#include "daemon/symbols/symbols.h"
+
+/* Start with `symbols` set and the rest zero. */
+struct code_events {
+    struct symbols *symbols; /* borrowed */
+    uint64_t modules_unloaded;
+    uint32_t rundown_source; /* of the rundown being read; 0 if there is none, or it has lost events */
+    int64_t rundown_began_ns;
+    int64_t complete_rundown_ns; /* when the latest complete rundown began; 0 if there was none */
+    char runtime_version[48];    /* as a rundown gave it, or "" */
+};
+
+bool code_events_wants(const struct nettrace_metadata *metadata);
+
+/* Takes any event, in time order. */
+void code_events_feed(struct code_events *code, const struct event *event);
+
+#endif

@@ -1,0 +1,36 @@
+/* What flows through a timeline. */
+#ifndef DOTPROF_COLLECT_EVENT_H
+#define DOTPROF_COLLECT_EVENT_H
+
+#include "nettrace/parser.h"
+#include "nettrace/runtime_events.h"
+
+enum event_kind {
+    EVENT_TRACED,        /* from a nettrace stream; the only kind with metadata */
+    EVENT_KERNEL_SAMPLE, /* its payload is a struct kernel_payload */
+    EVENT_LOST,          /* its payload is the uint64_t number of events that its source dropped */
+    EVENT_CONTROL,       /* its payload is private to whoever pushed it */
+};
+
+struct event {
+    enum event_kind kind;
+    uint32_t source; /* the id of its timeline source; 0 for none */
+    uint32_t pointer_size;
+    bool late; /* it arrived after newer events had been delivered */
+    struct nettrace_event body;
+};
+
+struct kernel_payload {
+    int64_t period_ns;
+    bool in_kernel;
+    bool depth_limited;
+    char thread_name[16];
+};
+
+/* Of an EVENT_TRACED. */
+static inline struct runtime_payload event_payload(const struct event *event) {
+    const struct nettrace_event *body = &event->body;
+    return (struct runtime_payload){body->payload, body->payload_size, body->metadata->version, event->pointer_size};
+}
+
+#endif

@@ -1,0 +1,134 @@
+#include "daemon/collect/stream.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+#include <stdlib.h>
+
+#define SILENCE_NS (500 * NS_PER_MS)
+
+struct stream {
+    struct stream_options options;
+    struct timeline *timeline;
+    struct timeline_source source;
+    struct nettrace_parser *parser;
+    uint32_t pointer_size;
+    int64_t shift_ns;       /* from the stream's clock to ours */
+    int64_t fed_ns;         /* when bytes last arrived */
+    uint64_t unplaced_loss; /* events lost before the next event, whose time is not known yet */
+};
+
+static bool is_live(const struct stream *stream) {
+    return stream->options.requested_ns != 0;
+}
+
+static int on_header(void *context, const struct nettrace_header *header, struct error *err) {
+    (void)err;
+    struct stream *stream = context;
+    stream->pointer_size = header->pointer_size;
+    if (is_live(stream))
+        stream->shift_ns = CLAMP(header->start_ns, stream->options.requested_ns, stream->fed_ns) - header->start_ns;
+    if (stream->options.on_header != NULL)
+        stream->options.on_header(stream->options.context, header);
+    return 0;
+}
+
+static void settle(struct stream *stream, int64_t time_ns) {
+    stream->source.settled_ns = MAX(stream->source.settled_ns, time_ns);
+    timeline_advance(stream->timeline, is_live(stream) ? stream->fed_ns : INT64_MAX);
+}
+
+static void place_loss(struct stream *stream, int64_t time_ns) {
+    if (stream->unplaced_loss == 0)
+        return;
+    struct event loss = {
+        .kind = EVENT_LOST,
+        .body = {.time_ns = time_ns, .payload = (const void *)&stream->unplaced_loss, .payload_size = sizeof(uint64_t)},
+    };
+    timeline_push(stream->timeline, &stream->source, &loss);
+    stream->unplaced_loss = 0;
+}
+
+static int on_event(void *context, const struct nettrace_event *body, struct error *err) {
+    (void)err;
+    struct stream *stream = context;
+    int64_t time_ns = body->time_ns + stream->shift_ns;
+    place_loss(stream, time_ns);
+    if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
+        struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
+        event.body.time_ns = time_ns;
+        timeline_push(stream->timeline, &stream->source, &event);
+    }
+    if (body->sorted)
+        settle(stream, time_ns);
+    return 0;
+}
+
+static int on_sequence_point(void *context, int64_t time_ns, struct error *err) {
+    (void)err;
+    struct stream *stream = context;
+    /* The loss happened earlier. The last sequence point comes after the last window has closed. */
+    place_loss(stream, MIN(stream->source.settled_ns, time_ns + stream->shift_ns));
+    settle(stream, time_ns + stream->shift_ns);
+    return 0;
+}
+
+static int on_lost(void *context, uint64_t count, struct error *err) {
+    (void)err;
+    struct stream *stream = context;
+    stream->unplaced_loss += count;
+    return 0;
+}
+
+struct stream *stream_new(struct timeline *timeline, const struct stream_options *options) {
+    struct stream *stream = malloc(sizeof *stream);
+    if (stream == NULL)
+        return NULL;
+    *stream = (struct stream){.options = *options, .timeline = timeline, .fed_ns = options->requested_ns};
+    struct nettrace_sink sink = {on_header, on_event, on_sequence_point, on_lost, .context = stream};
+    stream->parser = nettrace_parser_new(&sink, &(struct nettrace_limits){.block_bytes = options->max_block_bytes});
+    if (stream->parser == NULL) {
+        free(stream);
+        return NULL;
+    }
+    timeline_add_source(timeline, &stream->source, options->requested_ns);
+    return stream;
+}
+
+void stream_free(struct stream *stream) {
+    if (stream == NULL)
+        return;
+    timeline_remove_source(stream->timeline, &stream->source);
+    nettrace_parser_free(stream->parser);
+    free(stream);
+}
+
+struct nettrace_parser *stream_parser(struct stream *stream) {
+    return stream->parser;
+}
+
+int stream_feed(struct stream *stream, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err) {
+    stream->fed_ns = now_ns;
+    return nettrace_parser_feed(stream->parser, bytes, size, err);
+}
+
+void stream_note_silence(struct stream *stream, int64_t now_ns) {
+    if (now_ns - stream->fed_ns >= SILENCE_NS)
+        stream->source.settled_ns = MAX(stream->source.settled_ns, now_ns - SILENCE_NS);
+}
+
+void stream_end(struct stream *stream) {
+    stream->source.settled_ns = INT64_MAX;
+}
+
+bool stream_is_drained(const struct stream *stream) {
+    return stream->source.settled_ns == INT64_MAX && stream->source.queued == 0;
+}
+
+uint32_t stream_source_id(const struct stream *stream) {
+    return stream->source.id;
+}
+
+struct nettrace_totals stream_totals(const struct stream *stream) {
+    return nettrace_parser_totals(stream->parser);
+}

@@ -1,0 +1,44 @@
+/* One nettrace stream as a source of a timeline. */
+#ifndef DOTPROF_COLLECT_STREAM_H
+#define DOTPROF_COLLECT_STREAM_H
+
+#include "daemon/collect/timeline.h"
+
+struct stream_options {
+    size_t max_block_bytes; /* 0 for the parser's default */
+    /* For a live session, the moment before it was requested; 0 for a file. A target in a time namespace has another
+     * clock, which this reveals, and its events are shifted onto ours. */
+    int64_t requested_ns;
+    /* Optional: false drops an event before it is queued. */
+    bool (*wants)(void *context, const struct nettrace_metadata *metadata);
+    /* Optional: called before the first event is queued. */
+    void (*on_header)(void *context, const struct nettrace_header *header);
+    void *context;
+};
+
+/* NULL if out of memory. */
+struct stream *stream_new(struct timeline *timeline, const struct stream_options *options);
+
+/* Delivers what the stream still has queued, in order or not. Wait for stream_is_drained to keep the order. */
+void stream_free(struct stream *stream);
+
+/* For a file, whose reader feeds the parser itself. The timeline advances as the events come. */
+struct nettrace_parser *stream_parser(struct stream *stream);
+
+/* For a live session: parses bytes that arrived at `now_ns`. Fails as nettrace_parser_feed does. */
+int stream_feed(struct stream *stream, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err);
+
+/* Tells that no byte is waiting at `now_ns`. The runtime flushes about every 100 ms, so a stream that has been silent
+ * for much longer has nothing old to come, and stops holding the timeline back. */
+void stream_note_silence(struct stream *stream, int64_t now_ns);
+
+/* No more bytes will come. */
+void stream_end(struct stream *stream);
+
+/* It has ended, and all its events have been delivered. */
+bool stream_is_drained(const struct stream *stream);
+
+uint32_t stream_source_id(const struct stream *stream);
+struct nettrace_totals stream_totals(const struct stream *stream);
+
+#endif
