@@ -1,6 +1,6 @@
 /* What a stream says about each kind of event that it holds. */
-#ifndef NETTRACE_METADATA_H
-#define NETTRACE_METADATA_H
+#ifndef DOTPROF_NETTRACE_METADATA_H
+#define DOTPROF_NETTRACE_METADATA_H
 
 #include <stdint.h>
 
@@ -48,7 +48,7 @@ enum nettrace_type {
 };
 
 struct nettrace_field {
-    const char *name; /* UTF-8; may be empty */
+    const char *name; /* clean text; may be empty */
     uint32_t type;    /* an enum nettrace_type, or a code that we do not know */
     uint32_t member_count;
     const struct nettrace_field *members; /* an object's fields; for an array one, which describes its elements */
@@ -60,8 +60,8 @@ struct nettrace_metadata {
     uint32_t id;
     uint32_t version;
     uint32_t index; /* counts the stream's descriptions from 0, for tables on the side; two may describe one event */
-    const char *provider_name; /* UTF-8 */
-    const char *name;          /* UTF-8; may be empty */
+    const char *provider_name; /* clean text */
+    const char *name;          /* clean text; may be empty */
     uint64_t keywords;
     uint32_t level;
     uint32_t opcode;

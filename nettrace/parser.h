@@ -1,6 +1,6 @@
 /* The incremental parser of nettrace formats 4 and 5. It does no I/O and allocates nothing per event. */
-#ifndef NETTRACE_PARSER_H
-#define NETTRACE_PARSER_H
+#ifndef DOTPROF_NETTRACE_PARSER_H
+#define DOTPROF_NETTRACE_PARSER_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,9 +34,9 @@ struct nettrace_event {
     const uint8_t *payload;                   /* not aligned */
     uint32_t payload_size;
     uint32_t stack_depth;
-    const uint64_t *stack; /* leaf first; aligned, and widened where pointers have 4 bytes */
-    uint64_t stack_key;    /* rises from 1 and never stands for another stack in this stream; 0 if depth is 0 */
-    const uint8_t *activity_id;         /* NETTRACE_ACTIVITY_ID_SIZE bytes; never NULL, all zero for none */
+    const uint64_t *stack;      /* leaf first; aligned, and widened where pointers have 4 bytes */
+    uint64_t stack_key;         /* rises from 1 and never stands for another stack in this stream; 0 if depth is 0 */
+    const uint8_t *activity_id; /* NETTRACE_ACTIVITY_ID_SIZE bytes; never NULL, all zero for none */
     const uint8_t *related_activity_id; /* likewise */
     bool sorted;                        /* no later event of the stream is older than this one */
 };

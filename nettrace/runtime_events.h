@@ -4,8 +4,8 @@
  * A decoder returns false if the payload is too short for its version, and accepts a longer one. Fields that a version
  * lacks are 0. Strings and lists are borrowed from the payload.
  */
-#ifndef NETTRACE_RUNTIME_EVENTS_H
-#define NETTRACE_RUNTIME_EVENTS_H
+#ifndef DOTPROF_NETTRACE_RUNTIME_EVENTS_H
+#define DOTPROF_NETTRACE_RUNTIME_EVENTS_H
 
 #include <stdbool.h>
 #include <stddef.h>
