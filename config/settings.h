@@ -31,7 +31,6 @@ enum command_id {
 
 enum cpu_source { CPU_SOURCE_AUTO, CPU_SOURCE_KERNEL, CPU_SOURCE_RUNTIME };
 enum alloc_source { ALLOC_SOURCE_AUTO, ALLOC_SOURCE_TICKS };
-enum verbosity { VERBOSITY_ERROR, VERBOSITY_WARNING, VERBOSITY_INFO, VERBOSITY_DEBUG };
 
 struct setting_list {
     size_t count;
@@ -56,7 +55,7 @@ struct setting_address {
 
 struct settings {
     /* `set` changes these for one process, and SIGHUP for all. */
-    unsigned types; /* TYPES_* */
+    unsigned types; /* a mask of PROFILE_BIT */
     enum cpu_source cpu_source;
     double overhead; /* a fraction, at most 1; 1 (no budget) is the default of every command but `daemon` */
     enum alloc_source alloc_source;
@@ -80,7 +79,6 @@ struct settings {
     struct setting_labels labels;
     int64_t history_age_ns;
     uint64_t history_size;
-    enum verbosity log_level;
 
     /* These need a restart. */
     uint32_t cpu_frequency;             /* Hz, of the kernel sampler */

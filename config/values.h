@@ -5,22 +5,12 @@
 #ifndef DOTPROF_CONFIG_VALUES_H
 #define DOTPROF_CONFIG_VALUES_H
 
+#include "base/error.h"
+#include "base/profile_type.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-struct error;
-
-/* A set of profile types is a mask of these. */
-enum {
-    TYPES_CPU = 1U << 0,
-    TYPES_WALL = 1U << 1,
-    TYPES_ALLOC = 1U << 2,
-    TYPES_HEAP = 1U << 3,
-    TYPES_EXCEPTIONS = 1U << 4,
-    TYPES_LOCKS = 1U << 5,
-    TYPES_ALL = (1U << 6) - 1,
-};
 
 /* Holds the result of any value_format_* function. */
 #define VALUE_TEXT_SIZE 64
@@ -28,8 +18,8 @@ enum {
 /* `500ms`, `30s`, `1h30m`, `1.5h`, `7d`, `10 minutes`, bare seconds, or `[d.]hh:mm:ss`. Never negative. */
 int value_parse_duration(const char *text, int64_t *ns, struct error *err);
 
-/* A point in time, as Unix ns: `now`, a duration ago, `14:05[:30]` (the latest such local time that is not after
- * `now_unix_ns`), or an ISO 8601 date or time (local unless it has `Z` or an offset). */
+/* A point in time, as Unix ns: `now`, a duration ago, `@UNIX_SECONDS`, `14:05[:30]` (the latest such local time that is
+ * not after `now_unix_ns`), or an ISO 8601 date or time (local unless it has `Z` or an offset). */
 int value_parse_when(const char *text, int64_t now_unix_ns, int64_t *unix_ns, struct error *err);
 
 /* Bytes, bare or with a unit. K, KB and KiB all mean 1,024, as they do to the runtime; likewise M, G and T. */
@@ -44,12 +34,17 @@ int value_parse_count(const char *text, uint64_t *count, struct error *err);
 /* true, yes, on, 1; false, no, off, 0. */
 int value_parse_bool(const char *text, bool *value, struct error *err);
 
-/* A comma list of type names, `all`, or `none` (a mask of 0). */
+/* A comma list of type names, `all`, or `none`, as a mask of PROFILE_BIT. */
 int value_parse_types(const char *text, unsigned *types, struct error *err);
+
+/* One of `choices`, which ends in NULL; gives its index. */
+int value_parse_choice(const char *text, const char *const *choices, unsigned *index, struct error *err);
+
+/* Copies `length` bytes of text without the blanks around them. Returns false if that does not fit. */
+bool value_trim(const char *text, size_t length, char *out, size_t size);
 
 /* Each writes a form that its parser reads back, and returns `out`. */
 const char *value_format_duration(int64_t ns, char out[VALUE_TEXT_SIZE]);
 const char *value_format_size(uint64_t bytes, char out[VALUE_TEXT_SIZE]);
-const char *value_format_types(unsigned types, char out[VALUE_TEXT_SIZE]);
 
 #endif

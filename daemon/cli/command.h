@@ -3,7 +3,6 @@
 #define DOTPROF_DAEMON_CLI_COMMAND_H
 
 #include "config/settings.h"
-#include "config/version.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,7 +41,7 @@ struct invocation {
 
     int64_t duration_ns;   /* record, events, top, daemon: stop after this time; 0 means until interrupted */
     bool json;             /* ps, status */
-    bool every_allocation; /* record; settings.types then includes TYPES_ALLOC */
+    bool every_allocation; /* record; settings.types then includes alloc */
     bool activities;       /* record, convert */
     bool use_daemon;       /* record --daemon */
 
@@ -57,7 +56,8 @@ struct invocation {
     int64_t base_until_ns;
 
     bool check_config; /* daemon; main handles it */
-    bool help;         /* main handles it */
+    bool help;         /* and these two, with which nothing else is checked or loaded */
+    bool help_all;
 
     int argc; /* the command's name and what follows it */
     char **argv;
@@ -71,8 +71,8 @@ int invocation_parse(struct invocation *invocation, int argc, char **argv, struc
  * Hand the result to settings_adopt. */
 int invocation_reload_settings(const struct invocation *invocation, struct settings *fresh, struct error *err);
 
-/* Each reports its own errors on standard error and returns the exit status. Before calling one, main has set the log
- * level and LC_CTYPE, and ignores SIGPIPE for record, events, daemon and top; afterwards it flushes standard output,
+/* Each reports its own errors on standard error and returns the exit status. Before calling one, main has set
+ * LC_CTYPE, and ignores SIGPIPE for record, events, daemon and top; afterwards it flushes standard output,
  * and fails if that could not be written. */
 int command_ps(const struct invocation *invocation);
 int command_record(const struct invocation *invocation);

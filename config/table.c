@@ -1,0 +1,142 @@
+#include "config/table.h"
+
+#include "base/macros.h"
+
+#define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
+#define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
+#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS)
+
+#define SETTING(name, field, its_kind, its_change, its_commands, ...)                                                \
+    {                                                                                                                \
+        .key = (name), .offset = offsetof(struct settings, field), .size = sizeof(((struct settings *)NULL)->field), \
+        .kind = (its_kind), .change = (its_change), .commands = (its_commands), __VA_ARGS__                          \
+    }
+
+/* In the order of their enums. */
+static const char *const CPU_SOURCES[] = {"auto", "kernel", "runtime", NULL};
+static const char *const ALLOC_SOURCES[] = {"auto", "ticks", NULL};
+
+const struct setting SETTINGS_TABLE[] = {
+    SETTING("types", types, SETTING_TYPES, CHANGE_BY_SET, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
+            .value_name = "TYPES", .fallback = "cpu,alloc,exceptions,locks", .one_off_fallback = "cpu", .letter = 't',
+            .help = "Profile types: a comma list of cpu, wall, alloc, heap, exceptions and locks, or all"),
+    SETTING("cpu_source", cpu_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|kernel|runtime",
+            .fallback = "auto", .choices = CPU_SOURCES,
+            .help = "Where CPU samples come from; auto takes the kernel where it is allowed"),
+    SETTING("overhead", overhead, SETTING_PERCENT, CHANGE_BY_SET, PROFILING, .value_name = "PERCENT", .fallback = "2%",
+            .one_off_fallback = "100%", .least = "0.01%", .most = "100%",
+            .help = "What profiling may cost a process, as a share of its CPU time, or of one core if that is more. "
+                    "What does not fit is observed in bursts; 100% listens all the time"),
+    SETTING("alloc_source", alloc_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|ticks",
+            .fallback = "auto", .choices = ALLOC_SOURCES, .advanced = true,
+            .help =
+                "Allocation events; auto takes random samples on .NET 10 and later, which silences other tools' ticks"),
+    SETTING("wait_handles", wait_handles, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "false",
+            .help = "Count waits on wait handles in the locks profile (.NET 9 and later)"),
+    SETTING("window", window_ns, SETTING_DURATION, CHANGE_BY_SET, COMMAND_DAEMON, .value_name = "DURATION",
+            .fallback = "30s", .least = "10ms", .most = "1d", .help = "Length of one stored profile"),
+    SETTING("include", include, SETTING_RULES, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "RULE",
+            .help = "Follow only processes that match a rule, such as shop* or user:www-data"),
+    SETTING("exclude", exclude, SETTING_RULES, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "RULE",
+            .help = "Never follow processes that match a rule"),
+    SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
+            .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
+    SETTING("history_age", history_age_ns, SETTING_DURATION, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "DURATION",
+            .fallback = "7d", .least = "1s", .most = "3650d", .help = "Windows older than this are deleted"),
+    SETTING("history_size", history_size, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
+            .fallback = "1GiB", .least = "64KiB", .most = "16TiB",
+            .help = "The oldest windows are deleted to keep the history within this size"),
+    SETTING("burst_interval", burst_interval_ns, SETTING_DURATION, CHANGE_BY_RELOAD, PROFILING,
+            .value_name = "DURATION", .fallback = "10s", .least = "10ms", .most = "1h", .advanced = true,
+            .help = "A process gets at most one burst in this time"),
+    SETTING("buffer_size", buffer_size, SETTING_SIZE, CHANGE_BY_RELOAD, PROFILING | COMMAND_EVENTS,
+            .value_name = "SIZE", .fallback = "16MiB", .least = "1MiB", .most = "4GiB", .advanced = true,
+            .help = "Event buffer inside the application; when it is full, events are lost and counted"),
+    SETTING("rundown_buffer_size", rundown_buffer_size, SETTING_SIZE, CHANGE_BY_RELOAD, PROFILING | COMMAND_EVENTS,
+            .value_name = "SIZE", .fallback = "64MiB", .least = "1MiB", .most = "4GiB", .advanced = true,
+            .help =
+                "Buffer inside the application for the list of its methods; doubled while that comes out incomplete"),
+    SETTING("max_rundown_buffer_size", max_rundown_buffer_size, SETTING_SIZE, CHANGE_BY_RELOAD,
+            PROFILING | COMMAND_EVENTS, .value_name = "SIZE", .fallback = "256MiB", .least = "1MiB", .most = "4GiB",
+            .advanced = true, .help = "Where that doubling stops"),
+    SETTING("every_allocation_buffer_size", every_allocation_buffer_size, SETTING_SIZE, CHANGE_BY_RELOAD,
+            COMMAND_RECORD, .value_name = "SIZE", .fallback = "256MiB", .least = "1MiB", .most = "4GiB",
+            .advanced = true, .help = "Buffer inside the application for --every-allocation"),
+    SETTING("stack_table_size", stack_table_size, SETTING_SIZE, CHANGE_BY_RELOAD,
+            PROFILING | COMMAND_CONVERT | COMMAND_REPORT, .value_name = "SIZE", .fallback = "8MiB",
+            .one_off_fallback = "256MiB", .least = "64KiB", .most = "4GiB", .advanced = true,
+            .help = "Memory for one window's stacks; further stacks go under [overflow]"),
+    SETTING("method_names_size", method_names_size, SETTING_SIZE, CHANGE_BY_RELOAD, READING_STREAMS,
+            .value_name = "SIZE", .fallback = "64MiB", .least = "64KiB", .most = "4GiB", .advanced = true,
+            .help = "Memory for one process's method names; unloaded methods go first, then frames become [unknown]"),
+    SETTING("max_tracked_objects", max_tracked_objects, SETTING_COUNT, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT,
+            .value_name = "N", .fallback = "65536", .least = "16", .most = "16777216", .advanced = true,
+            .help = "Live objects that the heap profile tracks per process; more are thinned at random"),
+    SETTING("max_block_size", max_block_size, SETTING_SIZE, CHANGE_BY_RELOAD, READING_STREAMS, .value_name = "SIZE",
+            .fallback = "16MiB", .least = "1KiB", .most = "1GiB", .advanced = true,
+            .help = "Largest block of a stream or trace; a larger one is refused"),
+    SETTING("max_processes", max_processes, SETTING_COUNT, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "N",
+            .fallback = "512", .least = "1", .most = "65536", .advanced = true,
+            .help = "Processes followed at one time; others are listed as waiting"),
+    SETTING("min_process_age", min_process_age_ns, SETTING_DURATION, CHANGE_BY_RELOAD, COMMAND_DAEMON,
+            .value_name = "DURATION", .fallback = "2s", .least = "0s", .most = "1d", .advanced = true,
+            .help = "Younger processes are left alone"),
+    SETTING("cpu_frequency", cpu_frequency, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "HZ",
+            .fallback = "99", .least = "1", .most = "10000", .help = "Kernel samples per second of CPU time"),
+    SETTING(
+        "max_perf_descriptors", max_perf_descriptors, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "N",
+        .fallback = "4096", .least = "1", .most = "1048576", .advanced = true,
+        .help =
+            "Descriptors that the kernel sampler may open without privilege; past it, the runtime's sampler is used"),
+    SETTING("state_dir", state_dir, SETTING_TEXT, CHANGE_BY_RESTART,
+            PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT, .value_name = "DIR",
+            .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "
+                    "and ~/.local/state/dotprof for others"),
+    SETTING("scan_proc", scan_proc, SETTING_BOOL, CHANGE_BY_RESTART, FINDING_PROCESSES, .fallback = "true",
+            .advanced = true, .help = "Look for processes in /proc"),
+    SETTING("socket_dirs", socket_dirs, SETTING_PATHS, CHANGE_BY_RESTART, FINDING_PROCESSES, .value_name = "DIR",
+            .singular = "socket_dir",
+            .help = "Shared folders in which to look for diagnostic sockets, as a sidecar does"),
+    SETTING("diagnostic_port", diagnostic_port, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "PATH",
+            .help = "Socket to listen on for applications that name it in DOTNET_DiagnosticPorts"),
+    SETTING("listen", listen, SETTING_ADDRESS, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "HOST:PORT",
+            .help = "Serve the web page and the read-only API on this address"),
+    SETTING("listen_token_file", listen_token_file, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "FILE",
+            .help = "File with the bearer token that clients must send; needed for any address but loopback"),
+    SETTING("listen_without_token", listen_without_token, SETTING_BOOL, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .fallback = "false", .advanced = true, .help = "Let anyone who can reach the address read profiles"),
+    SETTING("max_connections", max_connections, SETTING_COUNT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "N",
+            .fallback = "256", .least = "1", .most = "4096", .advanced = true, .help = "HTTP connections at one time"),
+    SETTING("max_slices", max_slices, SETTING_COUNT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "N",
+            .fallback = "256", .least = "1", .most = "4096", .advanced = true,
+            .help = "Slices being recorded at one time"),
+    SETTING("max_slice_duration", max_slice_duration_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "DURATION", .fallback = "1h", .least = "1s", .most = "1d", .advanced = true,
+            .help = "Longest slice"),
+    SETTING("push", push, SETTING_URL, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "URL",
+            .help = "Send every window to this Pyroscope server"),
+    SETTING("push_tenant", push_tenant, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "NAME",
+            .advanced = true, .help = "Tenant, sent as X-Scope-OrgID"),
+    SETTING("push_basic_auth_file", push_basic_auth_file, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "FILE", .advanced = true, .help = "File with USER:PASSWORD for the server"),
+    SETTING("push_token_file", push_token_file, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "FILE",
+            .advanced = true, .help = "File with a bearer token for the server"),
+    SETTING("push_ca_file", push_ca_file, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "FILE",
+            .advanced = true, .help = "Certificates to trust for the server, in place of the system's"),
+    SETTING("push_timeout", push_timeout_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "DURATION", .fallback = "10s", .least = "100ms", .most = "10m", .advanced = true,
+            .help = "Time allowed for one request"),
+    SETTING("push_max_age", push_max_age_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "DURATION", .fallback = "55m", .least = "1s", .most = "3650d", .advanced = true,
+            .help = "Older windows are not sent, since the server would refuse them"),
+    SETTING("push_max_profile_size", push_max_profile_size, SETTING_SIZE, CHANGE_BY_RESTART, COMMAND_DAEMON,
+            .value_name = "SIZE", .fallback = "1MiB", .least = "4KiB", .most = "256MiB", .advanced = true,
+            .help = "A profile that is larger before compression is split"),
+    SETTING("push_max_samples", push_max_samples, SETTING_COUNT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "N",
+            .fallback = "16000", .least = "1", .most = "16777216", .advanced = true,
+            .help = "A profile with more stacks is split"),
+    {.key = NULL},
+};
+
+_Static_assert(ARRAY_LENGTH(SETTINGS_TABLE) <= 64, "settings.given has one bit per row");

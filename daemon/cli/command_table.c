@@ -1,0 +1,180 @@
+#include "daemon/cli/command_table.h"
+
+#include "base/macros.h"
+#include "config/spelling.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ABOUT_TARGET \
+    "TARGET is a pid or a name: 'shop' finds 'dotnet shop.dll'. It may be left out where only one process fits. "
+
+const struct command COMMANDS[] = {
+    {"ps",
+     COMMAND_PS,
+     "[OPTIONS]",
+     "List the .NET processes on this machine",
+     "A process that cannot be profiled is listed with the reason.",
+     0,
+     {{"dotprof ps", "What is running"}, {"dotprof ps --json", "The same, for a script"}}},
+    {"record",
+     COMMAND_RECORD,
+     "[TARGET] [OPTIONS] [-- COMMAND [ARG...]]",
+     "Profile one process for a while",
+     ABOUT_TARGET "A COMMAND is started, profiled from its first instruction, and its exit status is passed on.",
+     1,
+     {{"dotprof record shop -d 30s", "The busiest methods of 'dotnet shop.dll'"},
+      {"dotprof record 4242 -d 1m -t cpu,alloc -o shop.html", "A flame graph of CPU time and allocations"},
+      {"dotprof record shop -d 10s --activities", "CPU time by request"},
+      {"dotprof record --every-allocation -- dotnet tool.dll", "Every object that a program allocates"}}},
+    {"convert",
+     COMMAND_CONVERT,
+     "TRACE [OPTIONS]",
+     "Make a profile from a .nettrace file",
+     "TRACE may be gzipped, or '-' for standard input. A trace that is cut short gives the profile of its whole "
+     "blocks.",
+     1,
+     {{"dotprof convert shop.nettrace", "The busiest methods"},
+      {"dotprof convert shop.nettrace.gz -t alloc -o alloc.pb.gz", "Allocations, for 'go tool pprof'"}}},
+    {"events",
+     COMMAND_EVENTS,
+     "[TARGET|TRACE] [OPTIONS] [-- COMMAND [ARG...]]",
+     "Print the events of a process or a trace as JSON lines",
+     ABOUT_TARGET "SPEC is a comma list of Name[:keywords[:level[:key=value;...]]], as for dotnet-trace.",
+     1,
+     {{"dotprof events shop --providers Shop.Orders --stacks", "An EventSource's events, each with its stack"},
+      {"dotprof events shop.nettrace --summary", "How many events of each kind a trace holds"}}},
+    {"daemon",
+     COMMAND_DAEMON,
+     "[TARGET...] [OPTIONS]",
+     "Profile processes all the time, and keep the history",
+     "Without a TARGET it follows every .NET process that the rules allow. A RULE is a glob on the service name, or "
+     "FIELD:GLOB with the field service, command, pid, uid, user, unit, container or pod. It runs in the foreground. "
+     "SIGHUP reloads the configuration file, and SIGTERM stores the open windows and ends it.",
+     INVOCATION_MAX_ARGUMENTS,
+     {{"dotprof daemon --listen 127.0.0.1:6060", "Follow everything, and serve the web page"},
+      {"dotprof daemon shop -t all --window 10s", "Every type of profile, for one application"},
+      {"dotprof daemon --push http://pyroscope:4040 --label env=prod", "Send the profiles to Pyroscope too"},
+      {"dotprof daemon --config /etc/dotprof/config.json --check-config", "Check a file before reloading"}}},
+    {"status",
+     COMMAND_STATUS,
+     "[OPTIONS]",
+     "Show what the daemon follows, and what that costs",
+     "One row per process gives its runtime, its state and the reason, its cost and its losses.",
+     0,
+     {{"dotprof status", "Is it working?"}, {"dotprof status --json", "The same, with every figure"}}},
+    {"set",
+     COMMAND_SET,
+     "[TARGET] KEY=VALUE... [OPTIONS]",
+     "Change how the daemon profiles one running process",
+     ABOUT_TARGET "The change lasts until the process or the daemon ends. Only root and the daemon's user may make it.",
+     1,
+     {{"dotprof set shop types=cpu,heap overhead=5%", "Start looking for a leak"},
+      {"dotprof set 4242 types=none", "Leave a process alone"}}},
+    {"report",
+     COMMAND_REPORT,
+     "[SERVICE] [OPTIONS]",
+     "Merge a time range of the history into one profile",
+     "It works with or without a running daemon. SERVICE may be left out where the history holds only one. WHEN is a "
+     "duration ago (10m), a time of day (14:05) or an ISO 8601 time.",
+     1,
+     {{"dotprof report shop --since 10m", "What was busy in the last ten minutes"},
+      {"dotprof report shop --since 14:05 --until 14:10 -o spike.html", "A flame graph of a spike"},
+      {"dotprof report shop --since 1h --base-since 25h --base-until 24h", "What changed since yesterday"},
+      {"dotprof report shop -t heap --since 6h", "What keeps growing"}}},
+    {"top",
+     COMMAND_TOP,
+     "[TARGET] [OPTIONS]",
+     "Show a live table of methods",
+     ABOUT_TARGET "It uses the daemon where one follows the target, and prints plain text when piped.",
+     1,
+     {{"dotprof top shop", "What is busy now"}, {"dotprof top shop -t alloc", "What allocates now"}}},
+    {.name = NULL},
+};
+
+#define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
+#define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT)
+#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET)
+#define EVERY_COMMAND (~0U)
+#define FIELD(name) offsetof(struct invocation, name)
+
+static const struct flag OWN_FLAGS[] = {
+    {"process-id", 'p', FLAG_PID, 0, NAMING_PROCESSES, "PID", "The target, by its pid", NULL},
+    {"name", 'n', FLAG_NAME, 0, NAMING_PROCESSES, "NAME", "The target, by its name", NULL},
+    {"duration", 'd', FLAG_DURATION, FIELD(duration_ns), ATTACHING | COMMAND_DAEMON, "DURATION",
+     "Stop after this time, such as 30s or 1h30m, rather than at Ctrl-C", NULL},
+    {"since", 0, FLAG_WHEN, FIELD(since_ns), COMMAND_REPORT, "WHEN", "Start of the range", NULL},
+    {"until", 0, FLAG_WHEN, FIELD(until_ns), COMMAND_REPORT, "WHEN", "End of the range", NULL},
+    {"base-since", 0, FLAG_WHEN, FIELD(base_since_ns), COMMAND_REPORT, "WHEN", "Start of a range to compare with",
+     NULL},
+    {"base-until", 0, FLAG_WHEN, FIELD(base_until_ns), COMMAND_REPORT, "WHEN", "End of the range to compare with",
+     NULL},
+    {"output", 'o', FLAG_OUTPUT, 0, WRITING, "FILE",
+     "Write a file rather than print a table; may be repeated. Its ending picks the format: .html, .pb.gz, .pprof, "
+     ".folded, .speedscope.json or .txt",
+     NULL},
+    {"count", 0, FLAG_SWITCH, FIELD(count), WRITING | COMMAND_TOP, NULL,
+     "Give samples, objects or waits rather than time or bytes", NULL},
+    {"focus", 0, FLAG_TEXT, FIELD(focus), WRITING | COMMAND_TOP, "PATTERN",
+     "Keep only stacks with a frame that matches", NULL},
+    {"ignore", 0, FLAG_TEXT, FIELD(ignore), WRITING | COMMAND_TOP, "PATTERN", "Drop stacks with a frame that matches",
+     NULL},
+    {"every-allocation", 0, FLAG_SWITCH, FIELD(every_allocation), COMMAND_RECORD, NULL,
+     "Count every allocation of a COMMAND exactly, which slows it down", NULL},
+    {"activities", 0, FLAG_SWITCH, FIELD(activities), COMMAND_RECORD | COMMAND_CONVERT, NULL,
+     "Put each sample under the request or activity that it ran in", NULL},
+    {"daemon", 0, FLAG_SWITCH, FIELD(use_daemon), COMMAND_RECORD, NULL,
+     "Take the profile from the running daemon, rather than attach", NULL},
+    {"providers", 0, FLAG_TEXT, FIELD(providers), COMMAND_EVENTS, "SPEC", "The providers to listen to", NULL},
+    {"stacks", 0, FLAG_SWITCH, FIELD(stacks), COMMAND_EVENTS, NULL, "Add each event's stack", NULL},
+    {"summary", 0, FLAG_SWITCH, FIELD(summary), COMMAND_EVENTS, NULL,
+     "Print only a count for each provider and event id", NULL},
+    {"json", 0, FLAG_SWITCH, FIELD(json), COMMAND_PS | COMMAND_STATUS, NULL, "Print JSON", NULL},
+    {"check-config", 0, FLAG_SWITCH, FIELD(check_config), COMMAND_DAEMON, NULL,
+     "Check the settings, print them as JSON and exit", NULL},
+    {"config", 0, FLAG_TEXT, FIELD(config_path), EVERY_COMMAND, "FILE",
+     "Read settings from this JSON file; variables and flags override it", NULL},
+    {"help", 'h', FLAG_SWITCH, FIELD(help), EVERY_COMMAND, NULL, "Show the help", NULL},
+    {"help-all", 0, FLAG_SWITCH, FIELD(help_all), EVERY_COMMAND, NULL,
+     "Show the help with the limits and other seldom used settings", NULL},
+};
+
+#define OWN_FLAG_COUNT ARRAY_LENGTH(OWN_FLAGS)
+
+const struct command *command_find(const char *name, struct error *err) {
+    struct spelling search = {.typed = name};
+    for (const struct command *command = COMMANDS; command->name != NULL; command++) {
+        if (strcmp(name, command->name) == 0)
+            return command;
+        spelling_consider(&search, command->name);
+    }
+    if (spelling_is_close(&search))
+        error_set(err, -EINVAL, "unknown command '%.40s'; did you mean '%s'?", name, search.nearest);
+    else
+        error_set(err, -EINVAL, "unknown command '%.40s'; 'dotprof --help' lists the commands", name);
+    return NULL;
+}
+
+static struct flag flag_of_setting(const struct setting *setting) {
+    struct flag flag = {.letter = setting->letter,
+                        .kind = FLAG_SETTING,
+                        .commands = setting->commands,
+                        .value_name = setting->value_name,
+                        .help = setting->help,
+                        .setting = setting};
+    snprintf(flag.name, sizeof flag.name, "%s", setting->singular != NULL ? setting->singular : setting->key);
+    for (char *c = strchr(flag.name, '_'); c != NULL; c = strchr(c, '_'))
+        *c = '-';
+    return flag;
+}
+
+bool flag_next(unsigned commands, size_t *cursor, struct flag *flag) {
+    while (*cursor < OWN_FLAG_COUNT || SETTINGS_TABLE[*cursor - OWN_FLAG_COUNT].key != NULL) {
+        size_t index = (*cursor)++;
+        *flag = index < OWN_FLAG_COUNT ? OWN_FLAGS[index] : flag_of_setting(&SETTINGS_TABLE[index - OWN_FLAG_COUNT]);
+        if ((flag->commands & commands) != 0)
+            return true;
+    }
+    return false;
+}
