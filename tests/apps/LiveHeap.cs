@@ -1,0 +1,84 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Apps;
+
+/// <summary>One method keeps what it allocates while another drops twenty times as much.</summary>
+public sealed class LiveHeap : Scenario
+{
+    private const int DroppedPerKept = 20;
+
+    private readonly List<byte[]> kept = new(1 << 18);
+    private readonly Random random = new(1);
+    private int length = 1000;
+    private bool pinned;
+    private static byte[] sink;
+
+    /// <summary>Which heap the arrays go to: small, large or pinned.</summary>
+    public void Use(string heap)
+    {
+        length = heap switch { "small" => 1000, "large" => 200_000, "pinned" => 8000, _ => throw new ArgumentException(heap) };
+        pinned = heap == "pinned";
+    }
+
+    /// <summary>Keeps and drops in random order, until this many more bytes are kept.</summary>
+    public void Fill(long bytes)
+    {
+        for (long done = 0; done < bytes;)
+        {
+            if (random.Next(DroppedPerKept + 1) == 0)
+                done += Keep();
+            else
+                Drop();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private int Keep()
+    {
+        kept.Add(GC.AllocateUninitializedArray<byte>(length, pinned));
+        return length + 24;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private void Drop() => sink = GC.AllocateUninitializedArray<byte>(length, pinned);
+
+    /// <summary>Goes on dropping, about 200 MB a second, until Stop.</summary>
+    public void Churn() => Loop(() =>
+    {
+        for (int bytes = 0; bytes < 2_000_000; bytes += length)
+            Drop();
+        Thread.Sleep(10);
+    });
+
+    public void KeepCollectingInBackground() => Loop(() =>
+    {
+        CollectInBackground();
+        Thread.Sleep(150);
+    });
+
+    /// <summary>Returns when a background collection that began after the call has ended.</summary>
+    public void CollectInBackground()
+    {
+        int before = GC.CollectionCount(0);
+        while (GC.GetGCMemoryInfo(GCKind.Background).Index <= before)
+        {
+            GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+            Thread.Sleep(20);
+        }
+    }
+
+    /// <summary>Moves all that can be moved, large objects included.</summary>
+    public void Compact()
+    {
+        GCSettings.LargeObjectHeapCompactionMode = GCLargeObjectHeapCompactionMode.CompactOnce;
+        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+    }
+
+    public void Release() => kept.Clear();
+
+    public long LiveBytes() => GC.GetTotalMemory(forceFullCollection: true);
+}
