@@ -16,7 +16,7 @@ void gc_stats_free(struct gc_stats *stats);
 
 /* Takes any event of the runtime provider, in time order, and uses 1, 2, 3, 4, 7, 8, 9 and 204: an event id filter
  * must let all of these pass. Returns true if the event completed a figure. `change` then holds what it added, to be
- * given to gc_summary_add for each open window. */
+ * given to gc_summary_append for each open window. */
 bool gc_stats_feed(struct gc_stats *stats, uint32_t event_id, const struct runtime_payload *payload, int64_t time_ns,
                    uint64_t thread_id, struct gc_summary *change);
 
@@ -28,8 +28,5 @@ const struct gc_summary *gc_stats_totals(const struct gc_stats *stats);
 
 /* Whether the application is stopped for a collection. The sampler's suspensions are not such pauses. */
 bool gc_stats_paused(const struct gc_stats *stats);
-
-/* Adds counts, keeps the longer pause, and takes the heap sizes of `later` if it has any. */
-void gc_summary_add(struct gc_summary *sum, const struct gc_summary *later);
 
 #endif
