@@ -223,9 +223,9 @@ static bool run_model(uint64_t seed, int steps) {
             const struct slot *slot = &model.regions[i / SLOTS].slots[i % SLOTS];
             survivors += slot->id != 0 && slot->survivor;
         }
-        ck_assert_msg(heap_tracker_visit_survivors(model.tracker, check_sample, &model) == 0 &&
-                          (model.out_of_memory || count_survivors(model.tracker) == survivors),
-                      "seed %d, step %d", (int)seed, step);
+        if (heap_tracker_visit_survivors(model.tracker, check_sample, &model) != 0 ||
+            (!model.out_of_memory && count_survivors(model.tracker) != survivors))
+            ck_abort_msg("seed %d, step %d", (int)seed, step); /* a passing assertion would allocate */
     }
     heap_tracker_free(model.tracker);
     return model.out_of_memory;
@@ -241,11 +241,12 @@ START_TEST(a_failed_allocation_is_reported_and_leaves_nothing_false) {
     for (size_t nth = 1;; nth++) {
         fail_allocation(nth);
         bool reported = run_model(1, 20);
-        ck_assert_int_eq(reported, allocation_failed());
+        bool failed = allocation_failed();
+        fail_allocation(0);
+        ck_assert_int_eq(reported, failed);
         if (!reported)
             break;
     }
-    fail_allocation(0);
 }
 END_TEST
 
