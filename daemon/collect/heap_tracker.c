@@ -70,9 +70,11 @@ void heap_tracker_free(struct heap_tracker *tracker) {
 }
 
 void heap_tracker_reset(struct heap_tracker *tracker) {
-    free(tracker->objects);
-    free(tracker->scratch);
-    *tracker = (struct heap_tracker){.limit = tracker->limit, .random = tracker->random, .resets = tracker->resets + 1};
+    tracker->count = tracker->sorted = 0;
+    tracker->blocking = tracker->background = (struct collection){0};
+    tracker->awaiting_layout = NULL;
+    tracker->last_number = 0;
+    tracker->resets++;
 }
 
 /* The array */
@@ -207,11 +209,11 @@ static void note_memory_reused(struct heap_tracker *tracker, uint64_t base, uint
 int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *sample, struct error *err) {
     if (!(sample->bytes >= 1))
         return 0;
+    note_memory_reused(tracker, sample->address, sample->size);
     while (tracker->count >= tracker->limit)
         thin_objects(tracker);
     if (!ARRAY_RESERVE(tracker->objects, tracker->capacity, tracker->count + 1))
         return error_out_of_memory(err);
-    note_memory_reused(tracker, sample->address, sample->size);
     tracker->objects[tracker->count++] = (struct object){.sample = *sample, .flags = UNSORTED};
     return 0;
 }
@@ -274,8 +276,10 @@ static void read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ra
 
 static int end_blocking(struct heap_tracker *tracker, struct error *err) {
     tracker->blocking.open = false;
-    if (!tracker->blocking.has_layout && tracker->count > 0) /* survival events were off: objects have moved unseen */
+    if (!tracker->blocking.has_layout && tracker->count > 0) { /* survival events were off: objects moved unseen */
         heap_tracker_reset(tracker);
+        return 0;
+    }
     size_t unsorted = 0;
     for (size_t i = 0; i < tracker->count; i++) {
         struct object *object = &tracker->objects[i];

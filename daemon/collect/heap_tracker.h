@@ -26,7 +26,7 @@ struct heap_tracker *heap_tracker_new(size_t limit, uint64_t seed);
 void heap_tracker_free(struct heap_tracker *tracker);
 
 /* Starts to follow a new object. Calls to this and to heap_tracker_feed must come in time order.
- * 0, or -ENOMEM, which leaves the tracker as it was. */
+ * 0, or -ENOMEM, and the object is not followed. */
 int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *sample, struct error *err);
 
 /* Takes any event of the runtime provider, and uses 1, 2 (start and end), 21, 22 and 23 (ranges).
