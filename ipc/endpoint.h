@@ -1,7 +1,7 @@
 /* A way to reach one runtime: its listening socket, or the connections that it makes to a port of ours.
  * Reference-counted, and used only on the loop. */
-#ifndef IPC_ENDPOINT_H
-#define IPC_ENDPOINT_H
+#ifndef DOTPROF_IPC_ENDPOINT_H
+#define DOTPROF_IPC_ENDPOINT_H
 
 #include <stdbool.h>
 #include <sys/types.h>

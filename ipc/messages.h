@@ -1,6 +1,6 @@
 /* The messages of the .NET diagnostic protocol, to and from bytes. No I/O. */
-#ifndef IPC_MESSAGES_H
-#define IPC_MESSAGES_H
+#ifndef DOTPROF_IPC_MESSAGES_H
+#define DOTPROF_IPC_MESSAGES_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -8,9 +8,11 @@
 
 #include "base/error.h"
 
+#define IPC_MAGIC "DOTNET_IPC_V1" /* with its NUL, the start of every request and reply */
 #define IPC_HEADER_SIZE 20
 #define IPC_MAX_MESSAGE_SIZE 65535 /* the header's size field has 16 bits */
 #define IPC_ADVERTISE_SIZE 34
+#define IPC_MAX_ENVIRONMENT_SIZE (4 << 20)
 
 /* The rundown that every runtime knows. Before .NET 9 any other non-zero value means this one. */
 #define IPC_RUNDOWN_DEFAULT UINT64_C(0x80020139)
@@ -72,6 +74,9 @@ int ipc_encode_start_session(const struct ipc_session_config *config, struct ipc
 int ipc_encode_stop_session(uint64_t session_id, struct ipc_message *message, struct error *err);
 int ipc_encode_process_command(enum ipc_process_command command, struct ipc_message *message, struct error *err);
 
+/* The same request as ipc_encode_process_command gives, for when nothing may be allocated. */
+void ipc_encode_bare_command(enum ipc_process_command command, uint8_t bytes[IPC_HEADER_SIZE]);
+
 struct ipc_reply_header {
     bool refused; /* the payload is an error code: see ipc_decode_refusal */
     size_t payload_size;
@@ -85,7 +90,7 @@ int ipc_decode_refusal(const uint8_t *payload, size_t size, struct error *err);
 
 int ipc_decode_session_id(const uint8_t *payload, size_t size, uint64_t *session_id, struct error *err);
 
-/* Text is valid UTF-8, cut to fit. */
+/* Text is clean, and cut to fit. */
 struct ipc_process_info {
     uint64_t pid; /* in the process's own namespace */
     struct ipc_cookie cookie;

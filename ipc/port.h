@@ -2,15 +2,15 @@
  *
  * Every runtime that connects is resumed, whatever the owner makes of it and however short we are of memory or
  * descriptors. Its spare connection stays open, since it would otherwise reconnect without a pause. */
-#ifndef IPC_PORT_H
-#define IPC_PORT_H
+#ifndef DOTPROF_IPC_PORT_H
+#define DOTPROF_IPC_PORT_H
 
 #include <uv.h>
 
 #include "ipc/endpoint.h"
 #include "ipc/messages.h"
 
-#define IPC_PORT_MAX_CONNECTIONS 4096 /* past it, runtimes are resumed but not reported */
+#define IPC_PORT_MAX_RUNTIMES 4096 /* past it, runtimes are resumed but not reported */
 
 struct ipc_port_runtime {
     struct ipc_endpoint *endpoint; /* borrowed: take a reference. ipc_endpoint_is_gone tells when the runtime ends */

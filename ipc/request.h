@@ -1,6 +1,6 @@
 /* One command to a runtime and its reply, on the loop, with a deadline. */
-#ifndef IPC_REQUEST_H
-#define IPC_REQUEST_H
+#ifndef DOTPROF_IPC_REQUEST_H
+#define DOTPROF_IPC_REQUEST_H
 
 #include <uv.h>
 

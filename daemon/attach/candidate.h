@@ -1,6 +1,6 @@
 /* A .NET process that has answered us, with all that it takes to open sessions in it. */
-#ifndef DAEMON_ATTACH_CANDIDATE_H
-#define DAEMON_ATTACH_CANDIDATE_H
+#ifndef DOTPROF_DAEMON_ATTACH_CANDIDATE_H
+#define DOTPROF_DAEMON_ATTACH_CANDIDATE_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,7 +12,7 @@
 
 #define CANDIDATE_NAME_SIZE 256
 
-/* What a TARGET or a rule can call a process. Valid UTF-8; empty where unknown. */
+/* What a TARGET can call a process. Valid UTF-8; empty where unknown. */
 struct candidate_names {
     char service[CANDIDATE_NAME_SIZE];  /* DOTPROF_SERVICE, OTEL_SERVICE_NAME, the entry assembly or the program */
     char assembly[CANDIDATE_NAME_SIZE]; /* the entry assembly */
@@ -32,8 +32,14 @@ struct candidate {
     bool suspended;             /* start-up waits for select_target_resume, and no stream gives a byte until then */
 };
 
-/* Whether a pattern of a TARGET or a rule fits: a pid, or one of the names, in any letter case, with or without a
+/* Whether a TARGET fits: a pid, or one of the names, in any letter case, with or without a
  * folder and ".dll" or ".exe". "*", "?" and "[...]" work as in a shell. pid is the one that `ps` shows. */
 bool candidate_matches(const char *pattern, pid_t pid, const struct candidate_names *names);
+
+/* The pid that a TARGET is, or 0 for a name. */
+pid_t candidate_parse_pid(const char *pattern);
+
+/* "shop" for "/srv/shop.dll". */
+void candidate_program_name(char name[CANDIDATE_NAME_SIZE], const char *path);
 
 #endif

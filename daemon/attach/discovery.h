@@ -1,7 +1,7 @@
 /* Finds .NET processes as they start and end: in /proc, in shared socket folders, and on a diagnostic port.
  * Lives on the loop and scans on the thread pool. A process that several of these show is reported once. */
-#ifndef DAEMON_ATTACH_DISCOVERY_H
-#define DAEMON_ATTACH_DISCOVERY_H
+#ifndef DOTPROF_DAEMON_ATTACH_DISCOVERY_H
+#define DOTPROF_DAEMON_ATTACH_DISCOVERY_H
 
 #include <uv.h>
 
@@ -33,7 +33,7 @@ struct discovery_options {
     /* Read: include, exclude, the socket folders, the diagnostic port, the least age and the labels. Copied. */
     const struct settings *settings;
     /* Pids and names (see candidate_matches); none means all. With any, include rules and the least age do not apply.
-     * Borrowed until discovery_close. */
+     * Copied. */
     const char *const *targets;
     size_t target_count;
     /* For commands that look and end: no port, no least age, and less patience with a silent process. */

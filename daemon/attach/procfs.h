@@ -1,7 +1,7 @@
 /* What /proc says about a process. These calls block: use them on the thread pool.
  * Pids are those of our /proc. Each returns 0 or -errno; -ESRCH means that the process is gone. */
-#ifndef DAEMON_ATTACH_PROCFS_H
-#define DAEMON_ATTACH_PROCFS_H
+#ifndef DOTPROF_DAEMON_ATTACH_PROCFS_H
+#define DOTPROF_DAEMON_ATTACH_PROCFS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,6 +28,7 @@ int64_t procfs_age_ns(uint64_t start_ticks);
 struct procfs_status {
     pid_t inner_pid; /* as the process sees itself */
     uid_t uid;       /* effective */
+    bool nested;     /* in a PID namespace below that of our /proc */
 };
 
 int procfs_read_status(pid_t pid, struct procfs_status *status);
@@ -41,6 +42,9 @@ struct procfs_thread {
 
 /* The live threads, sorted by inner_tid. The caller frees *threads. */
 int procfs_read_threads(pid_t pid, struct procfs_thread **threads, size_t *count);
+
+/* The same for the oldest threads only. */
+int procfs_read_first_threads(pid_t pid, size_t limit, struct procfs_thread **threads, size_t *count);
 
 /* /proc/PID/NAME, up to limit bytes, with a NUL added after *size of them. The caller frees *text. */
 int procfs_read_file(pid_t pid, const char *name, size_t limit, char **text, size_t *size);

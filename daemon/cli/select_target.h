@@ -1,6 +1,6 @@
 /* Turns a command line's TARGET into one process: a pid, a name, the only one there is, or a command to start. */
-#ifndef DAEMON_CLI_SELECT_TARGET_H
-#define DAEMON_CLI_SELECT_TARGET_H
+#ifndef DOTPROF_DAEMON_CLI_SELECT_TARGET_H
+#define DOTPROF_DAEMON_CLI_SELECT_TARGET_H
 
 #include <uv.h>
 
