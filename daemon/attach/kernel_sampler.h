@@ -17,7 +17,7 @@ struct kernel_subscription;
 struct kernel_sample {
     int64_t time_ns;           /* CLOCK_MONOTONIC */
     int64_t period_ns;         /* the CPU time that the sample stands for */
-    uint32_t thread_id;        /* in the target's PID namespace, as its runtime reports it */
+    uint32_t thread_id;        /* as the target's runtime reports it; 0 if it ended before its id was translated */
     const char *thread_name;   /* the kernel's 15 bytes, not always valid UTF-8; "" if unknown */
     bool in_kernel;            /* the thread was in the kernel, entered from addresses[0] */
     bool depth_limited;        /* the kernel stopped walking: outer frames are missing */

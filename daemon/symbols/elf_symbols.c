@@ -1,0 +1,244 @@
+#include "daemon/symbols/elf_symbols.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "daemon/symbols/demangle.h"
+
+#include <gelf.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024 };
+
+struct function {
+    uint64_t address;
+    uint32_t size;
+    uint32_t name; /* an offset in `names` */
+};
+
+struct segment {
+    uint64_t file_offset;
+    uint64_t size;
+    uint64_t address;
+};
+
+struct elf_symbols {
+    atomic_size_t references;
+    struct segment segments[MAX_SEGMENTS]; /* the executable ones */
+    size_t segment_count;
+    struct function *functions; /* by address, one for each */
+    size_t function_count;
+    char *names;
+    size_t names_size;
+};
+
+Elf *elf_open_untrusted(int fd) {
+    /* With extended numbering, a sparse file could make libelf allocate for 2^32 sections. */
+    Elf64_Ehdr header;
+    if (pread(fd, &header, sizeof header, 0) != (ssize_t)sizeof header || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        (header.e_shnum == 0 && header.e_shoff != 0) || header.e_phnum == PN_XNUM)
+        return NULL;
+    /* Not mapped: a file that is cut short meanwhile would raise SIGBUS. */
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (elf_kind(elf) == ELF_K_ELF)
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
+static Elf_Data *section_data(Elf_Scn *section, size_t limit_bytes) {
+    GElf_Shdr header;
+    if (section == NULL || gelf_getshdr(section, &header) == NULL || header.sh_size > limit_bytes)
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data != NULL && data->d_buf != NULL && data->d_size > 0 ? data : NULL;
+}
+
+static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, GElf_Word type, GElf_Shdr *header) {
+    while ((section = elf_nextscn(elf, section)) != NULL)
+        if (gelf_getshdr(section, header) != NULL && header->sh_type == type)
+            break;
+    return section;
+}
+
+static bool find_build_id(Elf_Data *notes, struct build_id *id) {
+    GElf_Nhdr note;
+    size_t name = 0;
+    size_t value = 0;
+    for (size_t at = 0; (at = gelf_getnote(notes, at, &note, &name, &value)) > 0;) {
+        const uint8_t *bytes = notes->d_buf;
+        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
+            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0 || note.n_descsz >= sizeof id->hex / 2 + 1)
+            continue;
+        for (size_t i = 0; i < note.n_descsz; i++)
+            snprintf(id->hex + 2 * i, 3, "%02x", bytes[value + i]);
+        return true;
+    }
+    return false;
+}
+
+struct build_id elf_build_id(Elf *elf) {
+    struct build_id id = {0};
+    GElf_Shdr header;
+    Elf_Scn *section = NULL;
+    for (int i = 0; i < 16 && (section = next_section(elf, section, SHT_NOTE, &header)) != NULL; i++) {
+        Elf_Data *notes = section_data(section, MAX_NOTE_BYTES);
+        if (notes != NULL && find_build_id(notes, &id))
+            break;
+    }
+    return id;
+}
+
+static void read_segments(struct elf_symbols *symbols, Elf *elf) {
+    GElf_Phdr header;
+    for (int i = 0; symbols->segment_count < MAX_SEGMENTS && gelf_getphdr(elf, i, &header) != NULL; i++)
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0)
+            symbols->segments[symbols->segment_count++] =
+                (struct segment){header.p_offset, header.p_filesz, header.p_vaddr};
+}
+
+/* Of several names for one address, the public one comes first: "write" before "__write" and "__GI___libc_write". */
+static int compare_functions(const void *left_item, const void *right_item, void *context) {
+    const struct function *left = left_item;
+    const struct function *right = right_item;
+    if (left->address != right->address)
+        return left->address < right->address ? -1 : 1;
+    const char *left_name = (const char *)context + left->name;
+    const char *right_name = (const char *)context + right->name;
+    int order = (*left_name == '_') - (*right_name == '_');
+    if (order == 0)
+        order = (int)strnlen(left_name, MAX_NAME_BYTES) - (int)strnlen(right_name, MAX_NAME_BYTES);
+    return order != 0 ? order : strncmp(left_name, right_name, MAX_NAME_BYTES);
+}
+
+static size_t list_functions(Elf_Data *table, const Elf_Data *strings, struct function *functions) {
+    size_t count = 0;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(table, i, &symbol) != NULL; i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && symbol.st_size > 0 &&
+            symbol.st_size <= UINT32_MAX && symbol.st_name > 0 && symbol.st_name < strings->d_size)
+            functions[count++] = (struct function){symbol.st_value, (uint32_t)symbol.st_size, symbol.st_name};
+    qsort_r(functions, count, sizeof *functions, compare_functions, strings->d_buf);
+    return count;
+}
+
+/* Keeps the first name of each address, and copies those names alone. */
+static size_t copy_names(struct function *functions, size_t count, const char *strings, struct buffer *names,
+                         size_t limit_bytes) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count && names->size < limit_bytes; i++) {
+        if (kept > 0 && functions[kept - 1].address == functions[i].address)
+            continue;
+        const char *name = strings + functions[i].name;
+        functions[kept] = functions[i];
+        functions[kept++].name = (uint32_t)names->size;
+        buffer_append(names, name, strnlen(name, MAX_NAME_BYTES));
+        buffer_append(names, "", 1);
+    }
+    return kept;
+}
+
+static void *shrink(void *memory, size_t size) {
+    void *smaller = size > 0 ? realloc(memory, size) : NULL;
+    return smaller != NULL ? smaller : memory;
+}
+
+/* Returns 1, 0 if there is no usable table of this type, or -ENOMEM. */
+static int read_table(struct elf_symbols *symbols, Elf *elf, GElf_Word type, size_t limit_bytes) {
+    GElf_Shdr header;
+    Elf_Scn *section = elf != NULL ? next_section(elf, NULL, type, &header) : NULL;
+    Elf_Data *table = section != NULL ? section_data(section, limit_bytes / 2) : NULL;
+    Elf_Data *strings = table != NULL ? section_data(elf_getscn(elf, header.sh_link), limit_bytes / 2) : NULL;
+    if (strings == NULL || ((const char *)strings->d_buf)[strings->d_size - 1] != '\0')
+        return 0;
+    struct function *functions = calloc(table->d_size / sizeof(Elf32_Sym) + 1, sizeof *functions);
+    if (functions == NULL)
+        return -ENOMEM;
+    struct buffer names = {0};
+    size_t count = list_functions(table, strings, functions);
+    count = copy_names(functions, count, strings->d_buf, &names, limit_bytes / 2);
+    if (count == 0 || names.failed) {
+        int status = names.failed ? -ENOMEM : 0;
+        free(functions);
+        buffer_free(&names);
+        return status;
+    }
+    symbols->functions = shrink(functions, count * sizeof *functions);
+    symbols->function_count = count;
+    symbols->names = shrink(names.bytes, names.size);
+    symbols->names_size = names.size;
+    return 1;
+}
+
+struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
+    struct elf_symbols *symbols = calloc(1, sizeof *symbols);
+    if (symbols == NULL)
+        return NULL;
+    atomic_init(&symbols->references, 1);
+    read_segments(symbols, elf);
+    int status = read_table(symbols, debug, SHT_SYMTAB, limit_bytes);
+    if (status == 0)
+        status = read_table(symbols, elf, SHT_SYMTAB, limit_bytes);
+    if (status == 0)
+        status = read_table(symbols, elf, SHT_DYNSYM, limit_bytes);
+    if (status >= 0)
+        return symbols;
+    free(symbols);
+    return NULL;
+}
+
+struct elf_symbols *elf_symbols_retain(struct elf_symbols *symbols) {
+    atomic_fetch_add(&symbols->references, 1);
+    return symbols;
+}
+
+void elf_symbols_release(struct elf_symbols *symbols) {
+    if (symbols == NULL || atomic_fetch_sub(&symbols->references, 1) > 1)
+        return;
+    free(symbols->functions);
+    free(symbols->names);
+    free(symbols);
+}
+
+bool elf_symbols_is_shared(const struct elf_symbols *symbols) {
+    return atomic_load(&symbols->references) > 1;
+}
+
+size_t elf_symbols_bytes(const struct elf_symbols *symbols) {
+    return sizeof *symbols + symbols->function_count * sizeof *symbols->functions + symbols->names_size;
+}
+
+static const struct segment *segment_at(const struct elf_symbols *symbols, uint64_t file_offset) {
+    for (size_t i = 0; i < symbols->segment_count; i++)
+        if (file_offset - symbols->segments[i].file_offset < symbols->segments[i].size)
+            return &symbols->segments[i];
+    return NULL;
+}
+
+bool elf_symbols_covers(const struct elf_symbols *symbols, uint64_t file_offset) {
+    return segment_at(symbols, file_offset) != NULL;
+}
+
+static int compare_to_function(const void *key, const void *item) {
+    uint64_t address = *(const uint64_t *)key;
+    const struct function *function = item;
+    return address < function->address ? -1 : address - function->address >= function->size;
+}
+
+bool elf_symbols_lookup(const struct elf_symbols *symbols, uint64_t file_offset, char *name, size_t size,
+                        uint64_t *distance) {
+    const struct segment *segment = segment_at(symbols, file_offset);
+    if (segment == NULL || symbols->function_count == 0)
+        return false;
+    uint64_t address = file_offset - segment->file_offset + segment->address;
+    const struct function *function =
+        bsearch(&address, symbols->functions, symbols->function_count, sizeof *function, compare_to_function);
+    if (function == NULL)
+        return false;
+    demangle(symbols->names + function->name, name, size);
+    *distance = address - function->address;
+    return true;
+}

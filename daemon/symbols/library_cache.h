@@ -1,0 +1,29 @@
+/* Libraries' symbols, read once and shared by all processes that map the same build. For use from any thread. */
+#ifndef DOTPROF_SYMBOLS_LIBRARY_CACHE_H
+#define DOTPROF_SYMBOLS_LIBRARY_CACHE_H
+
+#include "daemon/symbols/elf_symbols.h"
+
+struct library_cache;
+
+/* Opens a regular file of the target for reading, and returns the descriptor or a negative number. */
+struct file_opener {
+    int (*open)(void *context, const char *path);
+    void *context;
+};
+
+/* NULL when out of memory. */
+struct library_cache *library_cache_new(void);
+
+/* References that were handed out stay valid. */
+void library_cache_free(struct library_cache *cache);
+
+/* The symbols of the library that is open as `fd` and known to the target as `path`, with those of its separate debug
+ * file if the target has one. Blocks. Returns a reference, or NULL for no ELF file or no memory. */
+struct elf_symbols *library_cache_get(struct library_cache *cache, int fd, const char *path,
+                                      const struct file_opener *opener);
+
+/* The same for the code that the kernel maps into every process. */
+struct elf_symbols *library_cache_get_vdso(struct library_cache *cache);
+
+#endif

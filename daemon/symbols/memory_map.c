@@ -1,0 +1,143 @@
+#include "daemon/symbols/memory_map.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/symbols/elf_symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DELETED " (deleted)"
+
+static enum library_role role_of(const char *file_name) {
+    static const struct {
+        const char *prefix;
+        enum library_role role;
+    } roles[] = {
+        {"libcoreclr.", LIBRARY_RUNTIME}, {"libclrjit.", LIBRARY_JIT},      {"libclrgc", LIBRARY_GC},
+        {"libc.so", LIBRARY_LIBC},        {"libc-2.", LIBRARY_LIBC},        {"libpthread", LIBRARY_LIBC},
+        {"ld-musl-", LIBRARY_LIBC},       {"libhostpolicy.", LIBRARY_HOST}, {"libhostfxr.", LIBRARY_HOST},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(roles); i++)
+        if (text_starts_with(file_name, roles[i].prefix))
+            return roles[i].role;
+    return LIBRARY_OTHER;
+}
+
+static enum symbol_kind kind_of(const char *path) {
+    if (strcmp(path, "[vdso]") == 0)
+        return SYMBOL_LIBRARY;
+    if (*path != '/' || text_starts_with(path, "/memfd:"))
+        return SYMBOL_CODE_HEAP;
+    const char *dot = strrchr(path, '.');
+    bool is_assembly = dot != NULL && (strcasecmp(dot, ".dll") == 0 || strcasecmp(dot, ".exe") == 0);
+    return is_assembly ? SYMBOL_ASSEMBLY : SYMBOL_LIBRARY;
+}
+
+/* "start-end r-xp offset major:minor inode path". Returns the path, or NULL unless the memory is executable. */
+static char *parse_line(char *line, struct mapping *mapping) {
+    char *at = line;
+    mapping->start = strtoull(at, &at, 16);
+    if (*at++ != '-')
+        return NULL;
+    mapping->end = strtoull(at, &at, 16);
+    if (strnlen(at, 5) < 5 || at[3] != 'x' || mapping->end <= mapping->start)
+        return NULL;
+    mapping->file_offset = strtoull(at + 5, &at, 16);
+    at = *at == ' ' ? strchr(at + 1, ' ') : NULL;
+    if (at == NULL)
+        return NULL;
+    mapping->inode = strtoull(at, &at, 10);
+    at += strspn(at, " ");
+    mapping->is_deleted = text_ends_with(at, DELETED);
+    if (mapping->is_deleted)
+        at[strlen(at) - strlen(DELETED)] = '\0';
+    mapping->kind = kind_of(at);
+    return at;
+}
+
+static bool name_mapping(struct mapping *mapping, const char *path, const char *executable) {
+    if (mapping->kind == SYMBOL_CODE_HEAP)
+        return true;
+    char file_name[NAME_MAX + 1];
+    text_copy(file_name, sizeof file_name, *path == '/' ? text_base_name(path) : "vdso");
+    mapping->file_name = strdup(file_name);
+    if (mapping->kind == SYMBOL_ASSEMBLY)
+        return mapping->file_name != NULL;
+    mapping->role = text_starts_with(executable, path) ? LIBRARY_HOST : role_of(file_name);
+    mapping->path = strdup(path);
+    return mapping->file_name != NULL && mapping->path != NULL;
+}
+
+int memory_map_parse(struct memory_map *map, char *text, const char *executable) {
+    for (char *line; map->count < MEMORY_MAP_MAX && (line = strsep(&text, "\n")) != NULL;) {
+        struct mapping mapping = {0};
+        const char *path = parse_line(line, &mapping);
+        struct mapping *last = map->count > 0 ? &map->mappings[map->count - 1] : NULL;
+        if (path == NULL || (last != NULL && mapping.start < last->end)) /* the map changed while it was read */
+            continue;
+        if (last != NULL && last->end == mapping.start && last->kind == SYMBOL_CODE_HEAP &&
+            mapping.kind == SYMBOL_CODE_HEAP) {
+            last->end = mapping.end;
+            continue;
+        }
+        if (!ARRAY_RESERVE(map->mappings, map->capacity, map->count + 1))
+            return -ENOMEM;
+        map->mappings[map->count] = mapping;
+        if (!name_mapping(&map->mappings[map->count++], path, executable))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int compare_to_mapping(const void *key, const void *item) {
+    uint64_t address = *(const uint64_t *)key;
+    const struct mapping *mapping = item;
+    return (address >= mapping->end) - (address < mapping->start);
+}
+
+struct mapping *memory_map_find(const struct memory_map *map, uint64_t address) {
+    if (map->count == 0)
+        return NULL;
+    return bsearch(&address, map->mappings, map->count, sizeof *map->mappings, compare_to_mapping);
+}
+
+bool memory_map_inherit(struct memory_map *map, struct memory_map *former) {
+    bool any_gone = false;
+    for (size_t i = 0; i < former->count; i++) {
+        struct mapping *old = &former->mappings[i];
+        if (old->kind == SYMBOL_CODE_HEAP)
+            continue;
+        struct mapping *same = memory_map_find(map, old->start);
+        if (same == NULL || same->start != old->start || same->inode != old->inode ||
+            same->file_offset != old->file_offset || same->kind != old->kind) {
+            any_gone = true;
+        } else if (same->state == LIBRARY_UNREAD) {
+            same->state = old->state;
+            same->elf = old->elf;
+            old->elf = NULL;
+        }
+    }
+    return any_gone;
+}
+
+size_t memory_map_bytes(const struct memory_map *map) {
+    size_t bytes = map->capacity * sizeof *map->mappings;
+    for (size_t i = 0; i < map->count; i++) {
+        const struct mapping *mapping = &map->mappings[i];
+        bytes += mapping->path != NULL ? strlen(mapping->path) + 1 : 0;
+        bytes += mapping->file_name != NULL ? strlen(mapping->file_name) + 1 : 0;
+    }
+    return bytes;
+}
+
+void memory_map_free(struct memory_map *map) {
+    for (size_t i = 0; i < map->count; i++) {
+        free(map->mappings[i].path);
+        free(map->mappings[i].file_name);
+        elf_symbols_release(map->mappings[i].elf);
+    }
+    free(map->mappings);
+    *map = (struct memory_map){0};
+}

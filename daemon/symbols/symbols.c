@@ -1,0 +1,164 @@
+#include "daemon/symbols/symbols.h"
+
+#include "base/clock.h"
+#include "daemon/symbols/elf_symbols.h"
+#include "daemon/symbols/method_map.h"
+#include "daemon/symbols/symbols_map.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A broken call chain holds addresses that no map will ever explain, so they must not cause a read at every tick. */
+#define UNMAPPED_REREAD_NS (500 * NS_PER_MS)
+
+/* A library can be unloaded and its addresses reused without any address being unmapped. */
+#define MAP_LIFETIME_NS (10 * NS_PER_SECOND)
+
+struct symbols {
+    struct method_map *methods;
+    struct memory_map map;
+    int64_t map_time_ns;
+    bool has_map; /* or has tried */
+    bool wants_map;
+    bool wants_library;
+    uint64_t map_changes;
+    uint64_t map_reuses;
+    char name[CSHARP_NAME_MAX]; /* of the last answer */
+};
+
+struct symbols *symbols_new(size_t limit_bytes) {
+    struct symbols *symbols = calloc(1, sizeof *symbols);
+    if (symbols == NULL)
+        return NULL;
+    symbols->methods = method_map_new(limit_bytes);
+    if (symbols->methods != NULL)
+        return symbols;
+    free(symbols);
+    return NULL;
+}
+
+void symbols_free(struct symbols *symbols) {
+    if (symbols == NULL)
+        return;
+    method_map_free(symbols->methods);
+    memory_map_free(&symbols->map);
+    free(symbols);
+}
+
+void symbols_set_limit(struct symbols *symbols, size_t limit_bytes) {
+    method_map_set_limit(symbols->methods, limit_bytes);
+}
+
+int symbols_add_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns,
+                       bool from_rundown) {
+    return method_map_add(symbols->methods, method, time_ns, from_rundown);
+}
+
+void symbols_remove_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns) {
+    method_map_remove(symbols->methods, method, time_ns);
+}
+
+int symbols_add_module(struct symbols *symbols, const struct runtime_module *module) {
+    return method_map_add_module(symbols->methods, module);
+}
+
+void symbols_remove_module(struct symbols *symbols, const struct runtime_module *module, int64_t time_ns) {
+    method_map_remove_module(symbols->methods, module, time_ns);
+}
+
+void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns) {
+    method_map_rundown_complete(symbols->methods, began_ns);
+}
+
+static void name_in_file(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
+    *symbol = (struct symbol){.kind = mapping->kind,
+                              .name = symbols->name,
+                              .module = mapping->file_name,
+                              .role = mapping->role,
+                              .module_known = true,
+                              .final = mapping->kind == SYMBOL_ASSEMBLY || mapping->state == LIBRARY_READ};
+    if (!symbol->final) {
+        mapping->state = LIBRARY_WANTED;
+        symbols->wants_library = true;
+    }
+    uint64_t file_offset = address - mapping->start + mapping->file_offset;
+    uint64_t distance = 0;
+    if (mapping->elf != NULL &&
+        elf_symbols_lookup(mapping->elf, file_offset, symbols->name, sizeof symbols->name, &distance)) {
+        symbol->kind = SYMBOL_NATIVE;
+        symbol->start = address - distance;
+        return;
+    }
+    if (mapping->elf != NULL && !elf_symbols_covers(mapping->elf, file_offset)) {
+        symbol->kind = SYMBOL_ASSEMBLY;
+        symbol->role = LIBRARY_OTHER;
+    }
+    snprintf(symbols->name, sizeof symbols->name, "[%s]", mapping->file_name);
+}
+
+void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
+    if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, symbol))
+        return;
+    struct mapping *mapping = memory_map_find(&symbols->map, address);
+    if (mapping == NULL) {
+        bool final = symbols->has_map && time_ns <= symbols->map_time_ns;
+        symbols->wants_map |= !final;
+        *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
+        return;
+    }
+    symbols->wants_map |= time_ns > symbols->map_time_ns + MAP_LIFETIME_NS;
+    if (mapping->kind == SYMBOL_CODE_HEAP)
+        *symbol = (struct symbol){SYMBOL_CODE_HEAP, "[stub]", "", .module_known = true, .final = true};
+    else
+        name_in_file(symbols, mapping, address, symbol);
+}
+
+uint64_t symbols_generation(const struct symbols *symbols) {
+    return method_map_counts(symbols->methods)->changes + symbols->map_changes;
+}
+
+uint64_t symbols_reuse_generation(const struct symbols *symbols) {
+    return method_map_counts(symbols->methods)->reuses + symbols->map_reuses;
+}
+
+size_t symbols_bytes(const struct symbols *symbols) {
+    return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map);
+}
+
+uint64_t symbols_methods_dropped(const struct symbols *symbols) {
+    return method_map_counts(symbols->methods)->dropped;
+}
+
+const struct memory_map *symbols_map(const struct symbols *symbols) {
+    return &symbols->map;
+}
+
+bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
+    return !symbols->has_map || symbols->wants_library ||
+           (symbols->wants_map && now_ns >= symbols->map_time_ns + UNMAPPED_REREAD_NS);
+}
+
+static void note_map_read(struct symbols *symbols, int64_t time_ns) {
+    symbols->has_map = true;
+    symbols->wants_map = false;
+    symbols->map_time_ns = time_ns;
+    symbols->map_changes++;
+    symbols->wants_library = false;
+    for (size_t i = 0; i < symbols->map.count; i++)
+        symbols->wants_library |= symbols->map.mappings[i].state == LIBRARY_WANTED;
+}
+
+void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {
+    symbols->map_reuses += memory_map_inherit(map, &symbols->map);
+    memory_map_free(&symbols->map);
+    symbols->map = *map;
+    *map = (struct memory_map){0};
+    note_map_read(symbols, time_ns);
+}
+
+void symbols_keep_map(struct symbols *symbols, int64_t time_ns) {
+    for (size_t i = 0; i < symbols->map.count; i++)
+        if (symbols->map.mappings[i].state == LIBRARY_WANTED)
+            symbols->map.mappings[i].state = LIBRARY_READ;
+    note_map_read(symbols, time_ns);
+}
