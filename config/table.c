@@ -47,7 +47,7 @@ const struct setting SETTINGS_TABLE[] = {
             .fallback = "1GiB", .least = "64KiB", .most = "16TiB",
             .help = "The oldest windows are deleted to keep the history within this size"),
     SETTING("burst_interval", burst_interval_ns, SETTING_DURATION, CHANGE_BY_RELOAD, PROFILING,
-            .value_name = "DURATION", .fallback = "10s", .least = "10ms", .most = "1h", .advanced = true,
+            .value_name = "DURATION", .fallback = "10s", .least = "50ms", .most = "1h", .advanced = true,
             .help = "A process gets at most one burst in this time"),
     SETTING("buffer_size", buffer_size, SETTING_SIZE, CHANGE_BY_RELOAD, PROFILING | COMMAND_EVENTS,
             .value_name = "SIZE", .fallback = "16MiB", .least = "1MiB", .most = "4GiB", .advanced = true,

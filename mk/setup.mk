@@ -1,0 +1,39 @@
+# The targets that first install what they need. Each builds in a second make, which then finds the new libraries.
+REMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# `make bench B=convert` runs only tests/bench/bench_convert.py.
+B := *
+
+.PHONY: run sample test test-all test-setup bench
+
+run:
+	@scripts/install-packages.sh build
+	@+$(REMAKE) all sample
+	@scripts/run-sample.sh
+
+sample: build/shop/shop.dll
+
+# The empty folder as the only package source keeps the build off the network.
+build/shop/shop.dll: $(wildcard samples/shop/*.cs samples/shop/*.csproj)
+	@mkdir -p build/no-packages
+	@scripts/dotnet.sh build samples/shop --configuration Release --verbosity quiet --disable-build-servers \
+	    --source $(CURDIR)/build/no-packages --artifacts-path build/msbuild -p:OutDir=$(CURDIR)/$(@D)/
+	@touch $@
+
+test-setup:
+	@scripts/install-packages.sh build test deb
+	@scripts/install-dotnet.sh tests
+	@+$(REMAKE) --silent all sample $(UNIT_PROGRAMS) node_modules/.package-lock.json
+
+test: test-setup
+	@scripts/run-tests.sh
+
+# Every live test on every runtime that it applies to.
+test-all: test-setup
+	@scripts/run-tests.sh --all-runtimes
+
+bench:
+	@scripts/install-packages.sh build test bench
+	@scripts/install-dotnet.sh peers
+	@+$(REMAKE) all
+	@scripts/run-benchmarks.sh $(sort $(wildcard tests/bench/bench_$(B).py))

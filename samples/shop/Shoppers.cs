@@ -1,0 +1,47 @@
+#nullable enable
+using System;
+using System.Linq;
+using System.Net.Http;
+using System.Net.Http.Json;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Shop;
+
+/// <summary>The load generator: <c>shop.dll load URL [SHOPPERS [PAUSE_MS]]</c>. It ends when the shop does.</summary>
+public static class Shoppers
+{
+    static long visits;
+
+    public static async Task RunAsync(string[] args)
+    {
+        var handler = new SocketsHttpHandler { UseProxy = false };
+        using var client = new HttpClient(handler) { BaseAddress = new Uri(args[0]) };
+        int count = args.Length > 1 ? int.Parse(args[1]) : 4;
+        int pauseMs = args.Length > 2 ? int.Parse(args[2]) : 20;
+        using var progress = new Timer(_ => Console.WriteLine($"{Interlocked.Read(ref visits)} visits"), null, 1000, 1000);
+        try
+        {
+            await Task.WhenAll(Enumerable.Range(0, count).Select(seed => ShopAsync(client, new Random(seed), pauseMs)));
+        }
+        catch (HttpRequestException error)
+        {
+            Console.Error.WriteLine($"The shop has closed: {error.Message}");
+        }
+    }
+
+    /// <summary>Each visit is four requests.</summary>
+    static async Task ShopAsync(HttpClient client, Random random, int pauseMs)
+    {
+        while (true)
+        {
+            await client.GetByteArrayAsync($"/search?q={Catalog.RandomName(random)}");
+            await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}");
+            await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}/similar");
+            int[] basket = Enumerable.Range(0, random.Next(1, 50)).Select(_ => random.Next(Catalog.Size)).ToArray();
+            using var reply = await client.PostAsJsonAsync("/orders", new Order("Ada", basket));
+            Interlocked.Increment(ref visits);
+            await Task.Delay(pauseMs);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Profiles the sample shop under load with the daemon, prints the report and writes a flame graph.
+# On a terminal it then keeps serving the web page until Ctrl-C.
+. scripts/common.sh
+
+seconds=${RUN_SECONDS:-30}
+out=${RUN_DIR:-build/run}
+dotprof=${DOTPROF:-build/dotprof}
+export DOTPROF_STATE_DIR=$out/state
+children=()
+
+# Newest first, so that the daemon stops before the shop does.
+stop_children() {
+    for pid in "${children[@]}"; do
+        kill "$pid" 2>/dev/null || true
+        wait "$pid" || true
+    done
+    children=()
+}
+
+# start NAME COMMAND...
+start() {
+    : >"$out/$1.log"
+    "${@:2}" </dev/null >>"$out/$1.log" 2>&1 &
+    children=("$!" "${children[@]}")
+}
+
+# Prints the first address that the newest child, NAME, logs.
+await_address() {
+    until grep --max-count=1 --only-matching 'http://[^ ,;]*[0-9]' "$out/$1.log"; do
+        kill -0 "${children[0]}" 2>/dev/null || die "the $1 did not start: $(cat "$out/$1.log")"
+        sleep 0.1
+    done
+}
+
+trap stop_children EXIT
+trap 'exit 0' INT
+rm -rf "$out/state"
+mkdir -p "$out"
+
+say "Starting the sample shop, and shoppers"
+start shop scripts/dotnet.sh build/shop/shop.dll --urls http://127.0.0.1:0
+shop_pid=${children[0]}
+shop_url=$(await_address shop)
+start load env DOTNET_EnableDiagnostics=0 scripts/dotnet.sh build/shop/shop.dll load "$shop_url"
+
+start daemon "$dotprof" daemon "$shop_pid" --types cpu,alloc,heap,exceptions,locks --window 2s \
+    --listen "${LISTEN:-127.0.0.1:0}"
+page_url=$(await_address daemon)
+say "Profiling it for $seconds s. Watch at $page_url"
+sleep "$seconds"
+
+say "dotprof status"
+"$dotprof" status
+say "dotprof report shop"
+"$dotprof" report shop
+"$dotprof" report shop --types cpu,alloc,heap,exceptions,locks --output "$out/shop.html"
+
+if [[ -t 0 && -t 1 ]]; then
+    say "Still running: open $page_url, or try '$dotprof top shop --state-dir $DOTPROF_STATE_DIR'. Ctrl-C ends it."
+    wait "${children[0]}"
+fi

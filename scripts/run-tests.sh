@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Usage: run-tests.sh [PYTEST_OPTION...]
+# Runs the unit tests and the live tests, which must be built, and ends with the line "N passed, N failed".
+. scripts/common.sh
+
+passed=0
+failed=${FAILED_BEFORE:-0} # CI counts a failed lint
+skipped=0
+
+# Adds up the numbers that a sed expression picks from a log.
+sum() {
+    sed -nE "$1" "$2" | awk '{ total += $1 } END { print total + 0 }'
+}
+
+# tally STATUS PASSED FAILED. A runner that crashes may count no failure, but is one.
+tally() {
+    passed=$((passed + $2))
+    failed=$((failed + ($1 != 0 && $3 == 0 ? 1 : $3)))
+}
+
+run_unit_tests() {
+    local log=build/unit.log status=0 checks failures
+    make --no-print-directory unit 2>&1 | tee "$log" || status=$?
+    checks=$(sum 's/.*Checks: ([0-9]+),.*/\1/p' "$log")
+    failures=$(sum 's/.*Failures: ([0-9]+), Errors: ([0-9]+).*/\1\n\2/p' "$log")
+    tally "$status" $((checks - failures)) "$failures"
+}
+
+run_live_tests() {
+    local report=build/live.xml status=0 tests failures
+    : >"$report"
+    /usr/bin/python3 -m pytest tests/live -q -ra -n "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist loadfile --durations 10 \
+        -o cache_dir=build/pytest --junitxml "$report" "$@" || status=$?
+    tests=$(sum 's/.*<testsuite [^>]* tests="([0-9]+)".*/\1/p' "$report")
+    failures=$(sum 's/.*<testsuite [^>]*errors="([0-9]+)" failures="([0-9]+)".*/\1\n\2/p' "$report")
+    skipped=$(sum 's/.*<testsuite [^>]* skipped="([0-9]+)".*/\1/p' "$report")
+    tally "$status" $((tests - failures - skipped)) "$failures"
+}
+
+run_unit_tests
+run_live_tests "$@"
+echo "$passed passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"
+((failed == 0))
