@@ -71,6 +71,13 @@ public sealed class LiveHeap : Scenario
         }
     }
 
+    /// <summary>Two of these bring every small object to generation 2.</summary>
+    public void CollectYoung(int times = 2)
+    {
+        for (int i = 0; i < times; i++)
+            GC.Collect(1);
+    }
+
     /// <summary>Moves all that can be moved, large objects included.</summary>
     public void Compact()
     {

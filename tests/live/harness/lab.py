@@ -73,6 +73,12 @@ class Lab:
         lines = [" ".join(urllib.parse.quote(str(word)) for word in command) for command in commands]
         return [str(runtime.host), str(build_app(runtime, name, web)), scenario, *lines]
 
+    @staticmethod
+    def tracing_env(trace: Path, keywords: int) -> dict[str, str]:
+        """The environment that makes a runtime write its own events to a file, which is whole once it has exited."""
+        return {"DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(trace),
+                "DOTNET_EventPipeConfig": f"Microsoft-Windows-DotNETRuntime:{keywords:#x}:5"}
+
     def start_app(self, runtime: Runtime, scenario: str = "Basic", *, name: str = "app", web: bool = False,
                   server_gc: bool = False, heap_limit_mb: int = HEAP_LIMIT_MB, env: Env = None,
                   wrapper: Sequence[object] = (), wait: bool = True, **options: Any) -> App:
