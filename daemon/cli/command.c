@@ -180,6 +180,8 @@ static int check_flags(const struct invocation *invocation, struct error *err) {
         return error_set(err, -EINVAL, "--daemon records a process that the daemon follows; it cannot start a command");
     if (invocation->use_daemon && invocation->activities)
         return error_set(err, -EINVAL, "the daemon does not follow activities; leave out --daemon or --activities");
+    if (invocation->id == COMMAND_RECORD && invocation->providers != NULL && !invocation->activities)
+        return error_set(err, -EINVAL, "--providers needs --activities; to see the events, use 'dotprof events'");
     if (invocation->summary && invocation->stacks)
         return error_set(err, -EINVAL, "--summary prints no stacks; leave out --summary or --stacks");
     if (invocation->base_until_ns != 0 && invocation->base_since_ns == 0)

@@ -45,8 +45,8 @@ struct invocation {
     bool activities;       /* record, convert */
     bool use_daemon;       /* record --daemon */
 
-    const char *providers; /* events */
-    bool stacks;
+    const char *providers; /* events, and record --activities */
+    bool stacks;           /* events */
     bool summary;
 
     /* report, in Unix ns. A given `since` is before its `until`, and base_until comes only with base_since. */

@@ -96,7 +96,6 @@ const struct command COMMANDS[] = {
 #define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
 #define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT)
 #define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET)
-#define EVERY_COMMAND (~0U)
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct flag OWN_FLAGS[] = {
@@ -126,17 +125,20 @@ static const struct flag OWN_FLAGS[] = {
      "Put each sample under the request or activity that it ran in", NULL},
     {"daemon", 0, FLAG_SWITCH, FIELD(use_daemon), COMMAND_RECORD, NULL,
      "Take the profile from the running daemon, rather than attach", NULL},
-    {"providers", 0, FLAG_TEXT, FIELD(providers), COMMAND_EVENTS, "SPEC", "The providers to listen to", NULL},
+    {"providers", 0, FLAG_TEXT, FIELD(providers), COMMAND_EVENTS, "SPEC",
+     "The providers to listen to, or to keep of a trace", NULL},
+    {"providers", 0, FLAG_TEXT, FIELD(providers), COMMAND_RECORD, "SPEC",
+     "With --activities: EventSources whose Start and Stop events also count as activities", NULL},
     {"stacks", 0, FLAG_SWITCH, FIELD(stacks), COMMAND_EVENTS, NULL, "Add each event's stack", NULL},
     {"summary", 0, FLAG_SWITCH, FIELD(summary), COMMAND_EVENTS, NULL,
      "Print only a count for each provider and event id", NULL},
     {"json", 0, FLAG_SWITCH, FIELD(json), COMMAND_PS | COMMAND_STATUS, NULL, "Print JSON", NULL},
     {"check-config", 0, FLAG_SWITCH, FIELD(check_config), COMMAND_DAEMON, NULL,
      "Check the settings, print them as JSON and exit", NULL},
-    {"config", 0, FLAG_TEXT, FIELD(config_path), EVERY_COMMAND, "FILE",
+    {"config", 0, FLAG_TEXT, FIELD(config_path), COMMAND_ANY, "FILE",
      "Read settings from this JSON file; variables and flags override it", NULL},
-    {"help", 'h', FLAG_SWITCH, FIELD(help), EVERY_COMMAND, NULL, "Show the help", NULL},
-    {"help-all", 0, FLAG_SWITCH, FIELD(help_all), EVERY_COMMAND, NULL,
+    {"help", 'h', FLAG_SWITCH, FIELD(help), COMMAND_ANY, NULL, "Show the help", NULL},
+    {"help-all", 0, FLAG_SWITCH, FIELD(help_all), COMMAND_ANY, NULL,
      "Show the help with the limits and other seldom used settings", NULL},
 };
 

@@ -6,6 +6,7 @@
 #include "daemon/cli/command.h"
 
 #define COMMAND_MAX_EXAMPLES 5
+#define COMMAND_ANY (~0U) /* as a mask of commands */
 
 struct example {
     const char *command_line;

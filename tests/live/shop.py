@@ -13,7 +13,7 @@ class Shop:
 
     def __init__(self, lab: Lab, runtime: Runtime, env: dict[str, str] | None = None) -> None:
         self._lab = lab
-        self._command = [runtime.host, _build(runtime)]
+        self._command = [runtime.host, build_shop(runtime)]
         self.process = lab.spawn([*self._command, "--urls", "http://127.0.0.1:0"], env)
         self.pid = self.process.pid
         self.url = _first_line(self.process)
@@ -37,7 +37,8 @@ def _first_line(process: Process) -> str:
     return process.output().splitlines()[0]
 
 
-def _build(runtime: Runtime) -> Path:
+def build_shop(runtime: Runtime) -> Path:
+    """Returns shop.dll."""
     sources = sorted((ROOT / "samples" / "shop").glob("*.cs"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     assembly = BUILD / "apps" / f"shop-{runtime.major}-{digest[:12]}" / "shop.dll"

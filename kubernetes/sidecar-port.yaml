@@ -1,0 +1,68 @@
+# dotprof beside one application, which connects to it. They share only one socket. See docs/deployment.md.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop
+spec:
+  selector:
+    matchLabels: {app: shop}
+  template:
+    metadata:
+      labels: {app: shop}
+    spec:
+      securityContext:
+        # One user for both containers, since only its owner can use a diagnostic socket.
+        runAsUser: 1654
+        runAsGroup: 1654
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: shop
+          image: registry.example.com/shop
+          env:
+            # Without nosuspend, the application would not start while dotprof is down.
+            - {name: DOTNET_DiagnosticPorts, value: "/diagnostics/dotprof.sock,nosuspend"}
+          volumeMounts:
+            - {name: sockets, mountPath: /diagnostics}
+      # With restartPolicy Always this is a sidecar (Kubernetes 1.29), which stops after the application and so stores
+      # its last window. It has no start-up or readiness probe: the application must never wait for its profiler.
+      initContainers:
+        - name: dotprof
+          image: registry.example.com/dotprof
+          restartPolicy: Always
+          args:
+            - daemon
+            - --diagnostic-port=/diagnostics/dotprof.sock
+            - --listen=0.0.0.0:6060
+            - --listen-token-file=/run/secrets/dotprof/token
+            - --history-size=200MiB
+            # - --push=http://pyroscope.monitoring:4040
+          env:
+            - {name: DOTPROF_STATE_DIR, value: /var/lib/dotprof}
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            - {name: DOTPROF_LABELS, value: "namespace=$(NAMESPACE)"}
+          ports:
+            - {name: dotprof, containerPort: 6060}
+          livenessProbe:
+            # An application cannot exit while its stream goes unread, so a wedged daemon must be restarted.
+            httpGet: {path: /healthz, port: dotprof}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          resources:
+            requests: {cpu: 20m, memory: 32Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: sockets, mountPath: /diagnostics}
+            - {name: history, mountPath: /var/lib/dotprof}
+            - {name: token, mountPath: /run/secrets/dotprof, readOnly: true}
+      volumes:
+        - {name: sockets, emptyDir: {}}
+        - {name: history, emptyDir: {sizeLimit: 512Mi}}
+        - {name: token, secret: {secretName: dotprof}}

@@ -1,0 +1,209 @@
+"""The package, `make install`, the unit and the Kubernetes examples, under a real systemd in a throw-away machine."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from harness import ROOT, wait_until
+from machine import Machine
+from shop import build_shop
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in namespaces needs root")
+
+BUSY_METHOD = "Shop.Catalog.Search"
+FAST_CONFIG = '{"window": "1s", "min_process_age": "0s"}'
+CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON = 1, 19, 38
+
+
+class Host:
+    """A machine with the sample shop, its user `app`, and the files that the test put in `share`."""
+
+    def __init__(self, machine, share, runtime):
+        self.run, self.machine, self.share = machine.run, machine, share
+        self._shop = f"{runtime.host} {share}/shop/shop.dll"
+        self.run(f"mount -t tmpfs checkout-is-gone {ROOT} || test ! -e {ROOT}; useradd --uid 1654 app")
+
+    def start(self, unit, command, *properties):
+        options = " ".join(f"-p {shlex.quote(text)}" for text in properties)
+        self.run(f"systemd-run --collect --unit={unit} -p TimeoutStopSec=10 {options} {command}")
+
+    def start_shop(self, *properties):
+        limit = "Environment=DOTNET_GCHeapHardLimit=10000000"
+        self.start("shop", f"{self._shop} --urls http://127.0.0.1:5080", "User=app", limit, *properties)
+        self.start("load", f"{self._shop} load http://127.0.0.1:5080 2 10", "User=app", limit, "Restart=always",
+                   "StartLimitIntervalSec=0", "Environment=DOTNET_EnableDiagnostics=0")
+
+    def stop(self, *units):
+        self.run(f"systemctl stop {' '.join(units)}", check=False)
+
+    def start_service(self):
+        self.machine.write("/etc/dotprof/config.json", FAST_CONFIG)
+        self.run("systemctl reset-failed; systemctl restart dotprof")
+
+    def shop_status(self, options=""):
+        rows = json.loads(self.run(f"dotprof status --json {options}").stdout)["processes"]
+        return next(row for row in rows if row["service"] == "shop")
+
+    def wait_for_profile(self, options=""):
+        def busy():
+            return BUSY_METHOD in self.run(f"dotprof report shop {options}", check=False).stdout
+        try:
+            wait_until(busy, "the shop's profile", interval=0.5)
+        except TimeoutError as error:
+            status = self.run(f"dotprof status {options}", check=False)
+            raise TimeoutError(f"{error}\n{status.stdout}{status.stderr}{self.machine.journal()}") from None
+
+
+def make_share(lab, runtime):
+    share = lab.new_folder("share")
+    shutil.copytree(build_shop(runtime).parent, share / "shop")
+    return share
+
+
+@pytest.fixture(scope="module")
+def packaged(module_lab, module_runtime):
+    """A machine on which the .deb is installed."""
+    share = make_share(module_lab, module_runtime)
+    subprocess.run(["make", "deb", f"DEB_DIR={share}"], cwd=ROOT, check=True,
+                   env={**os.environ, "DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CFLAGS_APPEND": "-g0 -O1"})
+    shutil.rmtree(share / "source")
+    with Machine(module_lab, [share, module_runtime.root]) as machine:
+        host = Host(machine, share, module_runtime)
+        host.run(f"dpkg --install {share}/dotprof_*.deb")
+        assert machine.unit_property("dotprof", "ActiveState") == "active", machine.journal()
+        host.run("useradd --create-home --groups dotprof member; useradd --create-home stranger")
+        yield host
+
+
+@pytest.fixture
+def service(packaged):
+    """The same, with the service following the shop."""
+    if packaged.machine.unit_property("shop", "ActiveState") != "active":
+        packaged.start_shop("PrivateTmp=yes")
+    packaged.start_service()
+    packaged.wait_for_profile()
+    return packaged
+
+
+def test_the_package_is_complete_and_its_unit_verifies(packaged):
+    verify = packaged.run("systemd-analyze verify dotprof.service")
+    assert verify.stdout + verify.stderr == ""
+    assert packaged.machine.unit_property("dotprof", "UnitFileState") == "enabled"
+    assert "/etc/dotprof/config.json" in packaged.run("dpkg-query --show -f '${Conffiles}' dotprof").stdout
+    files = packaged.run("dpkg --listfiles dotprof").stdout.split()
+    assert {"/usr/share/man/man1/dotprof.1.gz", "/usr/share/bash-completion/completions/dotprof"} <= set(files)
+
+
+def test_the_service_profiles_another_users_process(service):
+    pid = service.machine.unit_property("dotprof", "MainPID")
+    status = dict(line.split(":\t", 1) for line in service.run(f"cat /proc/{pid}/status").stdout.splitlines())
+    assert status["Uid"].split()[1] == service.run("id -u dotprof").stdout.strip() != "0"
+    assert int(status["CapEff"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_PERFMON
+    assert status["Seccomp"] == "2"
+    assert service.shop_status()["cpu_source"] == "kernel"
+    assert "RenderInvoice" in service.run("dotprof record shop --daemon -d 2s -t alloc").stdout
+    assert service.machine.journal("--quiet --unit=dotprof --priority=warning") == ""
+
+
+def test_members_of_the_group_read_and_others_do_nothing(service):
+    assert "shop" in service.run("dotprof status", user="member").stdout
+    assert "Shop." in service.run("dotprof record shop --daemon -d 1s", user="member").stdout
+    refused = service.run("dotprof set shop types=none", user="member", check=False)
+    assert refused.returncode == 1 and "root" in refused.stderr
+    assert "cpu" in service.shop_status()["types"]
+    for command in ("status", "report shop", "set shop types=none", "record shop --daemon -d 1s"):
+        refused = service.run(f"dotprof {command}", user="stranger", check=False)
+        assert (refused.returncode, refused.stdout) == (1, "") and "group" in refused.stderr, refused.stderr
+
+    for stop in ("systemctl stop dotprof", "systemctl start dotprof; systemctl kill -s KILL dotprof; "
+                                           "systemctl stop dotprof"):
+        service.run(stop)
+        assert BUSY_METHOD in service.run("dotprof report shop", user="member").stdout
+
+
+def test_reload_applies_a_good_file_and_refuses_a_bad_one(service):
+    pid = service.machine.unit_property("dotprof", "MainPID")
+    service.machine.write("/etc/dotprof/config.json", '{\n"typs": "cpu"}')
+    assert service.run("systemctl reload dotprof", check=False).returncode != 0
+    assert "config.json:2: unknown setting 'typs'" in service.machine.journal("--unit=dotprof --priority=err")
+    service.machine.write("/etc/dotprof/config.json", '{"types": "heap"}')
+    service.run("systemctl reload dotprof")
+    wait_until(lambda: "heap" in service.shop_status()["types"], "the new types")
+    assert service.machine.unit_property("dotprof", "MainPID") == pid
+
+
+def test_the_watchdog_replaces_a_wedged_daemon(packaged):
+    packaged.machine.write("/run/systemd/system/dotprof.service.d/quick.conf", "[Service]\nWatchdogSec=4\nRestartSec=0")
+    packaged.run("systemctl daemon-reload")
+    packaged.start_service()
+
+    def get(name):
+        return packaged.machine.unit_property("dotprof", name)
+    pid, first_ping = get("MainPID"), get("WatchdogTimestampMonotonic")
+    wait_until(lambda: get("WatchdogTimestampMonotonic") != first_ping, "a ping")
+    assert get("MainPID") == pid
+    packaged.run(f"kill -STOP {pid}")
+    wait_until(lambda: get("MainPID") not in (pid, "0") and get("ActiveState") == "active", "a new daemon")
+    assert "Watchdog timeout" in packaged.machine.journal()
+    packaged.run("rm -r /run/systemd/system/dotprof.service.d; systemctl daemon-reload")
+
+
+def environment_of(container):
+    """As unit properties, with $(NAME) expanded as Kubernetes does."""
+    env = {}
+    for entry in container.get("env", []):
+        env[entry["name"]] = entry.get("value", "from-the-cluster")
+        for name, value in env.items():
+            env[entry["name"]] = env[entry["name"]].replace(f"$({name})", value)
+    return [f"Environment={name}={value}" for name, value in env.items()]
+
+
+@pytest.mark.parametrize("manifest", ["sidecar.yaml", "sidecar-port.yaml", "daemonset.yaml"])
+def test_a_kubernetes_example_works_with_its_arguments_and_privileges(packaged, manifest):
+    pod = yaml.safe_load((ROOT / "kubernetes" / manifest).read_text())["spec"]["template"]["spec"]
+    containers = {container["name"]: container for container in pod["containers"] + pod.get("initContainers", [])}
+    ours = containers["dotprof"]
+    context = {**pod.get("securityContext", {}), **ours["securityContext"]}
+    assert {mount["name"] for mount in ours["volumeMounts"]} == {volume["name"] for volume in pod["volumes"]}
+
+    packaged.stop("dotprof", "load", "shop", "pod")
+    volumes = packaged.run("mktemp -d -p /run").stdout.strip()
+    packaged.run(f"cd {volumes}; chmod 755 .; mkdir -m 777 sockets history token; echo 0123456789abcdef >token/token")
+
+    def mounts(container):
+        packaged.run("mkdir -p " + " ".join(mount["mountPath"] for mount in container["volumeMounts"]))
+        return [f"BindPaths={volumes}/{mount['name']}:{mount['mountPath']}" for mount in container["volumeMounts"]]
+    sees_processes = pod.get("hostPID") or pod.get("shareProcessNamespace")
+    isolation = "" if sees_processes else "unshare --pid --fork --kill-child --mount-proc"
+    capabilities = "".join(f",+{name.lower()}" for name in context["capabilities"].get("add", []))
+    privileges = f"setpriv --reuid={context['runAsUser']} --regid={context['runAsGroup']} --clear-groups " \
+                 f"--no-new-privs --bounding-set=-all{capabilities}"
+    packaged.start("pod", f"{isolation} {privileges} dotprof {shlex.join(ours['args'])} --window=1s",
+                   "ProtectSystem=strict", *mounts(ours), *environment_of(ours))
+    shop = containers.get("shop")
+    packaged.start_shop(*(mounts(shop) + environment_of(shop) if shop else ["PrivateTmp=yes"]))
+
+    packaged.wait_for_profile(f"--state-dir {volumes}/history")
+    url = f"http://127.0.0.1:{ours['ports'][0]['containerPort']}"
+    packaged.run(f"curl --fail --silent --header 'Host: 10.0.0.7' {url}{ours['livenessProbe']['httpGet']['path']}")
+    packaged.stop("load", "shop", "pod")
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_make_install_from_a_clone_outlives_the_clone(lab, module_runtime):
+    share = make_share(lab, module_runtime)
+    subprocess.run(["git", "clone", "--quiet", "--bare", "--no-hardlinks", ROOT, share / "dotprof.git"], check=True)
+    with Machine(lab, [share, module_runtime.root]) as machine:
+        host = Host(machine, share, module_runtime)
+        host.run(f"git clone file://{share}/dotprof.git /tmp/clone; make -C /tmp/clone -j$(nproc) CFLAGS=-Og install",
+                 timeout=900)
+        machine.write("/etc/dotprof/config.json", FAST_CONFIG)
+        host.run("make -C /tmp/clone install; rm -rf /tmp/clone; systemd-sysusers; systemctl enable --now dotprof")
+        assert host.run("cat /etc/dotprof/config.json").stdout == FAST_CONFIG
+        host.start_shop()
+        host.wait_for_profile()
