@@ -13,13 +13,18 @@ struct heap_growth;
 struct profile_set {
     const char *title; /* the service, process or trace */
     const struct profile *const *profiles;
-    size_t profile_count;
+    size_t profile_count; /* each is of another type */
     /* For each profile the one to compare it with, unscaled; NULL where there is none. */
     const struct profile *const *bases;
     const struct gc_summary *collections; /* over the same time */
     const struct heap_growth *heap_growth;
     bool by_count;
 };
+
+enum { PROFILE_TITLE_SIZE = 256 };
+
+/* The title as text that is safe to print, or else the first profile's service. Returns `title`. */
+const char *profile_set_title(const struct profile_set *set, char title[PROFILE_TITLE_SIZE]);
 
 struct profile_format {
     const char *name;       /* "pprof", "folded", "speedscope", "html" or "text" */

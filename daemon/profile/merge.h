@@ -9,7 +9,13 @@
  * takes the other's facts, so this is also how to copy one. Returns 0 or -ENOMEM. */
 int profile_merge(struct profile *into, const struct profile *from, struct error *err);
 
-/* The same without the stacks. */
+typedef bool profile_stack_test(const struct profile_stack *stack, const void *context);
+
+/* The same with only the stacks that pass a test. */
+int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                         const void *context, struct error *err);
+
+/* The same without any stacks. */
 int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err);
 
 #endif

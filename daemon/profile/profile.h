@@ -7,9 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "daemon/profile/type.h"
+#include "base/profile_type.h"
 
 struct error;
+struct process_identity;
 struct profile;
 
 #define PROFILE_FRAME_OVERFLOW "[overflow]"
@@ -17,6 +18,9 @@ struct profile;
 #define PROFILE_FRAME_UNKNOWN "[unknown]"
 /* A frame of this module names a request or other activity, and also becomes the pprof label "activity". */
 #define PROFILE_MODULE_ACTIVITY "[activity]"
+
+/* For a profile made from others, which have had their limits. */
+#define PROFILE_NO_LIMIT ((size_t)1 << 34)
 
 enum {
     PROFILE_MAX_DEPTH = 4096,      /* a deeper stack keeps its leaf end, under [truncated] */
@@ -68,7 +72,7 @@ int64_t profile_covered_ns(const struct profile *profile);
 double profile_observed_fraction(const struct profile *profile);
 
 /* The id of a frame, the same for the same name and module (NULL means ""). The strings are copied, and any bytes
- * will do: invalid UTF-8 and control characters become U+FFFD, so that no output needs to care. Past the limit, or
+ * will do: invalid UTF-8 and control characters become "?", so that no output needs to care. Past the limit, or
  * without memory, the result is the id of [overflow]. Ids count up from 0. */
 uint32_t profile_frame(struct profile *profile, const char *name, const char *module);
 size_t profile_frame_count(const struct profile *profile);
@@ -80,7 +84,7 @@ const char *profile_frame_module(const struct profile *profile, uint32_t frame);
  * for exceptions both are the throws. It cannot fail: past the limit, or without memory, the amounts go to the leaf
  * under [overflow], or at worst to [overflow] alone, so the totals always add up. */
 void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value);
-/* Stacks are distinct, and numbered in the order of their first addition. */
+/* Stacks are distinct, and numbered in the order of their first addition, but for a lone [overflow], which is last. */
 size_t profile_stack_count(const struct profile *profile);
 struct profile_stack profile_stack_at(const struct profile *profile, size_t index);
 int64_t profile_total_count(const struct profile *profile);
@@ -92,6 +96,9 @@ int profile_set_label(struct profile *profile, const char *key, const char *valu
 const char *profile_get_label(const struct profile *profile, const char *key); /* NULL if absent */
 size_t profile_label_count(const struct profile *profile);
 struct profile_label profile_label_at(const struct profile *profile, size_t index);
+
+/* Sets "service", "pid", "runtime" and the process's own labels. */
+int profile_set_process(struct profile *profile, const struct process_identity *process, struct error *err);
 
 /* A note is a warning in one fixed sentence, with no number in it, so that merging can drop repeats. It starts with
  * a capital and ends with a full stop. Repeats, and notes past PROFILE_MAX_NOTES, are ignored. 0 or -ENOMEM. */

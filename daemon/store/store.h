@@ -7,8 +7,6 @@
 #include "daemon/profile/pprof.h"
 #include "daemon/profile/profile.h"
 
-#define STORE_FILE_NAME "profiles.db"
-
 struct gc_summary;
 struct heap_growth;
 struct store;
@@ -87,8 +85,5 @@ int store_read_row_after(struct store *store, int64_t after_id, int64_t not_befo
                          int64_t *skipped, struct error *err);
 /* How many rows have an id above `after_id`, and the highest id so far (0 if none). */
 int store_count_rows_after(struct store *store, int64_t after_id, int64_t *count, int64_t *last_id, struct error *err);
-
-/* The id last saved under `name` by store_writer_save_cursor. -ENOENT if none was. */
-int store_read_cursor(struct store *store, const char *name, int64_t *id, struct error *err);
 
 #endif

@@ -49,9 +49,6 @@ int store_writer_open(uv_loop_t *loop, const struct store_writer_options *option
 /* Takes ownership of the result. If the queue is full, its oldest window is dropped and counted. */
 void store_writer_submit(struct store_writer *writer, struct window_result *result);
 
-/* Saves, soon and at the latest on closing, a row id for store_read_cursor. One name is pending at a time. */
-void store_writer_save_cursor(struct store_writer *writer, const char *name, int64_t id);
-
 void store_writer_set_retention(struct store_writer *writer, const struct store_retention *retention);
 
 /* Borrowed; it changes as the loop runs. */

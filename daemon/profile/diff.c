@@ -1,0 +1,58 @@
+#include "daemon/profile/diff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+double diff_scale(const struct profile *profile) {
+    int64_t covered = profile_covered_ns(profile);
+    return profile_type_info(profile_get_type(profile))->is_level || covered <= 0 ? 1 : 1e9 / (double)covered;
+}
+
+static int compare_changes(const void *left, const void *right) {
+    const struct diff_row *a = left;
+    const struct diff_row *b = right;
+    double difference = (b->after - b->before) - (a->after - a->before);
+    return difference != 0 ? (difference > 0) - (difference < 0) : strcmp(a->name, b->name);
+}
+
+/* Walks two tables sorted by name side by side. */
+static void join(const struct method_table *before, double before_scale, const struct method_table *after,
+                 double after_scale, struct diff_table *table) {
+    size_t b = 0;
+    size_t a = 0;
+    while (b < before->count || a < after->count) {
+        int order = b == before->count  ? 1
+                    : a == after->count ? -1
+                                        : method_row_compare_names(&before->rows[b], &after->rows[a]);
+        struct diff_row row = {.name = order <= 0 ? before->rows[b].name : after->rows[a].name};
+        if (order <= 0)
+            row.before = (double)before->rows[b++].self * before_scale;
+        if (order >= 0)
+            row.after = (double)after->rows[a++].self * after_scale;
+        if (row.before != row.after)
+            table->rows[table->count++] = row;
+    }
+    qsort(table->rows, table->count, sizeof *table->rows, compare_changes);
+}
+
+int diff_table_build(const struct profile *before, const struct profile *after, method_table_builder *summarise,
+                     bool by_count, struct diff_table *table, struct error *err) {
+    struct method_table old = {0};
+    struct method_table new = {0};
+    *table = (struct diff_table){0};
+    int rc = summarise(before, by_count, &old, err);
+    if (rc == 0)
+        rc = summarise(after, by_count, &new, err);
+    if (rc == 0)
+        table->rows = calloc(old.count + new.count + 1, sizeof *table->rows);
+    if (table->rows != NULL) {
+        method_table_sort(&old, METHODS_BY_NAME);
+        method_table_sort(&new, METHODS_BY_NAME);
+        join(&old, diff_scale(before), &new, diff_scale(after), table);
+    }
+    method_table_free(&old);
+    method_table_free(&new);
+    return table->rows != NULL ? 0 : error_out_of_memory(err);
+}

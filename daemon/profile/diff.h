@@ -1,0 +1,26 @@
+/* What grew and shrank between two profiles of one type. */
+#ifndef DAEMON_PROFILE_DIFF_H
+#define DAEMON_PROFILE_DIFF_H
+
+#include "daemon/profile/methods.h"
+
+/* Amounts are per second covered, so that ranges of different lengths compare; a level is taken as it is. */
+struct diff_row {
+    const char *name; /* borrowed from either profile */
+    double before;
+    double after;
+};
+
+struct diff_table {
+    struct diff_row *rows; /* the largest gain first, the largest loss last; the caller frees them */
+    size_t count;
+};
+
+/* What a profile's amounts are multiplied by. */
+double diff_scale(const struct profile *profile);
+
+/* Compares the self amounts of the tables that `summarise` gives. Returns 0 or -ENOMEM. */
+int diff_table_build(const struct profile *before, const struct profile *after, method_table_builder *summarise,
+                     bool by_count, struct diff_table *table, struct error *err);
+
+#endif

@@ -1,0 +1,125 @@
+#include "daemon/profile/merge.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static int64_t add_clamped(int64_t a, int64_t b) {
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+static int64_t followed_ns(const struct profile_info *info) {
+    return info->followed_ns > 0 ? info->followed_ns : info->duration_ns;
+}
+
+static int64_t listened_ns(const struct profile_info *info) {
+    return info->in_bursts ? info->observed_ns : followed_ns(info);
+}
+
+static void merge_times(struct profile_info *into, const struct profile_info *from) {
+    into->observed_ns = add_clamped(listened_ns(into), listened_ns(from));
+    into->followed_ns = add_clamped(followed_ns(into), followed_ns(from));
+    into->in_bursts |= from->in_bursts;
+
+    int64_t covered = add_clamped(into->duration_ns - into->gap_ns, from->duration_ns - from->gap_ns);
+    int64_t end = add_clamped(into->start_ns, into->duration_ns);
+    int64_t from_end = add_clamped(from->start_ns, from->duration_ns);
+    if (from->start_ns < into->start_ns)
+        into->start_ns = from->start_ns;
+    into->duration_ns = (from_end > end ? from_end : end) - into->start_ns;
+    into->gap_ns = into->duration_ns > covered ? into->duration_ns - covered : 0;
+}
+
+static void merge_sources(char *into, const char *from) {
+    if (strstr(from, into) != NULL) {
+        snprintf(into, PROFILE_SOURCE_SIZE, "%s", from);
+    } else if (strstr(into, from) == NULL) {
+        char both[2 * PROFILE_SOURCE_SIZE + 8];
+        size_t length = (size_t)snprintf(both, sizeof both, "%s and %s", into, from);
+        if (length < PROFILE_SOURCE_SIZE)
+            memcpy(into, both, length + 1);
+    }
+}
+
+static void merge_info(struct profile_info *into, const struct profile_info *from) {
+    merge_times(into, from);
+    merge_sources(into->source, from->source);
+    if (into->period == 0)
+        into->period = from->period;
+    into->events_lost += from->events_lost;
+    into->stacks_overflowed += from->stacks_overflowed;
+    into->unattributed_bytes = add_clamped(into->unattributed_bytes, from->unattributed_bytes);
+}
+
+static bool is_fresh(const struct profile *profile) {
+    const struct profile_info *info = profile_get_info(profile);
+    return info->start_ns == 0 && info->duration_ns == 0 && info->events_lost == 0 &&
+           profile_stack_count(profile) == 0 && profile_label_count(profile) == 0;
+}
+
+static int take_facts(struct profile *into, const struct profile *from, struct error *err) {
+    *profile_edit_info(into) = *profile_get_info(from);
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < profile_label_count(from); i++) {
+        struct profile_label label = profile_label_at(from, i);
+        rc = profile_set_label(into, label.key, label.value, err);
+    }
+    return rc;
+}
+
+static int keep_common_labels(struct profile *into, const struct profile *from, struct error *err) {
+    int rc = 0;
+    for (size_t i = profile_label_count(into); rc == 0 && i-- > 0;) {
+        struct profile_label label = profile_label_at(into, i);
+        const char *other = profile_get_label(from, label.key);
+        if (other == NULL || strcmp(other, label.value) != 0)
+            rc = profile_set_label(into, label.key, NULL, err);
+    }
+    return rc;
+}
+
+int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err) {
+    int rc = 0;
+    if (is_fresh(into)) {
+        rc = take_facts(into, from, err);
+    } else if (!is_fresh(from)) {
+        merge_info(profile_edit_info(into), profile_get_info(from));
+        rc = keep_common_labels(into, from, err);
+    }
+    for (size_t i = 0; rc == 0 && i < profile_note_count(from); i++)
+        rc = profile_add_note(into, profile_note_at(from, i), err);
+    return rc;
+}
+
+int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                         const void *context, struct error *err) {
+    int rc = profile_merge_facts(into, from, err);
+    if (rc < 0)
+        return rc;
+    /* For each frame of `from`, its id in `into` plus one; 0 until a wanted stack uses it. */
+    uint32_t *ids = calloc(profile_frame_count(from), sizeof *ids);
+    if (ids == NULL)
+        return error_out_of_memory(err);
+    uint32_t frames[PROFILE_MAX_DEPTH];
+    for (size_t i = 0; i < profile_stack_count(from); i++) {
+        struct profile_stack stack = profile_stack_at(from, i);
+        if (wanted != NULL && !wanted(&stack, context))
+            continue;
+        for (size_t level = 0; level < stack.depth; level++) {
+            uint32_t frame = stack.frames[level];
+            if (ids[frame] == 0)
+                ids[frame] = 1 + profile_frame(into, profile_frame_name(from, frame), profile_frame_module(from, frame));
+            frames[level] = ids[frame] - 1;
+        }
+        profile_add(into, frames, stack.depth, stack.count, stack.value);
+    }
+    free(ids);
+    return 0;
+}
+
+int profile_merge(struct profile *into, const struct profile *from, struct error *err) {
+    return profile_merge_chosen(into, from, NULL, NULL, err);
+}

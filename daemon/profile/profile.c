@@ -1,0 +1,240 @@
+#include "daemon/profile/profile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/profile/process.h"
+#include "intern/stack_table.h"
+
+struct owned_label {
+    char *key;
+    char *value;
+};
+
+struct profile {
+    enum profile_type type;
+    struct profile_info info;
+    struct frame_table frames;
+    struct stack_table stacks;
+    struct stack_sums totals;
+    struct owned_label *labels;
+    size_t label_count;
+    size_t label_capacity;
+    char *notes[PROFILE_MAX_NOTES];
+    size_t note_count;
+};
+
+struct profile *profile_new(enum profile_type type, size_t limit_bytes) {
+    struct profile *profile = calloc(1, sizeof *profile);
+    if (profile == NULL)
+        return NULL;
+    profile->type = type;
+    frame_table_init(&profile->frames, limit_bytes / 2);
+    stack_table_init(&profile->stacks, limit_bytes);
+    /* "new T" alone would not say who allocated it. */
+    if (type == PROFILE_ALLOC || type == PROFILE_HEAP || type == PROFILE_EXCEPTIONS)
+        profile->stacks.kept_leaves = 2;
+    return profile;
+}
+
+static void label_release(struct owned_label label) {
+    free(label.key);
+    free(label.value);
+}
+
+void profile_free(struct profile *profile) {
+    if (profile == NULL)
+        return;
+    frame_table_reset(&profile->frames);
+    stack_table_reset(&profile->stacks);
+    for (size_t i = 0; i < profile->label_count; i++)
+        label_release(profile->labels[i]);
+    free(profile->labels);
+    for (size_t i = 0; i < profile->note_count; i++)
+        free(profile->notes[i]);
+    free(profile);
+}
+
+enum profile_type profile_get_type(const struct profile *profile) {
+    return profile->type;
+}
+
+size_t profile_memory_bytes(const struct profile *profile) {
+    return sizeof *profile + frame_table_bytes(&profile->frames) + stack_table_bytes(&profile->stacks);
+}
+
+const struct profile_info *profile_get_info(const struct profile *profile) {
+    return &profile->info;
+}
+
+struct profile_info *profile_edit_info(struct profile *profile) {
+    return &profile->info;
+}
+
+int64_t profile_covered_ns(const struct profile *profile) {
+    return profile->info.duration_ns - profile->info.gap_ns;
+}
+
+double profile_observed_fraction(const struct profile *profile) {
+    const struct profile_info *info = &profile->info;
+    int64_t followed = info->followed_ns > 0 ? info->followed_ns : info->duration_ns;
+    return info->in_bursts && info->observed_ns < followed ? (double)info->observed_ns / (double)followed : 1;
+}
+
+uint32_t profile_frame(struct profile *profile, const char *name, const char *module) {
+    char clean_name[PROFILE_MAX_NAME_BYTES];
+    char clean_module[PROFILE_MAX_NAME_BYTES];
+    text_copy(clean_name, sizeof clean_name, name != NULL && name[0] != '\0' ? name : PROFILE_FRAME_UNKNOWN);
+    text_copy(clean_module, sizeof clean_module, module);
+    return frame_table_intern(&profile->frames, clean_name, clean_module);
+}
+
+size_t profile_frame_count(const struct profile *profile) {
+    return profile->frames.count;
+}
+
+const char *profile_frame_name(const struct profile *profile, uint32_t frame) {
+    return frame_table_get(&profile->frames, frame).name;
+}
+
+const char *profile_frame_module(const struct profile *profile, uint32_t frame) {
+    return frame_table_get(&profile->frames, frame).module;
+}
+
+static uint32_t intern_odd_stack(struct profile *profile, const uint32_t *frames, size_t depth) {
+    uint32_t kept[PROFILE_MAX_DEPTH];
+    size_t kept_depth = MIN(depth, PROFILE_MAX_DEPTH - 1);
+    if (kept_depth > 0)
+        memcpy(kept, frames, kept_depth * sizeof *frames);
+    kept[kept_depth] = profile_frame(profile, depth > 0 ? PROFILE_FRAME_TRUNCATED : PROFILE_FRAME_UNKNOWN, NULL);
+    return stack_table_intern(&profile->stacks, kept, kept_depth + 1);
+}
+
+void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value) {
+    /* Amounts come from the target. With the totals held in range, no partial sum can overflow anywhere. */
+    count = CLAMP(count, 0, INT64_MAX - profile->totals.count);
+    value = CLAMP(value, 0, INT64_MAX - profile->totals.value);
+    if (count == 0 && value == 0)
+        return;
+    uint32_t id = depth > 0 && depth <= PROFILE_MAX_DEPTH ? stack_table_intern(&profile->stacks, frames, depth)
+                                                          : intern_odd_stack(profile, frames, depth);
+    stack_table_add(&profile->stacks, id, count, value);
+    profile->totals.count += count;
+    profile->totals.value += value;
+    profile->info.stacks_overflowed += profile->stacks.overflows;
+    profile->stacks.overflows = 0;
+}
+
+/* The table always has the stack that is [overflow] alone. Here it comes last, and only if it was needed. */
+size_t profile_stack_count(const struct profile *profile) {
+    bool needed = profile->stacks.overflow_sums.count > 0 || profile->stacks.overflow_sums.value > 0;
+    return profile->stacks.count - 1 + needed;
+}
+
+struct profile_stack profile_stack_at(const struct profile *profile, size_t index) {
+    uint32_t id = index + 1 < profile->stacks.count ? (uint32_t)index + 1 : STACK_OVERFLOW;
+    struct stack stack = stack_table_get(&profile->stacks, id);
+    return (struct profile_stack){stack.frames, stack.depth, stack.sums.count, stack.sums.value};
+}
+
+int64_t profile_total_count(const struct profile *profile) {
+    return profile->totals.count;
+}
+
+int64_t profile_total_value(const struct profile *profile) {
+    return profile->totals.value;
+}
+
+static size_t find_label(const struct profile *profile, const char *key) {
+    size_t index = 0;
+    while (index < profile->label_count && strcmp(profile->labels[index].key, key) != 0)
+        index++;
+    return index;
+}
+
+static void remove_label(struct profile *profile, size_t index) {
+    label_release(profile->labels[index]);
+    profile->label_count--;
+    memmove(&profile->labels[index], &profile->labels[index + 1],
+            (profile->label_count - index) * sizeof *profile->labels);
+}
+
+int profile_set_label(struct profile *profile, const char *key, const char *value, struct error *err) {
+    char clean_key[PROFILE_MAX_NAME_BYTES];
+    char clean_value[PROFILE_MAX_NAME_BYTES];
+    text_copy(clean_key, sizeof clean_key, key);
+    text_copy(clean_value, sizeof clean_value, value);
+    size_t index = find_label(profile, clean_key);
+    if (clean_value[0] == '\0') {
+        if (index < profile->label_count)
+            remove_label(profile, index);
+        return 0;
+    }
+    if (index == PROFILE_MAX_LABELS)
+        return error_set(err, -E2BIG, "a profile holds at most %d labels", PROFILE_MAX_LABELS);
+    struct owned_label label = {strdup(clean_key), strdup(clean_value)};
+    if (label.key == NULL || label.value == NULL ||
+        !ARRAY_RESERVE(profile->labels, profile->label_capacity, index + 1)) {
+        label_release(label);
+        return error_out_of_memory(err);
+    }
+    if (index < profile->label_count)
+        label_release(profile->labels[index]);
+    else
+        profile->label_count++;
+    profile->labels[index] = label;
+    return 0;
+}
+
+const char *profile_get_label(const struct profile *profile, const char *key) {
+    size_t index = find_label(profile, key);
+    return index < profile->label_count ? profile->labels[index].value : NULL;
+}
+
+size_t profile_label_count(const struct profile *profile) {
+    return profile->label_count;
+}
+
+struct profile_label profile_label_at(const struct profile *profile, size_t index) {
+    return (struct profile_label){profile->labels[index].key, profile->labels[index].value};
+}
+
+int profile_set_process(struct profile *profile, const struct process_identity *process, struct error *err) {
+    char pid[16] = "";
+    if (process->pid > 0)
+        snprintf(pid, sizeof pid, "%d", process->pid);
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < process->label_count; i++)
+        rc = profile_set_label(profile, process->labels[i].name, process->labels[i].value, err);
+    const struct profile_label own[] = {{"service", process->service}, {"pid", pid}, {"runtime", process->runtime}};
+    for (size_t i = 0; rc == 0 && i < ARRAY_LENGTH(own); i++)
+        rc = profile_set_label(profile, own[i].key, own[i].value, err);
+    return rc;
+}
+
+int profile_add_note(struct profile *profile, const char *note, struct error *err) {
+    char clean[PROFILE_WARNING_SIZE];
+    text_copy(clean, sizeof clean, note);
+    for (size_t i = 0; i < profile->note_count; i++)
+        if (strcmp(profile->notes[i], clean) == 0)
+            return 0;
+    if (profile->note_count == PROFILE_MAX_NOTES)
+        return 0;
+    profile->notes[profile->note_count] = strdup(clean);
+    if (profile->notes[profile->note_count] == NULL)
+        return error_out_of_memory(err);
+    profile->note_count++;
+    return 0;
+}
+
+size_t profile_note_count(const struct profile *profile) {
+    return profile->note_count;
+}
+
+const char *profile_note_at(const struct profile *profile, size_t index) {
+    return profile->notes[index];
+}

@@ -1,0 +1,71 @@
+/* What a reader must know about a profile before trusting it. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/profile/amount.h"
+#include "daemon/profile/profile.h"
+
+/* A share below this would print as 0.0%. */
+static const double NEGLIGIBLE_PERCENT = 0.05;
+
+__attribute__((format(printf, 2, 3))) static void warn(struct profile_warnings *warnings, const char *format, ...) {
+    if (warnings->count == PROFILE_MAX_WARNINGS)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warnings->text[warnings->count++], PROFILE_WARNING_SIZE, format, arguments);
+    va_end(arguments);
+}
+
+static uint32_t find_frame(const struct profile *profile, const char *name) {
+    for (uint32_t frame = 0; frame < profile_frame_count(profile); frame++)
+        if (strcmp(profile_frame_name(profile, frame), name) == 0 && profile_frame_module(profile, frame)[0] == '\0')
+            return frame;
+    return UINT32_MAX;
+}
+
+/* The percentage of the profile's value in stacks that hold the named frame. */
+static double percent_under(const struct profile *profile, const char *name) {
+    uint32_t frame = find_frame(profile, name);
+    if (frame == UINT32_MAX || profile_total_value(profile) == 0)
+        return 0;
+    int64_t value = 0;
+    for (size_t i = 0; i < profile_stack_count(profile); i++) {
+        struct profile_stack stack = profile_stack_at(profile, i);
+        bool found = false;
+        for (size_t level = 0; level < stack.depth; level++)
+            found |= stack.frames[level] == frame;
+        value += found ? stack.value : 0;
+    }
+    return 100 * (double)value / (double)profile_total_value(profile);
+}
+
+static void warn_of_marks(const struct profile *profile, struct profile_warnings *warnings) {
+    if (profile_get_info(profile)->stacks_overflowed > 0)
+        warn(warnings,
+             "%.1f%% is under [overflow]: the stack table was full, so only the leaves of those stacks were kept. "
+             "Raise stack_table_size to see their callers.",
+             percent_under(profile, PROFILE_FRAME_OVERFLOW));
+    double truncated = percent_under(profile, PROFILE_FRAME_TRUNCATED);
+    if (truncated >= NEGLIGIBLE_PERCENT)
+        warn(warnings, "%.1f%% is under [truncated]: the outer callers of those stacks are missing.", truncated);
+    double unknown = percent_under(profile, PROFILE_FRAME_UNKNOWN);
+    if (unknown >= NEGLIGIBLE_PERCENT)
+        warn(warnings, "%.1f%% is in stacks with an [unknown] frame, whose name could not be found.", unknown);
+}
+
+void profile_get_warnings(const struct profile *profile, struct profile_warnings *warnings) {
+    const struct profile_info *info = profile_get_info(profile);
+    warnings->count = 0;
+    if (info->events_lost > 0)
+        warn(warnings, "%s %s lost, so the totals may be too low.",
+             amount_text((double)info->events_lost, UNIT_COUNT).text,
+             info->events_lost == 1 ? "event was" : "events were");
+    if (info->in_bursts)
+        warn(warnings, "Observed %.1f%% of the time, in bursts, to stay within the overhead budget; values are scaled up.",
+             100 * profile_observed_fraction(profile));
+    warn_of_marks(profile, warnings);
+    for (size_t i = 0; i < profile_note_count(profile); i++)
+        warn(warnings, "%s", profile_note_at(profile, i));
+}
