@@ -22,9 +22,9 @@ static int refuse_ending(const char *path, struct error *err) {
     const struct profile_format *format = NULL;
     for (size_t i = 0; (format = profile_format_at(i)) != NULL; i++)
         length += (size_t)snprintf(endings + length, sizeof endings - length, "%s%s",
-                                   i == 0                              ? ""
+                                   i == 0                             ? ""
                                    : profile_format_at(i + 1) != NULL ? ", "
-                                                                       : " or ",
+                                                                      : " or ",
                                    format->endings[0]);
     return error_set(err, -EINVAL, "-o %.200s: the name's ending picks the format, and must be %s", path, endings);
 }

@@ -111,7 +111,8 @@ int profile_merge_chosen(struct profile *into, const struct profile *from, profi
         for (size_t level = 0; level < stack.depth; level++) {
             uint32_t frame = stack.frames[level];
             if (ids[frame] == 0)
-                ids[frame] = 1 + profile_frame(into, profile_frame_name(from, frame), profile_frame_module(from, frame));
+                ids[frame] =
+                    1 + profile_frame(into, profile_frame_name(from, frame), profile_frame_module(from, frame));
             frames[level] = ids[frame] - 1;
         }
         profile_add(into, frames, stack.depth, stack.count, stack.value);

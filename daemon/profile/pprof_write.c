@@ -28,7 +28,7 @@ struct writer {
     /* A frame's location, its function and its name's string all have the id `index in used + 1`. */
     struct used_frame *used;
     uint32_t used_count;
-    uint32_t *ids; /* by frame; 0 if unused */
+    uint32_t *ids;         /* by frame; 0 if unused */
     struct buffer strings; /* each with its NUL */
     int64_t string_count;
     int64_t activity_key;

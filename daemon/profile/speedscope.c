@@ -52,7 +52,8 @@ static json_t *warnings_json(const struct profile *profile) {
 }
 
 static bool put_profile(FILE *out, const struct profile *profile, size_t first_frame, bool by_count) {
-    static const char *const UNITS[] = {[UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "none"};
+    static const char *const UNITS[] = {
+        [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "none"};
     const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
     fprintf(out, "{\"type\":\"sampled\",\"name\":\"%s\",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRId64,
             type->name, UNITS[by_count ? UNIT_COUNT : type->unit],

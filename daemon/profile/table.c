@@ -97,7 +97,8 @@ static void put_heap_sizes(FILE *out, const struct gc_summary *gc) {
 }
 
 static void put_collections(FILE *out, const struct gc_summary *gc, const struct profile *profile) {
-    double count = (double)gc->collections[GC_GEN0] + (double)gc->collections[GC_GEN1] + (double)gc->collections[GC_GEN2];
+    double count =
+        (double)gc->collections[GC_GEN0] + (double)gc->collections[GC_GEN1] + (double)gc->collections[GC_GEN2];
     if (count == 0)
         return;
     const struct profile_info *info = profile_get_info(profile);

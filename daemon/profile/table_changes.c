@@ -49,7 +49,8 @@ static size_t put_changes(const struct change_layout *layout, const struct diff_
         if (direction * (row->after - row->before) < layout->negligible)
             break;
         if (shown == 0)
-            fprintf(layout->out, "\n%13s %7s%13s%13s  %s\n", direction > 0 ? "GREW" : "SHRANK", "BY", "BASE", "NOW", names);
+            fprintf(layout->out, "\n%13s %7s%13s%13s  %s\n", direction > 0 ? "GREW" : "SHRANK", "BY", "BASE", "NOW",
+                    names);
         put_change(layout, row);
     }
     return shown;

@@ -13,7 +13,8 @@ struct layout {
 };
 
 static void put_amount(const struct layout *layout, int64_t amount, int64_t whole) {
-    fprintf(layout->out, "%11s %6.1f%%", amount_text((double)amount, table_unit(layout->profile, layout->by_count)).text,
+    fprintf(layout->out, "%11s %6.1f%%",
+            amount_text((double)amount, table_unit(layout->profile, layout->by_count)).text,
             100 * (double)amount / (double)whole);
 }
 
@@ -36,7 +37,8 @@ static int put_type(const struct layout *layout, const struct method_row *type, 
     put_amount(layout, type->self, whole);
     fprintf(layout->out, "  %s", type->name);
     if (sites.count > 0)
-        fprintf(layout->out, "  <- %s (%.0f%%)", sites.rows[0].name, 100 * (double)sites.rows[0].self / (double)type->self);
+        fprintf(layout->out, "  <- %s (%.0f%%)", sites.rows[0].name,
+                100 * (double)sites.rows[0].self / (double)type->self);
     fputc('\n', layout->out);
     method_table_free(&sites);
     return 0;

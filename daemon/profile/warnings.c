@@ -63,7 +63,8 @@ void profile_get_warnings(const struct profile *profile, struct profile_warnings
              amount_text((double)info->events_lost, UNIT_COUNT).text,
              info->events_lost == 1 ? "event was" : "events were");
     if (info->in_bursts)
-        warn(warnings, "Observed %.1f%% of the time, in bursts, to stay within the overhead budget; values are scaled up.",
+        warn(warnings,
+             "Observed %.1f%% of the time, in bursts, to stay within the overhead budget; values are scaled up.",
              100 * profile_observed_fraction(profile));
     warn_of_marks(profile, warnings);
     for (size_t i = 0; i < profile_note_count(profile); i++)
