@@ -1,0 +1,70 @@
+// The controls above the timeline: the chosen ranges, comparison and download.
+import { changeAddress } from "../viewer/address.js";
+import { button, element } from "../viewer/dom.js";
+import { formatRange } from "../viewer/units.js";
+import { addressRange, rangeKeys } from "./ranges.js";
+import { editedRole } from "./timeline.js";
+
+/** @typedef {import("./ranges.js").TimeRange} TimeRange */
+
+const DOWNLOAD_FORMATS = [
+    ["html", "Flame graph (.html)"], ["pprof", "pprof (.pb.gz)"], ["speedscope", "speedscope (.json)"],
+    ["folded", "Folded stacks"], ["text", "Text table"],
+];
+
+/**
+ * Takes as the baseline the time just before the selection; with no selection, compares the halves of the view.
+ * @param {TimeRange} view
+ */
+function startComparing(view) {
+    const range = addressRange("") ?? { since: (view.since + view.until) / 2, until: view.until };
+    const base = { since: 2 * range.since - range.until, until: range.since };
+    changeAddress({ ...rangeKeys("", range), ...rangeKeys("base_", base), edit: "base" });
+}
+
+/**
+ * A chosen range. While there are two, pressing one makes it the range that dragging changes.
+ * @param {"" | "base_"} role
+ * @param {string} title
+ * @param {TimeRange} range
+ * @param {boolean} comparing
+ */
+function rangeChip(role, title, range, comparing) {
+    const edit = () => changeAddress({ edit: role ? "base" : "" }, { replace: true });
+    const remove = () => changeAddress({ ...rangeKeys(role, null), edit: "" });
+    const pressed = String(comparing && editedRole() === role);
+    return element("div", { class: role ? "choice chip base" : "choice chip" },
+        button({ id: `${role}range`, "aria-pressed": pressed, title: "Dragging changes this range" }, edit,
+            element("b", {}, title), formatRange(range.since, range.until)),
+        button({ id: `${role}remove`, class: "icon", "aria-label": `Remove the ${title.toLowerCase()}` }, remove, "×"));
+}
+
+/** @param {(format: string) => void} download */
+export function downloadMenu(download) {
+    const items = DOWNLOAD_FORMATS.map(([format, text]) => button({ id: `download-${format}` }, () => {
+        menu.open = false;
+        download(format);
+    }, text));
+    const menu = element("details", { id: "download" }, element("summary", {}, "Download"),
+        element("div", { class: "panel" }, ...items));
+    addEventListener("click", (event) => {
+        if (!event.composedPath().includes(menu)) menu.open = false;
+    });
+    return menu;
+}
+
+/** @param {TimeRange} view */
+export function rangeControls(view) {
+    const [range, base] = [addressRange(""), addressRange("base_")];
+    const hint = !base ? "Drag over a lane to see what ran then." :
+        `Dragging now sets the ${editedRole() ? "baseline" : "selection"}.`;
+    const zoom = () => changeAddress({ ...rangeKeys("view_", range), last: "" });
+    return [
+        range && rangeChip("", "Selection", range, base !== null),
+        base && rangeChip("base_", "Baseline", base, true),
+        range && !base ? null : element("span", { class: "hint" }, hint),
+        element("span", { class: "spacer" }),
+        range && button({ id: "zoom-timeline" }, zoom, "Zoom timeline"),
+        base ? null : button({ id: "compare" }, () => startComparing(view), "Compare"),
+    ];
+}

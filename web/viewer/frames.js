@@ -1,0 +1,53 @@
+// Tells the application's own frames from the framework's and the runtime's.
+
+/**
+ * @typedef {"own" | "framework" | "native" | "runtime" | "object" | "marker"} FrameKind
+ * @typedef {{name: string, module: string, kind: FrameKind}} Frame
+ */
+
+const NATIVE_MODULE = /\.so(\.|$)|^dotnet$|^\[(vdso|kernel)\]$/;
+const NAMELESS_CODE = /^\[(kernel|stub|unknown|vdso|dotnet|.*\.so(\..*)?|.*\.dll)\]$/;
+
+/**
+ * @param {string} name
+ * @param {string} module
+ * @param {boolean} isOwn
+ * @returns {FrameKind}
+ */
+export function frameKind(name, module, isOwn) {
+    if (isOwn) return "own";
+    if (module === "[activity]") return "marker";
+    if (name === "[GC]" || name === "[JIT]") return "runtime";
+    if (name.startsWith("new ") || name.startsWith("throw ")) return "object";
+    if (NAMELESS_CODE.test(name) || NATIVE_MODULE.test(module)) return "native";
+    return name.startsWith("[") ? "marker" : "framework";
+}
+
+/**
+ * Splits `Shop.Cart<A.B>.Add` into `Shop.` and `Cart<A.B>.Add`: where room is short, the second part is shown.
+ * @param {Frame} frame
+ * @returns {[namespace: string, rest: string]}
+ */
+export function splitNamespace({ name, kind }) {
+    if (kind !== "own" && kind !== "framework") return ["", name];
+    let nesting = 0;
+    let dots = 0;
+    for (let at = name.length - 1; at > 0; at--) {
+        if (">])".includes(name[at])) nesting++;
+        else if ("<[(".includes(name[at])) nesting--;
+        else if (name[at] === "." && name[at - 1] !== "." && nesting === 0 && ++dots === 2) {
+            return [name.slice(0, at + 1), name.slice(at + 1)];
+        }
+    }
+    return ["", name];
+}
+
+/**
+ * FNV-1a: gives a frame the same shade, and the same key in an address, in every profile.
+ * @param {string} text
+ */
+export function hashText(text) {
+    let hash = 0x811c9dc5;
+    for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+    return hash >>> 0;
+}

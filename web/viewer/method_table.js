@@ -1,0 +1,158 @@
+// The sortable table of methods.
+import { addressValue, changeAddress } from "./address.js";
+import { ROOT_NODE } from "./call_tree.js";
+import { button, element, fill, handleKey } from "./dom.js";
+import { splitNamespace } from "./frames.js";
+import { frameColour, swatch } from "./palette.js";
+import { isDark } from "./theme.js";
+import { formatChange, formatGrowth, formatShare, formatValue } from "./units.js";
+
+/**
+ * @typedef {import("./call_tree.js").CallTree} CallTree
+ * @typedef {import("./frames.js").Frame} Frame
+ * @typedef {{value: number, base: number}} Sum
+ * @typedef {{id: number, frame: Frame, self: Sum, total: Sum}} Method
+ * @typedef {"name" | "self" | "total"} Column
+ */
+
+const ROWS_AT_A_TIME = 100;
+
+/**
+ * Shows the callers and callees of a method, or with null the whole flame graph again.
+ * @param {Frame | null} frame
+ */
+export function chooseMethod(frame) {
+    changeAddress({ method: frame?.name ?? "", module: frame?.module ?? "", callers: "", callees: "" });
+}
+
+/** @param {CallTree} tree */
+function sumMethods(tree) {
+    /** @type {Method[]} */
+    const methods = tree.frames.map((frame, id) =>
+        ({ id, frame, self: { value: 0, base: 0 }, total: { value: 0, base: 0 } }));
+    for (let node = 1; node < tree.frame.length; node++) {
+        const { self, total } = methods[tree.frame[node]];
+        self.value += tree.self[node];
+        self.base += tree.baseSelf[node];
+        if (!tree.outermost[node]) continue;
+        total.value += tree.total[node];
+        total.base += tree.baseTotal[node];
+    }
+    return methods.filter(({ total }) => total.value > 0 || total.base > 0);
+}
+
+/**
+ * The order in the address: a column, with "-" before it for the reverse of its usual direction.
+ * @returns {{column: Column, reversed: boolean}}
+ */
+function chosenOrder() {
+    const order = addressValue("sort");
+    const column = order.replace(/^-/, "");
+    return { column: column === "name" || column === "total" ? column : "self", reversed: order.startsWith("-") };
+}
+
+/** @param {Method[]} methods */
+function sortMethods(methods) {
+    const { column, reversed } = chosenOrder();
+    const growth = (/** @type {Sum} */ sum) => sum.value - sum.base;
+    if (column === "name") methods.sort((a, b) => (a.frame.name < b.frame.name ? -1 : 1));
+    else methods.sort((a, b) => growth(b[column]) - growth(a[column]) || growth(b.total) - growth(a.total));
+    if (reversed) methods.reverse();
+}
+
+/**
+ * @param {Column} column
+ * @param {string} text
+ */
+function columnHeading(column, text) {
+    const order = chosenOrder();
+    const active = order.column === column;
+    const direction = (column === "name") === order.reversed ? "descending" : "ascending";
+    const sort = () => changeAddress({ sort: active && !order.reversed ? `-${column}` : column }, { replace: true });
+    return element("th", { scope: "col", "aria-sort": active ? direction : "none" },
+        button({ id: `sort-${column}` }, sort, text));
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {Sum} sum
+ */
+function sumCell(tree, { value, base }) {
+    const whole = Math.max(tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]);
+    const cell = tree.compared ?
+        element("td", { class: value > base ? "grew" : "shrank" }, formatChange(value - base, tree.unit),
+            element("small", {}, value === base ? "" : formatGrowth(value, base))) :
+        element("td", {}, formatValue(value, tree.unit), element("small", {}, formatShare(value, whole)));
+    cell.style.setProperty("--share", `${(100 * Math.abs(value - base)) / whole}%`);
+    return cell;
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {Method} method
+ * @param {boolean} chosen
+ */
+function methodRow(tree, { id, frame, self, total }, chosen) {
+    const [namespace, rest] = splitNamespace(frame);
+    const title = frame.module ? `${frame.name}\n${frame.module}` : frame.name;
+    const name = button({ id: `method-${id}`, title, tabindex: "-1", "aria-pressed": String(chosen) },
+        () => chooseMethod(chosen ? null : frame),
+        swatch(frameColour(frame, isDark())), element("span", {}, rest), element("small", {}, namespace.slice(0, -1)));
+    return element("tr", chosen ? { class: "chosen" } : {},
+        element("th", { scope: "row" }, name), sumCell(tree, self), sumCell(tree, total));
+}
+
+export class MethodTable {
+    element = element("div", { id: "methods", class: "panel" });
+    /** @type {CallTree | null} */
+    #tree = null;
+    /** @type {Method[]} */
+    #methods = [];
+    #order = "";
+    #rowLimit = ROWS_AT_A_TIME;
+
+    constructor() {
+        this.element.addEventListener("keydown", (event) =>
+            handleKey(event, { ArrowDown: () => this.#moveFocus(1), ArrowUp: () => this.#moveFocus(-1) }));
+    }
+
+    /**
+     * @param {CallTree} tree
+     * @param {Uint8Array | null} matches by frame; only these are listed
+     * @param {number | undefined} chosenId
+     */
+    show(tree, matches, chosenId) {
+        this.#prepare(tree);
+        const listed = matches ? this.#methods.filter(({ id }) => matches[id]) : this.#methods;
+        const rows = listed.slice(0, this.#rowLimit).map((method) => methodRow(tree, method, method.id === chosenId));
+        rows[0]?.querySelector("button")?.setAttribute("tabindex", "0");
+        const suffix = tree.compared ? " change" : "";
+        const head = element("tr", {}, columnHeading("name", "Method"), columnHeading("self", `Self${suffix}`),
+            columnHeading("total", `Total${suffix}`));
+        const showMore = () => {
+            this.#rowLimit *= 2;
+            this.show(tree, matches, chosenId);
+        };
+        const unlisted = listed.length - rows.length;
+        fill(this.element, element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows)),
+            unlisted > 0 ? button({ id: "more" }, showMore, `Show more (${formatValue(unlisted, "")} left)`) : null);
+    }
+
+    /** @param {CallTree} tree */
+    #prepare(tree) {
+        if (tree === this.#tree && addressValue("sort") === this.#order) return;
+        if (tree !== this.#tree) this.#methods = sumMethods(tree);
+        sortMethods(this.#methods);
+        this.#tree = tree;
+        this.#order = addressValue("sort");
+        this.#rowLimit = ROWS_AT_A_TIME;
+        this.element.scrollTop = 0;
+    }
+
+    /** @param {number} step */
+    #moveFocus(step) {
+        const names = [...this.element.querySelectorAll("tbody button")];
+        const next = names[names.findIndex((name) => name === document.activeElement) + step];
+        if (next instanceof HTMLElement) next.focus();
+    }
+}
