@@ -128,7 +128,7 @@ const struct setting SETTINGS_TABLE[] = {
             .value_name = "DURATION", .fallback = "10s", .least = "100ms", .most = "10m", .advanced = true,
             .help = "Time allowed for one request"),
     SETTING("push_max_age", push_max_age_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON,
-            .value_name = "DURATION", .fallback = "55m", .least = "1s", .most = "3650d", .advanced = true,
+            .value_name = "DURATION", .fallback = "1h", .least = "1s", .most = "3650d", .advanced = true,
             .help = "Older windows are not sent, since the server would refuse them"),
     SETTING("push_max_profile_size", push_max_profile_size, SETTING_SIZE, CHANGE_BY_RESTART, COMMAND_DAEMON,
             .value_name = "SIZE", .fallback = "1MiB", .least = "4KiB", .most = "256MiB", .advanced = true,
