@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "daemon/attach/procfs.h"
 #include "daemon/symbols/library_cache.h"
+#include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/symbols_map.h"
 
 #include <fcntl.h>
@@ -36,7 +37,10 @@ struct native_refresh {
     pid_t pid;
     uint64_t wanted[LIBRARIES_PER_REFRESH]; /* the starts of mappings */
     size_t wanted_count;
+    uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]; /* in assemblies */
+    size_t address_count;
     struct memory_map map;
+    struct precompiled precompiled;
     int64_t time_ns;
 };
 
@@ -104,17 +108,55 @@ static const char *path_in_root(pid_t pid, const char *path) {
     return length > 1 && text_starts_with(path, root) && path[length] == '/' ? path + length : path;
 }
 
+static int open_file(struct native_refresh *refresh, const struct mapping *mapping) {
+    return mapping->is_deleted ? open_mapped_file(refresh->pid, mapping)
+                               : open_in_target(refresh, path_in_root(refresh->pid, mapping->path));
+}
+
 static struct elf_symbols *read_library(struct native_refresh *refresh, const struct mapping *mapping) {
     struct library_cache *cache = refresh->loader->cache;
     if (mapping->path[0] != '/')
         return library_cache_get_vdso(cache);
-    const char *path = path_in_root(refresh->pid, mapping->path);
-    int fd = mapping->is_deleted ? open_mapped_file(refresh->pid, mapping) : open_in_target(refresh, path);
+    int fd = open_file(refresh, mapping);
     if (fd < 0)
         return NULL;
-    struct elf_symbols *symbols = library_cache_get(cache, fd, path, &(struct file_opener){open_in_target, refresh});
+    struct elf_symbols *symbols = library_cache_get(cache, fd, path_in_root(refresh->pid, mapping->path),
+                                                    &(struct file_opener){open_in_target, refresh});
     close(fd);
     return symbols;
+}
+
+/* Every address gets an answer, if only that it has no name, so that it is not asked for again. */
+static void name_address(struct native_refresh *refresh, const struct mapping *mapping, struct ready_to_run *image,
+                         uint64_t address) {
+    uint64_t file_start = mapping->start - mapping->file_offset;
+    struct precompiled_function function;
+    if (image == NULL)
+        precompiled_add(&refresh->precompiled, mapping->start, (uint32_t)(mapping->end - mapping->start), "");
+    else if (ready_to_run_find(image, address - file_start, &function) &&
+             function.file_offset >= mapping->file_offset &&
+             file_start + function.file_offset + function.size <= mapping->end)
+        precompiled_add(&refresh->precompiled, file_start + function.file_offset, function.size, function.name);
+    precompiled_add(&refresh->precompiled, address, 1, "");
+}
+
+static void read_assemblies(struct native_refresh *refresh) {
+    const uint64_t *end = refresh->addresses + refresh->address_count;
+    for (const uint64_t *address = refresh->addresses; address < end;) {
+        const struct mapping *mapping = memory_map_find(&refresh->map, *address);
+        if (mapping == NULL || mapping->kind != SYMBOL_ASSEMBLY) {
+            address++;
+            continue;
+        }
+        int fd = open_file(refresh, mapping);
+        struct ready_to_run *image = fd >= 0 ? ready_to_run_open(fd) : NULL;
+        for (; address < end && *address < mapping->end; address++)
+            if (precompiled_find(&refresh->precompiled, *address) == NULL)
+                name_address(refresh, mapping, image, *address);
+        ready_to_run_close(image);
+        if (fd >= 0)
+            close(fd);
+    }
 }
 
 /* Leaves the map empty if it cannot be read, as it is for a process that has ended. */
@@ -142,6 +184,7 @@ static void refresh_on_pool(uv_work_t *work) {
             mapping->state = LIBRARY_READ;
         }
     }
+    read_assemblies(refresh);
 }
 
 static void refresh_on_loop(uv_work_t *work, int status) {
@@ -152,9 +195,11 @@ static void refresh_on_loop(uv_work_t *work, int status) {
             symbols_set_map(refresh->symbols, &refresh->map, refresh->time_ns);
         else
             symbols_keep_map(refresh->symbols, refresh->time_ns);
+        symbols_add_precompiled(refresh->symbols, &refresh->precompiled);
         refresh->done(refresh->context);
     }
     memory_map_free(&refresh->map);
+    precompiled_free(&refresh->precompiled);
     native_loader_free(refresh->loader);
     free(refresh);
 }
@@ -170,6 +215,7 @@ struct native_refresh *native_loader_refresh(struct native_loader *loader, pid_t
     for (size_t i = 0; i < map->count && refresh->wanted_count < LIBRARIES_PER_REFRESH; i++)
         if (map->mappings[i].state == LIBRARY_WANTED)
             refresh->wanted[refresh->wanted_count++] = map->mappings[i].start;
+    refresh->address_count = symbols_take_wanted(symbols, refresh->addresses);
     loader->users++;
     uv_queue_work(loader->loop, &refresh->work, refresh_on_pool, refresh_on_loop);
     return refresh;

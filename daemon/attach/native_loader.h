@@ -1,5 +1,5 @@
-/* Reads processes' memory maps and their libraries' symbols on the thread pool. One serves all targets, which share
- * the symbols of equal libraries. What has been read outlives the process, so names survive a SIGKILL. */
+/* Reads processes' memory maps, their libraries' symbols and the names of their precompiled code on the thread pool.
+ * One serves all targets, which share the symbols of equal libraries. What has been read survives a SIGKILL. */
 #ifndef DOTPROF_ATTACH_NATIVE_LOADER_H
 #define DOTPROF_ATTACH_NATIVE_LOADER_H
 
@@ -21,7 +21,7 @@ void native_loader_free(struct native_loader *loader);
 /* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick. */
 bool native_loader_is_wanted(const struct symbols *symbols);
 
-/* Reads the map of `pid` (under our /proc) and the libraries that look-ups have hit, updates `symbols` on the loop,
+/* Reads the map of `pid` (under our /proc) and the files that look-ups have hit, updates `symbols` on the loop,
  * then calls `done`, never from inside this call. A process that is gone or unreadable keeps its last map.
  * At most one refresh per table may be in flight. The handle is valid until `done`; NULL means out of memory. */
 struct native_refresh *native_loader_refresh(struct native_loader *loader, pid_t pid, struct symbols *symbols,

@@ -63,9 +63,8 @@ static bool name_mapping(struct mapping *mapping, const char *path, const char *
     char file_name[NAME_MAX + 1];
     text_copy(file_name, sizeof file_name, *path == '/' ? text_base_name(path) : "vdso");
     mapping->file_name = strdup(file_name);
-    if (mapping->kind == SYMBOL_ASSEMBLY)
-        return mapping->file_name != NULL;
-    mapping->role = text_starts_with(executable, path) ? LIBRARY_HOST : role_of(file_name);
+    if (mapping->kind == SYMBOL_LIBRARY)
+        mapping->role = text_starts_with(executable, path) ? LIBRARY_HOST : role_of(file_name);
     mapping->path = strdup(path);
     return mapping->file_name != NULL && mapping->path != NULL;
 }

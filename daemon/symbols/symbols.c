@@ -1,12 +1,15 @@
 #include "daemon/symbols/symbols.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
+#include "base/map.h"
 #include "daemon/symbols/elf_symbols.h"
 #include "daemon/symbols/method_map.h"
 #include "daemon/symbols/symbols_map.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A broken call chain holds addresses that no map will ever explain, so they must not cause a read at every tick. */
 #define UNMAPPED_REREAD_NS (500 * NS_PER_MS)
@@ -14,16 +17,23 @@
 /* A library can be unloaded and its addresses reused without any address being unmapped. */
 #define MAP_LIFETIME_NS (10 * NS_PER_SECOND)
 
+/* Past this, precompiled code is named by rundowns alone. */
+#define PRECOMPILED_LIMIT_BYTES (2 * MIB)
+
 struct symbols {
     struct method_map *methods;
     struct memory_map map;
     int64_t map_time_ns;
     bool has_map; /* or has tried */
+    bool is_unreadable;
     bool wants_map;
     bool wants_library;
+    struct precompiled precompiled;
+    struct map wanted_addresses; /* a set */
     uint64_t map_changes;
     uint64_t map_reuses;
     char name[CSHARP_NAME_MAX]; /* of the last answer */
+    char module[NAME_MAX + 1];
 };
 
 struct symbols *symbols_new(size_t limit_bytes) {
@@ -42,6 +52,8 @@ void symbols_free(struct symbols *symbols) {
         return;
     method_map_free(symbols->methods);
     memory_map_free(&symbols->map);
+    precompiled_free(&symbols->precompiled);
+    map_free(&symbols->wanted_addresses);
     free(symbols);
 }
 
@@ -64,19 +76,29 @@ int symbols_add_module(struct symbols *symbols, const struct runtime_module *mod
 
 void symbols_remove_module(struct symbols *symbols, const struct runtime_module *module, int64_t time_ns) {
     method_map_remove_module(symbols->methods, module, time_ns);
+    symbols->wants_map = true; /* its file may have been mapped */
 }
 
 void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns) {
     method_map_rundown_complete(symbols->methods, began_ns);
 }
 
-static void name_in_file(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
-    *symbol = (struct symbol){.kind = mapping->kind,
-                              .name = symbols->name,
-                              .module = mapping->file_name,
-                              .role = mapping->role,
-                              .module_known = true,
-                              .final = mapping->kind == SYMBOL_ASSEMBLY || mapping->state == LIBRARY_READ};
+static void name_in_assembly(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
+    const struct precompiled_range *range = precompiled_find(&symbols->precompiled, address);
+    symbol->final =
+        range != NULL || symbols->is_unreadable || precompiled_bytes(&symbols->precompiled) > PRECOMPILED_LIMIT_BYTES;
+    if (!symbol->final)
+        map_insert_within(&symbols->wanted_addresses, address, SYMBOLS_WANTED_ADDRESSES);
+    if (range == NULL || range->name[0] == '\0')
+        return;
+    snprintf(symbols->module, sizeof symbols->module, "%.*s", (int)(strlen(symbol->module) - strlen(".dll")),
+             symbol->module);
+    *symbol = (struct symbol){SYMBOL_METHOD,        range->name,   symbols->module,
+                              .module_known = true, .final = true, .start = range->start};
+}
+
+static void name_in_library(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
+    symbol->final = mapping->state == LIBRARY_READ;
     if (!symbol->final) {
         mapping->state = LIBRARY_WANTED;
         symbols->wants_library = true;
@@ -87,13 +109,19 @@ static void name_in_file(struct symbols *symbols, struct mapping *mapping, uint6
         elf_symbols_lookup(mapping->elf, file_offset, symbols->name, sizeof symbols->name, &distance)) {
         symbol->kind = SYMBOL_NATIVE;
         symbol->start = address - distance;
-        return;
-    }
-    if (mapping->elf != NULL && !elf_symbols_covers(mapping->elf, file_offset)) {
+    } else if (mapping->elf != NULL && !elf_symbols_covers(mapping->elf, file_offset)) {
         symbol->kind = SYMBOL_ASSEMBLY;
         symbol->role = LIBRARY_OTHER;
     }
+}
+
+static void name_in_file(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
     snprintf(symbols->name, sizeof symbols->name, "[%s]", mapping->file_name);
+    *symbol = (struct symbol){mapping->kind, symbols->name, mapping->file_name, mapping->role, .module_known = true};
+    if (mapping->kind == SYMBOL_ASSEMBLY)
+        name_in_assembly(symbols, address, symbol);
+    else
+        name_in_library(symbols, mapping, address, symbol);
 }
 
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
@@ -122,7 +150,8 @@ uint64_t symbols_reuse_generation(const struct symbols *symbols) {
 }
 
 size_t symbols_bytes(const struct symbols *symbols) {
-    return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map);
+    return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map) +
+           precompiled_bytes(&symbols->precompiled) + map_bytes(&symbols->wanted_addresses);
 }
 
 uint64_t symbols_methods_dropped(const struct symbols *symbols) {
@@ -134,8 +163,26 @@ const struct memory_map *symbols_map(const struct symbols *symbols) {
 }
 
 bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
-    return !symbols->has_map || symbols->wants_library ||
+    return !symbols->has_map || symbols->wants_library || symbols->wanted_addresses.count > 0 ||
            (symbols->wants_map && now_ns >= symbols->map_time_ns + UNMAPPED_REREAD_NS);
+}
+
+static int compare_addresses(const void *left, const void *right) {
+    return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+size_t symbols_take_wanted(struct symbols *symbols, uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]) {
+    size_t count = 0;
+    for (const struct map_entry *entry = NULL; (entry = map_next(&symbols->wanted_addresses, entry)) != NULL;)
+        addresses[count++] = entry->key;
+    map_free(&symbols->wanted_addresses);
+    qsort(addresses, count, sizeof *addresses, compare_addresses);
+    return count;
+}
+
+void symbols_add_precompiled(struct symbols *symbols, const struct precompiled *code) {
+    precompiled_add_all(&symbols->precompiled, code); /* what is left out is asked for again */
+    symbols->map_changes++;
 }
 
 static void note_map_read(struct symbols *symbols, int64_t time_ns) {
@@ -149,7 +196,11 @@ static void note_map_read(struct symbols *symbols, int64_t time_ns) {
 }
 
 void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {
-    symbols->map_reuses += memory_map_inherit(map, &symbols->map);
+    if (memory_map_inherit(map, &symbols->map)) {
+        symbols->map_reuses++;
+        precompiled_free(&symbols->precompiled);
+    }
+    symbols->is_unreadable = false;
     memory_map_free(&symbols->map);
     symbols->map = *map;
     *map = (struct memory_map){0};
@@ -157,6 +208,7 @@ void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t ti
 }
 
 void symbols_keep_map(struct symbols *symbols, int64_t time_ns) {
+    symbols->is_unreadable = true;
     for (size_t i = 0; i < symbols->map.count; i++)
         if (symbols->map.mappings[i].state == LIBRARY_WANTED)
             symbols->map.mappings[i].state = LIBRARY_READ;

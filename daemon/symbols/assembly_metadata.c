@@ -1,0 +1,222 @@
+#include "daemon/symbols/assembly_metadata.h"
+
+#include "base/macros.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { METADATA_SIGNATURE = 0x424a5342, MAX_STREAMS = 16, MAX_NESTING = 16, MAX_STRING_BYTES = 512 };
+
+enum table { TYPE_DEF = 0x02, METHOD_DEF = 0x06, NESTED_CLASS = 0x29 };
+enum { TYPE_NAME = 1, TYPE_NAMESPACE = 2, TYPE_FIRST_METHOD = 5, METHOD_NAME = 3, NESTED = 0, ENCLOSING = 1 };
+
+/* What a column holds. */
+enum column {
+    END,
+    U16,
+    U32,
+    STRING,
+    GUID,
+    BLOB,
+    /* A row of one of several tables. */
+    TYPE,
+    SCOPE,
+    MEMBER_PARENT,
+    HAS_CONSTANT,
+    HAS_ATTRIBUTE,
+    ATTRIBUTE_TYPE,
+    HAS_MARSHAL,
+    HAS_SECURITY,
+    HAS_SEMANTICS,
+    METHOD,
+    FORWARDED,
+    IMPLEMENTATION,
+    ROW, /* plus the number of a table */
+};
+
+/* The low bits say which of the tables is meant. */
+static const struct {
+    unsigned tag_bits;
+    size_t count;
+    uint8_t tables[22];
+} CHOICES[ROW] = {
+    [TYPE] = {2, 3, {0x02, 0x01, 0x1b}},
+    [SCOPE] = {2, 4, {0x00, 0x1a, 0x23, 0x01}},
+    [MEMBER_PARENT] = {3, 5, {0x02, 0x01, 0x1a, 0x06, 0x1b}},
+    [HAS_CONSTANT] = {2, 3, {0x04, 0x08, 0x17}},
+    [HAS_ATTRIBUTE] = {5, 22, {0x06, 0x04, 0x01, 0x02, 0x08, 0x09, 0x0a, 0x00, 0x0e, 0x17, 0x14,
+                               0x11, 0x1a, 0x1b, 0x20, 0x23, 0x26, 0x27, 0x28, 0x2a, 0x2c, 0x2b}},
+    [ATTRIBUTE_TYPE] = {3, 2, {0x06, 0x0a}},
+    [HAS_MARSHAL] = {1, 2, {0x04, 0x08}},
+    [HAS_SECURITY] = {2, 3, {0x02, 0x06, 0x20}},
+    [HAS_SEMANTICS] = {1, 2, {0x14, 0x17}},
+    [METHOD] = {1, 2, {0x06, 0x0a}},
+    [FORWARDED] = {1, 2, {0x04, 0x06}},
+    [IMPLEMENTATION] = {2, 3, {0x26, 0x23, 0x27}},
+};
+
+/* The tables lie end to end, so finding the last that we need takes the layout of all before it. */
+static const uint8_t COLUMNS[NESTED_CLASS + 1][10] = {
+    {U16, STRING, GUID, GUID, GUID},                       /* 00 Module */
+    {SCOPE, STRING, STRING},                               /* 01 TypeRef */
+    {U32, STRING, STRING, TYPE, ROW + 0x04, ROW + 0x06},   /* 02 TypeDef */
+    {ROW + 0x04},                                          /* 03 FieldPtr */
+    {U16, STRING, BLOB},                                   /* 04 Field */
+    {ROW + 0x06},                                          /* 05 MethodPtr */
+    {U32, U16, U16, STRING, BLOB, ROW + 0x08},             /* 06 MethodDef */
+    {ROW + 0x08},                                          /* 07 ParamPtr */
+    {U16, U16, STRING},                                    /* 08 Param */
+    {ROW + 0x02, TYPE},                                    /* 09 InterfaceImpl */
+    {MEMBER_PARENT, STRING, BLOB},                         /* 0a MemberRef */
+    {U16, HAS_CONSTANT, BLOB},                             /* 0b Constant */
+    {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB},                 /* 0c CustomAttribute */
+    {HAS_MARSHAL, BLOB},                                   /* 0d FieldMarshal */
+    {U16, HAS_SECURITY, BLOB},                             /* 0e DeclSecurity */
+    {U16, U32, ROW + 0x02},                                /* 0f ClassLayout */
+    {U32, ROW + 0x04},                                     /* 10 FieldLayout */
+    {BLOB},                                                /* 11 StandAloneSig */
+    {ROW + 0x02, ROW + 0x14},                              /* 12 EventMap */
+    {ROW + 0x14},                                          /* 13 EventPtr */
+    {U16, STRING, TYPE},                                   /* 14 Event */
+    {ROW + 0x02, ROW + 0x17},                              /* 15 PropertyMap */
+    {ROW + 0x17},                                          /* 16 PropertyPtr */
+    {U16, STRING, BLOB},                                   /* 17 Property */
+    {U16, ROW + 0x06, HAS_SEMANTICS},                      /* 18 MethodSemantics */
+    {ROW + 0x02, METHOD, METHOD},                          /* 19 MethodImpl */
+    {STRING},                                              /* 1a ModuleRef */
+    {BLOB},                                                /* 1b TypeSpec */
+    {U16, FORWARDED, STRING, ROW + 0x1a},                  /* 1c ImplMap */
+    {U32, ROW + 0x04},                                     /* 1d FieldRVA */
+    {U32, U32},                                            /* 1e EncLog */
+    {U32},                                                 /* 1f EncMap */
+    {U32, U16, U16, U16, U16, U32, BLOB, STRING, STRING},  /* 20 Assembly */
+    {U32},                                                 /* 21 AssemblyProcessor */
+    {U32, U32, U32},                                       /* 22 AssemblyOS */
+    {U16, U16, U16, U16, U32, BLOB, STRING, STRING, BLOB}, /* 23 AssemblyRef */
+    {U32, ROW + 0x23},                                     /* 24 AssemblyRefProcessor */
+    {U32, U32, U32, ROW + 0x23},                           /* 25 AssemblyRefOS */
+    {U32, STRING, BLOB},                                   /* 26 File */
+    {U32, U32, STRING, STRING, IMPLEMENTATION},            /* 27 ExportedType */
+    {U32, U32, STRING, IMPLEMENTATION},                    /* 28 ManifestResource */
+    {ROW + 0x02, ROW + 0x02},                              /* 29 NestedClass */
+};
+
+static bool is_wide(const struct assembly_metadata *metadata, unsigned column) {
+    if (column >= ROW)
+        return metadata->row_counts[column - ROW] > UINT16_MAX;
+    if (column >= STRING && column <= BLOB)
+        return (metadata->wide_heaps >> (column - STRING) & 1) != 0;
+    for (size_t i = 0; i < CHOICES[column].count; i++)
+        if (metadata->row_counts[CHOICES[column].tables[i]] >> (16 - CHOICES[column].tag_bits) != 0)
+            return true;
+    return column == U32;
+}
+
+/* The size of a table's first `count` columns. */
+static uint32_t columns_bytes(const struct assembly_metadata *metadata, size_t table, size_t count) {
+    uint32_t bytes = 0;
+    for (size_t i = 0; i < count && COLUMNS[table][i] != END; i++)
+        bytes += is_wide(metadata, COLUMNS[table][i]) ? 4 : 2;
+    return bytes;
+}
+
+static struct pe_range find_stream(struct pe_file *file, const char *wanted) {
+    uint64_t root = file->metadata.rva;
+    uint64_t at = root + 16 + pe_file_number(file, root + 12, 4); /* past the version text */
+    uint32_t count = pe_file_number(file, at + 2, 2);
+    at += 4;
+    for (uint32_t i = 0; i < MIN(count, MAX_STREAMS); i++) {
+        struct {
+            struct pe_range range;
+            char name[32];
+        } stream;
+        pe_file_read(file, at, &stream, sizeof stream);
+        if (strncmp(stream.name, wanted, sizeof stream.name) == 0)
+            return (struct pe_range){(uint32_t)(root + stream.range.rva), stream.range.size};
+        at += sizeof stream.range + (strnlen(stream.name, sizeof stream.name) / 4 + 1) * 4;
+    }
+    file->failed = true;
+    return (struct pe_range){0};
+}
+
+bool assembly_metadata_open(struct assembly_metadata *metadata, struct pe_file *file) {
+    if (pe_file_number(file, file->metadata.rva, 4) != METADATA_SIGNATURE)
+        return false;
+    *metadata = (struct assembly_metadata){.file = file, .strings = find_stream(file, "#Strings")};
+    uint64_t at = find_stream(file, "#~").rva;
+    metadata->wide_heaps = (uint8_t)pe_file_number(file, at + 6, 1);
+    uint64_t present = 0;
+    pe_file_read(file, at + 8, &present, sizeof present);
+    at += 24;
+    for (size_t table = 0; table < METADATA_TABLES; table++) {
+        if ((present >> table & 1) != 0) {
+            metadata->row_counts[table] = pe_file_number(file, at, 4);
+            at += 4;
+        }
+    }
+    for (size_t table = 0; table < ARRAY_LENGTH(COLUMNS); table++) {
+        metadata->table_rvas[table] = at;
+        metadata->row_bytes[table] = columns_bytes(metadata, table, ARRAY_LENGTH(COLUMNS[table]));
+        at += (uint64_t)metadata->row_bytes[table] * metadata->row_counts[table];
+    }
+    return !file->failed;
+}
+
+static uint32_t cell(const struct assembly_metadata *metadata, enum table table, uint32_t row, size_t column) {
+    metadata->file->failed |= row == 0 || row > metadata->row_counts[table];
+    uint64_t rva = metadata->table_rvas[table] + (uint64_t)(row - 1) * metadata->row_bytes[table] +
+                   columns_bytes(metadata, table, column);
+    return pe_file_number(metadata->file, rva, is_wide(metadata, COLUMNS[table][column]) ? 4 : 2);
+}
+
+struct heap_string {
+    char text[MAX_STRING_BYTES + 1];
+};
+
+static struct heap_string string_cell(const struct assembly_metadata *metadata, enum table table, uint32_t row,
+                                      size_t column) {
+    struct heap_string string = {0};
+    uint32_t offset = cell(metadata, table, row, column);
+    if (offset < metadata->strings.size)
+        pe_file_read(metadata->file, (uint64_t)metadata->strings.rva + offset, string.text,
+                     MIN(metadata->strings.size - offset, MAX_STRING_BYTES));
+    return string;
+}
+
+/* In a table that is sorted by `column`; 0 if there is none. */
+static uint32_t last_row_up_to(const struct assembly_metadata *metadata, enum table table, size_t column,
+                               uint32_t value) {
+    uint32_t low = 0;
+    for (uint32_t high = metadata->row_counts[table]; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (cell(metadata, table, middle + 1, column) <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static uint32_t enclosing_type(const struct assembly_metadata *metadata, uint32_t type) {
+    uint32_t row = last_row_up_to(metadata, NESTED_CLASS, NESTED, type);
+    bool is_nested = row != 0 && cell(metadata, NESTED_CLASS, row, NESTED) == type;
+    return is_nested ? cell(metadata, NESTED_CLASS, row, ENCLOSING) : 0;
+}
+
+bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, char name[CSHARP_NAME_MAX]) {
+    uint32_t types[MAX_NESTING] = {last_row_up_to(metadata, TYPE_DEF, TYPE_FIRST_METHOD, method_row)};
+    size_t count = 1;
+    while (count < MAX_NESTING && (types[count] = enclosing_type(metadata, types[count - 1])) != 0)
+        count++;
+    /* As the runtime spells it: Namespace.Outer+Inner. */
+    char type[(MAX_NESTING + 1) * sizeof(struct heap_string)];
+    int length =
+        snprintf(type, sizeof type, "%s", string_cell(metadata, TYPE_DEF, types[count - 1], TYPE_NAMESPACE).text);
+    for (const char *separator = length > 0 ? "." : ""; count > 0; separator = "+")
+        length += snprintf(type + length, sizeof type - (size_t)length, "%s%s", separator,
+                           string_cell(metadata, TYPE_DEF, types[--count], TYPE_NAME).text);
+    csharp_method_name(type, string_cell(metadata, METHOD_DEF, method_row, METHOD_NAME).text, name);
+    text_clean(name);
+    return !metadata->file->failed;
+}

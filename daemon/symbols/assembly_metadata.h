@@ -1,0 +1,24 @@
+/* The names of an assembly's methods, from its ECMA-335 metadata. Rows are read from the file as they are needed. */
+#ifndef DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
+#define DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
+
+#include "daemon/symbols/csharp_name.h"
+#include "daemon/symbols/pe_file.h"
+
+enum { METADATA_TABLES = 64 };
+
+struct assembly_metadata {
+    struct pe_file *file; /* borrowed */
+    struct pe_range strings;
+    uint8_t wide_heaps;
+    uint32_t row_counts[METADATA_TABLES];
+    uint32_t row_bytes[METADATA_TABLES];
+    uint64_t table_rvas[METADATA_TABLES];
+};
+
+bool assembly_metadata_open(struct assembly_metadata *metadata, struct pe_file *file);
+
+/* Writes the frame name of a row of the MethodDef table, counted from 1. */
+bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, char name[CSHARP_NAME_MAX]);
+
+#endif

@@ -1,0 +1,73 @@
+#include "daemon/symbols/pe_file.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    DOS_PE_OFFSET = 0x3c,
+    PE_SIGNATURE = 0x4550,
+    PE_MACHINE = 4,
+    PE_SECTION_COUNT = 6,
+    PE_OPTIONAL_SIZE = 20,
+    PE_OPTIONAL = 24,
+    OPTIONAL_MAGIC_64 = 0x20b,
+    OPTIONAL_CLI_HEADER = 112 + 14 * 8,
+    SECTION_BYTES = 40,
+    SECTION_NAME_BYTES = 8,
+    CLI_METADATA = 8,
+    CLI_NATIVE_HEADER = 64,
+};
+
+static void read_at(struct pe_file *file, uint64_t offset, void *out, size_t size) {
+    file->failed = file->failed || pread(file->fd, out, size, (off_t)offset) != (ssize_t)size;
+    if (file->failed)
+        memset(out, 0, size);
+}
+
+static uint32_t number_at(struct pe_file *file, uint64_t offset, size_t size) {
+    uint32_t number = 0;
+    read_at(file, offset, &number, size);
+    return number;
+}
+
+bool pe_file_open(struct pe_file *file, int fd) {
+    *file = (struct pe_file){.fd = fd};
+    uint64_t header = number_at(file, DOS_PE_OFFSET, 4);
+    uint32_t section_count = number_at(file, header + PE_SECTION_COUNT, 2);
+    if (number_at(file, header, 4) != PE_SIGNATURE || number_at(file, header + PE_OPTIONAL, 2) != OPTIONAL_MAGIC_64 ||
+        section_count > PE_MAX_SECTIONS)
+        return false;
+    file->machine = (uint16_t)number_at(file, header + PE_MACHINE, 2);
+    file->section_count = section_count;
+    uint64_t sections = header + PE_OPTIONAL + number_at(file, header + PE_OPTIONAL_SIZE, 2);
+    for (size_t i = 0; i < file->section_count; i++)
+        read_at(file, sections + i * SECTION_BYTES + SECTION_NAME_BYTES, &file->sections[i], sizeof file->sections[i]);
+    uint64_t cli_header = number_at(file, header + PE_OPTIONAL + OPTIONAL_CLI_HEADER, 4);
+    pe_file_read(file, cli_header + CLI_METADATA, &file->metadata, sizeof file->metadata);
+    pe_file_read(file, cli_header + CLI_NATIVE_HEADER, &file->ready_to_run, sizeof file->ready_to_run);
+    return !file->failed;
+}
+
+uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset) {
+    for (size_t i = 0; i < file->section_count; i++) {
+        const struct pe_section *section = &file->sections[i];
+        if (file_offset - section->file_offset < section->file_size)
+            return (uint32_t)(file_offset - section->file_offset + section->rva);
+    }
+    return 0;
+}
+
+void pe_file_read(struct pe_file *file, uint64_t rva, void *out, size_t size) {
+    const struct pe_section *section = file->sections;
+    const struct pe_section *end = section + file->section_count;
+    while (section < end && rva - section->rva >= section->file_size)
+        section++;
+    file->failed |= section == end;
+    read_at(file, section < end ? rva - section->rva + section->file_offset : 0, out, size);
+}
+
+uint32_t pe_file_number(struct pe_file *file, uint64_t rva, size_t size) {
+    uint32_t number = 0;
+    pe_file_read(file, rva, &number, size);
+    return number;
+}

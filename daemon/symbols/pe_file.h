@@ -1,0 +1,46 @@
+/* Reads pieces of an untrusted PE file, which is how assemblies are stored. Like a cursor, a read that fails yields
+ * zeros and sets `failed`, which stays set. */
+#ifndef DOTPROF_SYMBOLS_PE_FILE_H
+#define DOTPROF_SYMBOLS_PE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PE_MAX_SECTIONS = 16 };
+
+/* Addresses within the file are RVAs: offsets from where its image would be loaded. */
+struct pe_range {
+    uint32_t rva;
+    uint32_t size;
+};
+
+struct pe_section {
+    uint32_t virtual_size;
+    uint32_t rva;
+    uint32_t file_size;
+    uint32_t file_offset;
+};
+
+struct pe_file {
+    int fd; /* borrowed */
+    bool failed;
+    uint16_t machine;
+    struct pe_section sections[PE_MAX_SECTIONS];
+    size_t section_count;
+    struct pe_range metadata;
+    struct pe_range ready_to_run; /* its header; empty if the file has no native code */
+};
+
+/* False unless it is a 64-bit assembly. */
+bool pe_file_open(struct pe_file *file, int fd);
+
+/* 0 if no section holds that byte. */
+uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset);
+
+void pe_file_read(struct pe_file *file, uint64_t rva, void *out, size_t size);
+
+/* A little-endian number of up to 4 bytes. */
+uint32_t pe_file_number(struct pe_file *file, uint64_t rva, size_t size);
+
+#endif
