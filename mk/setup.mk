@@ -37,3 +37,10 @@ bench:
 	@scripts/install-dotnet.sh peers
 	@+$(REMAKE) all
 	@scripts/run-benchmarks.sh $(sort $(wildcard tests/bench/bench_$(B).py))
+
+# Plain `make` installs nothing, but says what is missing before the compiler does.
+GENERATED_HEADERS += build/gen/libraries.ok
+build/gen/libraries.ok:
+	@pkg-config --exists --print-errors $(PACKAGES) && command -v nanopb_generator.py >/dev/null || \
+	    { echo "Libraries are missing. On Debian, run: scripts/install-packages.sh build" >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
