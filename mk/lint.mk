@@ -17,7 +17,9 @@ lint-format:
 # A file is checked again only when it, a header or the checks have changed.
 lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(LINTED_C)))
 
-build/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) .clang-tidy | $(GENERATED_HEADERS)
+# Expanded late, because fragments that are read after this one generate headers too.
+.SECONDEXPANSION:
+build/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) .clang-tidy | $$(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -std=c11 -fno-caret-diagnostics $(PROJECT_CPPFLAGS)
 	@touch $@

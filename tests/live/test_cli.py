@@ -16,7 +16,7 @@ def checked_settings(lab, *arguments, env=None):
     return json.loads(lab.dotprof("daemon", "--check-config", *arguments, env=env).stdout)
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=lambda words: "".join(words) or "overview")
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=["overview", *COMMANDS])
 def test_help_ends_in_examples(lab, command):
     result = lab.dotprof(*command, "--help", env={"DOTPROF_CONFIG": "/nonexistent"})
     lines = result.stdout.splitlines()
