@@ -1,0 +1,244 @@
+/* dotprof report: a range of history as a profile. It reads the store itself, so it needs no daemon. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/cli/command.h"
+#include "daemon/cli/output.h"
+#include "daemon/profile/amount.h"
+#include "daemon/profile/heap_growth.h"
+#include "daemon/profile/process.h"
+#include "daemon/store/store.h"
+
+/* Without --since. */
+#define DEFAULT_SPAN_NS NS_PER_HOUR
+
+enum { MAX_SERVICES_NAMED = 12 };
+
+struct report {
+    const struct invocation *invocation;
+    struct store *store;
+    struct store_service *services;
+    size_t service_count;
+    const struct store_service *service;
+    struct store_range range;
+    struct store_range base_range;
+
+    struct profile *profiles[PROFILE_TYPE_COUNT];
+    struct profile *bases[PROFILE_TYPE_COUNT];
+    size_t profile_count;
+    struct heap_growth *heap_growth;
+    struct gc_summary collections;
+};
+
+static bool is_same(const struct store_service *service, const char *wanted) {
+    return strcmp(service->name, wanted) == 0;
+}
+
+static bool is_same_but_for_case(const struct store_service *service, const char *wanted) {
+    size_t length = strlen(service->name);
+    return strncasecmp(service->name, wanted, length) == 0 &&
+           (wanted[length] == '\0' || strcasecmp(wanted + length, ".dll") == 0);
+}
+
+static bool is_part(const struct store_service *service, const char *wanted) {
+    return wanted[0] != '\0' && strcasestr(service->name, wanted) != NULL;
+}
+
+/* The service that fits by the strictest rule that any fits; NULL if several do, or none. */
+static const struct store_service *find_named(const struct report *report, const char *wanted, size_t *fits) {
+    static bool (*const RULES[])(const struct store_service *, const char *) = {is_same, is_same_but_for_case, is_part};
+    const struct store_service *found = NULL;
+    *fits = 0;
+    for (size_t rule = 0; *fits == 0 && rule < ARRAY_LENGTH(RULES); rule++) {
+        for (size_t i = 0; i < report->service_count; i++) {
+            if (RULES[rule](&report->services[i], wanted)) {
+                found = &report->services[i];
+                ++*fits;
+            }
+        }
+    }
+    return *fits == 1 ? found : NULL;
+}
+
+/* The only service, or the only one with history in the range. */
+static const struct store_service *find_only(const struct report *report) {
+    const struct invocation *invocation = report->invocation;
+    int64_t until_ns = invocation->until_ns != 0 ? invocation->until_ns : clock_unix();
+    int64_t since_ns = invocation->since_ns != 0 ? invocation->since_ns : until_ns - DEFAULT_SPAN_NS;
+    const struct store_service *found = NULL;
+    size_t fits = 0;
+    for (size_t i = 0; i < report->service_count; i++) {
+        const struct store_service *service = &report->services[i];
+        if (report->service_count == 1 || (service->last_ns > since_ns && service->first_ns < until_ns)) {
+            found = service;
+            fits++;
+        }
+    }
+    return fits == 1 ? found : NULL;
+}
+
+static int refuse_service(const struct report *report, const char *wanted, size_t fits, struct error *err) {
+    struct buffer names = {0};
+    size_t listed = 0;
+    for (size_t i = 0; i < report->service_count; i++)
+        if ((fits == 0 || is_part(&report->services[i], wanted)) && listed++ < MAX_SERVICES_NAMED)
+            buffer_printf(&names, "%s%s", listed > 1 ? ", " : "", report->services[i].name);
+    if (listed > MAX_SERVICES_NAMED)
+        buffer_printf(&names, " and %zu more", listed - MAX_SERVICES_NAMED);
+    if (wanted == NULL)
+        error_set(err, -EINVAL, "history holds several services, so name one: %s", buffer_text(&names));
+    else if (fits > 1)
+        error_set(err, -EINVAL, "\"%s\" fits several services, so name one: %s", wanted, buffer_text(&names));
+    else
+        error_set(err, -ENOENT, "history holds no service \"%s\"; it holds: %s", wanted, buffer_text(&names));
+    buffer_free(&names);
+    return err->code;
+}
+
+static int choose_service(struct report *report, struct error *err) {
+    const struct invocation *invocation = report->invocation;
+    int rc = store_list_services(report->store, &report->services, &report->service_count, err);
+    if (rc < 0)
+        return rc;
+    if (report->service_count == 0)
+        return error_set(err, -ENOENT,
+                         "the history in %s is empty: a process appears once its first window has closed; "
+                         "`dotprof status` shows what the daemon follows",
+                         invocation->settings.state_dir);
+    char wanted[sizeof(((struct process_identity *)NULL)->service)];
+    size_t fits = 0;
+    text_copy(wanted, sizeof wanted, invocation->arguments[0]);
+    report->service = invocation->argument_count > 0 ? find_named(report, wanted, &fits) : find_only(report);
+    if (report->service == NULL)
+        return refuse_service(report, invocation->argument_count > 0 ? wanted : NULL, fits, err);
+    return 0;
+}
+
+/* Without --since: the last hour that the service has. Without --base-until: up to the start of the range. */
+static int choose_ranges(struct report *report, struct error *err) {
+    const struct invocation *invocation = report->invocation;
+    struct store_range range = {report->service->name, invocation->since_ns,
+                                invocation->until_ns != 0 ? invocation->until_ns : INT64_MAX};
+    if (range.since_ns == 0 && invocation->base_until_ns != 0 && invocation->base_until_ns < range.until_ns)
+        range.since_ns = invocation->base_until_ns;
+    if (range.since_ns == 0)
+        range.since_ns = MIN(MIN(range.until_ns, report->service->last_ns), clock_unix()) - DEFAULT_SPAN_NS;
+    report->range = range;
+    report->base_range =
+        (struct store_range){range.service, invocation->base_since_ns,
+                             invocation->base_until_ns != 0 ? invocation->base_until_ns : range.since_ns};
+    if (invocation->base_since_ns != 0 && report->base_range.since_ns >= report->base_range.until_ns)
+        return error_set(err, -EINVAL,
+                         "the base ends where the range starts (%s), so --base-since must be earlier than that; "
+                         "try --since 5m --base-since 10m, or give --base-until",
+                         amount_time_text(range.since_ns).text);
+    return 0;
+}
+
+static int refuse_range(const struct report *report, const char *which, unsigned types, struct error *err) {
+    const struct store_service *service = report->service;
+    if ((service->types & types) == 0)
+        return error_set(err, -ENOENT,
+                         "history holds no %s profile of %s, only %s; choose with -t, or have the daemon "
+                         "record it (dotprof set TARGET types=...)",
+                         profile_type_list(types).text, service->name, profile_type_list(service->types).text);
+    return error_set(err, -ENOENT, "history holds no %s profile of %s in the %s; its windows run from %s to %s",
+                     profile_type_list(types).text, service->name, which, amount_time_text(service->first_ns).text,
+                     amount_time_text(service->last_ns).text);
+}
+
+static int read_type(struct report *report, enum profile_type type, struct error *err) {
+    size_t limit = report->invocation->settings.stack_table_size;
+    size_t index = report->profile_count;
+    int rc = store_read_profile(report->store, &report->range, type, limit, &report->profiles[index], err);
+    if (rc < 0)
+        return rc == -ENOENT ? 0 : rc;
+    report->profile_count++;
+    if (report->invocation->base_since_ns != 0)
+        rc = store_read_profile(report->store, &report->base_range, type, limit, &report->bases[index], err);
+    else if (type == PROFILE_HEAP)
+        rc = store_read_heap_growth(report->store, &report->range, limit, &report->heap_growth, err);
+    return rc == -ENOENT ? 0 : rc;
+}
+
+/* A type that is missing beside others is worth a warning, unless all were asked for. */
+static int check_found(const struct report *report, const char *which, unsigned wanted, struct profile *const *found,
+                       struct error *err) {
+    unsigned missing = wanted;
+    for (size_t i = 0; i < report->profile_count; i++)
+        missing &= found[i] != NULL ? ~PROFILE_BIT(profile_get_type(found[i])) : ~0U;
+    if (missing == wanted)
+        return refuse_range(report, which, wanted, err);
+    if (missing != 0 && wanted != PROFILE_ALL_TYPES)
+        log_warn("history holds no %s profile of %s in the %s", profile_type_list(missing).text, report->service->name,
+                 which);
+    return 0;
+}
+
+static int read_profiles(struct report *report, struct error *err) {
+    const struct settings *settings = &report->invocation->settings;
+    unsigned types = settings->types;
+    if (!settings_was_given(settings, "types") && (report->service->types & types) == 0 && report->service->types != 0)
+        types = report->service->types;
+    int rc = 0;
+    for (enum profile_type type = 0; rc == 0 && type < PROFILE_TYPE_COUNT; type++)
+        if ((types & PROFILE_BIT(type)) != 0)
+            rc = read_type(report, type, err);
+    if (rc == 0)
+        rc = check_found(report, "range", types, report->profiles, err);
+    if (rc == 0 && report->invocation->base_since_ns != 0)
+        return check_found(report, "base range", types, report->bases, err);
+    if (rc == 0 && store_read_collections(report->store, &report->range, &report->collections, err) < 0)
+        rc = err->code == -ENOENT ? 0 : err->code;
+    return rc;
+}
+
+static int write_report(const struct report *report, const struct output_request *request, struct error *err) {
+    struct profile_set set = {
+        .title = report->service->name,
+        .profiles = (const struct profile *const *)report->profiles,
+        .profile_count = report->profile_count,
+        .bases = report->invocation->base_since_ns != 0 ? (const struct profile *const *)report->bases : NULL,
+        .collections = &report->collections,
+        .heap_growth = report->heap_growth,
+    };
+    return output_write(request, &set, err);
+}
+
+static void report_release(struct report *report) {
+    for (size_t i = 0; i < PROFILE_TYPE_COUNT; i++) {
+        profile_free(report->profiles[i]);
+        profile_free(report->bases[i]);
+    }
+    heap_growth_free(report->heap_growth);
+    store_free_services(report->services, report->service_count);
+    store_close(report->store);
+}
+
+int command_report(const struct invocation *invocation) {
+    const struct output_request request = {invocation->outputs, invocation->output_count, invocation->count,
+                                           invocation->focus, invocation->ignore};
+    struct report report = {.invocation = invocation};
+    struct error err;
+    int rc = output_check(&request, &err);
+    if (rc == 0)
+        rc = store_open_reader(invocation->settings.state_dir, &report.store, &err);
+    if (rc == 0)
+        rc = choose_service(&report, &err);
+    if (rc == 0)
+        rc = choose_ranges(&report, &err);
+    if (rc == 0)
+        rc = read_profiles(&report, &err);
+    if (rc == 0)
+        rc = write_report(&report, &request, &err);
+    if (rc < 0)
+        log_error("%s", err.text);
+    report_release(&report);
+    return rc == 0 ? EXIT_STATUS_DONE : rc == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+}

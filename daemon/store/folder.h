@@ -1,0 +1,26 @@
+/* The writer's hold on the state folder: its lock, and a database that is fit to write to. Every call blocks. */
+#ifndef DAEMON_STORE_FOLDER_H
+#define DAEMON_STORE_FOLDER_H
+
+#include "daemon/store/database.h"
+
+struct store_folder {
+    char path[PATH_MAX];
+    int lock;            /* a descriptor, or -1 */
+    struct store *store; /* NULL while the database is closed */
+    unsigned replaced;   /* how many databases were found damaged or gone */
+};
+
+void store_folder_init(struct store_folder *folder, const char *path);
+
+/* Makes sure of the folder, the lock and `store`, creating what is missing and setting a damaged database aside.
+ * It costs next to nothing when all is well. Returns 0, -EBUSY, -ENOTSUP or another -errno. */
+int store_folder_prepare(struct store_folder *folder, struct error *err);
+
+/* After `failure` in the database: closes it, so that the next attempt starts afresh, and sets it aside if the
+ * failure was damage. */
+void store_folder_recover(struct store_folder *folder, const struct error *failure);
+
+void store_folder_release(struct store_folder *folder);
+
+#endif

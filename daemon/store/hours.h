@@ -1,0 +1,19 @@
+/* Merged hours: they make a long range quick to read, and outlive their windows' own profiles when room is short. */
+#ifndef DAEMON_STORE_HOURS_H
+#define DAEMON_STORE_HOURS_H
+
+#include "base/clock.h"
+#include "daemon/store/database.h"
+
+/* Hours are UTC's. */
+static inline int64_t hour_start(int64_t unix_ns) {
+    return unix_ns - unix_ns % NS_PER_HOUR;
+}
+
+/* Within a transaction, makes one row of `hours` from profiles of an hour that is over. False if none are left. */
+bool hours_merge_one(struct store *store, int64_t now_unix_ns);
+
+/* Merges the pprof in a column of the query's row. A damaged one is passed over, and `into` gets a note on it. */
+void merge_stored_pprof(struct store *store, sqlite3_stmt *query, int column, struct profile *into);
+
+#endif

@@ -1,0 +1,152 @@
+#include "daemon/store/insert.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "daemon/store/retention.h"
+
+/* What a window's rows have in common. */
+struct window_key {
+    int64_t service_id;
+    int64_t process_id;
+    int64_t window_id;
+    int64_t middle_ns;
+    int64_t duration_ns;
+};
+
+struct pending_window *pending_window_new(struct window_result *result) {
+    struct pending_window *window = calloc(1, sizeof *window);
+    if (window != NULL)
+        window->result = result;
+    else
+        window_result_free(result);
+    return window;
+}
+
+void pending_window_free(struct pending_window *window) {
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        free(window->packed[type].pprof.data);
+    window_result_free(window->result);
+    free(window);
+}
+
+size_t pending_window_bytes(const struct pending_window *window) {
+    size_t bytes = sizeof *window + sizeof *window->result;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        const struct profile *profile = window->result->profiles[type];
+        bytes += profile != NULL ? profile_memory_bytes(profile) : window->packed[type].pprof.size;
+    }
+    return bytes;
+}
+
+static int pack_profile(const struct window_result *result, struct profile *profile, struct packed_profile *packed,
+                        struct error *err) {
+    /* The rows and the pprof must agree on whose they are, and on when. */
+    profile_edit_info(profile)->start_ns = result->start_unix_ns;
+    profile_edit_info(profile)->duration_ns = result->duration_ns;
+    int rc = profile_set_process(profile, &result->process, err);
+    if (rc == 0)
+        rc = pprof_encode(profile, NULL, &packed->pprof, err);
+    if (rc < 0)
+        return rc;
+    uint8_t *fitted = realloc(packed->pprof.data, packed->pprof.size);
+    if (fitted != NULL)
+        packed->pprof.data = fitted;
+    packed->info = *profile_get_info(profile);
+    packed->count = profile_total_count(profile);
+    packed->value = profile_total_value(profile);
+    packed->stack_count = profile_stack_count(profile);
+    return 0;
+}
+
+int pending_window_pack(struct pending_window *window, struct error *err) {
+    struct window_result *result = window->result;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        if (result->profiles[type] == NULL)
+            continue;
+        int rc = pack_profile(result, result->profiles[type], &window->packed[type], err);
+        if (rc < 0)
+            return rc;
+        profile_free(result->profiles[type]);
+        result->profiles[type] = NULL;
+    }
+    return 0;
+}
+
+static char *labels_json(const struct process_identity *process) {
+    json_t *labels = json_object();
+    for (size_t i = 0; i < process->label_count; i++)
+        json_object_set_new(labels, process->labels[i].name, json_string(process->labels[i].value));
+    char *text = json_dumps(labels, JSON_COMPACT);
+    json_decref(labels);
+    return text;
+}
+
+static void insert_process(struct store *store, const struct process_identity *process, struct window_key *key) {
+    key->service_id =
+        database_number(store,
+                        "INSERT INTO services (name, longest_window_ns) VALUES (?1, ?2) ON CONFLICT (name)"
+                        " DO UPDATE SET longest_window_ns = max(longest_window_ns, ?2) RETURNING id",
+                        VALUES(TEXT(process->service), NUMBER(key->duration_ns)));
+    char *labels = labels_json(process);
+    key->process_id =
+        database_number(store,
+                        "INSERT INTO processes (service_id, instance, pid, runtime, labels) VALUES (?1, ?2, ?3, ?4, ?5)"
+                        " ON CONFLICT (service_id, instance, pid) DO UPDATE SET runtime = ?4, labels = ?5 RETURNING id",
+                        VALUES(NUMBER(key->service_id), NUMBER(process->instance), NUMBER(process->pid),
+                               TEXT(process->runtime), TEXT(labels)));
+    free(labels);
+}
+
+static void insert_window(struct store *store, const struct window_result *result, struct window_key *key) {
+    const struct gc_summary *gc = &result->gc;
+    key->window_id = database_number(
+        store, "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        VALUES(NUMBER(key->service_id), NUMBER(key->process_id), NUMBER(key->middle_ns), NUMBER(key->duration_ns),
+               NUMBER(retention_clock(store)), NUMBER(gc->collections[GC_GEN0]), NUMBER(gc->collections[GC_GEN1]),
+               NUMBER(gc->collections[GC_GEN2]), NUMBER(gc->pauses), NUMBER(gc->pause_ns), NUMBER(gc->longest_pause_ns),
+               NUMBER(gc->allocated_bytes), NUMBER(gc->heap_bytes[GC_GEN0]), NUMBER(gc->heap_bytes[GC_GEN1]),
+               NUMBER(gc->heap_bytes[GC_GEN2]), NUMBER(gc->heap_bytes[GC_LARGE_HEAP]),
+               NUMBER(gc->heap_bytes[GC_PINNED_HEAP])));
+    /* With no collection in this window, the sizes after the last one still hold. */
+    if (gc_summary_heap_bytes(gc) == 0)
+        database_run(store,
+                     "UPDATE windows SET (gen0_bytes, gen1_bytes, gen2_bytes, large_bytes, pinned_bytes) ="
+                     " (SELECT gen0_bytes, gen1_bytes, gen2_bytes, large_bytes, pinned_bytes FROM windows"
+                     "  WHERE id = (SELECT last_window_id FROM processes WHERE id = ?2)) WHERE id = ?1",
+                     VALUES(NUMBER(key->window_id), NUMBER(key->process_id)));
+    bool ended = result->is_last || result->process_exited;
+    database_run(store, "UPDATE processes SET last_window_id = ?, ended_ns = nullif(?, 0), exited = ? WHERE id = ?",
+                 VALUES(NUMBER(key->window_id), NUMBER(ended ? result->start_unix_ns + result->duration_ns : 0),
+                        NUMBER(result->process_exited), NUMBER(key->process_id)));
+}
+
+static void insert_profile(struct store *store, const struct window_key *key, enum profile_type type,
+                           const struct packed_profile *packed) {
+    const struct profile_info *info = &packed->info;
+    int64_t id = database_number(
+        store, "INSERT INTO profiles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL)) RETURNING id",
+        VALUES(NUMBER(key->window_id), NUMBER(key->service_id), NUMBER(key->process_id),
+               TEXT(profile_type_info(type)->name), NUMBER(key->middle_ns), NUMBER(key->duration_ns),
+               NUMBER(packed->count), NUMBER(packed->value), NUMBER(packed->stack_count), NUMBER(info->events_lost),
+               NUMBER(info->stacks_overflowed), NUMBER(info->in_bursts ? info->observed_ns : key->duration_ns),
+               NUMBER(profile_type_info(type)->is_level)));
+    database_run(
+        store, "INSERT INTO pprofs VALUES (?, ?, ?)",
+        VALUES(NUMBER(id), NUMBER(packed->pprof.uncompressed_size), BYTES(packed->pprof.data, packed->pprof.size)));
+}
+
+void pending_window_insert(const struct pending_window *window, struct store *store) {
+    const struct window_result *result = window->result;
+    struct window_key key = {.middle_ns = result->start_unix_ns + result->duration_ns / 2,
+                             .duration_ns = result->duration_ns};
+    insert_process(store, &result->process, &key);
+    /* A commit that reported failure may have reached the disk all the same. */
+    if (database_number(store, "SELECT 1 FROM windows WHERE service_id = ? AND middle_ns = ? AND process_id = ?",
+                        VALUES(NUMBER(key.service_id), NUMBER(key.middle_ns), NUMBER(key.process_id))))
+        return;
+    insert_window(store, result, &key);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (window->packed[type].pprof.data != NULL)
+            insert_profile(store, &key, type, &window->packed[type]);
+}

@@ -1,0 +1,208 @@
+/* Merging a range of history: its profile, its collections, and its heap's growth. */
+#include <stdlib.h>
+
+#include "base/macros.h"
+#include "daemon/profile/heap_growth.h"
+#include "daemon/profile/process.h"
+#include "daemon/store/hours.h"
+#include "daemon/store/selection.h"
+
+static void fail_with_nothing(struct store *store, const char *what) {
+    if (database_ok(store))
+        error_set(&store->error, -ENOENT, "history holds no %s for that service and time", what);
+}
+
+static size_t merge_query(struct store *store, const char *sql, const struct sql_value *values, struct profile *into) {
+    sqlite3_stmt *query = query_start(store, sql, values);
+    size_t count = 0;
+    for (; query_next(store, query); count++)
+        merge_stored_pprof(store, query, 0, into);
+    query_end(query);
+    return count;
+}
+
+/* Where single windows are gone, the range can only begin or end with an hour. */
+static bool widen_to_hour(struct store *store, struct selection *selection, int64_t edge_ns) {
+    struct selection hour = *selection;
+    hour.first_middle_ns = hour_start(edge_ns);
+    hour.last_middle_ns = hour.first_middle_ns + NS_PER_HOUR - 1;
+    if (!database_number(
+            store,
+            "SELECT max(middle_ns BETWEEN ?5 AND ?6 AND id <= (SELECT value FROM state WHERE name ="
+            " 'thinned_through')) AND NOT min(middle_ns BETWEEN ?5 AND ?6) FROM profiles WHERE" SELECTED_PROFILES,
+            VALUES(SELECTED(&hour), NUMBER(selection->first_middle_ns), NUMBER(selection->last_middle_ns))))
+        return false;
+    selection->first_middle_ns = MIN(selection->first_middle_ns, hour.first_middle_ns);
+    selection->last_middle_ns = MAX(selection->last_middle_ns, hour.last_middle_ns);
+    return true;
+}
+
+/* The time between the selected windows that none of them covers. */
+static int64_t sum_gaps(struct store *store, const struct selection *selection) {
+    sqlite3_stmt *query = query_start(
+        store, "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" SELECTED_PROFILES "ORDER BY 1",
+        VALUES(SELECTED(selection)));
+    int64_t gaps = 0;
+    for (int64_t covered_until = 0; query_next(store, query);) {
+        int64_t start = sqlite3_column_int64(query, 0);
+        int64_t end = start + sqlite3_column_int64(query, 1);
+        if (covered_until > 0 && start > covered_until)
+            gaps += start - covered_until;
+        covered_until = MAX(covered_until, end);
+    }
+    query_end(query);
+    return gaps;
+}
+
+/* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
+static size_t merge_sum(struct store *store, struct selection *selection, struct profile *into) {
+    bool widened = widen_to_hour(store, selection, selection->first_middle_ns);
+    widened |= widen_to_hour(store, selection, selection->last_middle_ns);
+    sqlite3_stmt *parts = query_start(
+        store,
+        "SELECT hour_id, count(*) = (SELECT profile_count FROM hours WHERE hours.id = hour_id)"
+        " OR min(id) <= (SELECT value FROM state WHERE name = 'thinned_through'), min(middle_ns), max(middle_ns)"
+        " FROM profiles WHERE" SELECTED_PROFILES "GROUP BY hour_id ORDER BY 3",
+        VALUES(SELECTED(selection)));
+    size_t count = 0;
+    while (query_next(store, parts)) {
+        int64_t hour_id = sqlite3_column_int64(parts, 0);
+        struct selection part = *selection;
+        part.first_middle_ns = sqlite3_column_int64(parts, 2);
+        part.last_middle_ns = sqlite3_column_int64(parts, 3);
+        if (hour_id > 0 && sqlite3_column_int(parts, 1))
+            count += merge_query(store, "SELECT data FROM hours WHERE id = ?", VALUES(NUMBER(hour_id)), into);
+        else
+            count +=
+                merge_query(store,
+                            "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id WHERE" SELECTED_PROFILES
+                            "AND coalesce(hour_id, 0) = ?5",
+                            VALUES(SELECTED(&part), NUMBER(hour_id)), into);
+    }
+    query_end(parts);
+    int64_t gaps = sum_gaps(store, selection);
+    profile_edit_info(into)->gap_ns = CLAMP(gaps, 0, profile_get_info(into)->duration_ns);
+    if (widened && database_ok(store))
+        profile_add_note(into,
+                         "The range was widened to whole hours: single windows this old were dropped to keep "
+                         "history within its size.",
+                         &store->error);
+    return count;
+}
+
+/* Where a level's own pprof has been dropped, the process's next one stands in: the last of that hour. */
+static size_t merge_level(struct store *store, const struct selection *selection, struct profile *into) {
+    size_t row_count = 0;
+    struct last_row *rows = selection_last_rows(store, selection, &row_count);
+    size_t count = 0;
+    for (size_t i = 0; i < row_count; i++)
+        count += merge_query(store,
+                             "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id"
+                             " WHERE id >= ? AND process_id = ? AND type = ? ORDER BY id LIMIT 1",
+                             VALUES(NUMBER(rows[i].id), NUMBER(rows[i].process_id), TEXT(selection->type)), into);
+    free(rows);
+    return count;
+}
+
+int store_read_profile(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
+                       struct profile **profile, struct error *err) {
+    const struct profile_type_info *info = profile_type_info(type);
+    struct profile *merged = profile_new(type, limit_bytes);
+    if (merged == NULL)
+        return error_out_of_memory(err);
+    database_begin(store);
+    struct selection selection = selection_of_range(store, range, info->name);
+    if ((info->is_level ? merge_level(store, &selection, merged) : merge_sum(store, &selection, merged)) == 0)
+        fail_with_nothing(store, "such profile");
+    int rc = database_end(store, err);
+    if (rc < 0)
+        profile_free(merged);
+    else
+        *profile = merged;
+    return rc;
+}
+
+static void read_columns(struct store *store, const char *sql, const struct sql_value *values, int64_t *const *fields) {
+    sqlite3_stmt *query = query_start(store, sql, values);
+    if (query_next(store, query))
+        for (int i = 0; i < sqlite3_column_count(query); i++)
+            (void)__builtin_add_overflow(*fields[i], sqlite3_column_int64(query, i), fields[i]);
+    query_end(query);
+}
+
+int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
+                           struct error *err) {
+    *summary = (struct gc_summary){0};
+    int64_t *collections = summary->collections;
+    int64_t *sizes = summary->heap_bytes;
+    database_begin(store);
+    struct selection selection = selection_of_range(store, range, "");
+    read_columns(store,
+                 "SELECT total(gen0_collections), total(gen1_collections), total(gen2_collections), total(pauses),"
+                 " total(pause_ns), max(longest_pause_ns), total(allocated_bytes) FROM windows WHERE" SELECTED_WINDOWS,
+                 VALUES(SELECTED(&selection)),
+                 (int64_t *const[]){&collections[GC_GEN0], &collections[GC_GEN1], &collections[GC_GEN2],
+                                    &summary->pauses, &summary->pause_ns, &summary->longest_pause_ns,
+                                    &summary->allocated_bytes});
+    size_t count = 0;
+    struct last_row *rows = selection_last_rows(store, &selection, &count);
+    for (size_t i = 0; i < count; i++)
+        read_columns(store,
+                     "SELECT gen0_bytes, gen1_bytes, gen2_bytes, large_bytes, pinned_bytes FROM windows WHERE id = ?",
+                     VALUES(NUMBER(rows[i].id)),
+                     (int64_t *const[]){&sizes[GC_GEN0], &sizes[GC_GEN1], &sizes[GC_GEN2], &sizes[GC_LARGE_HEAP],
+                                        &sizes[GC_PINNED_HEAP]});
+    free(rows);
+    if (summary->pauses == 0 && gc_summary_heap_bytes(summary) == 0)
+        fail_with_nothing(store, "collections");
+    return database_end(store, err);
+}
+
+static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes, struct heap_growth *growth) {
+    struct profile *heap = profile_new(PROFILE_HEAP, limit_bytes);
+    if (heap == NULL)
+        error_out_of_memory(&store->error);
+    merge_query(store, "SELECT data FROM pprofs WHERE profile_id = ?", VALUES(NUMBER(id)), heap);
+    /* A damaged window has no time. */
+    if (database_ok(store) && profile_get_info(heap)->start_ns > 0)
+        heap_growth_add(growth, heap, &store->error);
+    profile_free(heap);
+}
+
+/* Takes the last window of each of HEAP_GROWTH_MAX_WINDOWS equal stretches of the process's time. */
+static void add_heap_series(struct store *store, const struct selection *selection, int64_t process_id,
+                            size_t limit_bytes, struct heap_growth *growth) {
+    sqlite3_stmt *query = query_start(
+        store,
+        "WITH series AS (SELECT id, middle_ns FROM profiles WHERE" SELECTED_PROFILES "AND process_id = ?5"
+        " AND EXISTS (SELECT 1 FROM pprofs WHERE profile_id = id)),"
+        " span AS (SELECT min(middle_ns) AS first, (max(middle_ns) - min(middle_ns)) / ?6 + 1 AS step FROM series)"
+        " SELECT id, max(middle_ns) FROM series, span GROUP BY (middle_ns - first) / step ORDER BY 2",
+        VALUES(SELECTED(selection), NUMBER(process_id), NUMBER(HEAP_GROWTH_MAX_WINDOWS)));
+    while (query_next(store, query))
+        add_heap_window(store, sqlite3_column_int64(query, 0), limit_bytes, growth);
+    query_end(query);
+    heap_growth_end_process(growth);
+}
+
+int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
+                           struct heap_growth **growth, struct error *err) {
+    struct heap_growth *found = heap_growth_new(limit_bytes);
+    if (found == NULL)
+        return error_out_of_memory(err);
+    database_begin(store);
+    struct selection selection = selection_of_range(store, range, profile_type_info(PROFILE_HEAP)->name);
+    size_t count = 0;
+    struct last_row *rows = selection_last_rows(store, &selection, &count);
+    for (size_t i = 0; i < count; i++)
+        add_heap_series(store, &selection, rows[i].process_id, limit_bytes, found);
+    free(rows);
+    if (count == 0)
+        fail_with_nothing(store, "heap profile");
+    int rc = database_end(store, err);
+    if (rc < 0)
+        heap_growth_free(found);
+    else
+        *growth = found;
+    return rc;
+}

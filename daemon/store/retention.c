@@ -1,0 +1,144 @@
+#include "daemon/store/retention.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/macros.h"
+#include "daemon/store/hours.h"
+
+enum { MAX_WINDOWS_PER_STEP = 64, MAX_PAGES_RETURNED_PER_STEP = 1024 };
+
+static void read_boot_id(char id[64]) {
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (file == NULL || fscanf(file, "%63s", id) != 1)
+        id[0] = '\0';
+    if (file != NULL)
+        fclose(file);
+}
+
+void retention_start_clock(struct store *store) {
+    char boot_id[64];
+    read_boot_id(boot_id);
+    int64_t last_ns = database_number(store, "SELECT stored_clock_ns FROM windows ORDER BY id DESC LIMIT 1", NULL);
+    store->clock_offset_ns = database_number(store, "SELECT value FROM state WHERE name = 'clock_offset_ns'", NULL);
+    bool same_boot = boot_id[0] != '\0' && database_number(store, "SELECT value = ? FROM state WHERE name = 'boot_id'",
+                                                           VALUES(TEXT(boot_id)));
+    if (same_boot && retention_clock(store) >= last_ns)
+        return;
+    store->clock_offset_ns = last_ns - clock_read(CLOCK_BOOTTIME);
+    database_run(store, "REPLACE INTO state VALUES ('boot_id', ?), ('clock_offset_ns', ?)",
+                 VALUES(TEXT(boot_id), NUMBER(store->clock_offset_ns)));
+}
+
+int64_t retention_clock(const struct store *store) {
+    return clock_read(CLOCK_BOOTTIME) + store->clock_offset_ns;
+}
+
+static uint64_t pages_to_bytes(struct store *store, int64_t pages) {
+    return (uint64_t)pages * (uint64_t)database_number(store, "PRAGMA page_size", NULL);
+}
+
+uint64_t retention_used_bytes(struct store *store) {
+    int64_t pages = database_number(store, "PRAGMA page_count", NULL);
+    return pages_to_bytes(store, pages - database_number(store, "PRAGMA freelist_count", NULL));
+}
+
+static uint64_t log_bytes(const struct store_retention *limits) {
+    return MIN(limits->max_bytes / 16, 2 * MIB);
+}
+
+void retention_size_log(struct store *store, const struct store_retention *limits) {
+    char sql[128];
+    snprintf(sql, sizeof sql, "PRAGMA journal_size_limit = %" PRIu64 "; PRAGMA wal_autocheckpoint = %" PRIu64,
+             log_bytes(limits), 1 + log_bytes(limits) / MAX(pages_to_bytes(store, 1), 1));
+    database_script(store, sql);
+}
+
+/* Ids of windows and of profiles rise together, so the oldest of both are at the start of their tables. */
+static void remove_windows_through(struct store *store, int64_t window_id) {
+    int64_t kept = database_number(store,
+                                   "SELECT coalesce((SELECT id FROM profiles WHERE window_id > ? ORDER BY id LIMIT 1),"
+                                   " (SELECT max(id) + 1 FROM profiles))",
+                                   VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM pprofs WHERE profile_id < ?", VALUES(NUMBER(kept)));
+    database_run(store, "DELETE FROM profiles WHERE id < ?", VALUES(NUMBER(kept)));
+    database_run(store, "DELETE FROM hours WHERE last_profile_id < ?", VALUES(NUMBER(kept)));
+    database_run(
+        store,
+        "DELETE FROM processes WHERE last_window_id <= ?1 AND id IN (SELECT process_id FROM windows WHERE id <= ?1)",
+        VALUES(NUMBER(window_id)));
+    database_run(store,
+                 "DELETE FROM services WHERE id IN (SELECT service_id FROM windows WHERE id <= ?)"
+                 " AND NOT EXISTS (SELECT 1 FROM processes WHERE service_id = services.id)",
+                 VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM windows WHERE id <= ?", VALUES(NUMBER(window_id)));
+}
+
+static bool remove_expired(struct store *store, int64_t max_age_ns) {
+    int64_t last_id =
+        database_number(store,
+                        "SELECT max(id) FROM (SELECT id, stored_clock_ns FROM windows ORDER BY id LIMIT ?) WHERE ? - "
+                        "stored_clock_ns > ?",
+                        VALUES(NUMBER(MAX_WINDOWS_PER_STEP), NUMBER(retention_clock(store)), NUMBER(max_age_ns)));
+    if (last_id > 0)
+        remove_windows_through(store, last_id);
+    return last_id > 0;
+}
+
+/* The newest window stays, however large. */
+static bool remove_oldest(struct store *store) {
+    int64_t id = database_number(store, "SELECT min(id) FROM windows WHERE id < (SELECT max(id) FROM windows)", NULL);
+    if (id > 0)
+        remove_windows_through(store, id);
+    return id > 0;
+}
+
+/* Drops the pprof of the oldest profile that can do without it: one that is in a merged hour, or a level that has a
+ * later value in the same hour. Its totals stay, for the timeline. */
+static bool thin_oldest(struct store *store) {
+    int64_t id =
+        database_number(store,
+                        "SELECT iif(hour_id IS NULL, 0, id) FROM profiles"
+                        " WHERE id > (SELECT value FROM state WHERE name = 'thinned_through') ORDER BY id LIMIT 1",
+                        NULL);
+    /* Nothing newer than the merged hours is touched, and they are all older than the present one. */
+    if (id == 0 || id > database_number(store, "SELECT max(last_profile_id) FROM hours", NULL))
+        return false;
+    database_run(store,
+                 "DELETE FROM pprofs WHERE profile_id = (SELECT id FROM profiles old WHERE id = ?1 AND (hour_id > 0 OR"
+                 " EXISTS (SELECT 1 FROM profiles WHERE service_id = old.service_id AND type = old.type"
+                 "  AND process_id = old.process_id AND middle_ns > old.middle_ns"
+                 "  AND middle_ns < old.middle_ns - old.middle_ns % ?2 + ?2)))",
+                 VALUES(NUMBER(id), NUMBER(NS_PER_HOUR)));
+    database_run(store, "UPDATE state SET value = ? WHERE name = 'thinned_through'", VALUES(NUMBER(id)));
+    return true;
+}
+
+/* Old detail goes before old hours do, but half of the room is always left to the detail of recent windows. */
+static bool make_room(struct store *store, uint64_t budget) {
+    uint64_t detail = (uint64_t)database_number(store, "SELECT value FROM state WHERE name = 'pprof_bytes'", NULL);
+    return (detail > budget / 2 && thin_oldest(store)) || remove_oldest(store);
+}
+
+/* Free pages are soon used again, so they go back to the file system only if they are many or break the limit. */
+static bool return_pages(struct store *store, uint64_t budget) {
+    int64_t pages = database_number(store, "PRAGMA page_count", NULL);
+    int64_t free_pages = database_number(store, "PRAGMA freelist_count", NULL);
+    if (free_pages == 0 || (free_pages < pages / 4 && pages_to_bytes(store, pages) <= budget))
+        return false;
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%d)", MAX_PAGES_RETURNED_PER_STEP);
+    database_script(store, sql);
+    return database_number(store, "PRAGMA freelist_count", NULL) < free_pages;
+}
+
+bool retention_step(struct store *store, const struct store_retention *limits) {
+    /* The log may pass its size by a transaction before it is cut back. */
+    uint64_t budget = limits->max_bytes - 2 * log_bytes(limits);
+    if (remove_expired(store, limits->max_age_ns))
+        return true;
+    size_t removed = 0;
+    while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > budget && make_room(store, budget))
+        removed++;
+    return removed == MAX_WINDOWS_PER_STEP || return_pages(store, budget);
+}

@@ -1,0 +1,16 @@
+/* The stored layout and its versions. Like the rest of database.h's users, these leave a failure in the store. */
+#ifndef DAEMON_STORE_SCHEMA_H
+#define DAEMON_STORE_SCHEMA_H
+
+#include "daemon/store/database.h"
+
+/* Fails with -ENOTSUP if a newer dotprof wrote the file, and -EBADMSG if it is some other program's. Returns the
+ * file's version, which is 0 while it is empty. */
+int64_t schema_check(struct store *store);
+
+int64_t schema_current_version(void);
+
+/* Brings an empty or older file up to date, all at once or not at all. It needs a transaction. */
+void schema_upgrade(struct store *store);
+
+#endif

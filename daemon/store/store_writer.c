@@ -1,0 +1,311 @@
+#include "daemon/store/store_writer.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/store/folder.h"
+#include "daemon/store/hours.h"
+#include "daemon/store/insert.h"
+#include "daemon/store/retention.h"
+
+/* While the disk fails or hangs, the queue is a cost that lasts. Otherwise it only has to hold the moment when the
+ * windows of all processes close together. */
+#define OUTAGE_QUEUE_BYTES (32 * MIB)
+#define QUEUE_BYTES (256 * MIB)
+#define HUNG_AFTER_NS (5 * NS_PER_SECOND)
+
+enum { RETRY_MS = 1000, UPKEEP_MS = 30000, WINDOWS_PER_COMMIT = 16 };
+
+struct window_list {
+    struct pending_window *first;
+    struct pending_window *last;
+    size_t count;
+    size_t bytes;
+};
+
+/* All that the thread pool touches. The loop leaves it alone while it runs. */
+struct job {
+    uv_work_t request;
+    struct store_folder folder;
+    struct store_retention retention;
+    struct window_list windows; /* afterwards, those that could not be stored */
+    bool with_upkeep;
+    bool more_upkeep;
+    size_t stored;
+    struct error error;
+    struct store_health extent; /* only the fields that describe the file */
+};
+
+struct store_writer {
+    uv_timer_t timer;
+    struct store_writer_options options;
+    struct store_health health;
+    struct window_list queue;
+    struct job job;
+    int64_t job_started_ns; /* 0 while none runs */
+    bool dropping;          /* and has said so */
+    bool closing;
+    void (*on_closed)(void *context);
+    void *closed_context;
+};
+
+static void list_append(struct window_list *list, struct pending_window *window) {
+    window->next = NULL;
+    *(list->first != NULL ? &list->last->next : &list->first) = window;
+    list->last = window;
+    list->count++;
+    list->bytes += pending_window_bytes(window);
+}
+
+static struct pending_window *list_take(struct window_list *list) {
+    struct pending_window *window = list->first;
+    list->first = window->next;
+    list->count--;
+    list->bytes -= pending_window_bytes(window);
+    return window;
+}
+
+static void list_move(struct window_list *to, struct window_list *from) {
+    while (from->first != NULL)
+        list_append(to, list_take(from));
+}
+
+static int pack_windows(struct job *job) {
+    int rc = 0;
+    job->windows.bytes = 0;
+    for (struct pending_window *window = job->windows.first; window != NULL; window = window->next) {
+        if (rc == 0)
+            rc = pending_window_pack(window, &job->error);
+        job->windows.bytes += pending_window_bytes(window);
+    }
+    return rc;
+}
+
+static int commit_some_windows(struct job *job) {
+    struct store *store = job->folder.store;
+    size_t count = 0;
+    database_begin(store);
+    for (struct pending_window *at = job->windows.first; at != NULL && count < WINDOWS_PER_COMMIT;
+         at = at->next, count++)
+        pending_window_insert(at, store);
+    int rc = database_end(store, &job->error);
+    for (; rc == 0 && count > 0; count--, job->stored++)
+        pending_window_free(list_take(&job->windows));
+    return rc;
+}
+
+/* One bounded step, so that windows never wait long behind it. Merging comes first: it lets retention keep more. */
+static int keep_up(struct job *job) {
+    struct store *store = job->folder.store;
+    struct error merge_error;
+    database_begin(store);
+    bool merged = hours_merge_one(store, clock_unix());
+    int merge_rc = database_end(store, &merge_error);
+    if (merged)
+        malloc_trim(0);
+    /* A merge that finds no room must not stop retention from making some. */
+    database_begin(store);
+    bool removed = (!merged || merge_rc < 0) && retention_step(store, &job->retention);
+    int rc = database_end(store, &job->error);
+    job->more_upkeep = rc == 0 && (removed || (merged && merge_rc == 0));
+    if (rc == 0 && merge_rc < 0)
+        job->error = merge_error;
+    return job->error.code;
+}
+
+static void measure(struct job *job) {
+    struct store *store = job->folder.store;
+    struct error ignored;
+    struct store_health extent = {
+        .oldest_ns =
+            database_number(store, "SELECT middle_ns - duration_ns / 2 FROM windows ORDER BY id LIMIT 1", NULL),
+        .newest_ns =
+            database_number(store, "SELECT middle_ns + duration_ns / 2 FROM windows ORDER BY id DESC LIMIT 1", NULL),
+        .size_bytes = retention_used_bytes(store),
+        .last_row_id = database_number(store, "SELECT max(id) FROM profiles", NULL),
+    };
+    if (database_take_error(store, &ignored) == 0)
+        job->extent = extent;
+}
+
+static int attempt(struct job *job) {
+    int rc = store_folder_prepare(&job->folder, &job->error);
+    if (rc < 0)
+        return rc;
+    job->error.code = 0;
+    retention_size_log(job->folder.store, &job->retention);
+    rc = database_take_error(job->folder.store, &job->error);
+    while (rc == 0 && job->windows.first != NULL)
+        rc = commit_some_windows(job);
+    /* On a full disk too: what retention frees may be the way out. */
+    if (job->with_upkeep && (rc == 0 || rc == -ENOSPC))
+        rc = keep_up(job);
+    measure(job);
+    if (rc < 0)
+        store_folder_recover(&job->folder, &job->error);
+    return rc;
+}
+
+static void run_job(uv_work_t *request) {
+    struct job *job = CONTAINER_OF(request, struct job, request);
+    job->stored = 0;
+    job->more_upkeep = false;
+    if (pack_windows(job) == 0 && attempt(job) == -EBADMSG)
+        attempt(job);
+}
+
+static void run_last_job(uv_work_t *request) {
+    run_job(request);
+    store_folder_release(&CONTAINER_OF(request, struct job, request)->folder);
+}
+
+static void drop_excess(struct store_writer *writer) {
+    bool hung = writer->job_started_ns != 0 && clock_monotonic() - writer->job_started_ns > HUNG_AFTER_NS;
+    size_t limit = writer->health.failing || hung ? OUTAGE_QUEUE_BYTES : QUEUE_BYTES;
+    while (writer->queue.bytes > limit && writer->queue.count > 1) {
+        pending_window_free(list_take(&writer->queue));
+        writer->health.windows_dropped++;
+        writer->health.windows_queued--;
+        if (!writer->dropping)
+            log_warn("history cannot be stored and the queue is full; the oldest waiting windows are being dropped");
+        writer->dropping = true;
+    }
+}
+
+static void update_health(struct store_writer *writer) {
+    const struct job *job = &writer->job;
+    struct store_health *health = &writer->health;
+    bool failing = job->error.code < 0;
+    if (failing && !health->failing)
+        log_warn("%s; windows wait in memory, and storing resumes by itself", job->error.text);
+    if (!failing && health->failing)
+        log_info("history is being stored again");
+    health->failing = failing;
+    writer->dropping &= failing;
+    text_copy(health->reason, sizeof health->reason, failing ? job->error.text : "");
+    health->oldest_ns = job->extent.oldest_ns;
+    health->newest_ns = job->extent.newest_ns;
+    health->size_bytes = job->extent.size_bytes;
+    health->last_row_id = job->extent.last_row_id;
+    health->windows_stored += job->stored;
+    health->windows_queued -= job->stored;
+    health->databases_replaced = job->folder.replaced;
+}
+
+static void start_job(struct store_writer *writer);
+
+static void on_timer(uv_timer_t *timer) {
+    start_job(timer->data);
+}
+
+static void on_job_done(uv_work_t *request, int status) {
+    (void)status;
+    struct store_writer *writer = request->data;
+    struct job *job = &writer->job;
+    writer->job_started_ns = 0;
+    update_health(writer);
+    bool more = writer->queue.count > 0 || job->more_upkeep;
+    list_move(&job->windows, &writer->queue);
+    list_move(&writer->queue, &job->windows);
+    drop_excess(writer);
+    bool notify = job->stored > 0 && !writer->closing && writer->options.on_stored != NULL;
+    if (more || writer->closing)
+        start_job(writer);
+    else
+        uv_timer_start(&writer->timer, on_timer, writer->health.failing ? RETRY_MS : UPKEEP_MS, 0);
+    if (notify)
+        writer->options.on_stored(writer->options.context);
+}
+
+static void on_timer_closed(uv_handle_t *handle) {
+    struct store_writer *writer = handle->data;
+    void (*on_closed)(void *context) = writer->on_closed;
+    void *context = writer->closed_context;
+    free(writer);
+    if (on_closed != NULL)
+        on_closed(context);
+}
+
+static void on_last_job_done(uv_work_t *request, int status) {
+    (void)status;
+    struct store_writer *writer = request->data;
+    struct window_list *lost = &writer->job.windows;
+    list_move(lost, &writer->queue);
+    if (lost->count > 0)
+        log_error("%zu windows could not be stored: %s", lost->count,
+                  writer->job.error.code < 0 ? writer->job.error.text : "they came too late");
+    while (lost->first != NULL)
+        pending_window_free(list_take(lost));
+    uv_close((uv_handle_t *)&writer->timer, on_timer_closed);
+}
+
+static void start_job(struct store_writer *writer) {
+    if (writer->job_started_ns != 0)
+        return;
+    struct job *job = &writer->job;
+    uv_timer_stop(&writer->timer);
+    writer->job_started_ns = clock_monotonic();
+    list_move(&job->windows, &writer->queue);
+    job->retention = writer->options.retention;
+    job->with_upkeep = !writer->closing;
+    uv_queue_work(writer->timer.loop, &job->request, writer->closing ? run_last_job : run_job,
+                  writer->closing ? on_last_job_done : on_job_done);
+}
+
+int store_writer_open(uv_loop_t *loop, const struct store_writer_options *options, struct store_writer **writer,
+                      struct error *err) {
+    struct store_writer *opened = calloc(1, sizeof *opened);
+    if (opened == NULL)
+        return error_out_of_memory(err);
+    struct job *job = &opened->job;
+    store_folder_init(&job->folder, options->state_dir);
+    int rc = store_folder_prepare(&job->folder, err);
+    bool will_pass = job->folder.lock >= 0 && (rc == -ENOSPC || rc == -EDQUOT || rc == -EIO || rc == -EFBIG);
+    if (rc < 0 && !will_pass) {
+        store_folder_release(&job->folder);
+        free(opened);
+        return rc;
+    }
+    if (rc == 0)
+        measure(job);
+    else
+        job->error = *err;
+    opened->options = *options;
+    update_health(opened);
+    uv_timer_init(loop, &opened->timer);
+    opened->timer.data = job->request.data = opened;
+    uv_timer_start(&opened->timer, on_timer, 0, 0);
+    *writer = opened;
+    return 0;
+}
+
+void store_writer_submit(struct store_writer *writer, struct window_result *result) {
+    struct pending_window *window = pending_window_new(result);
+    if (window == NULL) {
+        writer->health.windows_dropped++;
+        return;
+    }
+    list_append(&writer->queue, window);
+    writer->health.windows_queued++;
+    drop_excess(writer);
+    start_job(writer);
+}
+
+void store_writer_set_retention(struct store_writer *writer, const struct store_retention *retention) {
+    writer->options.retention = *retention;
+    start_job(writer);
+}
+
+const struct store_health *store_writer_health(const struct store_writer *writer) {
+    return &writer->health;
+}
+
+void store_writer_close(struct store_writer *writer, void (*on_closed)(void *context), void *context) {
+    writer->closing = true;
+    writer->on_closed = on_closed;
+    writer->closed_context = context;
+    start_job(writer);
+}
