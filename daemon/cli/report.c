@@ -34,6 +34,7 @@ struct report {
     size_t profile_count;
     struct heap_growth *heap_growth;
     struct gc_summary collections;
+    struct time_covered collections_time;
 };
 
 static bool is_same(const struct store_service *service, const char *wanted) {
@@ -194,7 +195,8 @@ static int read_profiles(struct report *report, struct error *err) {
         rc = check_found(report, "range", types, report->profiles, err);
     if (rc == 0 && report->invocation->base_since_ns != 0)
         return check_found(report, "base range", types, report->bases, err);
-    if (rc == 0 && store_read_collections(report->store, &report->range, &report->collections, err) < 0)
+    if (rc == 0 &&
+        store_read_collections(report->store, &report->range, &report->collections, &report->collections_time, err) < 0)
         rc = err->code == -ENOENT ? 0 : err->code;
     return rc;
 }
@@ -206,6 +208,7 @@ static int write_report(const struct report *report, const struct output_request
         .profile_count = report->profile_count,
         .bases = report->invocation->base_since_ns != 0 ? (const struct profile *const *)report->bases : NULL,
         .collections = &report->collections,
+        .collections_time = report->collections_time,
         .heap_growth = report->heap_growth,
     };
     return output_write(request, &set, err);

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "daemon/profile/html.h"
 
-#pragma weak html_write
-
 const char *profile_set_title(const struct profile_set *set, char title[PROFILE_TITLE_SIZE]) {
     const char *service = set->profile_count > 0 ? profile_get_label(set->profiles[0], "service") : NULL;
     text_copy(title, PROFILE_TITLE_SIZE, set->title != NULL ? set->title : service);

@@ -16,7 +16,8 @@ struct profile_set {
     size_t profile_count; /* each is of another type */
     /* For each profile the one to compare it with, unscaled; NULL where there is none. */
     const struct profile *const *bases;
-    const struct gc_summary *collections; /* over the same time */
+    const struct gc_summary *collections;
+    struct time_covered collections_time; /* if all zero, that of the longest profile */
     const struct heap_growth *heap_growth;
     bool by_count;
 };

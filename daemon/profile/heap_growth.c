@@ -106,7 +106,7 @@ static struct series series_since_low(struct series series) {
     return series_from(series, low);
 }
 
-/* True if the last third lies above the first (so no sawtooth) and still gains on the middle (so no filled cache). */
+/* True if the last third lies above the first and still gains on the middle, which a cache that has filled does not. */
 static bool series_keeps_growing(struct series series) {
     if (series.count < HEAP_GROWTH_MIN_WINDOWS)
         return false;
@@ -125,6 +125,18 @@ static bool series_keeps_growing(struct series series) {
     double last = series.bytes[series.count - 1];
     double gain = last - series.bytes[0];
     return gain >= MIN_GAIN_BYTES && last_low > first_high && last - middle_high >= gain / 10;
+}
+
+/* What has twice fallen by half of its present rise is a buffer that fills and empties. */
+static bool series_is_cyclic(struct series series, double rise) {
+    size_t falls = 0;
+    double peak = 0;
+    for (size_t i = 0; i < series.count; i++) {
+        bool fell = series.bytes[i] < peak - rise / 2;
+        falls += fell;
+        peak = fell ? series.bytes[i] : fmax(peak, series.bytes[i]);
+    }
+    return falls >= 2;
 }
 
 /* Least squares. */
@@ -162,8 +174,9 @@ static void judge_stack(struct heap_growth *growth, size_t index) {
         bytes[i] = (double)(sum - previous);
         previous = sum;
     }
-    struct series series = series_since_low((struct series){hours, bytes, growth->snapshot_count});
-    if (!series_keeps_growing(series))
+    struct series whole = {hours, bytes, growth->snapshot_count};
+    struct series series = series_since_low(whole);
+    if (!series_keeps_growing(series) || series_is_cyclic(whole, series.bytes[series.count - 1] - series.bytes[0]))
         return;
     /* The growth began at some unknown time after the low point, which would flatten the line. */
     double slope = series_slope(series.count > HEAP_GROWTH_MIN_WINDOWS ? series_from(series, 1) : series);

@@ -45,6 +45,11 @@ struct profile_info {
     char source[PROFILE_SOURCE_SIZE]; /* reads well after "source: ", like "kernel" or "runtime" */
 };
 
+struct time_covered {
+    int64_t covered_ns;  /* by any window */
+    int64_t followed_ns; /* summed over the processes */
+};
+
 struct profile_stack {
     const uint32_t *frames; /* leaf first; borrowed until the profile changes */
     size_t depth;           /* at least 1 */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/process.h"
@@ -9,6 +10,10 @@
 
 static void put_range(FILE *out, const struct profile *profile) {
     const struct profile_info *info = profile_get_info(profile);
+    if (info->start_ns > 0 && profile_type_info(profile_get_type(profile))->is_level) {
+        fprintf(out, "as of %s\n", amount_time_text(info->start_ns + info->duration_ns).text);
+        return;
+    }
     if (info->start_ns > 0) {
         struct units_text start = amount_time_text(info->start_ns);
         struct units_text end = amount_time_text(info->start_ns + info->duration_ns);
@@ -96,37 +101,41 @@ static void put_heap_sizes(FILE *out, const struct gc_summary *gc) {
     fputs(")\n", out);
 }
 
-static void put_collections(FILE *out, const struct gc_summary *gc, const struct profile *profile) {
+static void put_collections(FILE *out, const struct gc_summary *gc, struct time_covered time) {
     double count =
         (double)gc->collections[GC_GEN0] + (double)gc->collections[GC_GEN1] + (double)gc->collections[GC_GEN2];
     if (count == 0)
         return;
-    const struct profile_info *info = profile_get_info(profile);
-    int64_t followed_ns = info->followed_ns > 0 ? info->followed_ns : info->duration_ns;
     fprintf(out, "\n== Garbage collections\nCount:   %s (gen 0: %s, gen 1: %s, gen 2: %s)\n",
             amount_text(count, UNIT_COUNT).text, units_count(gc->collections[GC_GEN0]).text,
             units_count(gc->collections[GC_GEN1]).text, units_count(gc->collections[GC_GEN2]).text);
     fprintf(out, "Pauses:  %s in all", units_duration(gc->pause_ns).text);
-    if (followed_ns > 0)
-        fprintf(out, " (%.2f%% of the time)", 100 * (double)gc->pause_ns / (double)followed_ns);
+    if (time.followed_ns > 0)
+        fprintf(out, " (%.2f%% of the time)", 100 * (double)gc->pause_ns / (double)time.followed_ns);
     fprintf(out, "; the longest %s\n", units_duration(gc->longest_pause_ns).text);
-    if (gc->allocated_bytes > 0 && profile_covered_ns(profile) > 0)
+    if (gc->allocated_bytes > 0 && time.covered_ns > 0)
         fprintf(out, "Rate:    %s/s allocated\n",
-                amount_text((double)gc->allocated_bytes / clock_seconds(profile_covered_ns(profile)), UNIT_BYTES).text);
+                amount_text((double)gc->allocated_bytes / clock_seconds(time.covered_ns), UNIT_BYTES).text);
     if (gc_summary_heap_bytes(gc) > 0)
         put_heap_sizes(out, gc);
 }
 
+static struct time_covered collections_time(const struct profile_set *set) {
+    if (set->collections_time.covered_ns > 0)
+        return set->collections_time;
+    int64_t longest = 0;
+    for (size_t i = 0; i < set->profile_count; i++)
+        longest = MAX(longest, profile_covered_ns(set->profiles[i]));
+    return (struct time_covered){longest, longest};
+}
+
 int table_write(FILE *out, const struct profile_set *set, struct error *err) {
     int rc = 0;
-    const struct profile *longest = NULL;
     for (size_t i = 0; rc == 0 && i < set->profile_count; i++) {
         fputs(i > 0 ? "\n" : "", out);
         rc = put_profile(out, set, i, err);
-        if (longest == NULL || profile_covered_ns(set->profiles[i]) > profile_covered_ns(longest))
-            longest = set->profiles[i];
     }
-    if (rc == 0 && set->collections != NULL && longest != NULL)
-        put_collections(out, set->collections, longest);
+    if (rc == 0 && set->collections != NULL)
+        put_collections(out, set->collections, collections_time(set));
     return rc;
 }

@@ -37,21 +37,30 @@ static bool widen_to_hour(struct store *store, struct selection *selection, int6
     return true;
 }
 
-/* The time between the selected windows that none of them covers. */
-static int64_t sum_gaps(struct store *store, const struct selection *selection) {
+struct coverage {
+    struct time_covered time;
+    int64_t gap_ns; /* between the windows */
+};
+
+static struct coverage measure_coverage(struct store *store, const struct selection *selection) {
     sqlite3_stmt *query = query_start(
-        store, "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" SELECTED_PROFILES "ORDER BY 1",
+        store,
+        selection->type[0] != '\0'
+            ? "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" SELECTED_PROFILES "ORDER BY 1"
+            : "SELECT middle_ns - duration_ns / 2, duration_ns FROM windows WHERE" SELECTED_WINDOWS "ORDER BY 1",
         VALUES(SELECTED(selection)));
-    int64_t gaps = 0;
+    struct coverage coverage = {0};
     for (int64_t covered_until = 0; query_next(store, query);) {
         int64_t start = sqlite3_column_int64(query, 0);
         int64_t end = start + sqlite3_column_int64(query, 1);
         if (covered_until > 0 && start > covered_until)
-            gaps += start - covered_until;
+            coverage.gap_ns += start - covered_until;
+        coverage.time.covered_ns += MAX(0, end - MAX(start, covered_until));
+        (void)__builtin_add_overflow(coverage.time.followed_ns, end - start, &coverage.time.followed_ns);
         covered_until = MAX(covered_until, end);
     }
     query_end(query);
-    return gaps;
+    return coverage;
 }
 
 /* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
@@ -80,7 +89,7 @@ static size_t merge_sum(struct store *store, struct selection *selection, struct
                             VALUES(SELECTED(&part), NUMBER(hour_id)), into);
     }
     query_end(parts);
-    int64_t gaps = sum_gaps(store, selection);
+    int64_t gaps = measure_coverage(store, selection).gap_ns;
     profile_edit_info(into)->gap_ns = CLAMP(gaps, 0, profile_get_info(into)->duration_ns);
     if (widened && database_ok(store))
         profile_add_note(into,
@@ -131,12 +140,13 @@ static void read_columns(struct store *store, const char *sql, const struct sql_
 }
 
 int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
-                           struct error *err) {
+                           struct time_covered *time, struct error *err) {
     *summary = (struct gc_summary){0};
     int64_t *collections = summary->collections;
     int64_t *sizes = summary->heap_bytes;
     database_begin(store);
     struct selection selection = selection_of_range(store, range, "");
+    *time = measure_coverage(store, &selection).time;
     read_columns(store,
                  "SELECT total(gen0_collections), total(gen1_collections), total(gen2_collections), total(pauses),"
                  " total(pause_ns), max(longest_pause_ns), total(allocated_bytes) FROM windows WHERE" SELECTED_WINDOWS,

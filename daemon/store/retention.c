@@ -114,10 +114,10 @@ static bool thin_oldest(struct store *store) {
     return true;
 }
 
-/* Old detail goes before old hours do, but half of the room is always left to the detail of recent windows. */
+/* Old detail goes before old hours do, but a quarter of the room is always left to the detail of recent windows. */
 static bool make_room(struct store *store, uint64_t budget) {
     uint64_t detail = (uint64_t)database_number(store, "SELECT value FROM state WHERE name = 'pprof_bytes'", NULL);
-    return (detail > budget / 2 && thin_oldest(store)) || remove_oldest(store);
+    return (detail > budget / 4 && thin_oldest(store)) || remove_oldest(store);
 }
 
 /* Free pages are soon used again, so they go back to the file system only if they are many or break the limit. */

@@ -47,8 +47,9 @@ static const char VERSION_1[] =
     " last_profile_id INTEGER NOT NULL, data BLOB NOT NULL);"
     "CREATE INDEX hours_by_age ON hours (last_profile_id);"
 
-    /* Ids start at the time in milliseconds, so that they go on rising in a file that replaces a damaged one. */
-    "INSERT INTO sqlite_sequence VALUES ('profiles', strftime('%s', 'now') * 1000 + 1000);";
+    /* Ids start at the Unix time in steps of 10 us, so that they go on rising in a file that replaces a damaged one. */
+    "INSERT INTO sqlite_sequence VALUES ('profiles', CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER) * "
+    "100);";
 
 /* Step N turns version N into version N + 1. A released step never changes: a new layout is a new step. */
 static const char *const STEPS[] = {VERSION_1};

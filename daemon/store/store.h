@@ -43,7 +43,7 @@ int store_read_profile(struct store *store, const struct store_range *range, enu
 
 /* The range's collections: counts and pauses summed, sizes as a level. -ENOENT if no window has any such data. */
 int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
-                           struct error *err);
+                           struct time_covered *time, struct error *err);
 
 /* How each stack's live bytes moved, in the processes that make up the range's heap profile. The caller frees it
  * with heap_growth_free. -ENOENT if there is no heap window. */
