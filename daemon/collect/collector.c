@@ -1,0 +1,55 @@
+#include "daemon/collect/collector.h"
+
+#include <string.h>
+
+const struct collector *collector_for(enum profile_type type) {
+    static const struct collector *const collectors[PROFILE_TYPE_COUNT] = {
+        [PROFILE_CPU] = &CPU_COLLECTOR,
+        [PROFILE_WALL] = &WALL_COLLECTOR,
+        [PROFILE_ALLOC] = &ALLOC_COLLECTOR,
+        [PROFILE_HEAP] = &HEAP_COLLECTOR,
+        [PROFILE_EXCEPTIONS] = &EXCEPTIONS_COLLECTOR,
+        [PROFILE_LOCKS] = &LOCKS_COLLECTOR,
+    };
+    return collectors[type];
+}
+
+void collect_sample(struct collect_context *context, enum profile_type type, enum feed feed, struct sample *sample) {
+    enum listening listening = context->feeds.states[feed].limited ? LISTENING_IN_BURSTS : LISTENING_CONTINUOUSLY;
+    sample->stack.activity = context->activity;
+    for (struct window *window = context->windows; window != NULL; window = window->next)
+        if (window->state == WINDOW_OPEN && (window->types & PROFILE_BIT(type)) != 0)
+            window_add(window, type, listening, sample);
+}
+
+void collect_add_label(struct profile *profile, const char *name, int64_t count, int64_t value) {
+    if (value <= 0)
+        return;
+    uint32_t frame = profile_frame(profile, name, NULL);
+    profile_add(profile, &frame, 1, count, value);
+}
+
+void collect_set_source(struct profile *profile, const char *source) {
+    text_copy(profile_edit_info(profile)->source, PROFILE_SOURCE_SIZE, source);
+}
+
+int collect_finish_by_time(struct window *window, enum feed feed, stack_shaper *shape, struct profile *profile,
+                           struct error *err) {
+    struct window_drain drain = {window_describe_feed(window, feed, profile), .scales_count = true, .shape = shape};
+    window_drain(window, &drain, profile);
+    if (!profile_get_info(profile)->in_bursts)
+        return 0;
+    return profile_add_note(profile, "Scaled values are lower bounds: the process runs slower while it is observed.",
+                            err);
+}
+
+void named_stack_strip(struct named_stack *stack, const struct frames *frames, size_t kept,
+                       bool (*matches)(const char *name)) {
+    size_t end = kept;
+    while (end + 1 < stack->depth && matches(frames_facts(frames, stack->frames[end]).name))
+        end++;
+    if (end == kept)
+        return;
+    memmove(stack->frames + kept, stack->frames + end, (stack->depth - end) * sizeof *stack->frames);
+    stack->depth -= end - kept;
+}

@@ -1,0 +1,70 @@
+/* A collector turns events into the samples of one profile type. It does no I/O, so a file, a test and a live process
+ * run the same code. A new type is one such file and one row in collector.c. */
+#ifndef DOTPROF_COLLECT_COLLECTOR_H
+#define DOTPROF_COLLECT_COLLECTOR_H
+
+#include "base/error.h"
+#include "daemon/collect/code_events.h"
+#include "daemon/collect/window.h"
+#include "daemon/profile/profile.h"
+
+struct collect_limits {
+    size_t stack_table_bytes; /* per window, and for the stacks of tracked objects */
+    size_t method_names_bytes;
+    size_t tracked_objects;
+};
+
+/* What the collectors of one process share. The pipeline owns it. */
+struct collect_context {
+    struct collect_limits limits;
+    struct code_events code;
+    struct feeds feeds;
+    struct gc_stats *gc;
+    struct text_decoder decoder;
+    struct window *windows;
+    bool reads_thread_times;   /* windows get them while the runtime's sampler is the source of CPU samples */
+    double burst_scale;        /* the time between bursts over their length, for what outlives a window */
+    const char *activity;      /* that the current event ran under; or NULL */
+};
+
+struct collector {
+    unsigned feeds;    /* whose events it is given */
+    size_t state_size; /* starts as zeros, with the first window of its type, and ends with the last */
+    void (*on_event)(void *state, struct collect_context *context, enum feed feed, const struct event *event);
+    /* Optional: events of `feeds` were lost, or are no longer listened to. */
+    void (*on_gap)(void *state, unsigned feeds);
+    /* Optional: the timeline has reached the end of a window. */
+    void (*on_window_end)(void *state, struct collect_context *context, struct window *window);
+    /* Fills the profile from a closed window whose frames have settled. 0 or -ENOMEM. */
+    int (*finish)(const struct collect_context *context, struct window *window, struct profile *profile,
+                  struct error *err);
+    size_t (*memory_bytes)(const void *state); /* optional */
+    void (*release)(void *state);              /* optional: frees what the state holds */
+};
+
+extern const struct collector CPU_COLLECTOR;
+extern const struct collector WALL_COLLECTOR;
+extern const struct collector ALLOC_COLLECTOR;
+extern const struct collector HEAP_COLLECTOR;
+extern const struct collector EXCEPTIONS_COLLECTOR;
+extern const struct collector LOCKS_COLLECTOR;
+
+const struct collector *collector_for(enum profile_type type);
+
+/* Adds a sample of `feed` to every open window that has the type, under the current activity. */
+void collect_sample(struct collect_context *context, enum profile_type type, enum feed feed, struct sample *sample);
+
+/* Adds a stack of one frame that stands for no method. */
+void collect_add_label(struct profile *profile, const char *name, int64_t count, int64_t value);
+
+void collect_set_source(struct profile *profile, const char *source);
+
+/* Finishes a type whose bursts can only be scaled by time. `shape` may be NULL. */
+int collect_finish_by_time(struct window *window, enum feed feed, stack_shaper *shape, struct profile *profile,
+                           struct error *err);
+
+/* Removes the frames at the leaf end, after the first `kept`, that `matches`; but never the last one. */
+void named_stack_strip(struct named_stack *stack, const struct frames *frames, size_t kept,
+                       bool (*matches)(const char *name));
+
+#endif

@@ -1,0 +1,185 @@
+#include "daemon/collect/frames.h"
+
+#include "base/buffer.h"
+#include "daemon/profile/profile.h"
+
+#include <stdlib.h>
+
+enum {
+    RUNTIME_STACK_LIMIT = 100, /* the runtime drops the frames above these, and does not say so */
+    CACHED_ADDRESSES = 4096,
+    SOURCE_KEY_SHIFT = 44,
+};
+
+struct frame_origin {
+    uint8_t kind;
+    uint8_t role;
+    bool is_label;
+};
+
+struct pending_frame {
+    uint64_t address;
+    int64_t seen_ns;
+    uint32_t frame; /* its own id until it is named */
+};
+
+struct cached_address {
+    uint64_t address;
+    uint32_t generation; /* of the symbols, plus 1 */
+    uint32_t frame;
+};
+
+struct raw_stack raw_stack_of(const struct event *event) {
+    const struct nettrace_event *body = &event->body;
+    return (struct raw_stack){
+        .time_ns = body->time_ns,
+        .addresses = body->stack,
+        .depth = body->stack_depth,
+        .key = body->stack_key != 0 ? (uint64_t)event->source << SOURCE_KEY_SHIFT ^ body->stack_key : 0,
+        .truncated = body->stack_depth == RUNTIME_STACK_LIMIT,
+    };
+}
+
+void frames_init(struct frames *frames, struct symbols *symbols, size_t limit_bytes) {
+    *frames = (struct frames){.symbols = symbols};
+    frame_table_init(&frames->names, limit_bytes);
+}
+
+void frames_free(struct frames *frames) {
+    frame_table_reset(&frames->names);
+    free(frames->origins);
+    free(frames->pending);
+    map_free(&frames->pending_by_address);
+    free(frames->cache);
+}
+
+static size_t pending_bytes(const struct frames *frames) {
+    return frames->pending_capacity * sizeof *frames->pending + map_bytes(&frames->pending_by_address);
+}
+
+size_t frames_bytes(const struct frames *frames) {
+    return frame_table_bytes(&frames->names) + frames->origin_capacity * sizeof *frames->origins +
+           pending_bytes(frames) + (frames->cache != NULL ? CACHED_ADDRESSES * sizeof *frames->cache : 0);
+}
+
+static uint32_t intern(struct frames *frames, const char *name, const char *module, struct frame_origin origin) {
+    uint32_t new_id = frames->names.count;
+    if (!ARRAY_RESERVE(frames->origins, frames->origin_capacity, new_id + 1))
+        return FRAME_OVERFLOW;
+    uint32_t id = frame_table_intern(&frames->names, name, module);
+    if (id == new_id)
+        frames->origins[id] = origin;
+    return id;
+}
+
+static uint32_t intern_symbol(struct frames *frames, const struct symbol *symbol) {
+    return intern(frames, symbol->name, symbol->module, (struct frame_origin){symbol->kind, symbol->role, false});
+}
+
+static uint32_t intern_label(struct frames *frames, const char *name, const char *module) {
+    return intern(frames, name, module, (struct frame_origin){.is_label = true});
+}
+
+uint32_t frames_label(struct frames *frames, const char *name) {
+    return intern_label(frames, name, "");
+}
+
+static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns) {
+    const uint64_t *known = map_find(&frames->pending_by_address, address);
+    if (known != NULL)
+        return (uint32_t)*known;
+    uint32_t id = (uint32_t)frames->pending_count | FRAME_PENDING_BIT;
+    if (pending_bytes(frames) > frames->names.limit || (id & FRAME_RESERVED_BIT) != 0 ||
+        !ARRAY_RESERVE(frames->pending, frames->pending_capacity, frames->pending_count + 1) ||
+        !map_put(&frames->pending_by_address, address, id))
+        return FRAME_OVERFLOW;
+    frames->pending[frames->pending_count++] = (struct pending_frame){address, seen_ns, id};
+    return id;
+}
+
+static bool is_final(const struct symbol *symbol) {
+    if (symbol->kind == SYMBOL_METHOD)
+        return symbol->module_known;
+    return (symbol->kind == SYMBOL_NATIVE || symbol->kind == SYMBOL_LIBRARY) && symbol->final;
+}
+
+static uint32_t look_up(struct frames *frames, uint64_t address, int64_t time_ns) {
+    struct symbol symbol;
+    symbols_lookup(frames->symbols, address, time_ns, &symbol);
+    return is_final(&symbol) ? intern_symbol(frames, &symbol) : intern_pending(frames, address, time_ns);
+}
+
+static size_t frames_of_addresses(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
+    if (frames->cache == NULL)
+        frames->cache = calloc(CACHED_ADDRESSES, sizeof *frames->cache);
+    uint32_t generation = (uint32_t)symbols_generation(frames->symbols) + 1;
+    struct cached_address uncached = {0};
+    for (size_t i = 0; i < stack->depth; i++) {
+        /* A return address can lie just past its method. The top bit keeps nonsense away from MAP_NO_KEY. */
+        uint64_t address = (stack->addresses[i] - (i > 0 || !stack->exact_leaf)) & INT64_MAX;
+        struct cached_address *cached =
+            frames->cache != NULL ? &frames->cache[map_slot(address, CACHED_ADDRESSES)] : &uncached;
+        if (cached->address != address || cached->generation != generation)
+            *cached = (struct cached_address){address, generation, look_up(frames, address, stack->time_ns)};
+        out[i] = cached->frame;
+    }
+    return stack->depth;
+}
+
+size_t frames_of_stack(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
+    size_t depth = 0;
+    if (stack->leaf != NULL)
+        out[depth++] = frames_label(frames, stack->leaf);
+    depth += frames_of_addresses(frames, stack, out + depth);
+    if (stack->depth == 0 && !stack->exact_leaf)
+        out[depth++] = frames_label(frames, "[native]"); /* the thread was in no managed method */
+    if (stack->truncated)
+        out[depth++] = frames_label(frames, PROFILE_FRAME_TRUNCATED);
+    if (stack->activity != NULL)
+        out[depth++] = intern_label(frames, stack->activity, PROFILE_MODULE_ACTIVITY);
+    return depth;
+}
+
+uint32_t frames_resolve(const struct frames *frames, uint32_t id) {
+    return (id & FRAME_PENDING_BIT) != 0 ? frames->pending[id & ~FRAME_PENDING_BIT].frame : id;
+}
+
+uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) {
+    id = frames_resolve(from, id);
+    if ((id & FRAME_PENDING_BIT) != 0) {
+        const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
+        return look_up(to, pending->address, pending->seen_ns);
+    }
+    struct frame frame = frame_table_get(&from->names, id);
+    return id == FRAME_OVERFLOW ? id : intern(to, frame.name, frame.module, from->origins[id]);
+}
+
+static void look_up_pending(struct frames *frames, bool takes_any_name, unnamed_visitor *visit, void *context) {
+    for (size_t i = 0; i < frames->pending_count && frames->pending_by_address.count > 0; i++) {
+        struct pending_frame *pending = &frames->pending[i];
+        if ((pending->frame & FRAME_PENDING_BIT) == 0)
+            continue;
+        struct symbol symbol;
+        symbols_lookup(frames->symbols, pending->address, pending->seen_ns, &symbol);
+        if (takes_any_name || is_final(&symbol)) {
+            pending->frame = intern_symbol(frames, &symbol);
+            map_remove(&frames->pending_by_address, pending->address);
+        } else if (visit != NULL) {
+            visit(context, pending->address, pending->seen_ns, &symbol);
+        }
+    }
+}
+
+void frames_name_pending(struct frames *frames, unnamed_visitor *visit, void *context) {
+    look_up_pending(frames, false, visit, context);
+}
+
+void frames_settle(struct frames *frames) {
+    look_up_pending(frames, true, NULL, NULL);
+}
+
+struct frame_facts frames_facts(const struct frames *frames, uint32_t id) {
+    struct frame frame = frame_table_get(&frames->names, id);
+    struct frame_origin origin = id == FRAME_OVERFLOW ? (struct frame_origin){.is_label = true} : frames->origins[id];
+    return (struct frame_facts){frame.name, frame.module, origin.is_label, origin.kind, origin.role};
+}

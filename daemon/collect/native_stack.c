@@ -1,0 +1,83 @@
+#include "daemon/collect/native_stack.h"
+
+#include "daemon/profile/profile.h"
+
+#include <string.h>
+
+static bool is_managed(struct frame_facts frame) {
+    return !frame.is_label && (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY);
+}
+
+static bool has_role(struct frame_facts frame, enum library_role role) {
+    return !frame.is_label && (frame.kind == SYMBOL_NATIVE || frame.kind == SYMBOL_LIBRARY) && frame.role == role;
+}
+
+/* Puts `frame` in place of the first `count` frames. */
+static void replace_leaves(struct named_stack *stack, size_t count, uint32_t frame) {
+    memmove(stack->frames + 1, stack->frames + count, (stack->depth - count) * sizeof *stack->frames);
+    stack->frames[0] = frame;
+    stack->depth = stack->depth - count + 1;
+}
+
+/* Code without frame pointers sends the walk into data: what follows the last real frame is noise. */
+static bool trim_to_root(const struct frames *frames, struct named_stack *stack) {
+    while (stack->depth > 1 && frames_facts(frames, stack->frames[stack->depth - 1]).kind == SYMBOL_UNMAPPED)
+        stack->depth--;
+    if (stack->depth < 2)
+        return false;
+    struct frame_facts outermost = frames_facts(frames, stack->frames[stack->depth - 1]);
+    return has_role(outermost, LIBRARY_LIBC) || has_role(outermost, LIBRARY_HOST);
+}
+
+/* Drops the native frames that started the thread. False if it runs no managed code. */
+static bool trim_to_managed(const struct frames *frames, struct named_stack *stack) {
+    size_t depth = stack->depth;
+    while (depth > 0 && !is_managed(frames_facts(frames, stack->frames[depth - 1])))
+        depth--;
+    if (depth > 0)
+        stack->depth = depth;
+    return depth > 0;
+}
+
+/* True if the native frames at the leaf end became [JIT] or [GC]. */
+static bool name_runtime_work(struct frames *frames, struct named_stack *stack, bool in_collection) {
+    bool compiles = false;
+    bool collects = false;
+    size_t native = 0;
+    for (; native < stack->depth && !is_managed(frames_facts(frames, stack->frames[native])); native++) {
+        struct frame_facts frame = frames_facts(frames, stack->frames[native]);
+        compiles |= has_role(frame, LIBRARY_JIT);
+        collects |= in_collection && (has_role(frame, LIBRARY_RUNTIME) || has_role(frame, LIBRARY_GC));
+    }
+    if (compiles || collects)
+        replace_leaves(stack, native, frames_label(frames, compiles ? "[JIT]" : "[GC]"));
+    return compiles || collects;
+}
+
+static void fold_nameless_runs(const struct frames *frames, struct named_stack *stack) {
+    size_t depth = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        enum symbol_kind kind = frames_facts(frames, stack->frames[i]).kind;
+        bool has_name = kind == SYMBOL_METHOD || kind == SYMBOL_NATIVE;
+        if (has_name || depth == 0 || stack->frames[depth - 1] != stack->frames[i])
+            stack->frames[depth++] = stack->frames[i];
+    }
+    stack->depth = depth;
+}
+
+void native_stack_shape(struct frames *frames, struct named_stack *stack, struct chain_facts facts) {
+    uint32_t thread = stack->frames[0];
+    memmove(stack->frames, stack->frames + 1, --stack->depth * sizeof *stack->frames);
+    if (stack->depth > 0 && stack->frames[stack->depth - 1] == FRAME_OVERFLOW)
+        return;
+    bool is_whole = trim_to_root(frames, stack) && !facts.depth_limited;
+    bool is_managed_thread = trim_to_managed(frames, stack);
+    name_runtime_work(frames, stack, facts.in_collection);
+    fold_nameless_runs(frames, stack);
+    if (facts.in_kernel)
+        replace_leaves(stack, 0, frames_label(frames, "[kernel]"));
+    if (!is_managed_thread)
+        stack->frames[stack->depth++] = thread;
+    if (!is_whole)
+        stack->frames[stack->depth++] = frames_label(frames, PROFILE_FRAME_TRUNCATED);
+}

@@ -1,0 +1,190 @@
+#include "daemon/collect/window.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "daemon/profile/profile.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHED_STACKS = 1024 };
+
+/* The runtime sends a stack once and then its id, so most samples need neither naming nor hashing. */
+struct cached_stack {
+    struct stack_identity {
+        uint64_t key;
+        uint64_t leaf_key;
+        uint32_t mark;
+        uint32_t table;
+    } identity;
+    uint32_t generation; /* of the symbols */
+    uint32_t id;
+};
+
+struct window *window_new(unsigned types, int64_t start_ns, struct symbols *symbols, size_t limit_bytes) {
+    struct window *window = malloc(sizeof *window);
+    if (window == NULL)
+        return NULL;
+    *window = (struct window){.types = types, .start_ns = start_ns, .end_ns = INT64_MAX};
+    frames_init(&window->frames, symbols, limit_bytes);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
+            stack_table_init(&window->stacks[type][listening], limit_bytes / MAX(__builtin_popcount(types), 1));
+    return window;
+}
+
+void window_free(struct window *window) {
+    if (window == NULL)
+        return;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
+            stack_table_reset(&window->stacks[type][listening]);
+    frames_free(&window->frames);
+    thread_times_free(&window->thread_times);
+    free(window->cache);
+    free(window);
+}
+
+size_t window_bytes(const struct window *window) {
+    size_t bytes = sizeof *window + frames_bytes(&window->frames);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
+            bytes += stack_table_bytes(&window->stacks[type][listening]);
+    return bytes + (window->cache != NULL ? CACHED_STACKS * sizeof *window->cache : 0);
+}
+
+uint64_t window_overflows(const struct window *window, enum profile_type type) {
+    return window->stacks[type][LISTENING_CONTINUOUSLY].overflows + window->stacks[type][LISTENING_IN_BURSTS].overflows;
+}
+
+static uint32_t intern_sample(struct window *window, struct stack_table *table, const struct sample *sample) {
+    uint32_t frames[FRAMES_MAX_DEPTH];
+    size_t depth = 0;
+    if (sample->mark != 0)
+        frames[depth++] = sample->mark | FRAME_RESERVED_BIT;
+    table->kept_leaves = depth + (sample->stack.leaf != NULL) + 1;
+    depth += frames_of_stack(&window->frames, &sample->stack, frames + depth);
+    return stack_table_intern(table, frames, depth);
+}
+
+/* NULL for a sample that has no identity short of its content. */
+static struct cached_stack *cache_slot(struct window *window, const struct sample *sample) {
+    const struct raw_stack *stack = &sample->stack;
+    if (stack->key == 0 || (stack->leaf != NULL && stack->leaf_key == 0) || stack->activity != NULL)
+        return NULL;
+    if (window->cache == NULL && (window->cache = calloc(CACHED_STACKS, sizeof *window->cache)) == NULL)
+        return NULL;
+    return &window->cache[map_slot(stack->key ^ stack->leaf_key << 20 ^ (uint64_t)sample->mark << 12, CACHED_STACKS)];
+}
+
+void window_add(struct window *window, enum profile_type type, enum listening listening, const struct sample *sample) {
+    struct stack_table *table = &window->stacks[type][listening];
+    struct cached_stack wanted = {
+        .identity = {sample->stack.key, sample->stack.leaf_key, sample->mark, type * LISTENING_COUNT + listening},
+        .generation = (uint32_t)symbols_generation(window->frames.symbols),
+    };
+    struct cached_stack *cached = cache_slot(window, sample);
+    if (cached != NULL && cached->generation == wanted.generation &&
+        memcmp(&cached->identity, &wanted.identity, sizeof wanted.identity) == 0) {
+        wanted.id = cached->id;
+    } else {
+        wanted.id = intern_sample(window, table, sample);
+        if (cached != NULL)
+            *cached = wanted;
+    }
+    stack_table_add(table, wanted.id, sample->count, sample->value);
+}
+
+/* Returns the stack's activity frame, or FRAME_OVERFLOW if it has none. */
+static uint32_t name_stack(const struct frames *frames, const struct stack *stack, struct named_stack *named) {
+    bool has_mark = (stack->frames[0] & FRAME_RESERVED_BIT) != 0;
+    named->mark = has_mark ? stack->frames[0] & ~FRAME_RESERVED_BIT : 0;
+    named->count = stack->sums.count;
+    named->value = stack->sums.value;
+    named->depth = stack->depth - has_mark;
+    for (size_t i = 0; i < named->depth; i++)
+        named->frames[i] = frames_resolve(frames, stack->frames[i + has_mark]);
+    if (named->depth == 0)
+        return FRAME_OVERFLOW;
+    struct frame_facts root = frames_facts(frames, named->frames[named->depth - 1]);
+    return root.is_label && strcmp(root.module, PROFILE_MODULE_ACTIVITY) == 0 ? named->frames[--named->depth]
+                                                                              : FRAME_OVERFLOW;
+}
+
+void window_visit(struct window *window, enum profile_type type, stack_shaper *visit, void *context) {
+    uint32_t frames[FRAMES_MAX_DEPTH];
+    for (enum listening listening = 0; listening < LISTENING_COUNT; listening++) {
+        const struct stack_table *table = &window->stacks[type][listening];
+        for (uint32_t id = 0; id < table->count; id++) {
+            struct stack stack = stack_table_get(table, id);
+            struct named_stack named = {.frames = frames};
+            name_stack(&window->frames, &stack, &named);
+            if (named.count != 0 || named.value != 0)
+                (void)visit(context, &window->frames, &named);
+        }
+    }
+}
+
+struct mover {
+    struct frames *frames;
+    const struct window_drain *drain;
+    double scale;
+    struct profile *profile;
+    uint32_t *profile_frames; /* by window frame: the profile's id plus 1, or 0 */
+    size_t known_frames;
+    size_t capacity;
+};
+
+static uint32_t move_frame(struct mover *mover, uint32_t id) {
+    if (id < mover->known_frames && mover->profile_frames[id] != 0)
+        return mover->profile_frames[id] - 1;
+    struct frame_facts frame = frames_facts(mover->frames, id);
+    uint32_t moved = profile_frame(mover->profile, frame.name, frame.module);
+    if (ARRAY_RESERVE(mover->profile_frames, mover->capacity, (size_t)id + 1)) {
+        while (mover->known_frames <= id)
+            mover->profile_frames[mover->known_frames++] = 0;
+        mover->profile_frames[id] = moved + 1;
+    }
+    return moved;
+}
+
+static int64_t scaled(int64_t amount, double scale) {
+    return scale == 1 ? MAX(amount, 0) : llround(CLAMP((double)amount * scale, 0, 0x1p62));
+}
+
+static void move_stack(void *context, const struct stack *stack) {
+    struct mover *mover = context;
+    uint32_t frames[FRAMES_MAX_DEPTH];
+    struct named_stack named = {.frames = frames};
+    uint32_t activity = name_stack(mover->frames, stack, &named);
+    named.count = scaled(named.count, mover->drain->scales_count ? mover->scale : 1);
+    named.value = scaled(named.value, mover->scale);
+    if (mover->drain->shape != NULL && !mover->drain->shape(mover->drain->context, mover->frames, &named))
+        return;
+    if (activity != FRAME_OVERFLOW)
+        named.frames[named.depth++] = activity;
+    for (size_t i = 0; i < named.depth; i++)
+        named.frames[i] = move_frame(mover, named.frames[i]);
+    profile_add(mover->profile, named.frames, named.depth, named.count, named.value);
+}
+
+void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile) {
+    enum profile_type type = profile_get_type(profile);
+    profile_edit_info(profile)->stacks_overflowed += window_overflows(window, type);
+    struct mover mover = {.frames = &window->frames, .drain = drain, .profile = profile};
+    for (enum listening listening = 0; listening < LISTENING_COUNT; listening++) {
+        mover.scale = listening == LISTENING_IN_BURSTS ? drain->burst_scale : 1;
+        stack_table_drain(&window->stacks[type][listening], move_stack, &mover);
+    }
+    free(mover.profile_frames);
+}
+
+double window_describe_feed(const struct window *window, enum feed feed, struct profile *profile) {
+    const struct feed_totals *totals = &window->feeds[feed];
+    struct profile_info *info = profile_edit_info(profile);
+    info->events_lost += totals->events_lost;
+    info->in_bursts = totals->limited_ns > totals->burst_ns;
+    info->observed_ns = info->in_bursts ? totals->listened_ns : 0;
+    return totals->burst_ns > 0 ? (double)totals->limited_ns / (double)totals->burst_ns : 1;
+}

@@ -1,0 +1,80 @@
+/* The stacks and sums of one stretch of time. Windows can overlap, and each owns all that it refers to. */
+#ifndef DOTPROF_COLLECT_WINDOW_H
+#define DOTPROF_COLLECT_WINDOW_H
+
+#include "daemon/collect/feed.h"
+#include "daemon/collect/frames.h"
+#include "daemon/collect/thread_times.h"
+#include "daemon/profile/process.h"
+#include "intern/stack_table.h"
+
+struct profile;
+
+/* What was seen in bursts is scaled up and what was seen continuously is not, so they are summed apart. */
+enum listening { LISTENING_CONTINUOUSLY, LISTENING_IN_BURSTS, LISTENING_COUNT };
+
+/* Where the timeline stands: it runs behind the clock by which windows are opened and closed. */
+enum window_state { WINDOW_AHEAD, WINDOW_OPEN, WINDOW_CLOSED };
+
+struct window {
+    struct window *next;
+    enum window_state state;
+    unsigned types;
+    int64_t start_ns;
+    int64_t end_ns; /* INT64_MAX until it is known */
+    struct frames frames;
+    struct stack_table stacks[PROFILE_TYPE_COUNT][LISTENING_COUNT];
+    struct cached_stack *cache;
+    struct feed_totals feeds[FEED_COUNT]; /* while open, the totals at its start; then its own */
+    struct gc_summary gc;
+    struct thread_times thread_times;
+    int64_t heap_bytes; /* the size of the heap at its end */
+    uint64_t heap_restarts;
+};
+
+/* Each type gets an equal part of `limit_bytes`. NULL if out of memory. */
+struct window *window_new(unsigned types, int64_t start_ns, struct symbols *symbols, size_t limit_bytes);
+void window_free(struct window *window);
+size_t window_bytes(const struct window *window);
+uint64_t window_overflows(const struct window *window, enum profile_type type);
+
+struct sample {
+    struct raw_stack stack;
+    uint32_t mark; /* below FRAME_RESERVED_BIT; keeps stacks apart, and comes back in named_stack */
+    int64_t count;
+    int64_t value;
+};
+
+void window_add(struct window *window, enum profile_type type, enum listening listening, const struct sample *sample);
+
+/* A stack with no pending frame, free to be changed. Its activity, if it has one, is kept aside. */
+struct named_stack {
+    uint32_t *frames; /* leaf first, with room for FRAMES_MAX_DEPTH - 1 */
+    size_t depth;
+    uint32_t mark;
+    int64_t count;
+    int64_t value;
+};
+
+/* Returns false to leave the stack out. */
+typedef bool stack_shaper(void *context, struct frames *frames, struct named_stack *stack);
+
+/* The next three are for a window whose frames have settled. */
+
+/* Shows every stack of a type to `visit`, whose changes and result are ignored. */
+void window_visit(struct window *window, enum profile_type type, stack_shaper *visit, void *context);
+
+struct window_drain {
+    double burst_scale;  /* applied first, to the value of what was seen in bursts */
+    bool scales_count;   /* and to its count */
+    stack_shaper *shape; /* may be NULL */
+    void *context;
+};
+
+/* Moves the stacks of the profile's type into it, merging those that have become equal. */
+void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile);
+
+/* Records in the profile how `feed` was listened to, and returns the scale that turns its bursts into full time. */
+double window_describe_feed(const struct window *window, enum feed feed, struct profile *profile);
+
+#endif
