@@ -10,7 +10,6 @@
 
 struct collect_limits {
     size_t stack_table_bytes; /* per window, and for the stacks of tracked objects */
-    size_t method_names_bytes;
     size_t tracked_objects;
 };
 

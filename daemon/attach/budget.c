@@ -1,0 +1,146 @@
+#include "daemon/attach/budget.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+/* Seconds that the process pays, as `make bench` measures them; docs/performance.md has the figures. */
+static const double EVENT_SECONDS[FEED_COUNT] = {
+    [FEED_KERNEL] = 10e-6, [FEED_ALLOCATIONS] = 3e-6, [FEED_EXCEPTIONS] = 5e-6,
+    [FEED_LOCKS] = 2e-6,   [FEED_COLLECTIONS] = 2e-6,
+};
+#define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
+#define SAMPLER_THREAD_SECONDS 2e-6  /* walking one thread's stack */
+#define SAMPLER_SLEEP_SECONDS 1.06e-3
+#define SESSION_SECONDS 3e-3 /* starting and stopping one */
+
+#define BURST_MARGIN 0.75 /* bursts aim below the budget, because the costs differ between machines */
+#define SHORTEST_BURST_NS (10 * NS_PER_MS)
+#define STORM_MEMORY_NS (10 * NS_PER_MINUTE)
+#define RETRY_WITHOUT_BURSTS_NS NS_PER_HOUR
+
+enum {
+    REVIEWS_TO_LIMIT = 2, /* one busy second is no storm, unless it is far over */
+    FAR_OVER = 5,
+    CALM_BURSTS_TO_RETURN = 2,
+    MAX_STORMS = 5,
+};
+
+bool budget_allows_bursts(int runtime_major) {
+    return runtime_major >= 8;
+}
+
+static double cost_while_on(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    if (feed == FEED_SAMPLER) {
+        double pause = SAMPLER_PAUSE_SECONDS + SAMPLER_THREAD_SECONDS * input->threads;
+        return pause / (pause + SAMPLER_SLEEP_SECONDS);
+    }
+    return MIN(budget->feeds[feed].events_per_second * EVENT_SECONDS[feed] / MAX(input->busy_cores, 1), 1);
+}
+
+static double cost_of(const struct budget *budget, const struct budget_input *input, unsigned feeds) {
+    double cost = 0;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((feeds & input->feeds & FEED_BIT(feed)) != 0)
+            cost += cost_while_on(budget, input, feed);
+    return cost;
+}
+
+/* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
+static double available(const struct budget *budget, const struct budget_input *input) {
+    return MAX(input->limit - cost_of(budget, input, ~BUDGET_LIMITABLE_FEEDS), input->limit / 4);
+}
+
+static double continuous_cost(const struct budget *budget, const struct budget_input *input) {
+    return cost_of(budget, input, BUDGET_LIMITABLE_FEEDS & ~budget->limited);
+}
+
+/* The feeds that are on all the time leave a quarter for the bursts of the others. */
+static double continuous_allowance(const struct budget *budget, const struct budget_input *input) {
+    bool has_bursts = budget->limited != 0 && budget_allows_bursts(input->runtime_major);
+    return available(budget, input) * (has_bursts ? 0.75 : 1);
+}
+
+/* With room to spare, so that a feed near the limit does not go back and forth. */
+static bool would_fit(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    return cost_while_on(budget, input, feed) <= (continuous_allowance(budget, input) - continuous_cost(budget, input)) / 2;
+}
+
+void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, uint64_t events,
+                    int64_t listened_ns) {
+    struct feed_budget *state = &budget->feeds[feed];
+    state->events_per_second = (double)events / clock_seconds(listened_ns);
+    state->calm_bursts =
+        (budget->limited & FEED_BIT(feed)) != 0 && would_fit(budget, input, feed) ? state->calm_bursts + 1 : 0;
+}
+
+static void limit_costliest(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    enum feed costliest = FEED_NONE;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((input->feeds & BUDGET_LIMITABLE_FEEDS & ~budget->limited & FEED_BIT(feed)) != 0 &&
+            (costliest == FEED_NONE || cost_while_on(budget, input, feed) > cost_while_on(budget, input, costliest)))
+            costliest = feed;
+    if (costliest == FEED_NONE)
+        return;
+    struct feed_budget *state = &budget->feeds[costliest];
+    bool is_repeat = state->changed_ns != 0 && now_ns - state->changed_ns < STORM_MEMORY_NS;
+    state->storms = is_repeat ? MIN(state->storms + 1, MAX_STORMS) : 0;
+    state->calm_bursts = 0;
+    state->changed_ns = now_ns;
+    budget->limited |= FEED_BIT(costliest);
+}
+
+static bool is_calm(const struct budget *budget, const struct budget_input *input, enum feed feed, int64_t now_ns) {
+    const struct feed_budget *state = &budget->feeds[feed];
+    if (feed == FEED_SAMPLER)
+        return would_fit(budget, input, feed); /* its cost is known without listening */
+    if (!budget_allows_bursts(input->runtime_major))
+        return now_ns - state->changed_ns >= RETRY_WITHOUT_BURSTS_NS;
+    return state->calm_bursts >= (unsigned)CALM_BURSTS_TO_RETURN << state->storms;
+}
+
+static void release_calm_feeds(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
+        if ((budget->limited & FEED_BIT(feed)) != 0 && is_calm(budget, input, feed, now_ns)) {
+            budget->limited &= ~FEED_BIT(feed);
+            budget->feeds[feed].events_per_second = 0;
+            budget->feeds[feed].changed_ns = now_ns;
+        }
+    }
+}
+
+void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    budget->limited &= input->limit < 1 ? input->feeds : 0;
+    if (input->limit >= 1)
+        return;
+    release_calm_feeds(budget, input, now_ns);
+    double allowance = continuous_allowance(budget, input);
+    budget->reviews_over = continuous_cost(budget, input) > allowance ? budget->reviews_over + 1 : 0;
+    if (budget->reviews_over < REVIEWS_TO_LIMIT && continuous_cost(budget, input) < FAR_OVER * allowance &&
+        cost_of(budget, input, FEED_BIT(FEED_SAMPLER) & ~budget->limited) <= allowance)
+        return;
+    while (continuous_cost(budget, input) > continuous_allowance(budget, input))
+        limit_costliest(budget, input, now_ns);
+    budget->reviews_over = 0;
+}
+
+static double session_cost(const struct budget_input *input) {
+    return SESSION_SECONDS / clock_seconds(input->burst_interval_ns) / MAX(input->busy_cores, 1);
+}
+
+int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
+    if (budget->limited == 0 || !budget_allows_bursts(input->runtime_major))
+        return 0;
+    double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
+    /* A calm burst does not make the next one long: the storm may be back by then. */
+    double share = CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), 0, 1);
+    return MAX((int64_t)(share * (double)input->burst_interval_ns), SHORTEST_BURST_NS);
+}
+
+double budget_cost(const struct budget *budget, const struct budget_input *input) {
+    double cost = cost_of(budget, input, ~budget->limited);
+    int64_t burst_ns = budget_burst_ns(budget, input);
+    if (burst_ns > 0)
+        cost += cost_of(budget, input, budget->limited) * (double)burst_ns / (double)input->burst_interval_ns +
+                session_cost(input);
+    return cost;
+}

@@ -1,0 +1,299 @@
+#include "daemon/collect/pipeline.h"
+
+#include "base/macros.h"
+#include "config/settings.h"
+#include "daemon/collect/activities.h"
+#include "daemon/collect/gc_stats.h"
+#include "daemon/collect/window_finish.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TIMELINE_BYTES (32 * MIB) /* above a flush of the runtime's default buffer */
+
+struct pipeline {
+    struct collect_context context;
+    struct timeline *timeline;
+    struct activities *activities;     /* NULL unless asked for */
+    void *states[PROFILE_TYPE_COUNT];  /* of the collectors that a window needs */
+    unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
+    int64_t last_event_ns;
+};
+
+struct control {
+    enum { CONTROL_LISTEN, CONTROL_UNLISTEN, CONTROL_LIMIT, CONTROL_OPEN, CONTROL_CLOSE } action;
+    uint32_t source;
+    unsigned feeds;
+    double burst_scale;
+    struct window *window;
+};
+
+static void tell_gap(struct pipeline *pipeline, unsigned feeds) {
+    if ((feeds & FEED_BIT(FEED_COLLECTIONS)) != 0)
+        gc_stats_resync(pipeline->context.gc);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        const struct collector *collector = collector_for(type);
+        if (pipeline->states[type] != NULL && collector->on_gap != NULL && (collector->feeds & feeds) != 0)
+            collector->on_gap(pipeline->states[type], feeds);
+    }
+}
+
+static void reach_start(struct pipeline *pipeline, struct window *window) {
+    window->state = WINDOW_OPEN;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        window->feeds[feed] = feeds_totals(&pipeline->context.feeds, feed, window->start_ns);
+}
+
+static void reach_end(struct pipeline *pipeline, struct window *window) {
+    window->state = WINDOW_CLOSED;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        window->feeds[feed] =
+            feed_totals_since(feeds_totals(&pipeline->context.feeds, feed, window->end_ns), window->feeds[feed]);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if ((window->types & PROFILE_BIT(type)) != 0 && collector_for(type)->on_window_end != NULL)
+            collector_for(type)->on_window_end(pipeline->states[type], &pipeline->context, window);
+}
+
+static void on_control(struct pipeline *pipeline, const struct event *event) {
+    struct control control;
+    memcpy(&control, event->body.payload, sizeof control);
+    struct feeds *feeds = &pipeline->context.feeds;
+    switch (control.action) {
+    case CONTROL_LISTEN:
+        feeds_listen(feeds, event->body.time_ns, control.source, control.feeds);
+        break;
+    case CONTROL_UNLISTEN:
+        tell_gap(pipeline, feeds_unlisten(feeds, event->body.time_ns, control.source));
+        break;
+    case CONTROL_LIMIT:
+        feeds_limit(feeds, event->body.time_ns, control.feeds);
+        pipeline->context.burst_scale = control.burst_scale;
+        break;
+    case CONTROL_OPEN:
+        reach_start(pipeline, control.window);
+        break;
+    case CONTROL_CLOSE:
+        reach_end(pipeline, control.window);
+        break;
+    }
+}
+
+static void count_collection(struct collect_context *context, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    struct gc_summary change;
+    if (!gc_stats_feed(context->gc, event->body.metadata->id, &payload, event->body.time_ns, event->body.thread_id,
+                       &change))
+        return;
+    for (struct window *window = context->windows; window != NULL; window = window->next)
+        if (window->state == WINDOW_OPEN)
+            gc_summary_append(&window->gc, &change);
+}
+
+static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struct event *event) {
+    struct collect_context *context = &pipeline->context;
+    if (!feeds_accept(&context->feeds, feed, event))
+        return;
+    pipeline->last_event_ns = MAX(pipeline->last_event_ns, event->body.time_ns);
+    if (feed == FEED_COLLECTIONS)
+        count_collection(context, event);
+    if (pipeline->activities != NULL) {
+        uint32_t key = activities_of(pipeline->activities, event);
+        context->activity = key != ACTIVITY_NONE ? activities_name(pipeline->activities, key) : NULL;
+    }
+    for (unsigned types = pipeline->types_by_feed[feed]; types != 0; types &= types - 1) {
+        enum profile_type type = (enum profile_type)__builtin_ctz(types);
+        collector_for(type)->on_event(pipeline->states[type], context, feed, event);
+    }
+}
+
+static void on_loss(struct pipeline *pipeline, const struct event *event) {
+    uint64_t count;
+    memcpy(&count, event->body.payload, sizeof count);
+    code_events_feed(&pipeline->context.code, event);
+    tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, count));
+}
+
+static void deliver(void *context, const struct event *event) {
+    struct pipeline *pipeline = context;
+    if (pipeline->activities != NULL)
+        activities_feed(pipeline->activities, event);
+    if (event->kind == EVENT_TRACED) {
+        enum feed feed = feed_of(event->body.metadata);
+        if (feed != FEED_NONE)
+            on_feed_event(pipeline, feed, event);
+        else
+            code_events_feed(&pipeline->context.code, event);
+    } else if (event->kind == EVENT_KERNEL_SAMPLE) {
+        on_feed_event(pipeline, FEED_KERNEL, event);
+    } else if (event->kind == EVENT_LOST) {
+        on_loss(pipeline, event);
+    } else {
+        on_control(pipeline, event);
+    }
+}
+
+bool pipeline_wants(void *context, const struct nettrace_metadata *metadata) {
+    const struct pipeline *pipeline = context;
+    return feed_of(metadata) != FEED_NONE || code_events_wants(metadata) ||
+           (pipeline->activities != NULL && activities_wants(metadata));
+}
+
+/* Gives a state to exactly the collectors that a window needs. False if one could not have it. */
+static bool staff_collectors(struct pipeline *pipeline) {
+    unsigned needed = 0;
+    for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
+        needed |= window->types;
+    memset(pipeline->types_by_feed, 0, sizeof pipeline->types_by_feed);
+    bool is_staffed = true;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        const struct collector *collector = collector_for(type);
+        void **state = &pipeline->states[type];
+        if ((needed & PROFILE_BIT(type)) == 0 && *state != NULL) {
+            if (collector->release != NULL)
+                collector->release(*state);
+            free(*state);
+            *state = NULL;
+        } else if ((needed & PROFILE_BIT(type)) != 0 && *state == NULL) {
+            *state = calloc(1, MAX(collector->state_size, 1));
+            is_staffed &= *state != NULL;
+        }
+        for (enum feed feed = 0; feed < FEED_COUNT && *state != NULL; feed++)
+            pipeline->types_by_feed[feed] |= (collector->feeds & FEED_BIT(feed)) != 0 ? PROFILE_BIT(type) : 0;
+    }
+    return is_staffed;
+}
+
+static void remove_window(struct pipeline *pipeline, struct window *window) {
+    struct window **link = &pipeline->context.windows;
+    while (*link != window)
+        link = &(*link)->next;
+    *link = window->next;
+    window_free(window);
+    staff_collectors(pipeline);
+}
+
+void pipeline_configure(struct pipeline *pipeline, const struct settings *settings) {
+    pipeline->context.limits = (struct collect_limits){settings->stack_table_size, settings->max_tracked_objects};
+    symbols_set_limit(pipeline->context.code.symbols, settings->method_names_size);
+}
+
+struct pipeline *pipeline_new(const struct settings *settings, bool activities, struct error *err) {
+    struct pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if (pipeline == NULL) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    struct collect_context *context = &pipeline->context;
+    context->code.symbols = symbols_new(settings->method_names_size);
+    context->gc = gc_stats_new();
+    context->burst_scale = 1;
+    pipeline->timeline = timeline_new(TIMELINE_BYTES, deliver, pipeline);
+    pipeline->activities = activities ? activities_new() : NULL;
+    bool is_whole = context->code.symbols != NULL && context->gc != NULL && pipeline->timeline != NULL &&
+                    activities == (pipeline->activities != NULL);
+    if ((is_whole ? text_decoder_open(&context->decoder, err) : error_out_of_memory(err)) < 0) {
+        pipeline_free(pipeline);
+        return NULL;
+    }
+    pipeline_configure(pipeline, settings);
+    return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline) {
+    if (pipeline == NULL)
+        return;
+    timeline_free(pipeline->timeline);
+    while (pipeline->context.windows != NULL)
+        remove_window(pipeline, pipeline->context.windows);
+    activities_free(pipeline->activities);
+    text_decoder_close(&pipeline->context.decoder);
+    gc_stats_free(pipeline->context.gc);
+    symbols_free(pipeline->context.code.symbols);
+    free(pipeline);
+}
+
+struct timeline *pipeline_timeline(struct pipeline *pipeline) {
+    return pipeline->timeline;
+}
+
+const struct collect_context *pipeline_context(const struct pipeline *pipeline) {
+    return &pipeline->context;
+}
+
+static void push_control(struct pipeline *pipeline, int64_t time_ns, struct control control) {
+    struct event event = {
+        .kind = EVENT_CONTROL,
+        .body = {.time_ns = time_ns, .payload = (const void *)&control, .payload_size = sizeof control},
+    };
+    timeline_push(pipeline->timeline, NULL, &event);
+}
+
+void pipeline_listen(struct pipeline *pipeline, int64_t time_ns, uint32_t source, unsigned feeds) {
+    push_control(pipeline, time_ns, (struct control){CONTROL_LISTEN, .source = source, .feeds = feeds});
+}
+
+void pipeline_unlisten(struct pipeline *pipeline, int64_t time_ns, uint32_t source) {
+    push_control(pipeline, time_ns, (struct control){CONTROL_UNLISTEN, .source = source});
+}
+
+void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, double burst_scale) {
+    push_control(pipeline, time_ns, (struct control){CONTROL_LIMIT, .feeds = feeds, .burst_scale = burst_scale});
+}
+
+void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected) {
+    pipeline->context.reads_thread_times = expected;
+}
+
+void pipeline_add_thread_times(struct pipeline *pipeline, const struct thread_reading *reading) {
+    for (struct window *window = pipeline->context.windows; window != NULL; window = window->next)
+        if ((window->types & PROFILE_BIT(PROFILE_CPU)) != 0)
+            thread_times_add(&window->thread_times, reading, window->start_ns, window->end_ns);
+}
+
+struct window *pipeline_open_window(struct pipeline *pipeline, int64_t time_ns, unsigned types) {
+    struct collect_context *context = &pipeline->context;
+    struct window *window = window_new(types, time_ns, context->code.symbols, context->limits.stack_table_bytes);
+    if (window == NULL)
+        return NULL;
+    window->next = context->windows;
+    context->windows = window;
+    if (!staff_collectors(pipeline)) {
+        remove_window(pipeline, window);
+        return NULL;
+    }
+    push_control(pipeline, time_ns, (struct control){CONTROL_OPEN, .window = window});
+    return window;
+}
+
+void pipeline_close_window(struct pipeline *pipeline, int64_t time_ns, struct window *window) {
+    window->end_ns = MAX(time_ns, window->start_ns);
+    push_control(pipeline, window->end_ns, (struct control){CONTROL_CLOSE, .window = window});
+}
+
+void pipeline_name_pending(struct pipeline *pipeline, unnamed_visitor *visit, void *context) {
+    for (struct window *window = pipeline->context.windows; window != NULL; window = window->next)
+        frames_name_pending(&window->frames, visit, context);
+}
+
+struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct window *window,
+                                             const struct process_identity *process, int64_t start_unix_ns,
+                                             struct error *err) {
+    const char *note = pipeline->activities != NULL ? activities_note(pipeline->activities) : NULL;
+    struct window_result *result = window_finish(&pipeline->context, window, process, start_unix_ns, note, err);
+    remove_window(pipeline, window);
+    return result;
+}
+
+int64_t pipeline_last_event_ns(const struct pipeline *pipeline) {
+    return pipeline->last_event_ns;
+}
+
+size_t pipeline_bytes(const struct pipeline *pipeline) {
+    size_t bytes = timeline_bytes(pipeline->timeline) + symbols_bytes(pipeline->context.code.symbols);
+    for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
+        bytes += window_bytes(window);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (pipeline->states[type] != NULL && collector_for(type)->memory_bytes != NULL)
+            bytes += collector_for(type)->memory_bytes(pipeline->states[type]);
+    return bytes;
+}

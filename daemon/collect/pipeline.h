@@ -1,0 +1,58 @@
+/* All that turns one process's events into profiles: its timeline, symbols, collectors and windows. It does no I/O.
+ *
+ * Changes are given with their time and take effect when the timeline gets there, among the events. */
+#ifndef DOTPROF_COLLECT_PIPELINE_H
+#define DOTPROF_COLLECT_PIPELINE_H
+
+#include "daemon/collect/collector.h"
+#include "daemon/collect/stream.h"
+#include "daemon/profile/window_result.h"
+
+struct settings;
+
+struct pipeline *pipeline_new(const struct settings *settings, bool activities, struct error *err);
+
+/* Free its streams and remove its other sources first. Accepts NULL. */
+void pipeline_free(struct pipeline *pipeline);
+
+/* Takes new limits. They hold from the next window. */
+void pipeline_configure(struct pipeline *pipeline, const struct settings *settings);
+
+struct timeline *pipeline_timeline(struct pipeline *pipeline);
+
+/* Borrowed: the symbols, the feeds, the collections and what the rundowns told. */
+const struct collect_context *pipeline_context(const struct pipeline *pipeline);
+
+/* For stream_options, with the pipeline as its context. */
+bool pipeline_wants(void *pipeline, const struct nettrace_metadata *metadata);
+
+/* See feed.h. Method and module events are taken from every source. */
+void pipeline_listen(struct pipeline *pipeline, int64_t time_ns, uint32_t source, unsigned feeds);
+void pipeline_unlisten(struct pipeline *pipeline, int64_t time_ns, uint32_t source);
+void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, double burst_scale);
+
+/* Says whether pipeline_add_thread_times will be called. */
+void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected);
+
+/* Every window that has not been finished takes its share, at once. */
+void pipeline_add_thread_times(struct pipeline *pipeline, const struct thread_reading *reading);
+
+/* The pipeline owns the window. NULL if out of memory. */
+struct window *pipeline_open_window(struct pipeline *pipeline, int64_t time_ns, unsigned types);
+void pipeline_close_window(struct pipeline *pipeline, int64_t time_ns, struct window *window);
+
+/* Looks up the pending frames of every window again, and shows those that remain. */
+void pipeline_name_pending(struct pipeline *pipeline, unnamed_visitor *visit, void *context);
+
+/* Frees a window in the state WINDOW_CLOSED and yields its profiles, with the names known now. The caller frees the
+ * result. NULL if out of memory. */
+struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct window *window,
+                                             const struct process_identity *process, int64_t start_unix_ns,
+                                             struct error *err);
+
+/* The time of the latest event of any feed; 0 if there was none. */
+int64_t pipeline_last_event_ns(const struct pipeline *pipeline);
+
+size_t pipeline_bytes(const struct pipeline *pipeline);
+
+#endif

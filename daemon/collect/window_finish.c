@@ -1,0 +1,58 @@
+#include "daemon/collect/window_finish.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int label_profile(struct profile *profile, const struct process_identity *process, struct error *err) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", process->pid);
+    int code = 0;
+    for (size_t i = 0; i < process->label_count && code == 0; i++)
+        code = profile_set_label(profile, process->labels[i].name, process->labels[i].value, err);
+    if (code < 0 || profile_set_label(profile, "service", process->service, err) < 0 ||
+        profile_set_label(profile, "pid", pid, err) < 0 ||
+        profile_set_label(profile, "runtime", process->runtime, err) < 0)
+        return err->code;
+    return 0;
+}
+
+static int add_profile(const struct collect_context *context, struct window *window, enum profile_type type,
+                       const char *note, struct window_result *result, struct error *err) {
+    /* The window has bounded the stacks already; this leaves room for the frames that finishing adds. */
+    struct profile *profile = profile_new(type, 2 * context->limits.stack_table_bytes);
+    if (profile == NULL)
+        return error_out_of_memory(err);
+    result->profiles[type] = profile;
+    profile_edit_info(profile)->start_ns = result->start_unix_ns;
+    profile_edit_info(profile)->duration_ns = result->duration_ns;
+    if (label_profile(profile, &result->process, err) < 0 || (note != NULL && profile_add_note(profile, note, err) < 0))
+        return err->code;
+    if (symbols_methods_dropped(context->code.symbols) > 0 &&
+        profile_add_note(profile, "Some methods have no name because the table is full: raise method_names_size.", err) < 0)
+        return err->code;
+    return collector_for(type)->finish(context, window, profile, err);
+}
+
+struct window_result *window_finish(const struct collect_context *context, struct window *window,
+                                    const struct process_identity *process, int64_t start_unix_ns, const char *note,
+                                    struct error *err) {
+    struct window_result *result = malloc(sizeof *result);
+    if (result == NULL) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    *result = (struct window_result){
+        .process = *process,
+        .start_unix_ns = start_unix_ns,
+        .duration_ns = window->end_ns - window->start_ns,
+        .gc = window->gc,
+    };
+    frames_settle(&window->frames);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        if ((window->types & PROFILE_BIT(type)) != 0 && add_profile(context, window, type, note, result, err) < 0) {
+            window_result_free(result);
+            return NULL;
+        }
+    }
+    return result;
+}
