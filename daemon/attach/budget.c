@@ -29,9 +29,17 @@ bool budget_allows_bursts(int runtime_major) {
     return runtime_major >= 8;
 }
 
+/* Where /proc is out of sight, the rate of samples tells how many threads each round visits. */
+static double sampled_threads(const struct budget *budget, const struct budget_input *input) {
+    if (input->threads > 0)
+        return input->threads;
+    double rate = budget->feeds[FEED_SAMPLER].events_per_second;
+    return rate * (SAMPLER_SLEEP_SECONDS + SAMPLER_PAUSE_SECONDS) / MAX(1 - rate * SAMPLER_THREAD_SECONDS, 0.1);
+}
+
 static double cost_while_on(const struct budget *budget, const struct budget_input *input, enum feed feed) {
     if (feed == FEED_SAMPLER) {
-        double pause = SAMPLER_PAUSE_SECONDS + SAMPLER_THREAD_SECONDS * input->threads;
+        double pause = SAMPLER_PAUSE_SECONDS + SAMPLER_THREAD_SECONDS * sampled_threads(budget, input);
         return pause / (pause + SAMPLER_SLEEP_SECONDS);
     }
     return MIN(budget->feeds[feed].events_per_second * EVENT_SECONDS[feed] / MAX(input->busy_cores, 1), 1);

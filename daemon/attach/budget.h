@@ -14,7 +14,7 @@ struct budget_input {
     double limit; /* 1 means none */
     unsigned feeds; /* wanted */
     double busy_cores;
-    unsigned threads;
+    unsigned threads; /* 0 if unknown */
     int runtime_major;
     int64_t burst_interval_ns;
 };

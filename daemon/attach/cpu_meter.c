@@ -81,7 +81,7 @@ static void report(struct cpu_meter *meter) {
     const struct snapshot *now = &meter->current;
     int64_t elapsed_ns = now->time_ns - before->time_ns;
     int64_t used_ns = now->stat.cpu_ns - before->stat.cpu_ns;
-    struct cpu_reading reading = {now->time_ns, now->stat.thread_count, .busy_cores = -1};
+    struct cpu_reading reading = {now->time_ns, now->stat.thread_count, now->threads != NULL, .busy_cores = -1};
     if (before->time_ns != 0 && elapsed_ns >= SHORTEST_RATE_NS)
         reading.busy_cores = (double)used_ns / (double)elapsed_ns;
     struct thread_reading by_thread = {before->time_ns, now->time_ns, .thread_count = now->thread_count};

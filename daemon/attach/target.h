@@ -20,7 +20,7 @@ struct target_listener {
     void (*on_listening)(void *context);
     /* Takes ownership of the result. */
     void (*on_window)(void *context, struct window_result *result);
-    /* The last call, after the last window; the target is freed when it returns. `failure` is NULL if it was stopped
+    /* The last call, after the last window; until it returns, the status can be read. `failure` is NULL if it was stopped
      * or its streams simply ended. */
     void (*on_ended)(void *context, const struct error *failure);
     void *context;
@@ -31,12 +31,14 @@ struct target_options {
     const struct candidate *candidate; /* copied */
     bool one_window;                   /* from start to end, rather than the settings' window after window */
     bool every_allocation;             /* for a suspended process */
-    bool activities;
+    /* For attributing samples to activities, the providers of a side session; borrowed until the end. */
+    const struct ipc_provider *activity_providers;
+    size_t activity_provider_count;
 };
 
-/* NULL if out of memory. */
+/* NULL on failure, and then there is no callback. */
 struct target *target_start(struct target_group *group, const struct target_options *options,
-                            const struct target_listener *listener);
+                            const struct target_listener *listener, struct error *err);
 
 /* Closes the windows now and stops every session. What has not ended within `patience_ns` is given up; with enough of
  * it, unnamed code gets a last rundown. May be repeated, to shorten the time. */

@@ -222,10 +222,11 @@ static void deliver_until(struct timeline *timeline, int64_t time_ns) {
         deliver_oldest(timeline);
 }
 
-void timeline_advance(struct timeline *timeline, int64_t now_ns) {
+int64_t timeline_advance(struct timeline *timeline, int64_t now_ns) {
     for (const struct timeline_source *source = timeline->sources; source != NULL; source = source->next)
         now_ns = MIN(now_ns, source->settled_ns);
     deliver_until(timeline, now_ns);
+    return now_ns;
 }
 
 void timeline_flush(struct timeline *timeline) {

@@ -32,8 +32,8 @@ void timeline_remove_source(struct timeline *timeline, struct timeline_source *s
  * NULL for an event of the present moment. It cannot fail: without memory, everything is delivered at once. */
 void timeline_push(struct timeline *timeline, struct timeline_source *source, const struct event *event);
 
-/* Delivers what every source has settled, but nothing newer than `now_ns`. */
-void timeline_advance(struct timeline *timeline, int64_t now_ns);
+/* Delivers what every source has settled, but nothing newer than `now_ns`. Returns the time reached. */
+int64_t timeline_advance(struct timeline *timeline, int64_t now_ns);
 
 /* Delivers everything. */
 void timeline_flush(struct timeline *timeline);

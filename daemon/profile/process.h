@@ -65,7 +65,7 @@ struct process_status {
     enum process_state state;
     char reason[512]; /* for a state other than profiling */
     size_t note_count;
-    char notes[PROCESS_MAX_NOTES][256]; /* whole sentences: a better CPU source, bursts, a runtime's known fault */
+    char notes[PROCESS_MAX_NOTES][512]; /* whole sentences: a better CPU source, bursts, a runtime's known fault */
     unsigned types;
     const char *cpu_source;              /* "kernel", "runtime" or "none"; static */
     double observed[PROFILE_TYPE_COUNT]; /* share of time listened to now: 1, less in bursts, 0 if off */

@@ -1,0 +1,78 @@
+/* Shows the budget what a target's feeds cost, and runs the bursts that it allows. */
+#include "daemon/attach/target_internal.h"
+
+#define REVIEW_INTERVAL_NS NS_PER_SECOND
+#define SHORTEST_OBSERVATION_NS (NS_PER_SECOND / 2)
+#define BURST_JITTER 0.2 /* of the interval, so that bursts cannot keep step with the application */
+
+struct budget_input target_budget_input(const struct target *target) {
+    bool from_kernel = target->cpu.subscription != NULL;
+    return (struct budget_input){
+        .limit = target->options.every_allocation ? 1 : target->settings.overhead,
+        .feeds = plan_feeds(target->settings.types, from_kernel) | (from_kernel ? FEED_BIT(FEED_KERNEL) : 0),
+        .busy_cores = target->cpu.busy_cores,
+        .threads = target->cpu.threads,
+        .runtime_major = target->candidate.version.major,
+        .burst_interval_ns = target->settings.burst_interval_ns,
+    };
+}
+
+static void observe_feeds(struct target *target, const struct budget_input *input) {
+    const struct feeds *feeds = &pipeline_context(target->pipeline)->feeds;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
+        struct feed_totals totals = feeds_totals(feeds, feed, target->timeline_ns);
+        struct feed_totals fresh = feed_totals_since(totals, target->costs.observed[feed]);
+        bool is_on = feeds->states[feed].source != 0;
+        if (fresh.listened_ns <= 0 || (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
+            continue;
+        /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
+        uint64_t events = fresh.events + MIN(fresh.events_lost, 4 * fresh.events);
+        budget_observe(&target->costs.budget, input, feed, events, fresh.listened_ns);
+        target->costs.observed[feed] = totals;
+    }
+}
+
+static void tell_pipeline(struct target *target, const struct budget_input *input, int64_t now_ns) {
+    int64_t burst_ns = budget_burst_ns(&target->costs.budget, input);
+    double scale = burst_ns > 0 ? (double)input->burst_interval_ns * (1 + BURST_JITTER / 2) / (double)burst_ns : 1;
+    pipeline_limit(target->pipeline, now_ns, target->costs.budget.limited, scale);
+}
+
+void target_costs_review(struct target *target, int64_t now_ns) {
+    struct target_costs *costs = &target->costs;
+    struct budget_input input = target_budget_input(target);
+    if (!target_is_running(target) || (input.feeds == costs->reviewed_feeds && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS))
+        return;
+    costs->reviewed_ns = now_ns;
+    costs->reviewed_feeds = input.feeds;
+    unsigned was_limited = costs->budget.limited;
+    observe_feeds(target, &input);
+    budget_review(&costs->budget, &input, now_ns);
+    if (costs->budget.limited != was_limited)
+        tell_pipeline(target, &input, now_ns);
+}
+
+/* A burst waits until no other session carries its feeds, and for a rundown, which keeps the runtime from stopping it. */
+static bool is_clear_for_burst(const struct target *target) {
+    for (const struct held_session *held = target->sessions.list; held != NULL; held = held->next)
+        if (held->state != HELD_ENDED && (held->lifetime_ns != NEVER || held->stop_ns != NEVER))
+            return false;
+    return target->sessions.as_planned;
+}
+
+void target_costs_burst(struct target *target, int64_t now_ns) {
+    struct target_costs *costs = &target->costs;
+    if (costs->budget.limited == 0 || now_ns < costs->next_burst_ns || !target_is_running(target) ||
+        !target->has_listened || !is_clear_for_burst(target))
+        return;
+    struct budget_input input = target_budget_input(target);
+    int64_t burst_ns = budget_burst_ns(&costs->budget, &input);
+    if (burst_ns == 0)
+        return;
+    double delay = 1 + BURST_JITTER * random_fraction(&costs->random);
+    costs->next_burst_ns = now_ns + (int64_t)(delay * (double)input.burst_interval_ns);
+    tell_pipeline(target, &input, now_ns);
+    struct plan_input plan = target_plan_input(target);
+    struct error ignored; /* the profile tells how much was observed */
+    (void)target_sessions_open(target, plan_burst(&plan), target->settings.buffer_size, burst_ns, &ignored);
+}

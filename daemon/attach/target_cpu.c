@@ -1,0 +1,134 @@
+/* A target's kernel samples, and its CPU time from /proc. */
+#include "daemon/attach/cpu_meter.h"
+#include "daemon/attach/kernel_sampler.h"
+#include "daemon/attach/target_internal.h"
+
+#include <string.h>
+
+/* What a thread used since the last reading is lost to it if it ends, but reading every thread has a cost. */
+#define READING_INTERVAL_NS (3 * NS_PER_SECOND)
+#define FIRST_READINGS_INTERVAL_NS (NS_PER_SECOND / 2)
+
+static void on_sample(void *context, const struct kernel_sample *sample) {
+    struct target *target = context;
+    struct kernel_payload payload = {sample->period_ns, sample->in_kernel, sample->depth_limited, ""};
+    text_copy(payload.thread_name, sizeof payload.thread_name, sample->thread_name);
+    struct event event = {
+        .kind = EVENT_KERNEL_SAMPLE,
+        .body = {.time_ns = sample->time_ns,
+                 .thread_id = sample->thread_id,
+                 .payload = (const void *)&payload,
+                 .payload_size = sizeof payload,
+                 .stack = sample->addresses,
+                 .stack_depth = (uint32_t)MIN(sample->depth, NETTRACE_STACK_DEPTH_MAX)},
+    };
+    target->cpu.samples++;
+    timeline_push(pipeline_timeline(target->pipeline), &target->cpu.source, &event);
+}
+
+static void on_lost(void *context, uint64_t records) {
+    struct target *target = context;
+    struct event event = {
+        .kind = EVENT_LOST,
+        .body = {.time_ns = target->cpu.source.settled_ns, .payload = (const void *)&records, .payload_size = sizeof records},
+    };
+    target->sessions.events_lost += records;
+    timeline_push(pipeline_timeline(target->pipeline), &target->cpu.source, &event);
+}
+
+static void subscribe(struct target *target, int64_t now_ns) {
+    struct target_cpu *cpu = &target->cpu;
+    struct kernel_sink sink = {on_sample, on_lost, target};
+    if (target->candidate.proc_pid == 0) {
+        error_set(&cpu->refusal, -ESRCH,
+                  "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
+    } else if (kernel_sampler_subscribe(target->group->kernel, target->candidate.proc_pid,
+                                        target->settings.cpu_frequency, &sink, &cpu->subscription, &cpu->refusal) == 0) {
+        cpu->refusal.code = 0;
+        cpu->source.settled_ns = now_ns;
+        pipeline_listen(target->pipeline, now_ns, cpu->source.id, FEED_BIT(FEED_KERNEL));
+        return;
+    }
+    if (target->settings.cpu_source == CPU_SOURCE_KERNEL) {
+        error_prefix(&cpu->refusal, "cannot take CPU samples from the kernel");
+        target_fail(target, &cpu->refusal);
+    }
+}
+
+static void unsubscribe(struct target *target, int64_t now_ns) {
+    struct target_cpu *cpu = &target->cpu;
+    kernel_sampler_drain(target->group->kernel);
+    kernel_sampler_unsubscribe(cpu->subscription);
+    cpu->subscription = NULL;
+    cpu->source.settled_ns = NEVER;
+    pipeline_unlisten(target->pipeline, now_ns, cpu->source.id);
+}
+
+static void on_reading(void *context, const struct cpu_reading *reading) {
+    struct target *target = context;
+    struct target_cpu *cpu = &target->cpu;
+    if (reading == NULL) {
+        cpu_meter_close(cpu->meter);
+        cpu->meter = NULL;
+        pipeline_expect_thread_times(target->pipeline, false);
+    } else {
+        cpu->read_ns = reading->time_ns;
+        cpu->threads = reading->threads;
+        cpu->busy_cores = reading->busy_cores >= 0 ? reading->busy_cores : cpu->busy_cores;
+        cpu->threads_read_ns = reading->has_threads ? reading->time_ns : 0;
+        if (reading->by_thread != NULL)
+            pipeline_add_thread_times(target->pipeline, reading->by_thread);
+    }
+    if (target->stopped_ns != 0)
+        target_wake_at(target, 0);
+}
+
+void target_cpu_init(struct target *target) {
+    timeline_add_source(pipeline_timeline(target->pipeline), &target->cpu.source, NEVER);
+    if (target->candidate.proc_pid != 0)
+        target->cpu.meter = cpu_meter_new(target->group->loop, target->candidate.proc_pid,
+                                          target->candidate.start_ticks, on_reading, target);
+}
+
+static void step_meter(struct target *target, bool by_thread, int64_t now_ns) {
+    struct target_cpu *cpu = &target->cpu;
+    pipeline_expect_thread_times(target->pipeline, by_thread && cpu->meter != NULL);
+    bool is_new = now_ns - target->started_ns < NS_PER_SECOND;
+    bool is_due = now_ns - cpu->read_ns >= (is_new ? FIRST_READINGS_INTERVAL_NS : READING_INTERVAL_NS);
+    /* A change of source needs a reading on either side of it. */
+    bool is_changing = by_thread != (cpu->threads_read_ns != 0);
+    if (cpu->meter != NULL && (is_due || is_changing))
+        cpu_meter_read(cpu->meter, by_thread);
+}
+
+void target_cpu_step(struct target *target, int64_t now_ns) {
+    struct target_cpu *cpu = &target->cpu;
+    struct plan_input input = target_plan_input(target);
+    bool wants_cpu = ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_CPU)) != 0;
+    bool wants_kernel = wants_cpu && target->settings.cpu_source != CPU_SOURCE_RUNTIME;
+    if (wants_kernel && cpu->subscription == NULL && cpu->refusal.code == 0)
+        subscribe(target, now_ns);
+    else if (!wants_kernel && cpu->subscription != NULL)
+        unsubscribe(target, now_ns);
+    if (cpu->subscription != NULL)
+        cpu->source.settled_ns = MAX(cpu->source.settled_ns, target->group->kernel_drained_ns);
+    if (target->stopped_ns != 0)
+        (void)target_cpu_covers(target, target->stopped_ns);
+    else
+        step_meter(target, wants_cpu && cpu->subscription == NULL, now_ns);
+}
+
+bool target_cpu_covers(struct target *target, int64_t time_ns) {
+    struct target_cpu *cpu = &target->cpu;
+    if (cpu->meter == NULL || cpu->threads_read_ns == 0 || cpu->threads_read_ns >= time_ns)
+        return true;
+    cpu_meter_read(cpu->meter, true);
+    return false;
+}
+
+void target_cpu_free(struct target *target) {
+    kernel_sampler_unsubscribe(target->cpu.subscription);
+    target->cpu.subscription = NULL;
+    cpu_meter_close(target->cpu.meter);
+    timeline_remove_source(pipeline_timeline(target->pipeline), &target->cpu.source);
+}
