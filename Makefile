@@ -10,7 +10,7 @@ PACKAGES := libuv jansson sqlite3 libmicrohttpd libcurl zlib libxxhash libelf li
 CFLAGS ?= -O2 -g
 PROJECT_CFLAGS = -std=c11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat-security -Wvla -pthread
 PROJECT_CPPFLAGS := -I. -Ibuild/gen -D_GNU_SOURCE -DDOTPROF_VERSION='"$(VERSION)"' \
-    $(shell pkg-config --silence-errors --cflags $(PACKAGES))
+    $(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)
 PROJECT_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lprotobuf-nanopb -lm -pthread
 HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

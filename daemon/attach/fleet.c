@@ -203,7 +203,7 @@ struct fleet *fleet_start(uv_loop_t *loop, const struct fleet_options *options, 
     fleet->settings = *options->settings;
     uv_timer_init(loop, &fleet->retry);
     fleet->retry.data = fleet;
-    fleet->group = target_group_new(loop, &fleet->settings);
+    fleet->group = target_group_new(loop);
     struct discovery_options search = {&fleet->settings, options->targets, options->target_count, .survey = false};
     struct discovery_listener listener = {on_found, on_unreachable, on_gone, .context = fleet};
     if (fleet->group == NULL)

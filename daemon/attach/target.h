@@ -9,7 +9,7 @@
 #include <uv.h>
 
 /* What all the targets of a loop share: the kernel sampler, native symbols and one timer. NULL if out of memory. */
-struct target_group *target_group_new(uv_loop_t *loop, const struct settings *settings);
+struct target_group *target_group_new(uv_loop_t *loop);
 
 /* Every target must have ended. Accepts NULL. */
 void target_group_close(struct target_group *group);

@@ -22,8 +22,7 @@ static void on_tick(uv_timer_t *timer) {
     }
 }
 
-struct target_group *target_group_new(uv_loop_t *loop, const struct settings *settings) {
-    (void)settings;
+struct target_group *target_group_new(uv_loop_t *loop) {
     struct target_group *group = malloc(sizeof *group);
     if (group == NULL)
         return NULL;

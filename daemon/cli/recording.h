@@ -11,9 +11,13 @@ struct recording_observer {
     /* About every 100 ms after that. False ends the recording, as Ctrl-C does. */
     bool (*on_tick)(void *context, const struct process_status *status);
     void (*on_window)(void *context, struct window_result *result); /* takes ownership */
+    /* At each tick: the types to record from now on. */
+    unsigned (*wanted_types)(void *context);
     /* Around Ctrl-Z: no session is open between the two. */
     void (*before_suspend)(void *context);
     void (*after_suspend)(void *context);
+    /* After the last window, if the process was found. No session is left, so this one may block. */
+    void (*on_ended)(void *context, const struct process_status *status, const struct error *failure);
     void *context;
     int64_t window_ns; /* 0 for one window from start to end */
 };

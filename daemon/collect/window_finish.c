@@ -1,20 +1,6 @@
 #include "daemon/collect/window_finish.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-
-static int label_profile(struct profile *profile, const struct process_identity *process, struct error *err) {
-    char pid[16];
-    snprintf(pid, sizeof pid, "%d", process->pid);
-    int code = 0;
-    for (size_t i = 0; i < process->label_count && code == 0; i++)
-        code = profile_set_label(profile, process->labels[i].name, process->labels[i].value, err);
-    if (code < 0 || profile_set_label(profile, "service", process->service, err) < 0 ||
-        profile_set_label(profile, "pid", pid, err) < 0 ||
-        profile_set_label(profile, "runtime", process->runtime, err) < 0)
-        return err->code;
-    return 0;
-}
 
 static int add_profile(const struct collect_context *context, struct window *window, enum profile_type type,
                        const char *note, struct window_result *result, struct error *err) {
@@ -25,7 +11,7 @@ static int add_profile(const struct collect_context *context, struct window *win
     result->profiles[type] = profile;
     profile_edit_info(profile)->start_ns = result->start_unix_ns;
     profile_edit_info(profile)->duration_ns = result->duration_ns;
-    if (label_profile(profile, &result->process, err) < 0 || (note != NULL && profile_add_note(profile, note, err) < 0))
+    if (profile_set_process(profile, &result->process, err) < 0 || (note != NULL && profile_add_note(profile, note, err) < 0))
         return err->code;
     if (symbols_methods_dropped(context->code.symbols) > 0 &&
         profile_add_note(profile, "Some methods have no name because the table is full: raise method_names_size.", err) < 0)

@@ -1,0 +1,96 @@
+/* `dotprof convert`: a trace file is one stream and one window. */
+#include "base/log.h"
+#include "daemon/cli/result_output.h"
+#include "daemon/cli/trace_file.h"
+#include "daemon/collect/pipeline.h"
+
+#include <string.h>
+
+struct conversion {
+    struct pipeline *pipeline;
+    struct stream *stream;
+    unsigned types;
+    struct nettrace_header header;
+    struct window *window; /* NULL before the header, and without memory */
+};
+
+static bool wants(void *context, const struct nettrace_metadata *metadata) {
+    return pipeline_wants(((struct conversion *)context)->pipeline, metadata);
+}
+
+static void on_header(void *context, const struct nettrace_header *header) {
+    struct conversion *conversion = context;
+    conversion->header = *header;
+    pipeline_listen(conversion->pipeline, 0, stream_source_id(conversion->stream), FEED_ALL & ~FEED_BIT(FEED_KERNEL));
+    conversion->window = pipeline_open_window(conversion->pipeline, header->start_ns, conversion->types);
+}
+
+static struct window_result *finish(struct conversion *conversion, const char *path, struct error *err) {
+    struct pipeline *pipeline = conversion->pipeline;
+    if (conversion->window == NULL) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    timeline_flush(pipeline_timeline(pipeline));
+    pipeline_close_window(pipeline, pipeline_last_event_ns(pipeline), conversion->window);
+    timeline_flush(pipeline_timeline(pipeline));
+    stream_free(conversion->stream);
+    conversion->stream = NULL;
+    struct process_identity process = {.pid = (int)conversion->header.pid};
+    text_copy(process.service, sizeof process.service, strcmp(path, "-") == 0 ? "standard input" : text_base_name(path));
+    text_copy(process.runtime, sizeof process.runtime, pipeline_context(pipeline)->code.runtime_version);
+    return pipeline_finish_window(pipeline, conversion->window, &process, conversion->header.start_unix_ns, err);
+}
+
+static int add_notes(const struct pipeline *pipeline, struct window_result *result, bool is_cut, struct error *err) {
+    bool has_rundown = pipeline_context(pipeline)->code.complete_rundown_ns != 0;
+    int code = 0;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && code == 0; type++) {
+        struct profile *profile = result->profiles[type];
+        if (profile != NULL && is_cut)
+            code = profile_add_note(profile, "The trace is cut short: this is the profile of its whole blocks.", err);
+        if (profile != NULL && code == 0 && !has_rundown && profile_stack_count(profile) > 0)
+            code = profile_add_note(profile, "The trace does not end in a complete rundown, so names can be missing.", err);
+        if (profile != NULL && code == 0 && profile_stack_count(profile) == 0)
+            code = profile_add_note(profile, "The trace may lack these events: `dotprof events --summary` lists what it has.", err);
+    }
+    return code;
+}
+
+static struct window_result *convert(const struct invocation *invocation, struct conversion *conversion,
+                                     struct error *err) {
+    struct stream_options options = {invocation->settings.max_block_size, 0, wants, on_header, conversion};
+    conversion->stream = stream_new(pipeline_timeline(conversion->pipeline), &options);
+    if (conversion->stream == NULL) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    int code = trace_file_read(invocation->arguments[0], stream_parser(conversion->stream), err);
+    if (code == TRACE_FILE_CUT_SHORT)
+        log_warn("%s", err->text);
+    struct window_result *result = code >= 0 ? finish(conversion, invocation->arguments[0], err) : NULL;
+    if (result != NULL && add_notes(conversion->pipeline, result, code == TRACE_FILE_CUT_SHORT, err) < 0) {
+        window_result_free(result);
+        return NULL;
+    }
+    return result;
+}
+
+int command_convert(const struct invocation *invocation) {
+    int status = result_output_check(invocation);
+    if (status != EXIT_STATUS_DONE)
+        return status;
+    struct error err;
+    struct conversion conversion = {pipeline_new(&invocation->settings, invocation->activities, &err),
+                                    .types = invocation->settings.types};
+    struct window_result *result = conversion.pipeline != NULL ? convert(invocation, &conversion, &err) : NULL;
+    stream_free(conversion.stream);
+    pipeline_free(conversion.pipeline);
+    if (result == NULL) {
+        log_error("%s", err.text);
+        return EXIT_STATUS_FAILED;
+    }
+    status = result_output_write(invocation, result);
+    window_result_free(result);
+    return status;
+}

@@ -1,0 +1,34 @@
+#include "daemon/cli/result_output.h"
+
+#include "base/log.h"
+#include "daemon/cli/output.h"
+
+static struct output_request request_of(const struct invocation *invocation) {
+    return (struct output_request){invocation->outputs, invocation->output_count, invocation->count, invocation->focus,
+                                   invocation->ignore};
+}
+
+int result_output_check(const struct invocation *invocation) {
+    struct output_request request = request_of(invocation);
+    struct error err;
+    int code = invocation->settings.types != 0 ? output_check(&request, &err)
+                                               : error_set(&err, -EINVAL, "-t none leaves nothing to show");
+    if (code == 0)
+        return EXIT_STATUS_DONE;
+    log_error("%s", err.text);
+    return code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+}
+
+int result_output_write(const struct invocation *invocation, const struct window_result *result) {
+    const struct profile *profiles[PROFILE_TYPE_COUNT];
+    struct profile_set set = {.title = result->process.service, .profiles = profiles, .collections = &result->gc};
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (result->profiles[type] != NULL)
+            profiles[set.profile_count++] = result->profiles[type];
+    struct output_request request = request_of(invocation);
+    struct error err;
+    if (output_write(&request, &set, &err) == 0)
+        return EXIT_STATUS_DONE;
+    log_error("%s", err.text);
+    return EXIT_STATUS_FAILED;
+}

@@ -1,0 +1,14 @@
+/* Writes a window's profiles where a command line asks. Both functions report their own errors and return an exit
+ * status. */
+#ifndef DOTPROF_CLI_RESULT_OUTPUT_H
+#define DOTPROF_CLI_RESULT_OUTPUT_H
+
+#include "daemon/cli/command.h"
+#include "daemon/profile/window_result.h"
+
+/* Before the work starts, so that none is wasted on a bad name. */
+int result_output_check(const struct invocation *invocation);
+
+int result_output_write(const struct invocation *invocation, const struct window_result *result);
+
+#endif
