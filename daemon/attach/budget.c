@@ -70,7 +70,8 @@ static double continuous_allowance(const struct budget *budget, const struct bud
 
 /* With room to spare, so that a feed near the limit does not go back and forth. */
 static bool would_fit(const struct budget *budget, const struct budget_input *input, enum feed feed) {
-    return cost_while_on(budget, input, feed) <= (continuous_allowance(budget, input) - continuous_cost(budget, input)) / 2;
+    return cost_while_on(budget, input, feed) <=
+           (continuous_allowance(budget, input) - continuous_cost(budget, input)) / 2;
 }
 
 void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, uint64_t events,

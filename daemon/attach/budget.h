@@ -11,7 +11,7 @@
     (FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_ALLOCATIONS) | FEED_BIT(FEED_EXCEPTIONS) | FEED_BIT(FEED_LOCKS))
 
 struct budget_input {
-    double limit; /* 1 means none */
+    double limit;   /* 1 means none */
     unsigned feeds; /* wanted */
     double busy_cores;
     unsigned threads; /* 0 if unknown */

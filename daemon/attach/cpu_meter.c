@@ -35,7 +35,8 @@ struct cpu_meter *cpu_meter_new(uv_loop_t *loop, pid_t pid, uint64_t start_ticks
                                 void *context) {
     struct cpu_meter *meter = malloc(sizeof *meter);
     if (meter != NULL)
-        *meter = (struct cpu_meter){.loop = loop, .pid = pid, .start_ticks = start_ticks, .done = done, .context = context};
+        *meter =
+            (struct cpu_meter){.loop = loop, .pid = pid, .start_ticks = start_ticks, .done = done, .context = context};
     return meter;
 }
 
@@ -86,7 +87,8 @@ static void report(struct cpu_meter *meter) {
         reading.busy_cores = (double)used_ns / (double)elapsed_ns;
     struct thread_reading by_thread = {before->time_ns, now->time_ns, .thread_count = now->thread_count};
     struct thread_time *used = NULL;
-    if (before->threads != NULL && now->threads != NULL && (used = calloc(now->thread_count + 1, sizeof *used)) != NULL) {
+    if (before->threads != NULL && now->threads != NULL &&
+        (used = calloc(now->thread_count + 1, sizeof *used)) != NULL) {
         meter->unexplained_ns += used_ns - subtract_threads(before, now, used);
         by_thread.ended_threads_ns = meter->unexplained_ns > CLOCK_TICK_NOISE_NS ? meter->unexplained_ns : 0;
         meter->unexplained_ns -= by_thread.ended_threads_ns;

@@ -11,8 +11,8 @@
 struct cpu_reading {
     int64_t time_ns;
     unsigned threads;
-    bool has_threads; /* it was asked for by thread */
-    double busy_cores;                       /* negative until there are two readings far enough apart */
+    bool has_threads;                       /* it was asked for by thread */
+    double busy_cores;                      /* negative until there are two readings far enough apart */
     const struct thread_reading *by_thread; /* NULL unless this reading and the one before asked for it */
 };
 

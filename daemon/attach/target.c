@@ -126,8 +126,8 @@ void target_fail(struct target *target, const struct error *failure) {
 
 void target_configure(struct target *target, const struct settings *settings) {
     const struct settings *old = &target->settings;
-    target->windows.must_rotate |=
-        settings->types != old->types || settings->cpu_source != old->cpu_source || settings->window_ns != old->window_ns;
+    target->windows.must_rotate |= settings->types != old->types || settings->cpu_source != old->cpu_source ||
+                                   settings->window_ns != old->window_ns;
     if (settings->cpu_source != old->cpu_source)
         target->cpu.refusal.code = 0;
     target->costs.reviewed_ns = 0;

@@ -20,8 +20,8 @@ struct target_listener {
     void (*on_listening)(void *context);
     /* Takes ownership of the result. */
     void (*on_window)(void *context, struct window_result *result);
-    /* The last call, after the last window; until it returns, the status can be read. `failure` is NULL if it was stopped
-     * or its streams simply ended. */
+    /* The last call, after the last window; until it returns, the status can be read. `failure` is NULL if it was
+     * stopped or its streams simply ended. */
     void (*on_ended)(void *context, const struct error *failure);
     void *context;
 };

@@ -23,7 +23,8 @@ static void observe_feeds(struct target *target, const struct budget_input *inpu
         struct feed_totals totals = feeds_totals(feeds, feed, target->timeline_ns);
         struct feed_totals fresh = feed_totals_since(totals, target->costs.observed[feed]);
         bool is_on = feeds->states[feed].source != 0;
-        if (fresh.listened_ns <= 0 || (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
+        if (fresh.listened_ns <= 0 ||
+            (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
             continue;
         /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
         uint64_t events = fresh.events + MIN(fresh.events_lost, 4 * fresh.events);
@@ -41,7 +42,8 @@ static void tell_pipeline(struct target *target, const struct budget_input *inpu
 void target_costs_review(struct target *target, int64_t now_ns) {
     struct target_costs *costs = &target->costs;
     struct budget_input input = target_budget_input(target);
-    if (!target_is_running(target) || (input.feeds == costs->reviewed_feeds && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS))
+    if (!target_is_running(target) ||
+        (input.feeds == costs->reviewed_feeds && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS))
         return;
     costs->reviewed_ns = now_ns;
     costs->reviewed_feeds = input.feeds;
@@ -52,7 +54,8 @@ void target_costs_review(struct target *target, int64_t now_ns) {
         tell_pipeline(target, &input, now_ns);
 }
 
-/* A burst waits until no other session carries its feeds, and for a rundown, which keeps the runtime from stopping it. */
+/* A burst waits until no other session carries its feeds, and for a rundown, which keeps the runtime from stopping it.
+ */
 static bool is_clear_for_burst(const struct target *target) {
     for (const struct held_session *held = target->sessions.list; held != NULL; held = held->next)
         if (held->state != HELD_ENDED && (held->lifetime_ns != NEVER || held->stop_ns != NEVER))

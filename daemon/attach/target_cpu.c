@@ -30,7 +30,9 @@ static void on_lost(void *context, uint64_t records) {
     struct target *target = context;
     struct event event = {
         .kind = EVENT_LOST,
-        .body = {.time_ns = target->cpu.source.settled_ns, .payload = (const void *)&records, .payload_size = sizeof records},
+        .body = {.time_ns = target->cpu.source.settled_ns,
+                 .payload = (const void *)&records,
+                 .payload_size = sizeof records},
     };
     target->sessions.events_lost += records;
     timeline_push(pipeline_timeline(target->pipeline), &target->cpu.source, &event);
@@ -43,7 +45,8 @@ static void subscribe(struct target *target, int64_t now_ns) {
         error_set(&cpu->refusal, -ESRCH,
                   "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
     } else if (kernel_sampler_subscribe(target->group->kernel, target->candidate.proc_pid,
-                                        target->settings.cpu_frequency, &sink, &cpu->subscription, &cpu->refusal) == 0) {
+                                        target->settings.cpu_frequency, &sink, &cpu->subscription,
+                                        &cpu->refusal) == 0) {
         cpu->refusal.code = 0;
         cpu->source.settled_ns = now_ns;
         pipeline_listen(target->pipeline, now_ns, cpu->source.id, FEED_BIT(FEED_KERNEL));

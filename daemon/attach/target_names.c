@@ -44,8 +44,9 @@ static void judge_rundown(struct target *target, int64_t now_ns) {
 
 static bool wants_rundown(const struct target *target, int64_t now_ns) {
     bool is_starting_up = target->candidate.suspended && now_ns - target->started_ns < COMMAND_START_UP_NS;
-    return target_is_running(target) && target->sessions.as_planned && target_sessions_find(target, ROLE_MAIN) != NULL &&
-           !is_starting_up && rundown_policy_is_due(&target->names.policy, now_ns);
+    return target_is_running(target) && target->sessions.as_planned &&
+           target_sessions_find(target, ROLE_MAIN) != NULL && !is_starting_up &&
+           rundown_policy_is_due(&target->names.policy, now_ns);
 }
 
 static bool wants_last_rundown(const struct target *target, int64_t now_ns) {
@@ -63,7 +64,8 @@ static void on_refreshed(void *context) {
 }
 
 static bool wants_refresh(const struct target *target) {
-    return target->candidate.proc_pid != 0 && !target->process_exited && native_loader_is_wanted(code_of(target)->symbols);
+    return target->candidate.proc_pid != 0 && !target->process_exited &&
+           native_loader_is_wanted(code_of(target)->symbols);
 }
 
 static void refresh(struct target *target, int64_t now_ns) {

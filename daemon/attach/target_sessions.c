@@ -7,7 +7,8 @@
 #define HANDOVER_NS (100 * NS_PER_MS) /* for each feed to find a pause in which to change its source */
 #define STOP_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define PAUSE_TIMEOUT_NS (2 * NS_PER_SECOND)
-#define RUNDOWN_SILENCE_NS (5 * NS_PER_SECOND) /* a rundown is sent only once it is complete, and events wait for it */
+#define RUNDOWN_SILENCE_NS (5 * NS_PER_SECOND) /* a rundown is sent only once it is complete, and events wait for it \
+                                                */
 
 static bool is_planned_role(enum session_role role) {
     return (int)role < PLAN_MAX_SESSIONS;
@@ -120,7 +121,7 @@ int target_sessions_open(struct target *target, struct session_spec spec, uint64
     struct held_session *held = malloc(sizeof *held);
     if (held == NULL)
         return error_out_of_memory(err);
-    *held = (struct held_session){target->sessions.list, target, spec, .requested_ns = clock_monotonic(),
+    *held = (struct held_session){target->sessions.list,      target,          spec, .requested_ns = clock_monotonic(),
                                   .lifetime_ns = lifetime_ns, .stop_ns = NEVER};
     struct stream_options options = {target->settings.max_block_size, held->requested_ns, pipeline_wants,
                                      .context = target->pipeline};

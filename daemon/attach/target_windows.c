@@ -69,7 +69,8 @@ static void close_slice(struct slice *slice, int64_t end_ns) {
 
 static void count_result(struct target_windows *windows, const struct window_result *result) {
     windows->finished++;
-    windows->allocated_bytes_per_second = (double)result->gc.allocated_bytes / clock_seconds(MAX(result->duration_ns, 1));
+    windows->allocated_bytes_per_second =
+        (double)result->gc.allocated_bytes / clock_seconds(MAX(result->duration_ns, 1));
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         const struct profile *profile = result->profiles[type];
         if (profile_type_info(type)->is_level)
@@ -93,14 +94,15 @@ static void annotate(const struct slice *slice, struct window_result *result) {
         (void)profile_add_note(result->profiles[PROFILE_CPU], note.text, &ignored);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && slice->was_paused; type++)
         if (result->profiles[type] != NULL)
-            (void)profile_add_note(result->profiles[type], "Nothing was recorded while dotprof was suspended.", &ignored);
+            (void)profile_add_note(result->profiles[type], "Nothing was recorded while dotprof was suspended.",
+                                   &ignored);
 }
 
 static void finish_slice(struct slice *slice) {
     struct target *target = slice->target;
     struct error err;
-    struct window_result *result =
-        pipeline_finish_window(target->pipeline, slice->window, &target->candidate.identity, slice->start_unix_ns, &err);
+    struct window_result *result = pipeline_finish_window(target->pipeline, slice->window, &target->candidate.identity,
+                                                          slice->start_unix_ns, &err);
     if (result != NULL)
         annotate(slice, result);
     if (result != NULL && slice->is_regular)

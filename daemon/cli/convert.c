@@ -37,7 +37,8 @@ static struct window_result *finish(struct conversion *conversion, const char *p
     stream_free(conversion->stream);
     conversion->stream = NULL;
     struct process_identity process = {.pid = (int)conversion->header.pid};
-    text_copy(process.service, sizeof process.service, strcmp(path, "-") == 0 ? "standard input" : text_base_name(path));
+    text_copy(process.service, sizeof process.service,
+              strcmp(path, "-") == 0 ? "standard input" : text_base_name(path));
     text_copy(process.runtime, sizeof process.runtime, pipeline_context(pipeline)->code.runtime_version);
     return pipeline_finish_window(pipeline, conversion->window, &process, conversion->header.start_unix_ns, err);
 }
@@ -50,9 +51,11 @@ static int add_notes(const struct pipeline *pipeline, struct window_result *resu
         if (profile != NULL && is_cut)
             code = profile_add_note(profile, "The trace is cut short: this is the profile of its whole blocks.", err);
         if (profile != NULL && code == 0 && !has_rundown && profile_stack_count(profile) > 0)
-            code = profile_add_note(profile, "The trace does not end in a complete rundown, so names can be missing.", err);
+            code = profile_add_note(profile, "The trace does not end in a complete rundown, so names can be missing.",
+                                    err);
         if (profile != NULL && code == 0 && profile_stack_count(profile) == 0)
-            code = profile_add_note(profile, "The trace may lack these events: `dotprof events --summary` lists what it has.", err);
+            code = profile_add_note(
+                profile, "The trace may lack these events: `dotprof events --summary` lists what it has.", err);
     }
     return code;
 }

@@ -161,9 +161,10 @@ static int open_parts(struct daemon *daemon, struct error *err) {
     struct store_writer_options store = {settings->state_dir, retention_of(settings), on_stored, daemon};
     struct serve_backend backend = {daemon,       visit_processes, read_health, start_slice,
                                     finish_slice, cancel_slice,    set_process};
-    struct fleet_options fleet = {settings, daemon->invocation->arguments, daemon->invocation->argument_count, on_window,
-                                  daemon};
-    if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 || push_open(settings, &daemon->push, err) < 0 ||
+    struct fleet_options fleet = {settings, daemon->invocation->arguments, daemon->invocation->argument_count,
+                                  on_window, daemon};
+    if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||
+        push_open(settings, &daemon->push, err) < 0 ||
         server_open(&daemon->loop, settings, &backend, &daemon->server, err) < 0 ||
         page_add_routes(daemon->server, settings->state_dir, err) < 0)
         return err->code;

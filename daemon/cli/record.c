@@ -79,8 +79,9 @@ static void on_ended(void *context, const struct process_status *status, const s
     summarise(record->result, status->events_lost);
     record->exit_status = result_output_write(record->invocation, record->result);
     if (record->invocation->every_allocation && (status->events_lost > 0 || record->was_paused)) {
-        log_error("not every allocation was seen: %s",
-                  record->was_paused ? "dotprof was suspended" : "events were lost; raise --every-allocation-buffer-size");
+        log_error("not every allocation was seen: %s", record->was_paused
+                                                           ? "dotprof was suspended"
+                                                           : "events were lost; raise --every-allocation-buffer-size");
         record->exit_status = EXIT_STATUS_FAILED;
     }
 }
@@ -131,7 +132,8 @@ static int request_slice(struct record *record, struct control_client *client, s
     sigset_t signals = interruptions();
     sigprocmask(SIG_BLOCK, &signals, NULL);
     char name[256];
-    snprintf(name, sizeof name, "%s (pid %lld) through the daemon", json_string_value(json_object_get(process, "service")),
+    snprintf(name, sizeof name, "%s (pid %lld) through the daemon",
+             json_string_value(json_object_get(process, "service")),
              (long long)json_integer_value(json_object_get(process, "pid")));
     json_decref(process);
     announce(record, name);

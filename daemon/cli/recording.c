@@ -27,7 +27,8 @@ static void on_tick(uv_timer_t *timer) {
     target_read_status(recording->target, recording->status);
     if (observer->on_tick != NULL && !observer->on_tick(observer->context, recording->status))
         foreground_stop(recording->foreground);
-    unsigned types = observer->wanted_types != NULL ? observer->wanted_types(observer->context) : recording->settings.types;
+    unsigned types =
+        observer->wanted_types != NULL ? observer->wanted_types(observer->context) : recording->settings.types;
     if (types != recording->settings.types) {
         recording->settings.types = types;
         target_configure(recording->target, &recording->settings);

@@ -21,9 +21,9 @@ struct collect_context {
     struct gc_stats *gc;
     struct text_decoder decoder;
     struct window *windows;
-    bool reads_thread_times;   /* windows get them while the runtime's sampler is the source of CPU samples */
-    double burst_scale;        /* the time between bursts over their length, for what outlives a window */
-    const char *activity;      /* that the current event ran under; or NULL */
+    bool reads_thread_times; /* windows get them while the runtime's sampler is the source of CPU samples */
+    double burst_scale;      /* the time between bursts over their length, for what outlives a window */
+    const char *activity;    /* that the current event ran under; or NULL */
 };
 
 struct collector {

@@ -124,8 +124,9 @@ static void on_window_end(void *state, struct collect_context *context, struct w
     if (heap->tracker == NULL)
         return;
     window->heap_restarts = heap_tracker_resets(heap->tracker);
-    struct stack_copier copier = {
-        .from = &heap->stacks, .frames = &window->frames, .table = &window->stacks[PROFILE_HEAP][LISTENING_CONTINUOUSLY]};
+    struct stack_copier copier = {.from = &heap->stacks,
+                                  .frames = &window->frames,
+                                  .table = &window->stacks[PROFILE_HEAP][LISTENING_CONTINUOUSLY]};
     copier.table->kept_leaves = 2;
     heap_tracker_visit_survivors(heap->tracker, add_survivor, &copier);
     map_free(&copier.copies);
@@ -141,8 +142,8 @@ static int finish(const struct collect_context *context, struct window *window, 
     info->unattributed_bytes = MAX(window->heap_bytes - profile_total_value(profile), 0);
     if (window->heap_restarts == 0)
         return 0;
-    return profile_add_note(profile, "Tracking started afresh after lost events: older objects count as the rest of the heap.",
-                            err);
+    return profile_add_note(
+        profile, "Tracking started afresh after lost events: older objects count as the rest of the heap.", err);
 }
 
 static size_t memory_bytes(const void *state) {

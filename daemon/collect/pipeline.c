@@ -14,8 +14,8 @@
 struct pipeline {
     struct collect_context context;
     struct timeline *timeline;
-    struct activities *activities;     /* NULL unless asked for */
-    void *states[PROFILE_TYPE_COUNT];  /* of the collectors that a window needs */
+    struct activities *activities;      /* NULL unless asked for */
+    void *states[PROFILE_TYPE_COUNT];   /* of the collectors that a window needs */
     unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
     int64_t last_event_ns;
 };

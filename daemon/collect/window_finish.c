@@ -11,10 +11,12 @@ static int add_profile(const struct collect_context *context, struct window *win
     result->profiles[type] = profile;
     profile_edit_info(profile)->start_ns = result->start_unix_ns;
     profile_edit_info(profile)->duration_ns = result->duration_ns;
-    if (profile_set_process(profile, &result->process, err) < 0 || (note != NULL && profile_add_note(profile, note, err) < 0))
+    if (profile_set_process(profile, &result->process, err) < 0 ||
+        (note != NULL && profile_add_note(profile, note, err) < 0))
         return err->code;
     if (symbols_methods_dropped(context->code.symbols) > 0 &&
-        profile_add_note(profile, "Some methods have no name because the table is full: raise method_names_size.", err) < 0)
+        profile_add_note(profile, "Some methods have no name because the table is full: raise method_names_size.",
+                         err) < 0)
         return err->code;
     return collector_for(type)->finish(context, window, profile, err);
 }
