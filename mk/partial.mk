@@ -1,0 +1,2 @@
+# Lets the program link until the HTTP server and the page are in.
+LDFLAGS += -Wl,--warn-unresolved-symbols,-z,lazy
