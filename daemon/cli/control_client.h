@@ -13,7 +13,7 @@ struct control_client;
 struct settings;
 struct window_result;
 
-/* Finds the daemon of the settings' state folder; if that is the user's default and has none, the system's.
+/* Finds the daemon of the settings' state folder.
  * -ENOENT when no daemon runs, with a text that says how to start one; -EACCES when it is not ours to ask. */
 int control_client_open(const struct settings *settings, struct control_client **client, struct error *err);
 void control_client_close(struct control_client *client); /* accepts NULL */
@@ -40,7 +40,7 @@ enum control_wait {
 struct control_slice {
     const char *target;
     unsigned types;      /* a mask of profile types */
-    int64_t duration_ns; /* 0: until `tick` finishes it, or the daemon's limit of an hour */
+    int64_t duration_ns; /* 0: until `tick` finishes it, or the daemon's max_slice_duration */
     /* Optional; called about every 50 ms while waiting, to draw progress or read keys. */
     enum control_wait (*tick)(void *user);
     void *user;

@@ -1,0 +1,28 @@
+/* `dotprof status`: what the daemon follows, and at what cost. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/cli/command.h"
+#include "daemon/cli/control_client.h"
+#include "daemon/cli/status_table.h"
+
+int command_status(const struct invocation *invocation) {
+    struct control_client *client;
+    json_t *status = NULL;
+    struct error err;
+    int code = control_client_open(&invocation->settings, &client, &err);
+    if (code == 0)
+        code = control_client_status(client, &status, &err);
+    control_client_close(client);
+    if (code < 0) {
+        log_error("%s", err.text);
+        return EXIT_STATUS_FAILED;
+    }
+    if (invocation->json) {
+        json_dumpf(status, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+        putchar('\n');
+    } else {
+        status_print(stdout, status, clock_unix());
+    }
+    json_decref(status);
+    return EXIT_STATUS_DONE;
+}

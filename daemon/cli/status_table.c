@@ -1,0 +1,241 @@
+#include "daemon/cli/status_table.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/columns.h"
+#include "base/macros.h"
+#include "base/profile_type.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+enum {
+    LINE_COLUMNS = 100,
+    DETAIL_INDENT = 9, /* under the service's name */
+    /* A longer cell shifts the rest of its own row, and leaves the other rows alone. */
+    MAX_ALIGNED_COLUMNS = 28,
+};
+
+enum column { SERVICE, RUNTIME, STATE, TYPES, COST, MEMORY, LOST, COLUMN_COUNT };
+
+struct row {
+    char pid[24];
+    char cells[COLUMN_COUNT][160];
+};
+
+static const struct row heading = {"PID", {"SERVICE", "RUNTIME", "STATE", "TYPES", "COST", "MEMORY", "LOST"}};
+
+static int64_t count_of(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+static double number_of(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text != NULL ? text : "";
+}
+
+static struct units_text seconds_of(const json_t *object, const char *key) {
+    return units_duration((int64_t)(number_of(object, key) * NS_PER_SECOND));
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static unsigned types_of(const json_t *process) {
+    const json_t *names = json_object_get(process, "types");
+    unsigned types = 0;
+    enum profile_type type;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name != NULL && profile_type_find(name, &type))
+            types |= PROFILE_BIT(type);
+    }
+    return types;
+}
+
+/* Breaks lines between words; later lines are indented a little more. */
+static void print_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3, 4);
+static void print_paragraph(FILE *out, int indent, const char *format, ...) {
+    char text[1024], *rest;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_clean(text);
+    int column = 0;
+    for (char *word = strtok_r(text, " ", &rest); word != NULL; word = strtok_r(NULL, " ", &rest)) {
+        int columns = text_columns(word);
+        if (column == 0)
+            column = fprintf(out, "%*s", indent, "");
+        else if (column + 1 + columns > LINE_COLUMNS)
+            column = fprintf(out, "\n%*s", indent + 2, "") - 1;
+        else
+            column += fprintf(out, " ");
+        fputs(word, out);
+        column += columns;
+    }
+    fputc('\n', out);
+}
+
+static void fill_row(struct row *row, const json_t *process) {
+    const size_t size = sizeof row->cells[0];
+    unsigned types = types_of(process);
+    *row = (struct row){0};
+    snprintf(row->pid, sizeof row->pid, "%lld", (long long)count_of(process, "pid"));
+    text_copy(row->cells[SERVICE], size, text_of(process, "service"));
+    text_copy(row->cells[RUNTIME], size, text_of(process, "runtime"));
+    text_copy(row->cells[STATE], size, text_of(process, "state"));
+    if (count_of(process, "sessions_started") > 0 || strcmp(row->cells[STATE], "idle") == 0) {
+        text_copy(row->cells[TYPES], size, types == PROFILE_ALL_TYPES ? "all" : profile_type_list(types).text);
+        snprintf(row->cells[COST], size, "%.1f%%", number_of(process, "overhead_percent"));
+        text_copy(row->cells[MEMORY], size, units_bytes(count_of(process, "memory_bytes")).text);
+        text_copy(row->cells[LOST], size, units_count(count_of(process, "events_lost")).text);
+    }
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        if (row->cells[column][0] == '\0')
+            text_copy(row->cells[column], size, "-");
+}
+
+static void widen(int widths[COLUMN_COUNT], const struct row *row) {
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        int columns = text_columns(row->cells[column]);
+        if (columns <= MAX_ALIGNED_COLUMNS)
+            widths[column] = MAX(widths[column], columns);
+    }
+}
+
+static void print_row(FILE *out, const struct row *row, const int widths[COLUMN_COUNT]) {
+    fprintf(out, "%*s", DETAIL_INDENT - 2, row->pid);
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        int padding = MAX(widths[column] - text_columns(row->cells[column]), 0);
+        bool is_number = column >= COST;
+        fprintf(out, "  %*s%s%*s", is_number ? padding : 0, "", row->cells[column], is_number ? 0 : padding, "");
+    }
+    fputc('\n', out);
+}
+
+static void print_collecting(FILE *out, const json_t *process) {
+    int64_t windows = count_of(process, "windows"), sessions = count_of(process, "sessions_started");
+    int64_t overflowed = count_of(process, "stacks_overflowed");
+    const char *source = text_of(process, "cpu_source");
+    struct buffer line = {0};
+    buffer_printf(&line, "%s window%s in %s, %s session%s started, budget %g%%", units_count(windows).text,
+                  plural(windows), seconds_of(process, "followed_seconds").text, units_count(sessions).text,
+                  plural(sessions), number_of(process, "budget_percent"));
+    if (strcmp(source, "none") != 0)
+        buffer_printf(&line, ", CPU samples from the %s", source);
+    if (overflowed > 0)
+        buffer_printf(&line, ", %s sample%s under [overflow]", units_count(overflowed).text, plural(overflowed));
+    print_paragraph(out, DETAIL_INDENT, "%s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void print_observed(FILE *out, const json_t *process) {
+    json_t *observed = json_object_get(process, "observed");
+    struct buffer line = {0};
+    for (void *at = json_object_iter(observed); at != NULL; at = json_object_iter_next(observed, at)) {
+        double fraction = json_number_value(json_object_iter_value(at));
+        if (fraction < 1)
+            buffer_printf(&line, "%s%s %.3g%%", line.size > 0 ? ", " : "", json_object_iter_key(at), 100 * fraction);
+    }
+    if (line.size > 0 && strcmp(text_of(process, "state"), "profiling") == 0)
+        print_paragraph(out, DETAIL_INDENT, "Share of the time observed: %s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void print_collections(FILE *out, const json_t *gc) {
+    const json_t *counts = json_object_get(gc, "collections");
+    int64_t gen0 = count_of(counts, "gen0"), gen1 = count_of(counts, "gen1"), gen2 = count_of(counts, "gen2");
+    if (gen0 + gen1 + gen2 == 0)
+        return;
+    print_paragraph(out, DETAIL_INDENT, "Collections: %s gen 0, %s gen 1, %s gen 2; paused for %s, at most %s at once",
+                    units_count(gen0).text, units_count(gen1).text, units_count(gen2).text,
+                    seconds_of(gc, "pause_seconds").text, seconds_of(gc, "longest_pause_seconds").text);
+    print_paragraph(out, DETAIL_INDENT, "Heap: %s, allocating %s/s", units_bytes(count_of(gc, "heap_bytes")).text,
+                    units_bytes((int64_t)number_of(gc, "allocated_bytes_per_second")).text);
+}
+
+static void print_notes(FILE *out, int indent, const json_t *process) {
+    const json_t *notes = json_object_get(process, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_is_string(json_array_get(notes, i)))
+            print_paragraph(out, indent, "Note: %s", json_string_value(json_array_get(notes, i)));
+}
+
+static void print_details(FILE *out, const json_t *process) {
+    if (text_of(process, "reason")[0] != '\0')
+        print_paragraph(out, DETAIL_INDENT, "Reason: %s", text_of(process, "reason"));
+    if (count_of(process, "sessions_started") > 0)
+        print_collecting(out, process);
+    print_observed(out, process);
+    print_collections(out, json_object_get(process, "gc"));
+    print_notes(out, DETAIL_INDENT, process);
+}
+
+static void print_processes(FILE *out, const json_t *processes) {
+    if (json_array_size(processes) == 0) {
+        fputs("The daemon follows no process. `dotprof ps` lists the .NET processes that are running.\n", out);
+        return;
+    }
+    int widths[COLUMN_COUNT] = {0};
+    struct row row;
+    widen(widths, &heading);
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        fill_row(&row, json_array_get(processes, i));
+        widen(widths, &row);
+    }
+    print_row(out, &heading, widths);
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        fill_row(&row, json_array_get(processes, i));
+        print_row(out, &row, widths);
+        print_details(out, json_array_get(processes, i));
+    }
+}
+
+static void print_history(FILE *out, const json_t *history, int64_t now_unix_ns) {
+    time_t oldest = (time_t)count_of(history, "oldest_unix_seconds");
+    struct tm local;
+    char date[32];
+    if (oldest > 0 && localtime_r(&oldest, &local) != NULL && strftime(date, sizeof date, "%F %T", &local) > 0)
+        print_paragraph(out, 0, "History reaches back %s, to %s, and takes %s.",
+                        units_duration(MAX(now_unix_ns - oldest * NS_PER_SECOND, 0)).text, date,
+                        units_bytes(count_of(history, "bytes")).text);
+    else
+        fputs("History is empty until the first window closes.\n", out);
+    if (text_of(history, "problem")[0] != '\0')
+        print_paragraph(out, 2, "Storing fails: %s. Windows waiting: %s.", text_of(history, "problem"),
+                        units_count(count_of(history, "windows_waiting")).text);
+    if (count_of(history, "windows_dropped") > 0)
+        print_paragraph(out, 2, "Windows that could not be stored and are lost: %s.",
+                        units_count(count_of(history, "windows_dropped")).text);
+}
+
+static void print_push(FILE *out, const json_t *push) {
+    print_paragraph(out, 0, "Push: %s sent, %s waiting, %s refused, %s expired.",
+                    units_count(count_of(push, "sent")).text, units_count(count_of(push, "backlog")).text,
+                    units_count(count_of(push, "refused")).text, units_count(count_of(push, "expired")).text);
+    if (text_of(push, "problem")[0] != '\0')
+        print_paragraph(out, 2, "The last request failed: %s", text_of(push, "problem"));
+}
+
+void status_print(FILE *out, const json_t *status, int64_t now_unix_ns) {
+    print_processes(out, json_object_get(status, "processes"));
+    fputc('\n', out);
+    print_history(out, json_object_get(status, "history"), now_unix_ns);
+    if (json_is_object(json_object_get(status, "push")))
+        print_push(out, json_object_get(status, "push"));
+}
+
+void status_print_change(FILE *out, const json_t *process) {
+    print_paragraph(out, 0, "%s (pid %lld) now has types=%s overhead=%g%%", text_of(process, "service"),
+                    (long long)count_of(process, "pid"), profile_type_list(types_of(process)).text,
+                    number_of(process, "budget_percent"));
+    print_notes(out, 0, process);
+}
