@@ -1,0 +1,41 @@
+/* Working through the store's rows, one step at a time, on one thread. */
+#ifndef DOTPROF_PUSH_BACKLOG_H
+#define DOTPROF_PUSH_BACKLOG_H
+
+#include "daemon/push/progress.h"
+#include "daemon/push/sender.h"
+#include "daemon/serve/backend.h"
+
+struct backlog {
+    const struct settings *settings;
+    struct sender *sender;
+    int progress_fd;
+    struct push_progress progress;
+    struct serve_push_health health;
+    uint64_t rows_ahead;    /* from progress.next on */
+    unsigned server_errors; /* in a row, for progress.next */
+    unsigned parked_errors; /* for progress.parked, each right after the server took another profile */
+    bool server_works;      /* it took the last request */
+    bool save_failing;
+    bool failure_logged;
+    int64_t retry_after_ns; /* what the last answer asked for */
+    int64_t quiet_until;    /* monotonic; failures are not logged again before it */
+};
+
+enum backlog_step {
+    BACKLOG_EMPTY,
+    BACKLOG_ADVANCED,
+    BACKLOG_BLOCKED, /* step again after a pause */
+};
+
+/* Borrows `settings`. After a failure too, close it. */
+int backlog_open(struct backlog *backlog, const struct settings *settings, struct error *err);
+void backlog_close(struct backlog *backlog);
+
+/* Brings health.backlog up to date with the store. */
+void backlog_count(struct backlog *backlog);
+
+/* Sends one profile, or what is left of it. */
+enum backlog_step backlog_step(struct backlog *backlog);
+
+#endif

@@ -1,0 +1,17 @@
+/* A profile as the body of a push request. */
+#ifndef DOTPROF_PUSH_MESSAGE_H
+#define DOTPROF_PUSH_MESSAGE_H
+
+#include "base/buffer.h"
+#include "daemon/profile/pprof.h"
+
+struct push_limits {
+    size_t max_bytes; /* uncompressed */
+    size_t max_stacks;
+};
+
+/* Encodes as many stacks from `first_stack` on as fit the limits, but at least one, and sets `stack_count`. */
+int push_message_encode(const struct profile *profile, size_t first_stack, const struct push_limits *limits,
+                        struct buffer *body, size_t *stack_count, struct error *err);
+
+#endif
