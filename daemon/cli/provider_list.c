@@ -1,7 +1,6 @@
 #include "daemon/cli/provider_list.h"
 
 #include "base/macros.h"
-#include "nettrace/metadata.h"
 #include "nettrace/runtime_events.h"
 
 #include <stdlib.h>
@@ -10,6 +9,9 @@
 
 #define BLANKS " \t\r\n"
 #define SYNTAX "write Name[:keywords[:level[:key=value;key=value]]], with commas between providers"
+
+/* EventSource adds these to the keywords of each of its events. */
+#define EVENT_SOURCE_SESSION_KEYWORDS UINT64_C(0xF00000000000)
 
 #define RUNTIME_DEFAULT_KEYWORDS                                                                      \
     (RUNTIME_KEYWORD_GC | RUNTIME_KEYWORD_LOADER | RUNTIME_KEYWORD_JIT | RUNTIME_KEYWORD_CONTENTION | \
@@ -99,7 +101,7 @@ static int parse_provider(struct provider_list *list, char *text, struct error *
         return error_set(err, -EINVAL, "a provider has no name: " SYNTAX);
     if (strcmp(provider.name, "*") == 0)
         return error_set(err, -EINVAL, "* would turn on every event of the runtime, and force collections: " SYNTAX);
-    if (strcmp(provider.name, NETTRACE_RUNTIME_PROVIDER) == 0) {
+    if (!list->is_filter && strcmp(provider.name, NETTRACE_RUNTIME_PROVIDER) == 0) {
         provider.keywords = RUNTIME_DEFAULT_KEYWORDS;
         provider.level = RUNTIME_LEVEL_INFORMATIONAL;
     }
@@ -152,7 +154,12 @@ int provider_list_add(struct provider_list *list, const struct ipc_provider *pro
     return 0;
 }
 
-const struct ipc_provider *provider_list_find(const struct provider_list *list, const char *name) {
-    size_t position = position_of(list, name);
-    return position < list->count ? &list->providers[position] : NULL;
+bool provider_list_selects(const struct provider_list *list, const struct nettrace_metadata *metadata) {
+    size_t position = position_of(list, metadata->provider_name);
+    if (position == list->count)
+        return false;
+    const struct ipc_provider *provider = &list->providers[position];
+    uint64_t keywords = metadata->keywords & ~EVENT_SOURCE_SESSION_KEYWORDS;
+    return (keywords == 0 || (keywords & provider->keywords) != 0) &&
+           (provider->level == 0 || metadata->level <= provider->level);
 }

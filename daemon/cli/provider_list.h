@@ -3,6 +3,7 @@
 #define DOTPROF_CLI_PROVIDER_LIST_H
 
 #include "ipc/messages.h"
+#include "nettrace/metadata.h"
 
 enum { PROVIDER_LIST_MAX = 64, PROVIDER_LIST_TEXT_SIZE = 16384 };
 
@@ -10,6 +11,7 @@ enum { PROVIDER_LIST_MAX = 64, PROVIDER_LIST_TEXT_SIZE = 16384 };
 struct provider_list {
     struct ipc_provider providers[PROVIDER_LIST_MAX];
     size_t count;
+    bool is_filter; /* of a recorded trace, where all of the runtime's keywords do no harm; set it before parsing */
     char text[PROVIDER_LIST_TEXT_SIZE];
 };
 
@@ -21,7 +23,7 @@ int provider_list_parse(struct provider_list *list, const char *spec, struct err
 /* Adds a provider, whose strings are borrowed, or widens the keywords and level of the one of that name. */
 int provider_list_add(struct provider_list *list, const struct ipc_provider *provider, struct error *err);
 
-/* Ignores letter case. NULL if there is none of that name. */
-const struct ipc_provider *provider_list_find(const struct provider_list *list, const char *name);
+/* Whether a session with these providers would get such an event. Ignores the letter case of names. */
+bool provider_list_selects(const struct provider_list *list, const struct nettrace_metadata *metadata);
 
 #endif
