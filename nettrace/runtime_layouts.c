@@ -124,6 +124,8 @@ static const struct runtime_layout layouts[] = {
     {RUNTIME, 159, "R2RGetEntryPoint", OWN(HANDLE(MethodID), TEXT(MethodNamespace), TEXT(MethodName),
         TEXT(MethodSignature), HANDLE(EntryPoint), INSTANCE)},
     {RUNTIME, 187, "RuntimeInformationStart", SHARED(information)},
+    {RUNTIME, 200, "IncreaseMemoryPressure", OWN(U64(BytesAllocated), INSTANCE)},
+    {RUNTIME, 201, "DecreaseMemoryPressure", OWN(U64(BytesFreed), INSTANCE)},
     {RUNTIME, 202, "GCMarkWithType", OWN(U32(HeapNum), INSTANCE, U32(Type), U64(Bytes))},
     {RUNTIME, 204, "GCPerHeapHistory", OWN(INSTANCE, WORD(FreeListAllocated), WORD(FreeListRejected),
         WORD(EndOfSegAllocated), WORD(CondemnedAllocated), WORD(PinnedAllocated), WORD(PinnedAllocatedAdvance),

@@ -15,20 +15,15 @@
 #define FILETIME_TICKS_PER_SECOND 10000000
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
 
-/* The runtime describes self-describing events like the others, but encodes some of their types differently, and
- * nothing tells the two apart: the encoding that explains the whole payload is the right one. */
-struct encoding {
-    size_t boolean_size;
-    size_t byte_array_count_size;
-};
-
-static const struct encoding encodings[] = {{4, 4}, {1, 2}, {4, 2}};
+/* A self-describing event has booleans of one byte, but the same description as any other: the size that explains the
+ * whole payload is the right one. */
+static const size_t boolean_sizes[] = {4, 1};
 
 struct reading {
     struct buffer *out;
     struct text_decoder *decoder;
     struct cursor payload;
-    struct encoding encoding;
+    size_t boolean_size;
     uint32_t pointer_size;
     bool is_layout; /* the fields are ours, so they may have the types of runtime_layouts.h */
     size_t output_end;
@@ -90,7 +85,7 @@ static void put_field(struct reading *reading, const struct nettrace_field *fiel
         for (uint32_t i = 0; i < field->member_count && !reading->payload.failed; i++)
             put_field(reading, &field->members[i]);
     } else {
-        events_json_key(reading->out, field->name);
+        events_json_key(reading->out, field->name[0] != '\0' ? field->name : "value");
         put_value(reading, field);
     }
 }
@@ -136,15 +131,6 @@ static void put_layout_value(struct reading *reading, const struct nettrace_fiel
     }
 }
 
-static void put_described_array(struct reading *reading, const struct nettrace_field *field) {
-    if (field->member_count == 0) {
-        cursor_fail(&reading->payload);
-        return;
-    }
-    bool of_bytes = field->members->type == NETTRACE_TYPE_UINT8;
-    put_array(reading, field->members, of_bytes ? reading->encoding.byte_array_count_size : sizeof(uint16_t));
-}
-
 static void put_value(struct reading *reading, const struct nettrace_field *field) {
     uint32_t type = field->type;
     if (type >= NETTRACE_TYPE_INT8 && type <= NETTRACE_TYPE_UINT64) {
@@ -157,7 +143,7 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
         put_object(reading, field->members, field->member_count, false);
         break;
     case NETTRACE_TYPE_BOOLEAN:
-        buffer_append_text(reading->out, read_unsigned(reading, reading->encoding.boolean_size) ? "true" : "false");
+        buffer_append_text(reading->out, read_unsigned(reading, reading->boolean_size) ? "true" : "false");
         break;
     case NETTRACE_TYPE_CHAR:
         put_character(reading);
@@ -179,7 +165,10 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
         put_text(reading, cursor_utf16(&reading->payload));
         break;
     case NETTRACE_TYPE_ARRAY:
-        put_described_array(reading, field);
+        if (field->member_count == 0)
+            cursor_fail(&reading->payload);
+        else
+            put_array(reading, field->members, sizeof(uint16_t));
         break;
     default:
         if (reading->is_layout)
@@ -193,11 +182,11 @@ bool events_fields_append(struct buffer *out, struct text_decoder *decoder, cons
                           const struct runtime_layout *layout) {
     const struct nettrace_metadata *metadata = event->body.metadata;
     size_t start = out->size;
-    for (size_t i = 0; i < ARRAY_LENGTH(encodings); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(boolean_sizes); i++) {
         struct reading reading = {.out = out,
                                   .decoder = decoder,
                                   .payload = cursor_over(event->body.payload, event->body.payload_size),
-                                  .encoding = encodings[i],
+                                  .boolean_size = boolean_sizes[i],
                                   .pointer_size = event->pointer_size,
                                   .is_layout = layout != NULL,
                                   .output_end = start + OUTPUT_BYTES_MAX};

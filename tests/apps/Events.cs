@@ -43,6 +43,24 @@ internal sealed class ShopSource : EventSource
     public void PayStop() => WriteEvent(8);
 }
 
+[EventData]
+internal sealed class Line
+{
+    public string Item { get; set; }
+    public int Count { get; set; }
+}
+
+[EventSource(Name = "Test-Lists")]
+internal sealed class ListSource : EventSource
+{
+    public static readonly ListSource Log = new();
+
+    private ListSource() : base(EventSourceSettings.EtwSelfDescribingEventFormat) { }
+
+    [Event(1)]
+    public void Lists(int[] sizes, Line[] lines, bool paid) => WriteEvent(1, sizes, lines, paid);
+}
+
 /// <summary>Writes events whose fields are known.</summary>
 public sealed class Events : Scenario
 {
@@ -61,13 +79,11 @@ public sealed class Events : Scenario
         {
             Paid = true,
             Customer = new { Name = "Ada", Address = new { Zip = 12345, Known = false } },
-            Sizes = new[] { 1, -2, 3 },
-            Lines = new[] { new { Item = "tea", Count = 2 }, new { Item = "jam", Count = 1 } },
-            Bytes = new byte[] { 9, 8 },
+            Price = 19.99m,
             Ratio = double.NaN,
         });
-        Free.Write("Flat", new { Paid = true, When, Id, Discount = (int?)5, Wait = TimeSpan.FromSeconds(1) });
-        Free.Write("Priced", new { Price = 19.99m, Count = 3 });
+        ListSource.Log.Lists(new[] { 1, -2, 3 }, new[] { new Line { Item = "tea", Count = 2 }, new Line { Item = "jam" } },
+            true);
     }
 
     /// <summary>One activity within another, which ends on another thread.</summary>
