@@ -1,0 +1,100 @@
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
+using System.Net;
+using System.Net.Sockets;
+using System.Text;
+using System.Text.Json;
+using System.Threading;
+
+namespace Apps;
+
+/// <summary>Steady work in short rounds, and its rate, for measuring what profiling costs.</summary>
+public sealed class Throughput : Scenario
+{
+    public sealed record Line(string Product, int Quantity, decimal Price);
+    public sealed record Order(long Id, string Customer, List<Line> Lines);
+
+    private readonly List<long> latencies = new();
+    private readonly object gate = new();
+    private static object sink;
+    private static long number;
+
+    /// <summary>Rounds a second, over the next milliseconds.</summary>
+    public double Rate(int milliseconds)
+    {
+        lock (latencies)
+            latencies.Clear();
+        long start = Stopwatch.GetTimestamp();
+        long before = Rounds();
+        Thread.Sleep(milliseconds);
+        return (Rounds() - before) / Stopwatch.GetElapsedTime(start).TotalSeconds;
+    }
+
+    /// <summary>The 99th percentile of the requests since the last Rate began, in seconds.</summary>
+    public double TailLatency()
+    {
+        lock (latencies)
+            return latencies.Order().ElementAtOrDefault(latencies.Count * 99 / 100) / (double)Stopwatch.Frequency;
+    }
+
+    public void Compute() => Loop(() =>
+    {
+        long value = number;
+        for (int i = 0; i < 10_000; i++)
+            value = value * 31 + i;
+        number = value;
+    });
+
+    public void Allocate() => Loop(() =>
+    {
+        for (int i = 0; i < 1000; i++)
+            sink = new byte[200];
+    });
+
+    public void Json()
+    {
+        var order = new Order(1, "customer", Enumerable.Range(0, 20).Select(i => new Line($"product {i}", i, 9.5m)).ToList());
+        Loop(() => sink = JsonSerializer.Deserialize<Order>(JsonSerializer.Serialize(order)));
+    }
+
+    public void Throw() => Loop(() =>
+    {
+        try { throw new InvalidOperationException(); }
+        catch (InvalidOperationException) { }
+    });
+
+    /// <summary>Holds a lock for longer than another thread spins. Call it twice.</summary>
+    public void Contend() => Loop(() =>
+    {
+        lock (gate)
+            Thread.SpinWait(3000);
+        Thread.SpinWait(300);
+    });
+
+    public void StartThreads() => Loop(() =>
+    {
+        var thread = new Thread(() => { }, 256 * 1024);
+        thread.Start();
+        thread.Join();
+    });
+
+    /// <summary>Requests a path on loopback again and again, over one connection.</summary>
+    public void Request(int port, string path)
+    {
+        var socket = new Socket(SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+        socket.Connect(IPAddress.Loopback, port);
+        byte[] request = Encoding.ASCII.GetBytes($"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        byte[] reply = new byte[1 << 20];
+        Loop(() =>
+        {
+            long start = Stopwatch.GetTimestamp();
+            socket.Send(request);
+            for (int size = 0; !reply.AsSpan(0, size).EndsWith("\r\n0\r\n\r\n"u8);)
+                size += socket.Receive(reply.AsSpan(size)) is > 0 and int read ? read : throw new SocketException();
+            lock (latencies)
+                latencies.Add(Stopwatch.GetTimestamp() - start);
+        });
+    }
+}

@@ -1,0 +1,73 @@
+"""The long-lived session, and what the overhead budget moves to bursts."""
+
+import time
+
+import pytest
+
+
+def test_windows_open_no_session_with_the_sampler_on(lab, runtime):
+    app = lab.start_app(runtime)
+    app.call("Spin", 5)
+    daemon = lab.start_daemon("-t", "cpu,wall", "--cpu-source", "runtime", "--overhead", "100%", targets=[app.pid],
+                              window="300ms")
+    first = daemon.wait_for_windows(app.pid, 1)
+    last = daemon.wait_for_windows(app.pid, 20)
+    assert last["sessions_started"] == first["sessions_started"]
+    assert last["observed"]["wall"] == 1
+    assert daemon.report("-t", "wall").total_of("Basic.Compute") > 0
+
+
+def test_the_sampler_runs_in_bursts_that_are_scaled_to_full_time(lab, runtime):
+    app = lab.start_app(runtime)
+    app.call("Sleepers", 20)
+    daemon = lab.start_daemon("-t", "wall", "--burst-interval", "500ms", "--overhead", "5%", targets=[app.pid],
+                              window="30s")
+    row = daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 4, "bursts")
+    assert 0 < row["observed"]["wall"] < 0.5
+    assert 0 < row["overhead_percent"] <= row["budget_percent"] == 5
+    assert "bursts" in daemon.run("status").stdout
+
+    daemon.run("record", app.pid, "--daemon", "-d", "6s", "-t", "wall", "-o", "slice.folded", "-o", "slice.txt")
+    sleeping = sum(int(line.rpartition(" ")[2]) for line in (daemon.folder / "slice.folded").read_text().splitlines()
+                   if "SleepForever" in line)
+    assert sleeping == pytest.approx(20 * 6e9, rel=0.1)
+    assert "bursts" in (daemon.folder / "slice.txt").read_text()
+
+
+def test_record_listens_all_the_time_unless_given_a_budget(lab, runtime):
+    app = lab.start_app(runtime)
+    assert "bursts" not in lab.dotprof("record", app.pid, "-t", "wall", "-d", "500ms").stdout
+    assert "bursts" in lab.dotprof("record", app.pid, "-t", "wall", "-d", "3s", "--overhead", "1%").stdout
+
+
+@pytest.mark.parametrize("stormy, work", [("alloc", ["Allocate"]), ("exceptions", ["Throw"]),
+                                          ("locks", ["Contend", "Contend", "Contend"])])
+def test_a_storm_moves_its_own_type_to_bursts_until_it_is_over(lab, runtime, stormy, work):
+    app = lab.start_app(runtime, "Throughput")
+    calm = {"alloc": "locks", "exceptions": "locks", "locks": "exceptions"}[stormy]
+    daemon = lab.start_daemon("-t", f"{stormy},{calm}", "--burst-interval", "500ms", "--overhead", "0.1%",
+                              targets=[app.pid])
+    assert daemon.wait_until_attached(app.pid)["observed"][stormy] == 1
+    for command in work:
+        app.call(command)
+    row = daemon.wait_for(app.pid, lambda row: row["observed"][stormy] < 1, "bursts")
+    bursts = row["sessions_started"] + 6
+
+    def stays_in_bursts(row):
+        assert row["observed"][stormy] < 1 and row["observed"][calm] == 1
+        return row["sessions_started"] >= bursts
+    daemon.wait_for(app.pid, stays_in_bursts, "more bursts")
+    app.call("Stop")
+    daemon.wait_for(app.pid, lambda row: row["observed"][stormy] == 1, "the end of the bursts")
+    report = daemon.run("report", "-t", stormy).stdout
+    assert "bursts" in report
+    assert ("lower bounds" in report) == (stormy != "alloc")
+
+
+def test_bursts_keep_their_distance(lab, runtime):
+    app = lab.start_app(runtime)
+    started = time.monotonic()
+    daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
+    row = daemon.wait_for_windows(app.pid, 4)
+    other_sessions = 4  # the main one, its companion, and two rundowns at most
+    assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)

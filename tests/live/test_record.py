@@ -1,0 +1,60 @@
+"""`dotprof record` as a user meets it."""
+
+import os
+import pty
+import re
+import signal
+
+from harness import wait_until
+
+
+def test_it_runs_until_ctrl_c_and_says_what_it_saw_lost_and_wrote(lab, runtime):
+    app = lab.start_app(runtime)
+    app.call("Spin")
+    recording = lab.record(app.pid, "-o", "flame.html")
+    used = app.cpu_seconds()
+    wait_until(lambda: app.cpu_seconds() > used + 0.3, "some work")
+    log = recording.stop().log()
+    assert "until Ctrl-C" in log
+    assert re.search(r"Recorded .*: [1-9][\d,]* samples \(cpu\), 0 events lost", log)
+    assert "profile.folded" in log and "flame.html" in log
+    assert "\r" not in log and recording.output() == ""
+    assert recording.profile().self_share("Basic.Compute") > 0.5
+
+
+def test_it_shows_progress_on_a_terminal(lab, runtime):
+    app = lab.start_app(runtime)
+    screen, terminal = pty.openpty()
+    result = lab.dotprof("record", app.pid, "-d", "1s", stderr=terminal)
+    shown = os.read(screen, 65536).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert re.search(r"\r\x1b\[K[\d.]+ s, [\d,]+ events, 0 lost", shown)
+    assert result.stdout.startswith("== cpu")
+
+
+def test_it_keeps_the_profile_and_its_names_when_the_process_is_killed(lab, runtime):
+    app = lab.start_app(runtime)
+    app.call("Spin")
+    recording = lab.record(app.pid, "-t", "cpu,wall")
+    used = app.cpu_seconds()
+    wait_until(lambda: app.cpu_seconds() > used + 1.5, "some work")
+    app.signal(signal.SIGKILL)
+    assert "until the process ended" in recording.finish().log()
+    assert recording.profile("cpu").total_share("Basic.Compute") > 0.4
+    assert recording.profile("wall").total_of("Basic.Compute") > 0
+
+
+def test_a_command_is_profiled_from_its_start_and_its_status_passed_on(lab, runtime):
+    command = lab.app_command(runtime, "Basic", ("Spin",), ("Sleep", 500), ("Exit", 7))
+    result = lab.dotprof("record", "-t", "cpu,wall", "--", *command, check=False)
+    assert result.returncode == 7
+    assert "Apps.Basic.Compute" in result.stdout
+    assert "System.Threading.Thread.Sleep" in result.stdout
+
+
+def test_a_bad_output_name_is_refused_before_attaching(lab, runtime):
+    app = lab.start_app(runtime)
+    result = lab.dotprof("record", app.pid, "-o", "profile.png", check=False)
+    assert result.returncode == 2
+    assert "Recording" not in result.stderr and ".html" in result.stderr
