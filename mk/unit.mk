@@ -3,7 +3,7 @@ T := *
 UNIT_TESTS := $(basename $(notdir $(sort $(wildcard tests/unit/test_$(T).c))))
 UNIT_PROGRAMS := $(UNIT_TESTS:%=build/unit/%) $(UNIT_TESTS:%=build/asan/unit/%)
 UNIT_SUPPORT := $(filter-out tests/unit/test_%.c,$(wildcard tests/unit/*.c))
-UNIT_LDFLAGS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
+UNIT_LDFLAGS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=emalloc
 UNIT_LIBS = $(shell pkg-config --libs check)
 
 .PHONY: unit

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "daemon/collect/code_events.h"
+#include "daemon/collect/thread_census.h"
 #include "daemon/collect/window.h"
 #include "daemon/profile/profile.h"
 
@@ -19,6 +20,7 @@ struct collect_context {
     struct code_events code;
     struct feeds feeds;
     struct gc_stats *gc;
+    struct thread_census writers;
     struct text_decoder decoder;
     struct window *windows;
     bool reads_thread_times; /* windows get them while the runtime's sampler is the source of CPU samples */

@@ -118,6 +118,7 @@ static void deliver(void *context, const struct event *event) {
     if (pipeline->activities != NULL)
         activities_feed(pipeline->activities, event);
     if (event->kind == EVENT_TRACED) {
+        thread_census_add(&pipeline->context.writers, event->body.capture_thread_id);
         enum feed feed = feed_of(event->body.metadata);
         if (feed != FEED_NONE)
             on_feed_event(pipeline, feed, event);
@@ -205,6 +206,7 @@ void pipeline_free(struct pipeline *pipeline) {
     timeline_free(pipeline->timeline);
     while (pipeline->context.windows != NULL)
         remove_window(pipeline, pipeline->context.windows);
+    thread_census_free(&pipeline->context.writers);
     activities_free(pipeline->activities);
     text_decoder_close(&pipeline->context.decoder);
     gc_stats_free(pipeline->context.gc);

@@ -58,4 +58,9 @@ void *__wrap_realloc(void *memory, size_t size) {
 char *__wrap_strdup(const char *text) {
     return fails_now() ? NULL : __real_strdup(text);
 }
+
+/* check's own allocator, which every assertion calls. */
+void *__wrap_emalloc(size_t size) {
+    return __real_malloc(size);
+}
 /* NOLINTEND */
