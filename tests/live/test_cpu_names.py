@@ -1,0 +1,84 @@
+"""Every frame has its name, and no other's."""
+
+import re
+import subprocess
+
+import pytest
+
+from cpu_recording import KERNEL, NAMELESS_MANAGED, RUNTIME, record_work, wait_for_cpu
+from harness import Folded, wait_until
+from harness.paths import CACHE
+
+SOURCES = pytest.mark.parametrize("source", [KERNEL, RUNTIME], ids=["kernel", "runtime"])
+POWERSHELL = CACHE / "powershell" / "bin" / "pwsh"
+SCRIPT = """'ready'; $null = [Console]::ReadLine()
+while ($true) { 1..200 | ForEach-Object { [pscustomobject]@{ Id = $_; Text = "item $_" -replace 'e', 'E' } } |
+                Where-Object Id -gt 50 | Sort-Object Text | ConvertTo-Json | Out-Null }"""
+
+
+def assert_named(profile: Folded) -> None:
+    assert profile.total_share("[unknown]") < 0.01
+    assert profile.total_share(NAMELESS_MANAGED) < 0.08
+
+
+def test_generated_methods_read_like_csharp(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames")
+    profile, _ = record_work(lab, app, ["Generated"], *KERNEL, seconds=0.7)
+    callers = {stack[-2] for stack in profile.stacks if stack[-1] == "Apps.CpuNames.Work"}
+    assert callers >= {f"Apps.CpuNames.{name}" for name in (
+        "CheckoutAsync", "Items", "Box<Double>.Fill", "WithLambda.lambda#0", "WithLocalFunction.Helper")}
+
+
+def test_a_web_application_under_load_is_named(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames", web=True)
+    profile, _ = record_work(lab, app, ["Web"], *KERNEL, seconds=3)
+    assert profile.total_of(re.compile(r"Kestrel\.Core\..*\.ProcessRequests$")) > 0
+    assert_named(profile)
+
+
+@SOURCES
+def test_framework_code_first_run_after_attaching_is_named(lab, runtime, source):
+    app = lab.start_app(runtime, "CpuNames")
+    profile, _ = record_work(lab, app, ["Framework"], *source, seconds=2)
+    assert profile.total_of("System.Xml.Linq.XDocument.Parse") > 0
+    assert_named(profile)
+
+
+def test_the_daemon_names_precompiled_generic_code_in_the_window_that_first_ran_it(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames", env={"DOTNET_TC_CallCounting": "0"})  # It stays precompiled.
+    daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="1h")
+    wait_until(lambda: daemon.wait_until_attached(app.pid)["sessions_started"] >= 2, "the start rundown")
+    app.call("Framework")
+    daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 3, "a repeated rundown")
+    wait_for_cpu(app, 0.5)
+    app.kill()
+    daemon.stop()
+    profile = daemon.report("-t", "cpu")
+    assert profile.total_of(re.compile(r"^System\.Linq\..*Sorter<")) > 0
+    assert profile.total_share(re.compile(r"\.dll\]$")) < 0.05
+
+
+@pytest.mark.parametrize("assemblies", [False, True], ids=["dynamic-methods", "collectible-assemblies"])
+def test_reused_addresses_never_lend_their_name(lab, runtime, assemblies):
+    app = lab.start_app(runtime, "CpuNames")
+    profile, _ = record_work(lab, app, ["Churn", assemblies], *KERNEL)
+    red, blue = (re.compile(rf"^(Plugin\.)?{colour}\d+$") for colour in ("Red", "Blue"))
+    assert profile.under("CpuNames.CallRed").total_of(red) > 0.1 * profile.total
+    assert profile.under("CpuNames.CallRed").total_of(blue) == 0
+    assert profile.under("CpuNames.CallBlue").total_of(red) == 0
+    assert_named(profile)
+
+
+@pytest.mark.skipif(not POWERSHELL.exists(), reason="PowerShell is not installed")
+def test_powershell_is_named(lab):
+    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "HOME": str(lab.new_folder()),
+             "DOTNET_ROOT": str(POWERSHELL.parents[1] / "lib" / "dotnet")}
+    shell = lab.spawn([POWERSHELL, "-NoProfile", "-NonInteractive", "-Command", SCRIPT], quiet, stdin=subprocess.PIPE,
+                      bufsize=0)
+    wait_until(lambda: shell.assert_running() or "ready" in shell.output(), "PowerShell to start")
+    recording = lab.record(shell.pid, *KERNEL)
+    shell.popen.stdin.write(b"\n")
+    wait_for_cpu(shell, 3)
+    profile = recording.stop().profile()
+    assert profile.total_of(re.compile(r"^System\.Management\.Automation\.")) > 0.2 * profile.total
+    assert_named(profile)
