@@ -85,16 +85,17 @@ static void report(struct cpu_meter *meter) {
     struct cpu_reading reading = {now->time_ns, now->stat.thread_count, now->threads != NULL, .busy_cores = -1};
     if (before->time_ns != 0 && elapsed_ns >= SHORTEST_RATE_NS)
         reading.busy_cores = (double)used_ns / (double)elapsed_ns;
-    struct thread_reading by_thread = {before->time_ns, now->time_ns, .thread_count = now->thread_count};
+    struct thread_reading between = {before->time_ns, now->time_ns, .process_ns = used_ns};
     struct thread_time *used = NULL;
     if (before->threads != NULL && now->threads != NULL &&
         (used = calloc(now->thread_count + 1, sizeof *used)) != NULL) {
         meter->unexplained_ns += used_ns - subtract_threads(before, now, used);
-        by_thread.ended_threads_ns = meter->unexplained_ns > CLOCK_TICK_NOISE_NS ? meter->unexplained_ns : 0;
-        meter->unexplained_ns -= by_thread.ended_threads_ns;
-        by_thread.threads = used;
-        reading.by_thread = &by_thread;
+        between.ended_threads_ns = meter->unexplained_ns > CLOCK_TICK_NOISE_NS ? meter->unexplained_ns : 0;
+        meter->unexplained_ns -= between.ended_threads_ns;
+        between.threads = used;
+        between.thread_count = now->thread_count;
     }
+    reading.used = before->time_ns != 0 ? &between : NULL;
     meter->done(meter->context, &reading);
     free(used);
 }

@@ -11,9 +11,9 @@
 struct cpu_reading {
     int64_t time_ns;
     unsigned threads;
-    bool has_threads;                       /* it was asked for by thread */
-    double busy_cores;                      /* negative until there are two readings far enough apart */
-    const struct thread_reading *by_thread; /* NULL unless this reading and the one before asked for it */
+    bool has_threads;                  /* it was asked for by thread */
+    double busy_cores;                 /* negative until there are two readings far enough apart */
+    const struct thread_reading *used; /* NULL for the first; by thread if this one and the last asked for it */
 };
 
 /* `reading` is NULL if the process is gone or cannot be read. */

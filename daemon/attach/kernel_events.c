@@ -91,18 +91,18 @@ static int list_threads(pid_t pid, struct map *threads) {
 
 static int reserve_descriptors(const struct kernel_events_request *request, size_t threads, struct error *err) {
     size_t needed = request->descriptors_in_use + threads * kernel_rings_count(request->rings);
-    if (needed > KERNEL_MAX_DESCRIPTORS)
+    if (needed > request->max_descriptors)
         return error_set(err, -EMFILE,
-                         "without privilege, %zu threads on %zu CPUs would bring the kernel sampler to %zu "
-                         "descriptors, over its limit of %d; run dotprof as root or with CAP_PERFMON",
-                         threads, kernel_rings_count(request->rings), needed, KERNEL_MAX_DESCRIPTORS);
+                         "without privilege, sampling takes a descriptor for each thread and CPU, which is more than "
+                         "max_perf_descriptors (%zu); raise that, or run dotprof as root or with CAP_PERFMON",
+                         request->max_descriptors);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_max < needed + LEAST_OTHER_DESCRIPTORS)
-        return error_set(err, -EMFILE,
-                         "without privilege, the kernel sampler needs %zu descriptors, which the limit of %ju open "
-                         "files does not leave; raise it, or run dotprof as root or with CAP_PERFMON",
-                         needed, (uintmax_t)limit.rlim_max);
+        return error_set(
+            err, -EMFILE,
+            "without privilege, sampling takes a descriptor for each thread and CPU, which is more than the "
+            "limit on open files leaves; raise that, or run dotprof as root or with CAP_PERFMON");
     limit.rlim_cur = CLAMP(needed + OTHER_DESCRIPTORS, limit.rlim_cur, limit.rlim_max);
     setrlimit(RLIMIT_NOFILE, &limit);
     return 0;
@@ -118,17 +118,15 @@ static int add_threads(struct kernel_events *events, const struct kernel_events_
     return events->count > 0 ? 0 : -ESRCH;
 }
 
-static int explain(int code, pid_t pid, struct error *err) {
+static int explain(int code, struct error *err) {
     if (code == -ENOMEM)
         return error_out_of_memory(err);
     if (code == -ESRCH)
-        return error_set(err, code, "process %d has ended", pid);
+        return error_set(err, code, "the process has ended");
     /* The rings could be opened, so perf events as such are allowed. */
     if (code == -EACCES || code == -EPERM)
         return error_set(err, code,
-                         "the kernel does not let this user sample process %d; run dotprof as that process's user, "
-                         "as root or with CAP_PERFMON",
-                         pid);
+                         "this user may not sample that process; run dotprof as its user, as root or with CAP_PERFMON");
     return kernel_event_explain(code, err);
 }
 
@@ -140,7 +138,7 @@ static int attach(struct kernel_events *events, const struct kernel_events_reque
                                      .sees_kernel = kernel_setting("perf_event_paranoid", 2) < 2};
     int status = list_threads(pid, threads);
     if (status < 0)
-        return explain(status, pid, err);
+        return explain(status, err);
     status = reserve_descriptors(request, threads->count, err);
     if (status < 0)
         return status;
@@ -148,7 +146,7 @@ static int attach(struct kernel_events *events, const struct kernel_events_reque
     status = add_threads(events, request, threads);
     if (status == 0)
         status = list_threads(pid, threads);
-    return status < 0 ? explain(status, pid, err) : threads->count > listed;
+    return status < 0 ? explain(status, err) : threads->count > listed;
 }
 
 int kernel_events_open_process(struct kernel_events *events, const struct kernel_events_request *request, pid_t pid,

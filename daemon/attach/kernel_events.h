@@ -4,9 +4,6 @@
 
 #include "daemon/attach/kernel_rings.h"
 
-/* For all processes together. */
-enum { KERNEL_MAX_DESCRIPTORS = 4096 };
-
 /* All zeros is a closed set. */
 struct kernel_events {
     int *fds;
@@ -23,6 +20,7 @@ struct kernel_events_request {
     int64_t period_ns;
     unsigned max_depth;
     size_t descriptors_in_use; /* by other sets */
+    size_t max_descriptors;
 };
 
 /* Samples every process. Returns 0, or -errno: -EACCES without privilege. */

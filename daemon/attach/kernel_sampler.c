@@ -44,6 +44,7 @@ struct kernel_sampler {
     struct subscription_list buckets[BUCKETS]; /* by pid */
     size_t subscriptions;
     size_t process_descriptors;
+    size_t max_descriptors;
     unsigned max_depth;
     bool is_draining;
 };
@@ -66,7 +67,8 @@ static void close_rings(struct kernel_sampler *sampler) {
 /* Events */
 
 static struct kernel_events_request request_for(const struct kernel_sampler *sampler, int64_t period_ns) {
-    return (struct kernel_events_request){sampler->rings, period_ns, sampler->max_depth, sampler->process_descriptors};
+    return (struct kernel_events_request){sampler->rings, period_ns, sampler->max_depth, sampler->process_descriptors,
+                                          sampler->max_descriptors};
 }
 
 static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) {
@@ -279,17 +281,21 @@ static int start_events(struct kernel_subscription *subscription, struct error *
     return status < 0 ? kernel_event_explain(status, err) : 0;
 }
 
-int kernel_sampler_subscribe(struct kernel_sampler *sampler, pid_t pid, unsigned frequency_hz,
+int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
                              const struct kernel_sink *sink, struct kernel_subscription **subscription,
                              struct error *error) {
+    pid_t pid = request->pid;
     if (pid <= 0)
-        return error_set(error, -ESRCH, "the process is not visible under /proc; share its PID namespace");
+        return error_set(
+            error, -ESRCH,
+            "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
+    sampler->max_descriptors = request->max_descriptors;
     struct kernel_subscription *added = calloc(1, sizeof *added);
     if (added == NULL)
         return error_out_of_memory(error);
     added->sampler = sampler;
     added->pid = pid;
-    added->period_ns = NS_PER_SECOND / MAX(frequency_hz, 1);
+    added->period_ns = NS_PER_SECOND / MAX(request->frequency_hz, 1);
     added->sink = *sink;
     added->span_start_ns = clock_monotonic();
     kernel_threads_reset(&added->threads, pid);

@@ -39,9 +39,15 @@ struct kernel_sampler *kernel_sampler_new(uv_loop_t *loop);
 /* Unsubscribe everything first. The loop must run once more to release its handles. Accepts NULL. */
 void kernel_sampler_close(struct kernel_sampler *sampler);
 
-/* Samples every present and future thread of `pid` (under our /proc) at least `frequency_hz` times per CPU second.
- * Returns 0, or -errno with the reason and the remedy in `error`, fit to be shown beside the fallback. */
-int kernel_sampler_subscribe(struct kernel_sampler *sampler, pid_t pid, unsigned frequency_hz,
+struct kernel_request {
+    pid_t pid;              /* under our /proc; 0 if it is not there */
+    unsigned frequency_hz;  /* the least number of samples per second of CPU time */
+    size_t max_descriptors; /* that all processes together may take without privilege */
+};
+
+/* Samples every present and future thread of a process. Returns 0, or -errno with the reason and the remedy in
+ * `error`, worded to follow "but". */
+int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
                              const struct kernel_sink *sink, struct kernel_subscription **subscription,
                              struct error *error);
 

@@ -62,8 +62,8 @@ void native_loader_free(struct native_loader *loader) {
     free(loader);
 }
 
-bool native_loader_is_wanted(const struct symbols *symbols) {
-    return symbols_map_is_wanted(symbols, clock_monotonic());
+bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance) {
+    return symbols_map_is_wanted(symbols, is_last_chance ? INT64_MAX : clock_monotonic());
 }
 
 /* Merely opening a device or a FIFO can block or act, so look first. Takes over `located`, an O_PATH descriptor. */
@@ -132,9 +132,11 @@ static void name_address(struct native_refresh *refresh, const struct mapping *m
     uint64_t file_start = mapping->start - mapping->file_offset;
     struct precompiled_function function;
     if (image == NULL)
-        precompiled_add(&refresh->precompiled, mapping->start, (uint32_t)(mapping->end - mapping->start), "");
-    else if (ready_to_run_find(image, address - file_start, &function) &&
-             function.file_offset >= mapping->file_offset &&
+        precompiled_add(&refresh->precompiled, mapping->start, (uint32_t)(mapping->end - mapping->start),
+                        PRECOMPILED_UNREADABLE);
+    else if (!ready_to_run_find(image, address - file_start, &function))
+        precompiled_add(&refresh->precompiled, address, 1, PRECOMPILED_STUB);
+    else if (function.file_offset >= mapping->file_offset &&
              file_start + function.file_offset + function.size <= mapping->end)
         precompiled_add(&refresh->precompiled, file_start + function.file_offset, function.size, function.name);
     precompiled_add(&refresh->precompiled, address, 1, "");

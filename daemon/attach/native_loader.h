@@ -18,8 +18,9 @@ struct native_loader *native_loader_new(uv_loop_t *loop);
 /* Cancel or await every refresh first. Tables that it has filled remain valid. */
 void native_loader_free(struct native_loader *loader);
 
-/* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick. */
-bool native_loader_is_wanted(const struct symbols *symbols);
+/* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick.
+ * Except at the last chance, addresses outside the map call for one ever more seldom while it brings nothing new. */
+bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance);
 
 /* Reads the map of `pid` (under our /proc) and the files that look-ups have hit, updates `symbols` on the loop,
  * then calls `done`, never from inside this call. A process that is gone or unreadable keeps its last map.

@@ -8,7 +8,8 @@
 
 enum { MAX_HOPELESS = 16384 };
 
-void rundown_policy_begin_survey(struct rundown_policy *policy, int64_t complete_ns) {
+void rundown_policy_begin_survey(struct rundown_policy *policy, int64_t complete_ns, bool has_map) {
+    policy->has_map = has_map;
     policy->complete_ns = complete_ns;
     policy->hopeful = 0;
 }
@@ -19,11 +20,14 @@ static bool lacks_load_events(const struct rundown_policy *policy) {
 
 void rundown_policy_see(void *context, uint64_t address, int64_t seen_ns, const struct symbol *symbol) {
     struct rundown_policy *policy = context;
-    bool may_be_precompiled = symbol->kind == SYMBOL_ASSEMBLY || symbol->kind == SYMBOL_UNMAPPED;
-    if (!may_be_precompiled || map_find(&policy->hopeless, address) != NULL)
+    /* An answer that is not final may yet come from the assembly's file, which costs the process nothing. */
+    bool may_be_precompiled =
+        policy->has_map ? symbol->kind == SYMBOL_ASSEMBLY && symbol->final : symbol->kind == SYMBOL_UNMAPPED;
+    uint64_t key = symbol->start != 0 ? symbol->start : address;
+    if (!may_be_precompiled || map_find(&policy->hopeless, key) != NULL)
         return;
     if (seen_ns < policy->complete_ns)
-        (void)map_insert_within(&policy->hopeless, address, MAX_HOPELESS);
+        (void)map_insert_within(&policy->hopeless, key, MAX_HOPELESS);
     else
         policy->hopeful++;
 }

@@ -1,7 +1,7 @@
 /* Decides when unnamed code is worth another rundown. Pure.
  *
- * Precompiled methods send no load event, so only a rundown names those that first run after attaching. But some
- * addresses are in no method at all, and they must not cause rundowns for ever. */
+ * Precompiled methods send no load event, so those that first run after attaching need a rundown, unless their file
+ * names them. But some addresses are in no method at all, and they must not cause rundowns for ever. */
 #ifndef DOTPROF_ATTACH_RUNDOWN_POLICY_H
 #define DOTPROF_ATTACH_RUNDOWN_POLICY_H
 
@@ -14,12 +14,13 @@ struct rundown_policy {
     int64_t names_lost_ns; /* when load events were last missed */
     int64_t not_before_ns;
     int64_t back_off_ns;
-    struct map hopeless; /* addresses that a rundown has failed to name */
-    size_t hopeful;      /* in the last survey */
+    struct map hopeless; /* functions, or else addresses, that a rundown has failed to name */
+    bool has_map;
+    size_t hopeful; /* in the last survey */
 };
 
 /* A survey shows every unnamed address, with the policy as the context. */
-void rundown_policy_begin_survey(struct rundown_policy *policy, int64_t complete_ns);
+void rundown_policy_begin_survey(struct rundown_policy *policy, int64_t complete_ns, bool has_map);
 void rundown_policy_see(void *policy, uint64_t address, int64_t seen_ns, const struct symbol *symbol);
 
 /* Load events were lost, or nobody was listening. */

@@ -7,7 +7,9 @@
 
 /* What a thread used since the last reading is lost to it if it ends, but reading every thread has a cost. */
 #define READING_INTERVAL_NS (3 * NS_PER_SECOND)
-#define FIRST_READINGS_INTERVAL_NS (NS_PER_SECOND / 2)
+#define SHORT_INTERVAL_NS (NS_PER_SECOND / 2)
+#define INTERVAL_PER_THREAD_NS (10 * NS_PER_MS)
+#define BUSY_CORES 0.05
 
 static void on_sample(void *context, const struct kernel_sample *sample) {
     struct target *target = context;
@@ -41,12 +43,11 @@ static void on_lost(void *context, uint64_t records) {
 static void subscribe(struct target *target, int64_t now_ns) {
     struct target_cpu *cpu = &target->cpu;
     struct kernel_sink sink = {on_sample, on_lost, target};
-    if (target->candidate.proc_pid == 0) {
-        error_set(&cpu->refusal, -ESRCH,
-                  "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
-    } else if (kernel_sampler_subscribe(target->group->kernel, target->candidate.proc_pid,
-                                        target->settings.cpu_frequency, &sink, &cpu->subscription,
-                                        &cpu->refusal) == 0) {
+    struct kernel_request request = {target->candidate.proc_pid, target->settings.cpu_frequency,
+                                     target->settings.max_perf_descriptors};
+    if (kernel_sampler_subscribe(target->group->kernel, &request, &sink, &cpu->subscription, &cpu->refusal) == 0) {
+        cpu->has_gaps = !kernel_subscription_sees_kernel(cpu->subscription);
+        cpu->frequency = request.frequency_hz;
         cpu->refusal.code = 0;
         cpu->source.settled_ns = now_ns;
         pipeline_listen(target->pipeline, now_ns, cpu->source.id, FEED_BIT(FEED_KERNEL));
@@ -79,8 +80,8 @@ static void on_reading(void *context, const struct cpu_reading *reading) {
         cpu->threads = reading->threads;
         cpu->busy_cores = reading->busy_cores >= 0 ? reading->busy_cores : cpu->busy_cores;
         cpu->threads_read_ns = reading->has_threads ? reading->time_ns : 0;
-        if (reading->by_thread != NULL)
-            pipeline_add_thread_times(target->pipeline, reading->by_thread);
+        if (reading->used != NULL && (reading->used->threads != NULL || cpu->has_gaps))
+            pipeline_add_thread_times(target->pipeline, reading->used);
     }
     if (target->stopped_ns != 0)
         target_wake_at(target, 0);
@@ -93,11 +94,18 @@ void target_cpu_init(struct target *target) {
                                           target->candidate.start_ticks, on_reading, target);
 }
 
+static int64_t reading_interval(const struct target *target, bool by_thread, int64_t now_ns) {
+    if (now_ns - target->started_ns < NS_PER_SECOND)
+        return SHORT_INTERVAL_NS;
+    if (!by_thread || target->cpu.busy_cores < BUSY_CORES)
+        return READING_INTERVAL_NS;
+    return CLAMP(target->cpu.threads * INTERVAL_PER_THREAD_NS, SHORT_INTERVAL_NS, READING_INTERVAL_NS);
+}
+
 static void step_meter(struct target *target, bool by_thread, int64_t now_ns) {
     struct target_cpu *cpu = &target->cpu;
     pipeline_expect_thread_times(target->pipeline, by_thread && cpu->meter != NULL);
-    bool is_new = now_ns - target->started_ns < NS_PER_SECOND;
-    bool is_due = now_ns - cpu->read_ns >= (is_new ? FIRST_READINGS_INTERVAL_NS : READING_INTERVAL_NS);
+    bool is_due = now_ns - cpu->read_ns >= reading_interval(target, by_thread, now_ns);
     /* A change of source needs a reading on either side of it. */
     bool is_changing = by_thread != (cpu->threads_read_ns != 0);
     if (cpu->meter != NULL && (is_due || is_changing))
@@ -109,12 +117,14 @@ void target_cpu_step(struct target *target, int64_t now_ns) {
     struct plan_input input = target_plan_input(target);
     bool wants_cpu = ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_CPU)) != 0;
     bool wants_kernel = wants_cpu && target->settings.cpu_source != CPU_SOURCE_RUNTIME;
+    if (cpu->subscription != NULL && (!wants_kernel || cpu->frequency != target->settings.cpu_frequency))
+        unsubscribe(target, now_ns);
     if (wants_kernel && cpu->subscription == NULL && cpu->refusal.code == 0)
         subscribe(target, now_ns);
-    else if (!wants_kernel && cpu->subscription != NULL)
-        unsubscribe(target, now_ns);
     if (cpu->subscription != NULL)
         cpu->source.settled_ns = MAX(cpu->source.settled_ns, target->group->kernel_drained_ns);
+    else if (target->stopped_ns == 0)
+        cpu->has_gaps = false;
     if (target->stopped_ns != 0)
         (void)target_cpu_covers(target, target->stopped_ns);
     else
@@ -123,9 +133,10 @@ void target_cpu_step(struct target *target, int64_t now_ns) {
 
 bool target_cpu_covers(struct target *target, int64_t time_ns) {
     struct target_cpu *cpu = &target->cpu;
-    if (cpu->meter == NULL || cpu->threads_read_ns == 0 || cpu->threads_read_ns >= time_ns)
+    bool by_thread = cpu->threads_read_ns != 0;
+    if (cpu->meter == NULL || cpu->read_ns >= time_ns || (!by_thread && !cpu->has_gaps))
         return true;
-    cpu_meter_read(cpu->meter, true);
+    cpu_meter_read(cpu->meter, by_thread);
     return false;
 }
 

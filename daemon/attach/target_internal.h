@@ -58,6 +58,8 @@ struct target_cpu {
     struct kernel_subscription *subscription;
     struct timeline_source source;
     struct error refusal; /* why the kernel cannot be used; code 0 if it can, or was not tried */
+    unsigned frequency;   /* of the subscription */
+    bool has_gaps;        /* it lacks the kernel's own work, so the process's total must tell what it misses */
     uint64_t samples;
     struct cpu_meter *meter; /* NULL if the process is out of sight, or gone */
     int64_t read_ns;         /* of the latest reading */
@@ -74,6 +76,7 @@ struct target_names {
     bool has_had_last_rundown;
     struct native_refresh *refresh;
     int64_t refreshed_ns;
+    int64_t refreshed_before_ns; /* the time before that */
 };
 
 struct target_costs {

@@ -3,7 +3,7 @@
 #include "daemon/attach/target_internal.h"
 
 #define SURVEY_INTERVAL_NS (NS_PER_SECOND / 2)
-#define REFRESH_INTERVAL_NS (NS_PER_SECOND / 2)
+#define REFRESH_INTERVAL_NS (NS_PER_SECOND / 4)
 #define COMMAND_START_UP_NS (2 * NS_PER_SECOND)
 #define LAST_RUNDOWN_PATIENCE_NS (5 * NS_PER_SECOND)
 
@@ -13,7 +13,8 @@ static const struct code_events *code_of(const struct target *target) {
 
 static void survey(struct target *target, int64_t now_ns) {
     target->names.surveyed_ns = now_ns;
-    rundown_policy_begin_survey(&target->names.policy, code_of(target)->complete_rundown_ns);
+    rundown_policy_begin_survey(&target->names.policy, code_of(target)->complete_rundown_ns,
+                                symbols_has_map(code_of(target)->symbols));
     pipeline_name_pending(target->pipeline, rundown_policy_see, &target->names.policy);
 }
 
@@ -59,16 +60,16 @@ static void on_refreshed(void *context) {
     struct target *target = context;
     target->names.refresh = NULL;
     survey(target, clock_monotonic());
-    if (target->stopped_ns != 0)
-        target_wake_at(target, 0);
+    target_wake_at(target, 0);
 }
 
-static bool wants_refresh(const struct target *target) {
+static bool wants_refresh(const struct target *target, bool is_last_chance) {
     return target->candidate.proc_pid != 0 && !target->process_exited &&
-           native_loader_is_wanted(code_of(target)->symbols);
+           native_loader_is_wanted(code_of(target)->symbols, is_last_chance);
 }
 
 static void refresh(struct target *target, int64_t now_ns) {
+    target->names.refreshed_before_ns = target->names.refreshed_ns;
     target->names.refreshed_ns = now_ns;
     target->names.refresh = native_loader_refresh(target->group->loader, target->candidate.proc_pid,
                                                   code_of(target)->symbols, on_refreshed, target);
@@ -82,7 +83,7 @@ void target_names_step(struct target *target, int64_t now_ns) {
         survey(target, now_ns);
     if (names->requested_ns == 0 && wants_rundown(target, now_ns))
         start_rundown(target, now_ns);
-    if (names->refresh == NULL && now_ns - names->refreshed_ns >= REFRESH_INTERVAL_NS && wants_refresh(target))
+    if (names->refresh == NULL && now_ns - names->refreshed_ns >= REFRESH_INTERVAL_NS && wants_refresh(target, false))
         refresh(target, now_ns);
 }
 
@@ -93,7 +94,7 @@ bool target_names_are_ready(struct target *target, int64_t closed_ns) {
     int64_t now_ns = clock_monotonic();
     survey(target, now_ns);
     /* One refresh finds a library in the map, and the next reads it. More are not worth a wait. */
-    if (wants_refresh(target) && names->refreshed_ns - closed_ns < 2 * NS_PER_SECOND) {
+    if (wants_refresh(target, true) && names->refreshed_before_ns < closed_ns) {
         refresh(target, now_ns);
     } else if (wants_rundown(target, now_ns) || wants_last_rundown(target, now_ns)) {
         names->has_had_last_rundown = target->stopped_ns != 0;

@@ -3,15 +3,20 @@
  * A kernel sample stands for a fixed amount of CPU time. The runtime samples every thread, running or not, so its
  * samples only say where a thread was: those that wait are dropped, and the thread's CPU time is spread over the rest.
  * Without thread times, the rest count by their wall-clock time, as an estimate. */
+#include "base/clock.h"
+#include "base/macros.h"
+#include "daemon/collect/cpu_spread.h"
 #include "daemon/collect/gc_stats.h"
 #include "daemon/collect/native_stack.h"
 #include "daemon/collect/sampler_rounds.h"
 #include "daemon/collect/waits.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* /proc counts a process's time in ticks, and samples stand for it only on average: a smaller gap is noise. */
+#define SMALLEST_GAP_NS (30 * NS_PER_MS)
 
 enum mark {
     MARK_THREAD = (1 << 24) - 1, /* Linux thread ids have 22 bits */
@@ -32,12 +37,16 @@ static struct thread_frame thread_frame(const char *thread_name) {
     return frame;
 }
 
+static bool is_collector_thread(const char *name) {
+    return strcmp(name, ".NET Server GC") == 0 || strcmp(name, ".NET BGC") == 0 || strcmp(name, ".NET Background") == 0;
+}
+
 static void on_kernel_sample(struct collect_context *context, const struct event *event) {
     struct kernel_payload kernel;
     memcpy(&kernel, event->body.payload, sizeof kernel);
-    bool in_collection = gc_stats_paused(context->gc) || strcmp(kernel.thread_name, ".NET BGC") == 0 ||
-                         strcmp(kernel.thread_name, ".NET Server GC") == 0;
+    bool in_collection = gc_stats_paused(context->gc) || is_collector_thread(kernel.thread_name);
     struct thread_frame thread = thread_frame(kernel.thread_name);
+    uint64_t mended[NETTRACE_STACK_DEPTH_MAX];
     struct sample sample = {
         .stack = {event->body.time_ns, event->body.stack, event->body.stack_depth, .exact_leaf = true,
                   .leaf = thread.name},
@@ -46,6 +55,7 @@ static void on_kernel_sample(struct collect_context *context, const struct event
         .count = 1,
         .value = kernel.period_ns,
     };
+    native_stack_restore_caller(context->code.symbols, &sample.stack, kernel.link, mended);
     collect_sample(context, PROFILE_CPU, FEED_KERNEL, &sample);
 }
 
@@ -78,8 +88,7 @@ static void on_gap(void *state, unsigned feeds) {
 }
 
 struct weighing {
-    const struct thread_times *times;
-    int64_t *running_samples; /* by position in `times`; the last is for threads that ended unread */
+    struct cpu_spread *spread; /* NULL without thread times */
     bool trusts_external_flag;
 };
 
@@ -91,12 +100,8 @@ static bool is_running(const struct weighing *weighing, const struct frames *fra
 static bool count_running(void *context, struct frames *frames, struct named_stack *stack) {
     struct weighing *weighing = context;
     if ((stack->mark & MARK_KERNEL_SOURCE) == 0 && is_running(weighing, frames, stack))
-        weighing->running_samples[thread_times_find(weighing->times, stack->mark & MARK_THREAD)] += stack->count;
+        cpu_spread_count(weighing->spread, stack->mark & MARK_THREAD, stack->count);
     return true;
-}
-
-static int64_t thread_cpu_ns(const struct thread_times *times, size_t position) {
-    return position < times->count ? times->threads[position].cpu_ns : times->ended_threads_ns;
 }
 
 static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
@@ -110,28 +115,43 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
     }
     if (!is_running(weighing, frames, stack))
         return false;
-    if (weighing->running_samples != NULL) {
-        size_t thread = thread_times_find(weighing->times, stack->mark & MARK_THREAD);
-        stack->value = llround((double)thread_cpu_ns(weighing->times, thread) * (double)stack->count /
-                               (double)weighing->running_samples[thread]);
-    }
+    if (weighing->spread != NULL)
+        stack->value = cpu_spread_weigh(weighing->spread, stack->mark & MARK_THREAD, stack->count, stack->value);
     return stack->value > 0;
 }
 
-static int finish_with_thread_times(struct window *window, struct profile *profile, struct error *err) {
+static int finish_with_thread_times(struct window *window, bool from_kernel, double burst_scale,
+                                    struct profile *profile, struct error *err) {
     const struct thread_times *times = &window->thread_times;
-    struct weighing weighing = {times, .running_samples = calloc(times->count + 1, sizeof(int64_t))};
-    if (weighing.running_samples == NULL)
+    int64_t unread_ns = from_kernel ? 0 : MAX(window->end_ns - times->read_ns, 0);
+    struct cpu_spread spread;
+    if (!cpu_spread_init(&spread, times, (double)unread_ns / (double)MAX(window->end_ns - window->start_ns, 1)))
         return error_out_of_memory(err);
+    struct weighing weighing = {.spread = &spread};
     window_visit(window, PROFILE_CPU, count_running, &weighing);
-    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &weighing}, profile);
-    for (size_t i = 0; i <= times->count; i++) {
-        if (weighing.running_samples[i] == 0)
-            collect_add_label(profile, i < times->count ? thread_frame(times->threads[i].name).name : "[ended threads]",
-                              0, thread_cpu_ns(times, i));
-    }
-    free(weighing.running_samples);
-    return 0;
+    window_drain(window, &(struct window_drain){burst_scale, .shape = shape, .context = &weighing}, profile);
+    for (size_t i = 0; i < times->count; i++)
+        if (spread.samples[i] == 0)
+            collect_add_label(profile, thread_frame(times->threads[i].name).name, 0, times->threads[i].cpu_ns);
+    if (spread.ended_left_ns >= SMALLEST_GAP_NS)
+        collect_add_label(profile, "[ended threads]", 0, spread.ended_left_ns);
+    cpu_spread_free(&spread);
+    if (unread_ns == 0)
+        return 0;
+    return profile_add_note(
+        profile, "The process ended between two readings of its CPU time, so its last moments are an estimate.", err);
+}
+
+static int finish_from_kernel(struct window *window, struct profile *profile, struct error *err) {
+    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &(struct weighing){0}}, profile);
+    int64_t gap_ns = window->thread_times.process_ns - profile_total_value(profile);
+    if (gap_ns < SMALLEST_GAP_NS)
+        return 0;
+    collect_add_label(profile, "[not sampled]", 0, gap_ns);
+    return profile_add_note(profile,
+                            "[not sampled] is time in the kernel and in very short threads. To see where it goes, run "
+                            "dotprof as root or with CAP_PERFMON.",
+                            err);
 }
 
 /* .NET 9 and early builds of 10 flag nearly all running code as external. */
@@ -160,12 +180,10 @@ static int finish(const struct collect_context *context, struct window *window, 
     bool from_kernel = window->feeds[FEED_KERNEL].listened_ns > 0;
     collect_set_source(profile, from_kernel ? "kernel" : "runtime");
     double burst_scale = window_describe_feed(window, from_kernel ? FEED_KERNEL : FEED_SAMPLER, profile);
-    if (window->thread_times.known)
-        return finish_with_thread_times(window, profile, err);
-    if (!from_kernel)
-        return finish_as_estimate(context, window, burst_scale, profile, err);
-    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &(struct weighing){0}}, profile);
-    return 0;
+    if (window->thread_times.read_ns != 0)
+        return finish_with_thread_times(window, from_kernel, burst_scale, profile, err);
+    return from_kernel ? finish_from_kernel(window, profile, err)
+                       : finish_as_estimate(context, window, burst_scale, profile, err);
 }
 
 const struct collector CPU_COLLECTOR = {

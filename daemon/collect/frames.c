@@ -25,7 +25,7 @@ struct pending_frame {
 
 struct cached_address {
     uint64_t address;
-    uint32_t generation; /* of the symbols, plus 1 */
+    uint32_t generation; /* of the symbols, plus 1: for a named frame, of their reuses */
     uint32_t frame;
 };
 
@@ -84,6 +84,10 @@ uint32_t frames_label(struct frames *frames, const char *name) {
     return intern_label(frames, name, "");
 }
 
+static bool is_pending(uint32_t id) {
+    return (id & FRAME_PENDING_BIT) != 0;
+}
+
 static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns) {
     const uint64_t *known = map_find(&frames->pending_by_address, address);
     if (known != NULL)
@@ -113,14 +117,17 @@ static size_t frames_of_addresses(struct frames *frames, const struct raw_stack 
     if (frames->cache == NULL)
         frames->cache = calloc(CACHED_ADDRESSES, sizeof *frames->cache);
     uint32_t generation = (uint32_t)symbols_generation(frames->symbols) + 1;
+    uint32_t reuses = (uint32_t)symbols_reuse_generation(frames->symbols) + 1;
     struct cached_address uncached = {0};
     for (size_t i = 0; i < stack->depth; i++) {
         /* A return address can lie just past its method. The top bit keeps nonsense away from MAP_NO_KEY. */
         uint64_t address = (stack->addresses[i] - (i > 0 || !stack->exact_leaf)) & INT64_MAX;
         struct cached_address *cached =
             frames->cache != NULL ? &frames->cache[map_slot(address, CACHED_ADDRESSES)] : &uncached;
-        if (cached->address != address || cached->generation != generation)
-            *cached = (struct cached_address){address, generation, look_up(frames, address, stack->time_ns)};
+        if (cached->address != address || cached->generation != (is_pending(cached->frame) ? generation : reuses)) {
+            uint32_t frame = look_up(frames, address, stack->time_ns);
+            *cached = (struct cached_address){address, is_pending(frame) ? generation : reuses, frame};
+        }
         out[i] = cached->frame;
     }
     return stack->depth;
@@ -141,12 +148,12 @@ size_t frames_of_stack(struct frames *frames, const struct raw_stack *stack, uin
 }
 
 uint32_t frames_resolve(const struct frames *frames, uint32_t id) {
-    return (id & FRAME_PENDING_BIT) != 0 ? frames->pending[id & ~FRAME_PENDING_BIT].frame : id;
+    return is_pending(id) ? frames->pending[id & ~FRAME_PENDING_BIT].frame : id;
 }
 
 uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) {
     id = frames_resolve(from, id);
-    if ((id & FRAME_PENDING_BIT) != 0) {
+    if (is_pending(id)) {
         const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
         return look_up(to, pending->address, pending->seen_ns);
     }
@@ -157,7 +164,7 @@ uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) 
 static void look_up_pending(struct frames *frames, bool takes_any_name, unnamed_visitor *visit, void *context) {
     for (size_t i = 0; i < frames->pending_count && frames->pending_by_address.count > 0; i++) {
         struct pending_frame *pending = &frames->pending[i];
-        if ((pending->frame & FRAME_PENDING_BIT) == 0)
+        if (!is_pending(pending->frame))
             continue;
         struct symbol symbol;
         symbols_lookup(frames->symbols, pending->address, pending->seen_ns, &symbol);

@@ -4,6 +4,24 @@
 
 #include <string.h>
 
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
+                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]) {
+    if (stack->depth < 2 || stack->depth >= NETTRACE_STACK_DEPTH_MAX || link == stack->addresses[1])
+        return;
+    /* Stubs never have a frame. In other code the word may be a stale local, which in the C library is hardly
+     * ever a method's address. */
+    struct symbol symbol;
+    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &symbol);
+    if ((symbol.kind != SYMBOL_STUB && symbol.role != LIBRARY_LIBC) ||
+        !symbols_is_managed(symbols, link - 1, stack->time_ns))
+        return;
+    room[0] = stack->addresses[0];
+    room[1] = link;
+    memcpy(room + 2, stack->addresses + 1, (stack->depth - 1) * sizeof *room);
+    stack->addresses = room;
+    stack->depth++;
+}
+
 static bool is_managed(struct frame_facts frame) {
     return !frame.is_label && (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY);
 }
@@ -23,9 +41,11 @@ static void replace_leaves(struct named_stack *stack, size_t count, uint32_t fra
 static bool trim_to_root(const struct frames *frames, struct named_stack *stack) {
     while (stack->depth > 1 && frames_facts(frames, stack->frames[stack->depth - 1]).kind == SYMBOL_UNMAPPED)
         stack->depth--;
-    if (stack->depth < 2)
-        return false;
+    if (stack->depth == 0 || !symbols_has_map(frames->symbols)) /* a thread's last moments; or no way to tell */
+        return true;
     struct frame_facts outermost = frames_facts(frames, stack->frames[stack->depth - 1]);
+    if (stack->depth == 1)
+        return strstr(outermost.name, "clone") != NULL;
     return has_role(outermost, LIBRARY_LIBC) || has_role(outermost, LIBRARY_HOST);
 }
 

@@ -4,6 +4,11 @@
 
 #include "daemon/collect/window.h"
 
+/* A leaf without a frame hides its caller from the chain. Where that is certain, puts `link` (see kernel_sample) in
+ * its place: the stack then points to `room`. */
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
+                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]);
+
 struct chain_facts {
     bool in_kernel;
     bool depth_limited;

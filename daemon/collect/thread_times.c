@@ -32,11 +32,16 @@ void thread_times_add(struct thread_times *times, const struct thread_reading *r
     if (overlap_ns <= 0)
         return;
     double share = (double)overlap_ns / (double)(reading->until_ns - reading->from_ns);
-    times->known = true;
+    if (reading->threads == NULL) {
+        times->process_ns += llround(share * (double)reading->process_ns);
+        return;
+    }
+    times->read_ns = reading->until_ns;
     times->ended_threads_ns += llround(share * (double)reading->ended_threads_ns);
     for (size_t i = 0; i < reading->thread_count; i++) {
         struct thread_time thread = reading->threads[i];
         thread.cpu_ns = llround(share * (double)thread.cpu_ns);
+        thread.read_ns = reading->until_ns;
         add_thread(times, thread);
     }
 }

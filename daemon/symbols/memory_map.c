@@ -29,7 +29,7 @@ static enum symbol_kind kind_of(const char *path) {
     if (strcmp(path, "[vdso]") == 0)
         return SYMBOL_LIBRARY;
     if (*path != '/' || text_starts_with(path, "/memfd:"))
-        return SYMBOL_CODE_HEAP;
+        return SYMBOL_STUB;
     const char *dot = strrchr(path, '.');
     bool is_assembly = dot != NULL && (strcasecmp(dot, ".dll") == 0 || strcasecmp(dot, ".exe") == 0);
     return is_assembly ? SYMBOL_ASSEMBLY : SYMBOL_LIBRARY;
@@ -58,7 +58,7 @@ static char *parse_line(char *line, struct mapping *mapping) {
 }
 
 static bool name_mapping(struct mapping *mapping, const char *path, const char *executable) {
-    if (mapping->kind == SYMBOL_CODE_HEAP)
+    if (mapping->kind == SYMBOL_STUB)
         return true;
     char file_name[NAME_MAX + 1];
     text_copy(file_name, sizeof file_name, *path == '/' ? text_base_name(path) : "vdso");
@@ -76,8 +76,7 @@ int memory_map_parse(struct memory_map *map, char *text, const char *executable)
         struct mapping *last = map->count > 0 ? &map->mappings[map->count - 1] : NULL;
         if (path == NULL || (last != NULL && mapping.start < last->end)) /* the map changed while it was read */
             continue;
-        if (last != NULL && last->end == mapping.start && last->kind == SYMBOL_CODE_HEAP &&
-            mapping.kind == SYMBOL_CODE_HEAP) {
+        if (last != NULL && last->end == mapping.start && last->kind == SYMBOL_STUB && mapping.kind == SYMBOL_STUB) {
             last->end = mapping.end;
             continue;
         }
@@ -106,7 +105,7 @@ bool memory_map_inherit(struct memory_map *map, struct memory_map *former) {
     bool any_gone = false;
     for (size_t i = 0; i < former->count; i++) {
         struct mapping *old = &former->mappings[i];
-        if (old->kind == SYMBOL_CODE_HEAP)
+        if (old->kind == SYMBOL_STUB)
             continue;
         struct mapping *same = memory_map_find(map, old->start);
         if (same == NULL || same->start != old->start || same->inode != old->inode ||
@@ -119,6 +118,13 @@ bool memory_map_inherit(struct memory_map *map, struct memory_map *former) {
         }
     }
     return any_gone;
+}
+
+uint64_t memory_map_size(const struct memory_map *map) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < map->count; i++)
+        size += map->mappings[i].end - map->mappings[i].start;
+    return size;
 }
 
 size_t memory_map_bytes(const struct memory_map *map) {

@@ -17,7 +17,7 @@ struct mapping {
     uint64_t end;
     uint64_t file_offset;
     uint64_t inode;
-    enum symbol_kind kind; /* SYMBOL_LIBRARY, SYMBOL_ASSEMBLY or SYMBOL_CODE_HEAP */
+    enum symbol_kind kind; /* SYMBOL_LIBRARY, SYMBOL_ASSEMBLY or SYMBOL_STUB */
     enum library_role role;
     enum library_state state;
     bool is_deleted;         /* the path now names another file, or none */
@@ -45,6 +45,10 @@ struct mapping *memory_map_find(const struct memory_map *map, uint64_t address);
 /* Moves what is known of libraries that are still in place from `former` to `map`. Returns whether any is not. */
 bool memory_map_inherit(struct memory_map *map, struct memory_map *former);
 
+/* Of the executable memory. */
+uint64_t memory_map_size(const struct memory_map *map);
+
+/* Of the map itself. */
 size_t memory_map_bytes(const struct memory_map *map);
 
 /* Leaves an empty map. */

@@ -4,10 +4,14 @@
 
 #include "daemon/symbols/address_index.h"
 
+/* Names of ranges that are no function. */
+#define PRECOMPILED_STUB "[stub]"
+#define PRECOMPILED_UNREADABLE "[unreadable]"
+
 struct precompiled_range {
     uint64_t start; /* the index's key */
     uint32_t size;
-    char name[]; /* "" if the file does not tell */
+    char name[]; /* "" for a function that the file does not name */
 };
 
 /* All zeros is empty. */

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A broken call chain holds addresses that no map will ever explain, so they must not cause a read at every tick. */
-#define UNMAPPED_REREAD_NS (500 * NS_PER_MS)
+/* A broken call chain holds addresses that no map explains, so reads that find nothing new grow ever rarer. */
+#define FIRST_REREAD_NS (200 * NS_PER_MS)
 
 /* A library can be unloaded and its addresses reused without any address being unmapped. */
 #define MAP_LIFETIME_NS (10 * NS_PER_SECOND)
@@ -24,7 +24,8 @@ struct symbols {
     struct method_map *methods;
     struct memory_map map;
     int64_t map_time_ns;
-    bool has_map; /* or has tried */
+    int64_t reread_ns;
+    bool has_tried_map;
     bool is_unreadable;
     bool wants_map;
     bool wants_library;
@@ -89,12 +90,16 @@ static void name_in_assembly(struct symbols *symbols, uint64_t address, struct s
         range != NULL || symbols->is_unreadable || precompiled_bytes(&symbols->precompiled) > PRECOMPILED_LIMIT_BYTES;
     if (!symbol->final)
         map_insert_within(&symbols->wanted_addresses, address, SYMBOLS_WANTED_ADDRESSES);
-    if (range == NULL || range->name[0] == '\0')
+    if (range == NULL || strcmp(range->name, PRECOMPILED_UNREADABLE) == 0)
         return;
+    symbol->start = range->start;
+    if (range->name[0] == '\0')
+        return;
+    enum symbol_kind kind = strcmp(range->name, PRECOMPILED_STUB) == 0 ? SYMBOL_STUB : SYMBOL_METHOD;
     snprintf(symbols->module, sizeof symbols->module, "%.*s", (int)(strlen(symbol->module) - strlen(".dll")),
              symbol->module);
-    *symbol = (struct symbol){SYMBOL_METHOD,        range->name,   symbols->module,
-                              .module_known = true, .final = true, .start = range->start};
+    *symbol =
+        (struct symbol){kind, range->name, symbols->module, .module_known = true, .final = true, .start = range->start};
 }
 
 static void name_in_library(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
@@ -129,16 +134,28 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
         return;
     struct mapping *mapping = memory_map_find(&symbols->map, address);
     if (mapping == NULL) {
-        bool final = symbols->has_map && time_ns <= symbols->map_time_ns;
+        bool final = symbols->has_tried_map && time_ns <= symbols->map_time_ns;
         symbols->wants_map |= !final;
         *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
         return;
     }
     symbols->wants_map |= time_ns > symbols->map_time_ns + MAP_LIFETIME_NS;
-    if (mapping->kind == SYMBOL_CODE_HEAP)
-        *symbol = (struct symbol){SYMBOL_CODE_HEAP, "[stub]", "", .module_known = true, .final = true};
+    if (mapping->kind == SYMBOL_STUB)
+        *symbol = (struct symbol){SYMBOL_STUB, "[stub]", "", .module_known = true, .final = true};
     else
         name_in_file(symbols, mapping, address, symbol);
+}
+
+bool symbols_is_managed(struct symbols *symbols, uint64_t address, int64_t time_ns) {
+    struct symbol symbol;
+    if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, &symbol))
+        return true;
+    const struct precompiled_range *range = precompiled_find(&symbols->precompiled, address);
+    return range != NULL && range->name[0] != '[';
+}
+
+bool symbols_has_map(const struct symbols *symbols) {
+    return symbols->map.count > 0;
 }
 
 uint64_t symbols_generation(const struct symbols *symbols) {
@@ -163,8 +180,8 @@ const struct memory_map *symbols_map(const struct symbols *symbols) {
 }
 
 bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
-    return !symbols->has_map || symbols->wants_library || symbols->wanted_addresses.count > 0 ||
-           (symbols->wants_map && now_ns >= symbols->map_time_ns + UNMAPPED_REREAD_NS);
+    return !symbols->has_tried_map || symbols->wants_library || symbols->wanted_addresses.count > 0 ||
+           (symbols->wants_map && now_ns >= symbols->map_time_ns + symbols->reread_ns);
 }
 
 static int compare_addresses(const void *left, const void *right) {
@@ -186,7 +203,7 @@ void symbols_add_precompiled(struct symbols *symbols, const struct precompiled *
 }
 
 static void note_map_read(struct symbols *symbols, int64_t time_ns) {
-    symbols->has_map = true;
+    symbols->has_tried_map = true;
     symbols->wants_map = false;
     symbols->map_time_ns = time_ns;
     symbols->map_changes++;
@@ -196,6 +213,8 @@ static void note_map_read(struct symbols *symbols, int64_t time_ns) {
 }
 
 void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {
+    bool has_news = memory_map_size(map) != memory_map_size(&symbols->map);
+    symbols->reread_ns = has_news ? FIRST_REREAD_NS : MIN(2 * symbols->reread_ns, MAP_LIFETIME_NS);
     if (memory_map_inherit(map, &symbols->map)) {
         symbols->map_reuses++;
         precompiled_free(&symbols->precompiled);
@@ -209,6 +228,7 @@ void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t ti
 
 void symbols_keep_map(struct symbols *symbols, int64_t time_ns) {
     symbols->is_unreadable = true;
+    symbols->reread_ns = MAP_LIFETIME_NS;
     for (size_t i = 0; i < symbols->map.count; i++)
         if (symbols->map.mappings[i].state == LIBRARY_WANTED)
             symbols->map.mappings[i].state = LIBRARY_READ;

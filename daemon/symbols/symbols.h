@@ -12,12 +12,12 @@ struct runtime_module;
 struct symbols;
 
 enum symbol_kind {
-    SYMBOL_UNMAPPED,  /* not executable memory, or no map is known */
-    SYMBOL_METHOD,    /* a managed method, or a stub that the runtime named */
-    SYMBOL_NATIVE,    /* a named function of a native library */
-    SYMBOL_LIBRARY,   /* nameless, in a native library: "[libz.so.1]" */
-    SYMBOL_ASSEMBLY,  /* nameless, in an assembly's precompiled code: "[Shop.dll]" */
-    SYMBOL_CODE_HEAP, /* nameless, in memory that the runtime writes code to: "[stub]" */
+    SYMBOL_UNMAPPED, /* not executable memory, or no map is known */
+    SYMBOL_METHOD,   /* a managed method, or a stub that the runtime named */
+    SYMBOL_NATIVE,   /* a named function of a native library */
+    SYMBOL_LIBRARY,  /* nameless, in a native library: "[libz.so.1]" */
+    SYMBOL_ASSEMBLY, /* nameless, in an assembly's precompiled code: "[Shop.dll]" */
+    SYMBOL_STUB,     /* in no method, but among the runtime's code or an assembly's: "[stub]" */
 };
 
 enum library_role {
@@ -37,7 +37,7 @@ struct symbol {
     enum library_role role; /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
     bool module_known;      /* false for a method whose module's event is yet to come */
     bool final;             /* false while the native loader may still improve the answer */
-    uint64_t start;         /* of the method or function; 0 for the nameless kinds */
+    uint64_t start;         /* of the method or function; 0 if that is not known */
 };
 
 /* Method names take at most `limit_bytes`. NULL when out of memory. */
@@ -67,6 +67,12 @@ void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns);
 /* Names `address` as of `time_ns`; pass a return address minus one. A method does not match before its load event or
  * after its unload event. An answer that is not final makes the native loader want a refresh. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
+
+/* Whether the address is known to be in a method. It may be any number: unlike a look-up, this wants nothing. */
+bool symbols_is_managed(struct symbols *symbols, uint64_t address, int64_t time_ns);
+
+/* Without one, nothing tells precompiled code from the noise of a broken call chain. */
+bool symbols_has_map(const struct symbols *symbols);
 
 /* Changes whenever any answer may have. */
 uint64_t symbols_generation(const struct symbols *symbols);

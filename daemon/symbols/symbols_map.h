@@ -10,7 +10,7 @@ enum { SYMBOLS_WANTED_ADDRESSES = 512 };
 /* Borrowed until the next symbols_set_map. Libraries that look-ups have hit are LIBRARY_WANTED. */
 const struct memory_map *symbols_map(const struct symbols *symbols);
 
-bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns);
+bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns); /* INT64_MAX: without delay */
 
 /* Hands over the addresses in assemblies that look-ups have found no name for, sorted, and returns how many. */
 size_t symbols_take_wanted(struct symbols *symbols, uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]);

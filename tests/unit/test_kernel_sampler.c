@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NOBODY = 65534, FREQUENCY = 1000 };
+enum { NOBODY = 65534, FREQUENCY = 1000, MAX_DESCRIPTORS = 4096 };
 
 struct probe {
     uv_loop_t loop;
@@ -50,8 +50,9 @@ static int probe_open(struct probe *probe, pid_t pid, unsigned frequency) {
     *probe = (struct probe){.last_ns = clock_monotonic()};
     uv_loop_init(&probe->loop);
     probe->sampler = kernel_sampler_new(&probe->loop);
-    return kernel_sampler_subscribe(probe->sampler, pid, frequency, &(struct kernel_sink){on_sample, on_lost, probe},
-                                    &probe->subscription, &probe->err);
+    return kernel_sampler_subscribe(probe->sampler, &(struct kernel_request){pid, frequency, MAX_DESCRIPTORS},
+                                    &(struct kernel_sink){on_sample, on_lost, probe}, &probe->subscription,
+                                    &probe->err);
 }
 
 static void probe_close(struct probe *probe) {
@@ -188,7 +189,7 @@ START_TEST(too_many_threads_are_refused_with_the_remedy) {
         pthread_attr_init(&attributes);
         pthread_attr_setstacksize(&attributes, 256 * KIB);
         pthread_t thread;
-        for (long i = 0; i <= KERNEL_MAX_DESCRIPTORS / sysconf(_SC_NPROCESSORS_ONLN); i++)
+        for (long i = 0; i <= MAX_DESCRIPTORS / sysconf(_SC_NPROCESSORS_ONLN); i++)
             pthread_create(&thread, &attributes, sleep_for_ever, NULL);
         close(ready[1]);
         sleep_for_ever(NULL);
@@ -204,7 +205,7 @@ START_TEST(too_many_threads_are_refused_with_the_remedy) {
         ck_assert_int_eq(status, 0);
     } else {
         ck_assert_int_eq(status, -EMFILE);
-        ck_assert_ptr_nonnull(strstr(probe.err.text, "limit of 4096; run dotprof as root or with CAP_PERFMON"));
+        ck_assert_ptr_nonnull(strstr(probe.err.text, "(4096); raise that, or run dotprof as root or with CAP_PERFMON"));
     }
     probe_close(&probe);
 }

@@ -60,7 +60,7 @@ static uint64_t address_in(const char *library, const char *function) {
 START_TEST(functions_are_named_from_their_libraries) {
     struct bench bench;
     bench_open(&bench);
-    ck_assert(native_loader_is_wanted(bench.symbols));
+    ck_assert(native_loader_is_wanted(bench.symbols, true));
     struct symbol symbol = resolve(&bench, bench.symbols, getpid(), (uintptr_t)count_refresh + 1);
     ck_assert_str_eq(symbol.name, "count_refresh");
     ck_assert_int_eq(symbol.role, LIBRARY_HOST);
@@ -73,7 +73,7 @@ START_TEST(functions_are_named_from_their_libraries) {
 
     ck_assert_str_eq(resolve(&bench, bench.symbols, getpid(), getauxval(AT_SYSINFO_EHDR)).name, "[vdso]");
     ck_assert_int_eq(resolve(&bench, bench.symbols, getpid(), (uintptr_t)&bench).kind, SYMBOL_UNMAPPED);
-    ck_assert(!native_loader_is_wanted(bench.symbols));
+    ck_assert(!native_loader_is_wanted(bench.symbols, true));
     bench_close(&bench);
 }
 END_TEST
