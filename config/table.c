@@ -96,7 +96,7 @@ const struct setting SETTINGS_TABLE[] = {
             .advanced = true, .help = "Look for processes in /proc"),
     SETTING("socket_dirs", socket_dirs, SETTING_PATHS, CHANGE_BY_RESTART, FINDING_PROCESSES, .value_name = "DIR",
             .singular = "socket_dir",
-            .help = "Shared folders in which to look for diagnostic sockets, as a sidecar does"),
+            .help = "Shared folders in which to look for diagnostic sockets, in place of TMPDIR or /tmp"),
     SETTING("diagnostic_port", diagnostic_port, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "PATH",
             .help = "Socket to listen on for applications that name it in DOTNET_DiagnosticPorts"),
     SETTING("listen", listen, SETTING_ADDRESS, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "HOST:PORT",

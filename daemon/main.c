@@ -8,16 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak command_ps
-#pragma weak command_record
-#pragma weak command_convert
-#pragma weak command_events
-#pragma weak command_daemon
-#pragma weak command_status
-#pragma weak command_set
-#pragma weak command_report
-#pragma weak command_top
-
 /* Otherwise a socket or the database would get a closed stream's number, and then our messages. */
 static void reserve_standard_streams(void) {
     int fd = open("/dev/null", O_RDWR);

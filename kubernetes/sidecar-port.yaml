@@ -20,6 +20,7 @@ spec:
         - name: shop
           image: registry.example.com/shop
           env:
+            - {name: DOTPROF_SERVICE, value: shop}
             # Without nosuspend, the application would not start while dotprof is down.
             - {name: DOTNET_DiagnosticPorts, value: "/diagnostics/dotprof.sock,nosuspend"}
           volumeMounts:

@@ -10,7 +10,7 @@ spec:
     metadata:
       labels: {app: shop}
     spec:
-      # Optional. It lets dotprof read the application's environment, thread CPU times and native libraries.
+      # Optional. It lets dotprof read the application's thread CPU times.
       shareProcessNamespace: true
       securityContext:
         # One user for both containers, since only its owner can use a diagnostic socket.
