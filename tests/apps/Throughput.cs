@@ -65,13 +65,17 @@ public sealed class Throughput : Scenario
         catch (InvalidOperationException) { }
     });
 
-    /// <summary>Holds a lock for longer than another thread spins. Call it twice.</summary>
-    public void Contend() => Loop(() =>
+    /// <summary>Four threads take turns at a lock, and nearly every turn begins with a wait.</summary>
+    public void Contend()
     {
-        lock (gate)
-            Thread.SpinWait(3000);
-        Thread.SpinWait(300);
-    });
+        for (int i = 0; i < 4; i++)
+            Loop(() =>
+            {
+                lock (gate)
+                    Thread.Sleep(1);
+                Thread.Sleep(1);
+            });
+    }
 
     public void StartThreads() => Loop(() =>
     {

@@ -5,6 +5,7 @@ RUNTIME picks the major version (the newest by default), and arguments pick case
 
 import os
 import sys
+from pathlib import Path
 
 from harness import App, Daemon, Lab, Runtime, find_runtimes, newest_runtime
 from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
@@ -107,19 +108,25 @@ def allocation(lab: Lab, runtime: Runtime) -> None:
     defaults(lab, runtime, "Allocate", "5%")
 
 
+def cpu_seconds(app: App) -> float:
+    """Of its live threads, to the nanosecond."""
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{app.pid}/task").glob("*/schedstat")) / 1e9
+
+
 def events(lab: Lab, runtime: Runtime) -> None:
-    """The costs per event that the budget estimates with."""
-    for profile_type, work, counted in (("alloc", ["Allocate"], "sample"), ("exceptions", ["Throw"], "throw"),
-                                        ("locks", ["Contend", "Contend"], "event")):
-        subject = Subject(lab, runtime, *work)
-        lost = subject.cost(profile_type, LARGE_COST_PAIRS // 2)
-        subject.daemon.run("set", subject.app.pid, f"types={profile_type}")
-        subject.app.call("Sleep", 1000)
-        before = subject.daemon.row(subject.app.pid)["events"]
-        rounds = subject.app.call("Rate", 2000)
-        per_second = rounds if counted == "throw" else (subject.daemon.row(subject.app.pid)["events"] - before) / 2
-        print(f"{profile_type}, continuously: {lost} at {per_second:,.0f} a second, "
-              f"{1e6 * lost.value / per_second:.1f} us per {counted}")
+    """The costs that the budget estimates with: extra CPU time, the runtime's own streaming thread included."""
+    for profile_type, work, rounds_per_event in (("alloc", "Allocate", 102400 / 224000), ("exceptions", "Throw", 1),
+                                                 ("locks", "Contend", 0.5)):
+        subject = Subject(lab, runtime, work)
+
+        def seconds_per_round(app: App = subject.app) -> float:
+            rounds, seconds = app.call("Rounds"), cpu_seconds(app)
+            app.call("Sleep", 2 * PHASE_MS)
+            return (cpu_seconds(app) - seconds) / (app.call("Rounds") - rounds)
+        switch = type_switch(subject.daemon, subject.app.pid, profile_type)
+        pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 4)
+        cost = median_of([on - off for off, on in pairs]) * (1e6 * rounds_per_event)
+        print(f"{profile_type}: {cost.value:.1f} us an event ({cost.low:.1f} to {cost.high:.1f})")
         subject.app.finish()
 
 

@@ -40,16 +40,14 @@ def test_record_listens_all_the_time_unless_given_a_budget(lab, runtime):
     assert "bursts" in lab.dotprof("record", app.pid, "-t", "wall", "-d", "3s", "--overhead", "1%").stdout
 
 
-@pytest.mark.parametrize("stormy, work", [("alloc", ["Allocate"]), ("exceptions", ["Throw"]),
-                                          ("locks", ["Contend", "Contend", "Contend"])])
+@pytest.mark.parametrize("stormy, work", [("alloc", "Allocate"), ("exceptions", "Throw"), ("locks", "Contend")])
 def test_a_storm_moves_its_own_type_to_bursts_until_it_is_over(lab, runtime, stormy, work):
     app = lab.start_app(runtime, "Throughput")
     calm = {"alloc": "locks", "exceptions": "locks", "locks": "exceptions"}[stormy]
     daemon = lab.start_daemon("-t", f"{stormy},{calm}", "--burst-interval", "500ms", "--overhead", "0.1%",
                               targets=[app.pid])
     assert daemon.wait_until_attached(app.pid)["observed"][stormy] == 1
-    for command in work:
-        app.call(command)
+    app.call(work)
     row = daemon.wait_for(app.pid, lambda row: row["observed"][stormy] < 1, "bursts")
     bursts = row["sessions_started"] + 6
 
