@@ -50,6 +50,6 @@ deb:
 	@scripts/install-packages.sh build deb
 	rm -rf $(DEB_DIR)/source $(DEB_DIR)/dotprof_* $(DEB_DIR)/dotprof-dbgsym_*
 	mkdir -p $(DEB_DIR)/source
-	cp -R $(SOURCE_DIRS) Makefile debian docs mk scripts systemd $(DEB_DIR)/source
+	cp -R $(filter-out build node_modules,$(wildcard *)) $(DEB_DIR)/source
 	cd $(DEB_DIR)/source && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-check-builddeps
 	@ls $(DEB_DIR)/dotprof_*.deb
