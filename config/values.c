@@ -133,7 +133,7 @@ static int round_checked(const char *text, long double number, int64_t *whole, s
 }
 
 int value_parse_duration(const char *text, int64_t *ns, struct error *err) {
-    long double total;
+    long double total = 0;
     if (!(strchr(text, ':') != NULL ? read_clock_duration(text, &total) : read_unit_duration(text, &total)))
         return error_set(err, -EINVAL, "'%.40s' is not a duration; write 500ms, 30s, 5m, 1h30m, 7d or hh:mm:ss", text);
     return round_checked(text, total, ns, err);

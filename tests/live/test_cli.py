@@ -106,3 +106,12 @@ def test_bash_completes(line, offered):
         _dotprof dotprof "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     words = subprocess.check_output(["bash", "-c", script, BUILD / "dotprof.bash", *line.split(" ")], text=True)
     assert words.split() == offered
+
+
+def test_troubleshooting_is_headed_by_real_messages():
+    paths = [path for pattern in ("config/*.c", "daemon/**/*.c", "ipc/*.c", "nettrace/*.c", "mk/*.mk", "scripts/*.sh")
+             for path in ROOT.glob(pattern)]
+    source = re.sub(r'"\s+"', "", "".join(path.read_text() for path in paths))
+    headings = re.findall(r"^### (.*)", (ROOT / "docs" / "troubleshooting.md").read_text(), re.MULTILINE)
+    assert headings
+    assert [part for heading in headings for part in heading.split("…") if part.strip() not in source] == []

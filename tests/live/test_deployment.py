@@ -70,7 +70,7 @@ def packaged(module_lab, module_runtime):
     """A machine on which the .deb is installed."""
     share = make_share(module_lab, module_runtime)
     subprocess.run(["make", "deb", f"DEB_DIR={share}"], cwd=ROOT, check=True,
-                   env={**os.environ, "DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CFLAGS_APPEND": "-g0 -O1"})
+                   env={**os.environ, "DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CFLAGS_APPEND": "-g0"})
     shutil.rmtree(share / "source")
     with Machine(module_lab, [share, module_runtime.root]) as machine:
         host = Host(machine, share, module_runtime)
@@ -200,7 +200,7 @@ def test_make_install_from_a_clone_outlives_the_clone(lab, module_runtime):
     subprocess.run(["git", "clone", "--quiet", "--bare", "--no-hardlinks", ROOT, share / "dotprof.git"], check=True)
     with Machine(lab, [share, module_runtime.root]) as machine:
         host = Host(machine, share, module_runtime)
-        host.run(f"git clone file://{share}/dotprof.git /tmp/clone; make -C /tmp/clone -j$(nproc) CFLAGS=-Og install",
+        host.run(f"git clone file://{share}/dotprof.git /tmp/clone; make -C /tmp/clone -j$(nproc) CFLAGS=-O2 install",
                  timeout=900)
         machine.write("/etc/dotprof/config.json", FAST_CONFIG)
         host.run("make -C /tmp/clone install; rm -rf /tmp/clone; systemd-sysusers; systemctl enable --now dotprof")
