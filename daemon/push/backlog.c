@@ -52,6 +52,7 @@ void backlog_count(struct backlog *backlog) {
         if (last_id > 0 && backlog->progress.next.row > last_id + 1)
             backlog->progress = (struct push_progress){0};
         backlog->rows_ahead = (uint64_t)count;
+        backlog->last_counted_row = last_id;
         backlog->health.backlog = backlog->rows_ahead + (backlog->progress.parked.row != 0);
     }
     store_close(store);
@@ -204,6 +205,9 @@ static enum backlog_step step_next(struct backlog *backlog) {
     struct delivery delivery;
     int64_t skipped = 0;
     int code = read_row(backlog, backlog->progress.next.row, &row, &skipped, &delivery.problem);
+    /* Rows that were counted and cannot be found have expired. */
+    if (code == -ENOENT && backlog->progress.next.row <= backlog->last_counted_row)
+        move_to_row(backlog, backlog->last_counted_row + 1, (int64_t)backlog->rows_ahead);
     if (code < 0)
         return code == -ENOENT ? BACKLOG_EMPTY : report_blocked(backlog, &delivery.problem);
     move_to_row(backlog, row.id, skipped);

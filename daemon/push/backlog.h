@@ -12,7 +12,8 @@ struct backlog {
     int progress_fd;
     struct push_progress progress;
     struct serve_push_health health;
-    uint64_t rows_ahead;    /* from progress.next on */
+    uint64_t rows_ahead; /* from progress.next on */
+    int64_t last_counted_row;
     unsigned server_errors; /* in a row, for progress.next */
     unsigned parked_errors; /* for progress.parked, each right after the server took another profile */
     bool server_works;      /* it took the last request */

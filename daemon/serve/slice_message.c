@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#define HEAD_FORMAT "{s:i, s:s, s:s, s:I, s:I, s:b, s:o}"
+#define HEAD_FORMAT "{s:i, s:s, s:s, s:I, s:I, s:b, s:b, s:o}"
 #define DECODE_LIMIT_BYTES (256 * MIB)
 
 static int encode_profiles(const struct window_result *result, json_t *sizes, struct buffer *profiles,
@@ -30,7 +30,8 @@ int slice_message_encode(const struct window_result *result, struct buffer *mess
     json_t *sizes = json_array();
     json_t *head = json_pack(HEAD_FORMAT, "pid", result->process.pid, "service", result->process.service, "runtime",
                              result->process.runtime, "start_unix_ns", (json_int_t)result->start_unix_ns, "duration_ns",
-                             (json_int_t)result->duration_ns, "process_ended", (int)result->is_last, "sizes", sizes);
+                             (json_int_t)result->duration_ns, "is_last", (int)result->is_last, "process_exited",
+                             (int)result->process_exited, "sizes", sizes);
     struct buffer profiles = {0};
     int code = head != NULL ? encode_profiles(result, sizes, &profiles, err) : error_out_of_memory(err);
     if (code == 0) {
@@ -75,18 +76,20 @@ static int decode_result(const struct buffer *message, struct window_result *res
     json_t *head = json_loadb((const char *)cursor_take(&cursor, length), length, 0, NULL);
     const char *service, *runtime;
     json_int_t start, duration;
-    int ended;
+    int is_last, exited;
     json_t *sizes;
     int code;
     if (json_unpack(head, HEAD_FORMAT, "pid", &result->process.pid, "service", &service, "runtime", &runtime,
-                    "start_unix_ns", &start, "duration_ns", &duration, "process_ended", &ended, "sizes", &sizes) < 0) {
+                    "start_unix_ns", &start, "duration_ns", &duration, "is_last", &is_last, "process_exited", &exited,
+                    "sizes", &sizes) < 0) {
         code = fail_as_malformed(err);
     } else {
         text_copy(result->process.service, sizeof result->process.service, service);
         text_copy(result->process.runtime, sizeof result->process.runtime, runtime);
         result->start_unix_ns = start;
         result->duration_ns = duration;
-        result->is_last = ended;
+        result->is_last = is_last;
+        result->process_exited = exited;
         code = decode_profiles(sizes, &cursor, result, err);
     }
     json_decref(head);
