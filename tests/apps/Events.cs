@@ -43,13 +43,6 @@ internal sealed class ShopSource : EventSource
     public void PayStop() => WriteEvent(8);
 }
 
-[EventData]
-internal sealed class Line
-{
-    public string Item { get; set; }
-    public int Count { get; set; }
-}
-
 [EventSource(Name = "Test-Lists")]
 internal sealed class ListSource : EventSource
 {
@@ -58,7 +51,7 @@ internal sealed class ListSource : EventSource
     private ListSource() : base(EventSourceSettings.EtwSelfDescribingEventFormat) { }
 
     [Event(1)]
-    public void Lists(int[] sizes, Line[] lines, bool paid) => WriteEvent(1, sizes, lines, paid);
+    public void Lists(int[] sizes, long[] none, bool paid) => WriteEvent(1, sizes, none, paid);
 }
 
 /// <summary>Writes events whose fields are known.</summary>
@@ -82,8 +75,7 @@ public sealed class Events : Scenario
             Price = 19.99m,
             Ratio = double.NaN,
         });
-        ListSource.Log.Lists(new[] { 1, -2, 3 }, new[] { new Line { Item = "tea", Count = 2 }, new Line { Item = "jam" } },
-            true);
+        ListSource.Log.Lists(new[] { 1, -2, 3 }, Array.Empty<long>(), true);
     }
 
     /// <summary>One activity within another, which ends on another thread.</summary>

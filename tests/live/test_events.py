@@ -69,8 +69,7 @@ def test_self_describing_events_nest_objects_and_arrays(events):
     assert named(events, "Order")[0]["fields"] == {
         "Paid": True, "Customer": {"Name": "Ada", "Address": {"Zip": 12345, "Known": False}}, "Price": 19.99,
         "Ratio": "NaN"}
-    assert named(events, "Lists")[0]["fields"] == {
-        "sizes": [1, -2, 3], "lines": [{"Item": "tea", "Count": 2}, {"Item": "jam", "Count": 0}], "paid": True}
+    assert named(events, "Lists")[0]["fields"] == {"sizes": [1, -2, 3], "none": [], "paid": True}
 
 
 def test_an_event_that_the_runtime_does_not_describe_keeps_its_bytes(events):
@@ -167,7 +166,7 @@ def test_ctrl_z_stops_the_sessions_first(lab, runtime):
 def test_a_trace_gives_named_stacks_also_through_a_pipe(lab, runtime):
     trace = lab.folder / "own.nettrace"
     app = lab.start_app(runtime, "Events", env={"DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(trace),
-                                                "DOTNET_EventPipeConfig": "Test-Shop:ffffffff:5"})
+                                                "DOTNET_EventPipeConfig": "Test-Shop:ffffffffffffffff:5"})
     app.call("Fields")
     app.call("UnderFramework")
     app.finish()

@@ -120,10 +120,12 @@ def test_stacks_agree_with_dotnetdiag(lab):
 
 
 def test_stacks_agree_with_dotnet_trace_s_speedscope_file(lab):
-    """The two spell generic and compiler-made names differently, so those match any name."""
+    """The two spell generic and compiler-made names differently, so those match any name.
+
+    That file also has the stacks of task events, and stacks joined to their task's creator. Those are left out.
+    """
     def outline(names: list[str]) -> tuple[str, ...]:
-        plain = (name.replace("+", ".") if re.fullmatch(r"[\w.+]+\w", name) and ".." not in name else "" for name in names)
-        return tuple(plain)
+        return tuple(name.replace("+", ".") if re.fullmatch(r"\w+([.+]\w+)+", name) else "" for name in names)
 
     document = json.loads(gzip.decompress(shared("sample.speedscope.json.gz").read_bytes()))
     frames = [frame["name"] for frame in document["shared"]["frames"]]
@@ -135,7 +137,8 @@ def test_stacks_agree_with_dotnet_trace_s_speedscope_file(lab):
                 stack.pop()
                 continue
             stack.append(frames[step["frame"]])
-            if stack[-1] in ("CPU_TIME", "UNMANAGED_CODE_TIME"):
+            is_leaf = stack[-1] in ("CPU_TIME", "UNMANAGED_CODE_TIME")
+            if is_leaf and "STARTING TASK" not in stack and "EventWriteTransfer" not in stack[-2]:
                 published.add(outline([method_of(frame) for frame in stack if "!" in frame]))
 
     ours = wall_profile(lab, unpack(lab, "sample")).stacks

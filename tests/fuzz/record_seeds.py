@@ -1,0 +1,83 @@
+"""Records the fuzzers' first inputs from the test applications: record_seeds.py FOLDER."""
+
+import gzip
+import socket
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import BUILD, App, Lab, Runtime, find_runtimes, wait_until
+
+RUNTIME = "Microsoft-Windows-DotNETRuntime"
+ALL = "f" * 16
+SAMPLER = "Microsoft-DotNETCore-SampleProfiler:0:5"
+TASKS = "System.Threading.Tasks.TplEventSource"
+DESCRIBED = f"Test-Shop:{ALL}:5,Test-Free:{ALL}:5,Test-Lists:{ALL}:5,{TASKS}:80:4,{RUNTIME}:8001:4"
+PROFILED = f"{RUNTIME}:4000148c019:5,{SAMPLER},{TASKS}:400c3:4,Microsoft.AspNetCore.Hosting:ffff:4"
+TYPED = ["500ms", "1h30m", "1.5 hours", "1.02:03:04", "14:05", "2024-02-29T12:34:56.5+01:00", "@1700000000", "16MiB",
+         "2.5%", "cpu,alloc", "yes", f"{RUNTIME}:0x8001:Verbose,Shop:::a=1;b=\"x,y\"", "A:*:4,a:1"]
+
+
+def start_traced(lab: Lab, runtime: Runtime, scenario: str, providers: str, trace: Path, rundown: bool) -> App:
+    return lab.start_app(runtime, scenario, web=True, env={
+        "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(trace), "DOTNET_EventPipeConfig": providers,
+        "DOTNET_EventPipeRundown": str(int(rundown))})
+
+
+def ask(path: Path, command: int) -> bytes:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        connection.sendall(b"DOTNET_IPC_V1\0" + struct.pack("<HBBH", 20, 4, command, 0))
+        return connection.makefile("rb").read()
+
+
+def record_stream_and_replies(lab: Lab, runtime: Runtime, seeds: Path) -> None:
+    app = start_traced(lab, runtime, "Events", DESCRIBED, seeds / "nettrace" / f"events-{runtime.major}", False)
+    for command in ("Fields", "Nested", "Throw", "Collect"):
+        app.call(command)
+    for command in (0, 1, 4, 0x7f):
+        (seeds / "ipc" / f"reply-{runtime.major}-{command}").write_bytes(ask(app.socket(), command))
+    app.finish()
+
+
+def record_environment(lab: Lab, runtime: Runtime, seeds: Path) -> None:
+    """From an emptied environment, since the user's own can hold secrets."""
+    folder = lab.new_folder()
+    lab.start_app(runtime, wrapper=["env", "-i", f"TMPDIR={folder}", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"])
+    (path,) = folder.glob("dotnet-diagnostic-*")
+    (seeds / "ipc" / f"environment-{runtime.major}").write_bytes(ask(path, 2))
+
+
+def record_payloads_and_profiles(lab: Lab, runtime: Runtime, seeds: Path) -> None:
+    trace = lab.folder / f"routes-{runtime.major}.nettrace"
+    providers = PROFILED.replace(":4000148c019:", ":c000148c019:") if runtime.major >= 10 else PROFILED
+    app = start_traced(lab, runtime, "Routes", providers, trace, True)
+    app.call("Serve", 2)
+    wait_until(lambda: app.call("Rounds") > 20)
+    app.call("Stop")
+    app.call("Collect")
+    app.finish()
+    subprocess.run([BUILD / "fuzz" / "cut_seeds", trace, seeds / "payloads" / f"{runtime.major}-"], check=True)
+    lab.dotprof("convert", trace, "-t", "all", "--activities", "--focus", "Routes.Work", "-o", f"{runtime.major}.pb.gz")
+    for profile in lab.folder.glob(f"{runtime.major}.*.pb.gz"):
+        (seeds / "pprof" / profile.name).write_bytes(profile.read_bytes())
+        (seeds / "pprof" / profile.stem).write_bytes(gzip.decompress(profile.read_bytes()))
+
+
+def main(seeds: Path) -> None:
+    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values"):
+        (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
+    for number, text in enumerate(TYPED):
+        (seeds / "values" / str(number)).write_text(text)
+    (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
+    with Lab() as lab:
+        for runtime in find_runtimes().values():
+            if runtime.major >= 8:
+                record_stream_and_replies(lab, runtime, seeds)
+                record_payloads_and_profiles(lab, runtime, seeds)
+                record_environment(lab, runtime, seeds)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())
