@@ -85,7 +85,7 @@ internal static class TraceEventDriver
                 new EventPipeProvider(parts[0], (EventLevel)int.Parse(parts[2]), Convert.ToInt64(parts[1], 16))),
             requestRundown: false);
         using TraceLogEventSource source =
-            TraceLog.CreateFromEventPipeSession(session, TraceLog.EventPipeRundownConfig.Enable(client));
+            TraceLog.CreateFromEventPipeSession(session, TraceLog.EventPipeRundownConfiguration.Enable(client));
         var sums = new Dictionary<CallStackIndex, long>();
         source.AllEvents += e => Add(sums, e.CallStackIndex(), 1);
         Console.Error.WriteLine("Listening");

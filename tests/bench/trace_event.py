@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from harness import BUILD, CURRENT, App, Lab, Process, find_runtimes
+from harness import BUILD, App, Lab, Process, newest_runtime
 from harness.compiler import compile_csharp, write_runtime_config
 from harness.paths import CACHE
 
@@ -19,7 +19,7 @@ ENVIRONMENT = {"DOTNET_GCHeapHardLimit": f"{3 << 30:x}"}
 
 def command(*arguments: object) -> list[str]:
     """See the driver's Main for the arguments."""
-    runtime = next(runtime for major, runtime in sorted(find_runtimes().items()) if major >= min(CURRENT))
+    runtime = newest_runtime()
     driver = BUILD / "trace-event" / "driver.dll"
     if not driver.exists() or driver.stat().st_mtime < SOURCE.stat().st_mtime:
         driver.parent.mkdir(parents=True, exist_ok=True)
