@@ -10,6 +10,27 @@ double diff_scale(const struct profile *profile) {
     return profile_type_info(profile_get_type(profile))->is_level || covered <= 0 ? 1 : 1e9 / (double)covered;
 }
 
+/* What one sample or event adds to a scaled amount; 0 if that is unknown. */
+static double sample_weight(const struct profile *profile, bool by_count) {
+    double count = (double)profile_total_count(profile);
+    double value = (double)profile_total_value(profile);
+    if (count == 0 || value == 0)
+        return 0;
+    /* The count of a memory profile is an estimate of objects; its samples lie a period of bytes apart. */
+    bool counts_samples = profile_type_info(profile_get_type(profile))->unit != UNIT_BYTES;
+    double weight = counts_samples ? value / count : (double)profile_get_info(profile)->period;
+    return (by_count ? weight * count / value : weight) * diff_scale(profile);
+}
+
+/* Samples are taken as Poisson events, and the line is drawn at three standard deviations, since a table has many
+ * rows and one in twenty would pass two. */
+static void mark_chance(struct diff_table *table, double before_weight, double after_weight) {
+    for (struct diff_row *row = table->rows; row < table->rows + table->count; row++) {
+        double change = row->after - row->before;
+        row->may_be_chance = change * change < 9 * (row->before * before_weight + row->after * after_weight);
+    }
+}
+
 static int compare_changes(const void *left, const void *right) {
     const struct diff_row *a = left;
     const struct diff_row *b = right;
@@ -51,6 +72,7 @@ int diff_table_build(const struct profile *before, const struct profile *after, 
         method_table_sort(&old, METHODS_BY_NAME);
         method_table_sort(&new, METHODS_BY_NAME);
         join(&old, diff_scale(before), &new, diff_scale(after), table);
+        mark_chance(table, sample_weight(before, by_count), sample_weight(after, by_count));
     }
     method_table_free(&old);
     method_table_free(&new);

@@ -9,6 +9,7 @@ struct diff_row {
     const char *name; /* borrowed from either profile */
     double before;
     double after;
+    bool may_be_chance; /* so few samples lie behind it that two ranges of the same load could differ as much */
 };
 
 struct diff_table {

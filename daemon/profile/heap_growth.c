@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/macros.h"
 #include "daemon/profile/filter.h"
 #include "daemon/profile/merge.h"
 
@@ -77,6 +78,8 @@ int heap_growth_add(struct heap_growth *growth, const struct profile *heap, stru
         growth->sum = profile_new(PROFILE_HEAP, growth->limit_bytes);
         growth->first_end_ns = end_ns;
     }
+    struct profile_info *judged = profile_edit_info(growth->rates);
+    judged->duration_ns = MAX(judged->duration_ns, end_ns - growth->first_end_ns);
     int64_t *sums = NULL;
     if (growth->sum != NULL && profile_merge(growth->sum, heap, err) == 0)
         sums = calloc(profile_stack_count(growth->sum) + 1, sizeof *sums);

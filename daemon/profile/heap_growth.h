@@ -21,7 +21,7 @@ int heap_growth_add(struct heap_growth *growth, const struct profile *heap, stru
 void heap_growth_end_process(struct heap_growth *growth);
 
 /* The stacks that keep growing, as a heap profile whose values are bytes per hour, summed over the processes, and
- * whose counts are the bytes live at the end. */
+ * whose counts are the bytes live at the end. Its duration is the longest series'. */
 const struct profile *heap_growth_rates(const struct heap_growth *growth);
 /* The most windows that any one process had. */
 size_t heap_growth_window_count(const struct heap_growth *growth);

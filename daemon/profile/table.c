@@ -52,7 +52,7 @@ static void put_warnings(FILE *out, const char *lead, const struct profile *prof
 
 static void put_title(FILE *out, const char *title, const struct profile *profile) {
     const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
-    fprintf(out, "== %s: %s%s%s", type->name, type->title, title[0] != '\0' ? " of " : "", title);
+    fprintf(out, "== %s: %s%s%s", type->name, type->title, title[0] != '\0' ? " in " : "", title);
     const char *pid = profile_get_label(profile, "pid");
     const char *runtime = profile_get_label(profile, "runtime");
     if (pid != NULL)

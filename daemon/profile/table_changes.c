@@ -9,19 +9,21 @@
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/table_parts.h"
 
-enum { CHANGE_ROWS = 10, GROWTH_ROWS = 10, GROWTH_CALLERS = 4 };
+enum { CHANGE_ROWS = 10, CHANCE_ROWS = 3, GROWTH_ROWS = 10, GROWTH_CALLERS = 3 };
 
 struct change_layout {
     FILE *out;
     enum profile_unit unit;
     const char *per;
     double negligible; /* a change below a thousandth of the profile only lengthens the table */
+    size_t shown;
+    size_t shown_as_chance;
 };
 
 static void put_cell(const struct change_layout *layout, const char *sign, double amount) {
     char cell[48];
     snprintf(cell, sizeof cell, "%s%s%s", sign, amount_text(amount, layout->unit).text, amount != 0 ? layout->per : "");
-    fprintf(layout->out, "%13s", cell);
+    fprintf(layout->out, "%12s", cell);
 }
 
 static void put_change(const struct change_layout *layout, const struct diff_row *row) {
@@ -34,26 +36,29 @@ static void put_change(const struct change_layout *layout, const struct diff_row
     else
         snprintf(relative, sizeof relative, "%+.0f%%", 100 * change / row->before);
     put_cell(layout, change > 0 ? "+" : "", change);
-    fprintf(layout->out, " %7s", relative);
+    fprintf(layout->out, " %7s%c", relative, row->may_be_chance ? '?' : ' ');
     put_cell(layout, "", row->before);
     put_cell(layout, "", row->after);
     fprintf(layout->out, "  %s\n", row->name);
 }
 
-/* The largest gains, or with `direction` -1 the largest losses. Returns how many it showed. */
-static size_t put_changes(const struct change_layout *layout, const struct diff_table *table, int direction,
-                          const char *names) {
+/* The largest gains, or with `direction` -1 the largest losses. What may be chance gets only the first rows. */
+static void put_changes(struct change_layout *layout, const struct diff_table *table, int direction,
+                        const char *names) {
     size_t shown = 0;
-    for (; shown < MIN(table->count, CHANGE_ROWS); shown++) {
-        const struct diff_row *row = &table->rows[direction > 0 ? shown : table->count - 1 - shown];
+    for (size_t i = 0; i < table->count && shown < CHANGE_ROWS; i++) {
+        const struct diff_row *row = &table->rows[direction > 0 ? i : table->count - 1 - i];
         if (direction * (row->after - row->before) < layout->negligible)
             break;
-        if (shown == 0)
-            fprintf(layout->out, "\n%13s %7s%13s%13s  %s\n", direction > 0 ? "GREW" : "SHRANK", "BY", "BASE", "NOW",
+        if (row->may_be_chance && shown >= CHANCE_ROWS)
+            continue;
+        if (shown++ == 0)
+            fprintf(layout->out, "\n%12s %7s %12s%12s  %s\n", direction > 0 ? "GREW" : "SHRANK", "BY", "BASE", "NOW",
                     names);
         put_change(layout, row);
+        layout->shown_as_chance += row->may_be_chance;
     }
-    return shown;
+    layout->shown += shown;
 }
 
 static double scaled_total(const struct profile *profile, bool by_count) {
@@ -69,20 +74,23 @@ int table_write_changes(FILE *out, const struct profile *base, const struct prof
         {method_table_of_sites, "METHOD (yours include the framework and native code that they call)"},
         {method_table_of_types, "TYPE"},
     };
-    const struct change_layout layout = {out, table_unit(profile, by_count),
-                                         profile_type_info(profile_get_type(profile))->is_level ? "" : "/s",
-                                         fmax(scaled_total(base, by_count), scaled_total(profile, by_count)) / 1000};
-    size_t shown = 0;
+    struct change_layout layout = {.out = out,
+                                   .unit = table_unit(profile, by_count),
+                                   .per = profile_type_info(profile_get_type(profile))->is_level ? "" : "/s",
+                                   .negligible =
+                                       fmax(scaled_total(base, by_count), scaled_total(profile, by_count)) / 1000};
     for (size_t i = 0; i < ARRAY_LENGTH(VIEWS); i++) {
         struct diff_table table;
         int rc = diff_table_build(base, profile, VIEWS[i].summarise, by_count, &table, err);
         if (rc < 0)
             return rc;
-        shown += put_changes(&layout, &table, 1, VIEWS[i].names);
-        shown += put_changes(&layout, &table, -1, VIEWS[i].names);
+        put_changes(&layout, &table, 1, VIEWS[i].names);
+        put_changes(&layout, &table, -1, VIEWS[i].names);
         free(table.rows);
     }
-    if (shown == 0)
+    if (layout.shown_as_chance > 0)
+        fputs("\n? marks a change that rests on too few samples to tell from chance; longer ranges settle it.\n", out);
+    if (layout.shown == 0)
         fputs("\nNothing changed by as much as 0.1% of the total.\n", out);
     return 0;
 }
@@ -103,8 +111,11 @@ static size_t find_fastest(const struct profile *rates, struct profile_stack top
 
 static void put_growing_stack(FILE *out, const struct profile *rates, const struct profile_stack *stack) {
     size_t site = profile_stack_site(rates, stack);
-    fprintf(out, "%+12.1f MB/h %11s  %s", (double)stack->value / 1e6, units_bytes(stack->count).text,
-            profile_frame_name(rates, stack->frames[0]));
+    fprintf(out, "%+12.*f MB/h %11s  %s",
+            stack->value < 1e6   ? 3
+            : stack->value < 1e8 ? 1
+                                 : 0,
+            (double)stack->value / 1e6, units_bytes(stack->count).text, profile_frame_name(rates, stack->frames[0]));
     if (site > 0)
         fprintf(out, "  <- %s", profile_frame_name(rates, stack->frames[site]));
     fputc('\n', out);
@@ -121,15 +132,16 @@ static void put_growing_stack(FILE *out, const struct profile *rates, const stru
 
 void table_write_growth(FILE *out, const struct heap_growth *growth) {
     const struct profile *rates = heap_growth_rates(growth);
+    struct units_text span = units_duration(profile_get_info(rates)->duration_ns);
     struct profile_stack top[GROWTH_ROWS + 1];
     size_t count = find_fastest(rates, top);
     if (heap_growth_window_count(growth) < HEAP_GROWTH_MIN_WINDOWS)
         fprintf(out, "\nIt takes %d windows to tell what keeps growing; this range has %zu.\n", HEAP_GROWTH_MIN_WINDOWS,
                 heap_growth_window_count(growth));
     else if (count == 0)
-        fputs("\nNo stack's live bytes kept growing over this range.\n", out);
+        fprintf(out, "\nNo stack's live bytes kept growing over %s.\n", span.text);
     else
-        fprintf(out, "\n%17s %11s  TYPE  <- ALLOCATED BY\n", "KEEPS GROWING", "LIVE NOW");
+        fprintf(out, "\n%17s %11s  TYPE  <- ALLOCATED BY (judged over %s)\n", "KEEPS GROWING", "LIVE NOW", span.text);
     for (size_t i = 0; i < count; i++)
         put_growing_stack(out, rates, &top[i]);
 }

@@ -1,10 +1,12 @@
 /* The tables of one profile: the types allocated or thrown, the methods, and the application's own share of them. */
+#include <string.h>
+
 #include "base/macros.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/methods.h"
 #include "daemon/profile/table_parts.h"
 
-enum { TYPE_ROWS = 10, METHOD_ROWS = 30, OWN_ROWS = 10 };
+enum { ACTIVITY_ROWS = 20, TYPE_ROWS = 10, METHOD_ROWS = 20, OWN_ROWS = 10 };
 
 struct layout {
     FILE *out;
@@ -84,7 +86,7 @@ static int put_own_code(const struct layout *layout, struct error *err) {
     return rc;
 }
 
-/* Whether the table above already tells the story: all but a twentieth of self is in the application's methods. */
+/* Whether the table of self amounts tells the story: all but a twentieth of self is in the application's methods. */
 static bool is_mostly_own(const struct layout *layout, const struct method_table *methods) {
     int64_t foreign = 0;
     for (size_t i = 0; i < methods->count; i++)
@@ -92,18 +94,45 @@ static bool is_mostly_own(const struct layout *layout, const struct method_table
     return foreign <= methods->total / 20;
 }
 
+/* With `callers`, the application's methods that have no self fill the spare rows. */
+static void put_methods(const struct layout *layout, const struct method_table *methods, bool callers) {
+    put_header(layout, "SELF", "SELF%", "METHOD");
+    size_t shown = 0;
+    for (size_t i = 0; i < methods->count && shown < METHOD_ROWS; i++) {
+        if (methods->rows[i].self > 0 || (callers && profile_frame_is_own(layout->profile, methods->rows[i].frame))) {
+            put_method(layout, &methods->rows[i], methods->total);
+            shown++;
+        }
+    }
+    put_rest(layout, methods, METHOD_ROWS, "method");
+}
+
+static void put_activities(const struct layout *layout, struct method_table *methods) {
+    method_table_sort(methods, METHODS_BY_TOTAL);
+    size_t shown = 0;
+    for (const struct method_row *row = methods->rows; row < methods->rows + methods->count; row++) {
+        if (strcmp(row->module, PROFILE_MODULE_ACTIVITY) != 0 || shown++ >= ACTIVITY_ROWS)
+            continue;
+        if (shown == 1)
+            fprintf(layout->out, "\n%11s %7s  ACTIVITY\n", "TOTAL", "TOTAL%");
+        put_amount(layout, row->total, methods->total);
+        fprintf(layout->out, "  %s\n", row->name);
+    }
+    if (shown > ACTIVITY_ROWS)
+        fprintf(layout->out, "%19s  and %zu more\n", "", shown - ACTIVITY_ROWS);
+    method_table_sort(methods, METHODS_BY_SELF);
+}
+
 int table_write_methods(FILE *out, const struct profile *profile, bool by_count, struct error *err) {
     const struct layout layout = {out, profile, by_count};
-    struct method_table methods = {0};
-    int rc = put_types(&layout, err);
-    if (rc == 0)
-        rc = method_table_of_methods(profile, by_count, &methods, err);
+    struct method_table methods;
+    int rc = method_table_of_methods(profile, by_count, &methods, err);
     if (rc == 0 && methods.count > 0) {
-        put_header(&layout, "SELF", "SELF%", "METHOD");
-        for (size_t i = 0; i < MIN(methods.count, METHOD_ROWS); i++)
-            put_method(&layout, &methods.rows[i], methods.total);
-        put_rest(&layout, &methods, METHOD_ROWS, "method");
-        if (!is_mostly_own(&layout, &methods))
+        put_activities(&layout, &methods);
+        rc = put_types(&layout, err);
+        bool mostly_own = is_mostly_own(&layout, &methods);
+        put_methods(&layout, &methods, mostly_own);
+        if (rc == 0 && !mostly_own)
             rc = put_own_code(&layout, err);
     }
     method_table_free(&methods);

@@ -95,12 +95,16 @@ START_TEST(a_comparison_is_per_second) {
         profile_of(PROFILE_CPU, "A.Same 5000000000\nA.Slower;System.Spin 1000000000\nA.Faster 3000000000");
     struct profile *now =
         profile_of(PROFILE_CPU, "A.Same 500000000\nA.Slower;System.Spin 200000000\nA.Faster 150000000");
+    /* As if sampled every millisecond. */
+    add_stack(base, "A.Rare", 9000, 20000000);
+    add_stack(now, "A.Rare", 850, 4000000);
     profile_edit_info(base)->duration_ns = 10 * NS_PER_SECOND;
     profile_edit_info(now)->duration_ns = NS_PER_SECOND;
     char *text = written_as("text", &(struct profile_set){"shop", &(const struct profile *){now}, 1,
                                                           .bases = &(const struct profile *){base}});
-    assert_contains(text, "+100 ms/s   +100%     100 ms/s     200 ms/s  A.Slower\n");
-    assert_contains(text, "-150 ms/s    -50%     300 ms/s     150 ms/s  A.Faster\n");
+    assert_contains(text, "+100 ms/s   +100%     100 ms/s    200 ms/s  A.Slower\n");
+    assert_contains(text, "-150 ms/s    -50%     300 ms/s    150 ms/s  A.Faster\n");
+    assert_contains(text, "+100%?   2.00 ms/s   4.00 ms/s  A.Rare\n");
     assert_lacks(text, "A.Same");
     free(text);
     profile_free(base);
