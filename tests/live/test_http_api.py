@@ -75,7 +75,8 @@ def test_status_shows_the_process_its_collections_and_the_history(lab, runtime):
         app.call("Collect")
     expected = app.call("FullCollections") - before
     row = daemon.wait_for(app.pid, lambda row: row["gc"]["collections"]["gen2"] == expected)
-    assert (row["service"], row["state"], row["types"]) == ("shop", "profiling", ["cpu", "alloc", "exceptions", "locks"])
+    assert (row["service"], row["state"]) == ("shop", "profiling")
+    assert row["types"] == ["cpu", "alloc", "exceptions", "locks"]
     assert row["runtime"].startswith(f"{runtime.major}.") and row["cpu_source"] in ("kernel", "runtime")
     assert (row["events_lost"], row["stacks_overflowed"], row["budget_percent"]) == (0, 0, 2)
     assert row["memory_bytes"] > 0 and row["overhead_percent"] >= 0 and row["gc"]["pause_seconds"] > 0
