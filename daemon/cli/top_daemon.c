@@ -39,18 +39,19 @@ static void do_nothing(int signal_number) {
 static void block_signals(struct feed *feed, sigset_t *before) {
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
     sigemptyset(&feed->signals);
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-        sigaddset(&feed->signals, numbers[i]);
+    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
+        if (signal(numbers[i], do_nothing) == SIG_IGN && numbers[i] == SIGHUP)
+            signal(SIGHUP, SIG_IGN); /* under nohup */
+        else
+            sigaddset(&feed->signals, numbers[i]);
+    }
     pthread_sigmask(SIG_BLOCK, &feed->signals, before);
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-        sigaction(numbers[i], &(struct sigaction){.sa_handler = do_nothing}, NULL);
 }
 
 /* So that a second Ctrl-C ends a `top` whose output is blocked. */
 static void restore_signals(const sigset_t *before) {
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-        sigaction(numbers[i], &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
     pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 

@@ -17,6 +17,7 @@ enum { TURN_MS = 50 };
 struct top_display {
     pthread_t thread;
     bool started;
+    bool suspended; /* the feeding thread holds screen_lock */
     bool interactive;
     unsigned offered_types;
     struct profile_filter *filter;
@@ -159,16 +160,21 @@ bool top_display_is_wanted(const struct top_display *display) {
 
 void top_display_suspend(struct top_display *display) {
     pthread_mutex_lock(&display->screen_lock);
+    display->suspended = true;
     if (display->screen != NULL)
         top_screen_leave(display->screen);
 }
 
 void top_display_resume(struct top_display *display) {
+    if (!display->suspended)
+        return;
     wait_for_foreground(display);
+    display->suspended = false;
     pthread_mutex_unlock(&display->screen_lock);
 }
 
 int top_display_close(struct top_display *display, struct error *err) {
+    top_display_resume(display);
     display->closing = true;
     if (display->started)
         pthread_join(display->thread, NULL);
