@@ -25,7 +25,7 @@ struct nettrace_header {
     int64_t sampler_period_ns; /* as the stream states it; may be 0 */
 };
 
-/* All but the metadata is borrowed until on_event returns. */
+/* Borrowed until on_event returns; but the stack lasts until the next on_sequence_point has returned. */
 struct nettrace_event {
     const struct nettrace_metadata *metadata; /* valid until the parser is freed */
     int64_t time_ns;                          /* on the stream's clock */

@@ -39,7 +39,8 @@ static inline void record_reader_start(struct record_reader *reader, struct curs
     };
 }
 
-__attribute__((always_inline)) static inline void record_read_compressed(struct record_reader *reader, struct cursor *cursor) {
+__attribute__((always_inline)) static inline void record_read_compressed(struct record_reader *reader,
+                                                                         struct cursor *cursor) {
     struct nettrace_event *event = &reader->event;
     uint8_t flags = cursor_u8(cursor);
     if (flags & RECORD_METADATA_ID)
@@ -65,7 +66,8 @@ __attribute__((always_inline)) static inline void record_read_compressed(struct 
     event->payload = cursor_take(cursor, event->payload_size);
 }
 
-__attribute__((always_inline)) static inline void record_read_plain(struct record_reader *reader, struct cursor *cursor) {
+__attribute__((always_inline)) static inline void record_read_plain(struct record_reader *reader,
+                                                                    struct cursor *cursor) {
     const uint32_t not_sorted = UINT32_C(1) << 31;
     struct nettrace_event *event = &reader->event;
     cursor_skip(cursor, sizeof(uint32_t)); /* the record's size, which follows from the payload's */

@@ -6,28 +6,52 @@
 
 #include <stdlib.h>
 
-static int reserve_stack(struct stack_list *list, size_t depth, struct error *err) {
-    size_t frame_count = list->frame_count + depth;
-    size_t bytes = frame_count * sizeof *list->frames + (list->count + 1) * sizeof *list->ends;
-    if (bytes > list->limit || frame_count > UINT32_MAX)
-        return error_set(err, -EMSGSIZE, "its stacks pass the limit of %s between two sequence points",
-                         units_bytes((int64_t)list->limit).text);
-    if (!ARRAY_RESERVE(list->frames, list->frame_capacity, frame_count) ||
-        !ARRAY_RESERVE(list->ends, list->capacity, list->count + 1))
-        return error_out_of_memory(err);
-    return 0;
+enum { CHUNK_FRAMES = 4 * NETTRACE_STACK_DEPTH_MAX };
+
+struct frame_chunk {
+    struct frame_chunk *next;
+    uint64_t frames[CHUNK_FRAMES];
+};
+
+static struct frame_chunk **spare_chunks(struct stack_list *list) {
+    return list->chunk != NULL ? &list->chunk->next : &list->first_chunk;
 }
 
-static void append_stack(struct stack_list *list, const uint8_t *addresses, size_t depth, uint32_t pointer_size) {
-    if (pointer_size == sizeof(uint64_t) && depth > 0) {
-        memcpy(list->frames + list->frame_count, addresses, depth * sizeof(uint64_t));
-    } else {
-        struct cursor narrow = cursor_over(addresses, depth * sizeof(uint32_t));
-        for (size_t i = 0; i < depth; i++)
-            list->frames[list->frame_count + i] = cursor_u32(&narrow);
+/* NULL without memory. */
+static uint64_t *take_room(struct stack_list *list, size_t depth) {
+    if (list->chunk == NULL || list->chunk_used + depth > CHUNK_FRAMES) {
+        struct frame_chunk **next = spare_chunks(list);
+        if (*next == NULL) {
+            if ((*next = malloc(sizeof **next)) == NULL)
+                return NULL;
+            (*next)->next = NULL;
+            list->chunk_count++;
+        }
+        list->chunk = *next;
+        list->chunk_used = 0;
     }
-    list->frame_count += depth;
-    list->ends[list->count++] = (uint32_t)list->frame_count;
+    list->chunk_used += depth;
+    return list->chunk->frames + list->chunk_used - depth;
+}
+
+static int add_stack(struct stack_list *list, const uint8_t *addresses, size_t size, uint32_t pointer_size,
+                     struct error *err) {
+    size_t depth = MIN(pointer_size == 4 ? size / 4 : size / 8, NETTRACE_STACK_DEPTH_MAX);
+    uint64_t *frames = take_room(list, depth);
+    if (frames == NULL || !ARRAY_RESERVE(list->stacks, list->capacity, list->count + 1))
+        return error_out_of_memory(err);
+    if (stack_list_bytes(list) > list->limit)
+        return error_set(err, -EMSGSIZE, "its stacks pass the limit of %s between two sequence points",
+                         units_bytes((int64_t)list->limit).text);
+    if (pointer_size == sizeof(uint64_t)) {
+        memcpy(frames, addresses, depth * sizeof *frames);
+    } else {
+        struct cursor narrow = cursor_over(addresses, size);
+        for (size_t i = 0; i < depth; i++)
+            frames[i] = cursor_u32(&narrow);
+    }
+    list->stacks[list->count++] = (struct listed_stack){frames, (uint32_t)depth};
+    return 0;
 }
 
 int stack_list_add_block(struct stack_list *list, struct cursor block, uint32_t pointer_size, struct error *err) {
@@ -43,30 +67,41 @@ int stack_list_add_block(struct stack_list *list, struct cursor block, uint32_t 
         const uint8_t *addresses = cursor_take(&block, size);
         if (block.failed)
             break;
-        size_t depth = MIN(pointer_size == 4 ? size / 4 : size / 8, NETTRACE_STACK_DEPTH_MAX);
-        int result = reserve_stack(list, depth, err);
+        int result = add_stack(list, addresses, size, pointer_size, err);
         if (result < 0)
             return result;
-        append_stack(list, addresses, depth, pointer_size);
     }
     return block.failed ? error_set(err, -EPROTO, "a stack runs past the end of its block") : 0;
 }
 
+static void free_spare_chunks(struct stack_list *list) {
+    struct frame_chunk **spare = spare_chunks(list);
+    while (*spare != NULL) {
+        struct frame_chunk *chunk = *spare;
+        *spare = chunk->next;
+        free(chunk);
+        list->chunk_count--;
+    }
+}
+
 void stack_list_clear(struct stack_list *list) {
+    free_spare_chunks(list);
+    if (list->count < list->capacity / 4) {
+        free(list->stacks);
+        list->stacks = NULL;
+        list->capacity = 0;
+    }
     list->keys_used += list->count;
-    /* A steady stream keeps its room; one that has calmed down gives it back. */
-    if (list->frame_count < list->frame_capacity / 4 || list->count < list->capacity / 4)
-        stack_list_free(list);
-    list->frame_count = 0;
     list->count = 0;
+    list->chunk = NULL;
 }
 
 size_t stack_list_bytes(const struct stack_list *list) {
-    return list->frame_capacity * sizeof *list->frames + list->capacity * sizeof *list->ends;
+    return list->chunk_count * sizeof(struct frame_chunk) + list->capacity * sizeof *list->stacks;
 }
 
 void stack_list_free(struct stack_list *list) {
-    free(list->frames);
-    free(list->ends);
-    *list = (struct stack_list){.limit = list->limit, .keys_used = list->keys_used};
+    list->chunk = NULL;
+    free_spare_chunks(list);
+    free(list->stacks);
 }

@@ -1,9 +1,11 @@
 /* `dotprof convert`: a trace file is one stream and one window. */
 #include "base/log.h"
+#include "base/macros.h"
 #include "daemon/cli/result_output.h"
 #include "daemon/cli/trace_file.h"
 #include "daemon/collect/pipeline.h"
 
+#include <malloc.h>
 #include <string.h>
 
 struct conversion {
@@ -83,6 +85,8 @@ int command_convert(const struct invocation *invocation) {
     int status = result_output_check(invocation);
     if (status != EXIT_STATUS_DONE)
         return status;
+    /* The timeline fills and empties with each of the runtime's flushes: keep its pages. */
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct error err;
     struct conversion conversion = {pipeline_new(&invocation->settings, invocation->activities, &err),
                                     .types = invocation->settings.types};

@@ -172,9 +172,9 @@ static bool is_activity(const uint8_t *id) {
     return id != NULL && memcmp(id, NO_ACTIVITY, sizeof NO_ACTIVITY) != 0;
 }
 
-static struct timeline_record *copy_event(struct timeline *timeline, const struct event *event) {
+static struct timeline_record *copy_event(struct timeline *timeline, const struct event *event, bool copies_stack) {
     const struct nettrace_event *body = &event->body;
-    size_t stack_size = body->stack_depth * sizeof *body->stack;
+    size_t stack_size = copies_stack ? body->stack_depth * sizeof *body->stack : 0;
     size_t id_size = is_activity(body->activity_id) || is_activity(body->related_activity_id) ? sizeof NO_ACTIVITY : 0;
     struct timeline_record *record =
         allocate_record(timeline, sizeof *record + stack_size + body->payload_size + 2 * id_size);
@@ -184,7 +184,8 @@ static struct timeline_record *copy_event(struct timeline *timeline, const struc
     record->event = *event;
     struct nettrace_event *copy = &record->event.body;
     uint8_t *end = (uint8_t *)(record + 1);
-    copy->stack = append(&end, body->stack, stack_size);
+    if (copies_stack)
+        copy->stack = append(&end, body->stack, stack_size);
     copy->payload = append(&end, body->payload, body->payload_size);
     copy->activity_id = id_size > 0 ? append(&end, body->activity_id, id_size) : NO_ACTIVITY;
     copy->related_activity_id = id_size > 0 ? append(&end, body->related_activity_id, id_size) : NO_ACTIVITY;
@@ -197,7 +198,7 @@ void timeline_push(struct timeline *timeline, struct timeline_source *source, co
     uint32_t source_id = source != NULL ? source->id : 0;
     struct timeline_record *record = NULL;
     if (ARRAY_RESERVE(timeline->runs, timeline->run_capacity, timeline->run_count + 1))
-        record = copy_event(timeline, event);
+        record = copy_event(timeline, event, source == NULL || !source->lends_stacks);
     if (record == NULL) {
         timeline_flush(timeline);
         struct event unqueued = *event;

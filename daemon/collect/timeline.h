@@ -5,9 +5,10 @@
 
 #include "daemon/collect/event.h"
 
-/* Belongs to whoever adds it, who raises `settled_ns`; the other fields are the timeline's. */
+/* Belongs to whoever adds it, who sets the first two; the other fields are the timeline's. */
 struct timeline_source {
     int64_t settled_ns; /* a promise that no event older than this is still to come */
+    bool lends_stacks;  /* a promise that a stack outlasts its event's delivery, so that it need not be copied */
     uint32_t id;        /* from 1, and never used again */
     size_t queued;      /* events not yet delivered */
     struct timeline_record *last;

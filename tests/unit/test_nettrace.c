@@ -373,9 +373,9 @@ START_TEST(each_limit_refuses_the_stream) {
     expect_refusal(writer, (struct nettrace_limits){.metadata_bytes = 64 * KIB}, -EMSGSIZE, "descriptions of events");
 
     writer = trace_writer_new((struct trace_options){0});
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 5000; i++)
         trace_writer_stack(writer, NULL, 0);
-    expect_refusal(writer, (struct nettrace_limits){.stack_bytes = KIB}, -EMSGSIZE, "its stacks pass the limit");
+    expect_refusal(writer, (struct nettrace_limits){.stack_bytes = 64 * KIB}, -EMSGSIZE, "its stacks pass the limit");
 
     writer = trace_writer_new((struct trace_options){0});
     bytes_add(trace_writer_stream(writer), "\5\5\1\2\0\0\0\2\0\0\0\7\0\0\0SPBlock\6\377\377\377\377", 27);
