@@ -16,7 +16,10 @@ try {
     const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, timezoneId: "Asia/Kolkata" });
     page.setDefaultTimeout(60_000);
     const faults = [];
-    page.on("pageerror", (error) => faults.push(error.stack));
+    page.on("pageerror", (error) => {
+        faults.push(error.stack);
+        page.setDefaultTimeout(1000);
+    });
     page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
     page.on("console", (message) => {
         if (/Content.Security.Policy|Trusted/.test(message.text())) faults.push(message.text());
