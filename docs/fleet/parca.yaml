@@ -13,7 +13,7 @@ scrape_configs:
     authorization:
       credentials_file: /etc/parca/dotprof-token
     http_sd_configs:
-      - url: http://node-1:7070/api/targets
+      - url: http://node-1:6060/api/targets
         refresh_interval: 15s
         authorization:
           credentials_file: /etc/parca/dotprof-token

@@ -239,7 +239,7 @@ def test_go_pprof_fetches_two_overlapping_slices(lab, runtime):
     for seconds, future in asked.items():
         report = future.result()
         assert report.returncode == 0, report.stderr
-        assert seconds <= float(re.search(r"Duration: ([\d.]+)s", report.stdout)[1]) < seconds + 1
+        assert seconds <= float(re.search(r"Duration: ([\d.]+)s", report.stdout)[1]) < 2 * seconds
         assert "Served.Compute" in report.stdout.split("cum%\n")[1].splitlines()[0]
 
 

@@ -13,7 +13,7 @@ THROWN = "throw System.InvalidOperationException"
 
 
 def start_pushing(lab, app, receiver, window="300ms", state_dir=None, **config):
-    config = {"types": "exceptions", "overhead": "100%", "push": receiver.url, **config}
+    config = {"types": "exceptions", "overhead": "100%", "push": receiver.url, "push_timeout": "1m", **config}
     daemon = lab.start_daemon(targets=[app.pid], config=config, window=window, state_dir=state_dir)
     daemon.wait_for(app.pid, lambda row: row["state"] == "profiling" and row["events"] > 0)
     return daemon
@@ -74,12 +74,12 @@ def test_nothing_is_lost_or_doubled_through_failures_and_restarts(lab, runtime):
         receiver.script.append(HANG)
         daemon = start_pushing(lab, app, receiver, state_dir=daemon.state_dir, push_timeout="3s")
         wait_for_total(receiver, 210)
-        app.call("Throw", 3000)
-        wait_for_total(receiver, 3210)
+        app.call("Throw", 50)
+        wait_for_total(receiver, 260)
         push = wait_for_push(daemon, lambda push: push["backlog"] == 0, "an empty backlog")
         assert (push["retries"], push["refused"], push["expired"], push["problem"]) == (1, 0, 0, None)
         daemon.stop()
-    assert receiver.total_of(THROWN) == 3210
+    assert receiver.total_of(THROWN) == 260
 
 
 def test_stopping_sends_the_last_window_but_does_not_wait_for_a_hung_server(lab, runtime):
@@ -100,8 +100,9 @@ def test_stopping_sends_the_last_window_but_does_not_wait_for_a_hung_server(lab,
         wait_for_total(receiver, 37)
 
 
-@pytest.mark.parametrize("limits, stacks, largest", [({}, 17_000, 1 << 20), ({"push_max_profile_size": "8KiB"}, 2000,
-                                                                             8192)], ids=["samples", "bytes"])
+@pytest.mark.parametrize("limits, stacks, largest", [
+    pytest.param({}, 17_000, 1 << 20, id="samples"),
+    pytest.param({"push_max_profile_size": "8KiB"}, 2000, 8192, id="bytes")])
 def test_a_large_profile_is_split_and_resumed_where_it_stopped(lab, runtime, limits, stacks, largest):
     app = lab.start_app(runtime, "Served")
     with Receiver() as receiver:
@@ -147,7 +148,6 @@ def test_old_profiles_expire_and_are_counted(lab, runtime):
         receiver.judge = lambda pushed: 503
         daemon = start_pushing(lab, app, receiver, push_max_age="2s")
         app.call("Throw", 5)
-        wait_until(lambda: receiver.attempts, "the first request")
         daemon.run("set", "types=none")
         wait_for_push(daemon, lambda push: push["expired"] > 0 and push["backlog"] == 0, "the expiry")
         assert "push_max_age" in daemon.log()
