@@ -27,14 +27,12 @@ struct serve_health {
     struct serve_push_health push;
 };
 
-/* One more window over a followed process's events, opened at once. */
+/* One more window over a followed process's events, opened at once. A type that is off is switched on until the
+ * slice ends; the server asks for one only on behalf of root or the daemon's user. */
 struct slice_request {
     uint64_t process_id; /* process_status.id */
     unsigned types;      /* a mask of profile types */
     int64_t duration_ns;
-    /* The caller may make the process pay for types that are off, until the slice ends. The server clears it for
-     * everyone but root and the daemon's user, and then asks only for types that are on. */
-    bool may_enable;
 };
 
 /* Called once, never from inside start_slice or finish_slice. Takes ownership of `result`, which is NULL when `err`

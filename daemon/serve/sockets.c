@@ -86,7 +86,8 @@ int tcp_socket_listen(const struct setting_address *address, struct tcp_socket *
                          address->host, gai_strerror(code));
     /* Where a name has both kinds, as localhost does, clients are likelier to try IPv4. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each != NULL && chosen->ai_family != AF_INET; each = each->ai_next)
+    for (const struct addrinfo *each = found->ai_next; each != NULL && chosen->ai_family != AF_INET;
+         each = each->ai_next)
         if (each->ai_family == AF_INET)
             chosen = each;
     code = listen_at(chosen, tcp);
