@@ -8,10 +8,17 @@
 #include <string.h>
 #include <time.h>
 
-/* How many bytes at `at` need an escape: 0, 1, or 2 for U+0080 to U+009F. */
-static size_t escaped_size(const uint8_t *at, const uint8_t *end) {
-    if (*at == 0xc2)
-        return at + 1 < end && at[1] < 0xa0 ? 2 : 0;
+/* The size of the character at `at` if it needs an escape, else 0. Some readers end a line at U+2028 and U+2029. */
+static size_t escaped_size(const uint8_t *at, size_t left, unsigned *code_point) {
+    *code_point = *at;
+    if (*at == 0xc2 && left >= 2 && at[1] < 0xa0) {
+        *code_point = at[1];
+        return 2;
+    }
+    if (*at == 0xe2 && left >= 3 && at[1] == 0x80 && (at[2] == 0xa8 || at[2] == 0xa9)) {
+        *code_point = 0x2000 + (at[2] & 0x3fU);
+        return 3;
+    }
     return *at < ' ' || *at == 0x7f || *at == '"' || *at == '\\';
 }
 
@@ -19,16 +26,17 @@ void events_json_string(struct buffer *out, const char *text, size_t length) {
     const uint8_t *plain = (const uint8_t *)text, *end = plain + length;
     buffer_append(out, "\"", 1);
     for (const uint8_t *at = plain; at < end; at++) {
-        size_t size = escaped_size(at, end);
+        unsigned code_point;
+        size_t size = escaped_size(at, (size_t)(end - at), &code_point);
         if (size == 0)
             continue;
         buffer_append(out, plain, (size_t)(at - plain));
-        at += size - 1;
-        plain = at + 1;
         if (*at == '"' || *at == '\\' || *at == '\n')
             buffer_printf(out, "\\%c", *at == '\n' ? 'n' : *at);
         else
-            buffer_printf(out, "\\u%04x", *at);
+            buffer_printf(out, "\\u%04x", code_point);
+        at += size - 1;
+        plain = at + 1;
     }
     buffer_append(out, plain, (size_t)(end - plain));
     buffer_append(out, "\"", 1);

@@ -13,6 +13,8 @@ import trace_event
 from harness import BUILD, CURRENT, DOTPROF, Folded, Lab, find_runtimes, wait_until
 
 MB = 10**6
+SPELLED_ALIKE = {"Apps.Trails.Left", "Apps.Trails.Right", "Apps.Trails.Arrive", "Apps.Scenario.Repeat",
+                 "new System.Byte[]", "new System.Int32[]", "new System.String[]"}
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,8 @@ def record(lab: Lab, workload: Workload, megabytes: int) -> Path:
     growing.unlink(missing_ok=True)
     runtime = find_runtimes()[min(major for major in find_runtimes() if major in CURRENT)]
     app = lab.start_app(runtime, "Trails", env={
-        "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(growing), "DOTNET_EventPipeOutputStreaming": "1",
-        "DOTNET_EventPipeConfig": workload.providers})
+        "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(growing),
+        "DOTNET_EventPipeOutputStreaming": "1", "DOTNET_EventPipeConfig": workload.providers})
     app.call(*workload.command)
     wait_until(lambda: growing.stat().st_size >= megabytes * MB, f"a trace of {megabytes} MB", timeout=600)
     app.call("Stop")
@@ -112,21 +114,17 @@ def compare(lab: Lab, title: str, trace: Path, ours: Sequence[object], theirs: S
 
 
 def counts_by_id(summary: str) -> collections.Counter:
-    """TraceEvent does not name the providers of events that it was not asked to parse, and keeps some to itself."""
     counts: collections.Counter = collections.Counter()
     for provider, number, count in (line.split("\t") for line in summary.splitlines()):
-        counts[number] += int(count)
+        counts[provider, number] += int(count)
     return counts
 
 
 def comparable(path: Path) -> collections.Counter:
-    """Each stack with its depth, but only the names that the two spell alike: the workload's, and the type."""
+    """The two spell generic and compiler-made names differently, so only the workload's own names are kept."""
     stacks: collections.Counter = collections.Counter()
     for stack, value in Folded.read(path).stacks.items():
-        named = [frame for frame in stack if frame.startswith(("Apps.Trails.", "new ")) and frame[-1].isalpha()
-                 or frame in ("new System.Byte[]", "new System.Int32[]", "new System.String[]")]
-        if "Apps.Trails.Left" in named or "Apps.Trails.Right" in named:
-            stacks[len(stack), ";".join(name for name in named if "lambda" not in name)] += value
+        stacks[";".join(frame if frame in SPELLED_ALIKE else "" for frame in stack)] += value
     return stacks
 
 
@@ -147,7 +145,8 @@ def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> Non
     own, _ = compare(lab, "convert to folded", trace, convert(trace),
                      trace_event.command("folded", trace, workload.profile_type, "peer.folded"), repeats)
     stacks = comparable(lab.folder / f"{trace.stem}.folded")
-    assert stacks and stacks == comparable(lab.folder / "peer.folded"), "the stacks differ"
+    expected = comparable(lab.folder / "peer.folded")
+    assert stacks == expected, f"ours alone: {(stacks - expected).most_common(3)}; theirs: {(expected - stacks).most_common(3)}"
     print(f"    the stacks and their values agree: {len(stacks):,} stacks")
 
     small = run(lab, convert(tenth), watch_every=0.0002)

@@ -1,4 +1,5 @@
 #include "daemon/cli/events_fields.h"
+#include "daemon/cli/events_json.h"
 #include "daemon/cli/provider_list.h"
 #include "nettrace/activity_path.h"
 #include "tests/unit/suite.h"
@@ -72,6 +73,14 @@ START_TEST(activity_ids_read_as_paths) {
 }
 END_TEST
 
+START_TEST(no_character_of_a_string_ends_its_line_or_reaches_a_terminal) {
+    struct buffer out = {0};
+    events_json_text(&out, "\"\\\n\r\x1b\x7f\xc2\x85\u2028\u2029é…");
+    ck_assert_str_eq(buffer_text(&out), "\"\\\"\\\\\\n\\u000d\\u001b\\u007f\\u0085\\u2028\\u2029é…\"");
+    buffer_free(&out);
+}
+END_TEST
+
 /* NULL if the fields do not explain the payload. */
 static const char *fields_of(struct buffer *out, struct nettrace_metadata metadata, const void *payload, size_t size) {
     struct text_decoder decoder;
@@ -129,5 +138,6 @@ START_TEST(empty_objects_cannot_multiply_the_output) {
 END_TEST
 
 TEST_MAIN(provider_lists_as_people_type_them, a_bad_provider_list_names_its_fault, activity_ids_read_as_paths,
+          no_character_of_a_string_ends_its_line_or_reaches_a_terminal,
           a_runtime_event_may_be_older_or_newer_than_our_layout, a_description_that_does_not_fit_is_not_believed,
           empty_objects_cannot_multiply_the_output)
