@@ -4,8 +4,8 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/attach/procfs.h"
+#include "daemon/symbols/code_reader.h"
 #include "daemon/symbols/library_cache.h"
-#include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/symbols_map.h"
 
 #include <fcntl.h>
@@ -19,6 +19,9 @@
 
 /* Further libraries wait for the next refresh. */
 enum { LIBRARIES_PER_REFRESH = 64 };
+
+/* The runtime opens its code file as it starts, so its descriptor is a low one. */
+enum { LOW_DESCRIPTORS = 64 };
 
 struct native_loader {
     uv_loop_t *loop;
@@ -37,10 +40,10 @@ struct native_refresh {
     pid_t pid;
     uint64_t wanted[LIBRARIES_PER_REFRESH]; /* the starts of mappings */
     size_t wanted_count;
-    uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]; /* in assemblies */
+    uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]; /* in assemblies and stubs */
     size_t address_count;
     struct memory_map map;
-    struct precompiled precompiled;
+    struct code_ranges ranges;
     int64_t time_ns;
 };
 
@@ -126,39 +129,46 @@ static struct elf_symbols *read_library(struct native_refresh *refresh, const st
     return symbols;
 }
 
-/* Every address gets an answer, if only that it has no name, so that it is not asked for again. */
-static void name_address(struct native_refresh *refresh, const struct mapping *mapping, struct ready_to_run *image,
-                         uint64_t address) {
-    uint64_t file_start = mapping->start - mapping->file_offset;
-    struct precompiled_function function;
-    if (image == NULL)
-        precompiled_add(&refresh->precompiled, mapping->start, (uint32_t)(mapping->end - mapping->start),
-                        PRECOMPILED_UNREADABLE);
-    else if (!ready_to_run_find(image, address - file_start, &function))
-        precompiled_add(&refresh->precompiled, address, 1, PRECOMPILED_STUB);
-    else if (function.file_offset >= mapping->file_offset &&
-             file_start + function.file_offset + function.size <= mapping->end)
-        precompiled_add(&refresh->precompiled, file_start + function.file_offset, function.size, function.name);
-    precompiled_add(&refresh->precompiled, address, 1, "");
+/* Since .NET 7, all the code that the runtime writes lies in one memory file.
+ * Reading it takes no right to trace the process, and does not disturb it. */
+static int open_code_file(pid_t pid) {
+    for (int fd = 0; fd < LOW_DESCRIPTORS; fd++) {
+        char path[PATH_MAX];
+        char name[16];
+        snprintf(name, sizeof name, "fd/%d", fd);
+        read_link(pid, name, path);
+        if (text_starts_with(path, "/memfd:doublemapper")) {
+            snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+            return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+        }
+    }
+    return -1;
 }
 
-static void read_assemblies(struct native_refresh *refresh) {
+static bool is_file_of(int fd, const struct mapping *mapping) {
+    struct stat file;
+    return fd >= 0 && fstat(fd, &file) == 0 && file.st_ino == mapping->inode;
+}
+
+static void read_code(struct native_refresh *refresh) {
+    int code_file = open_code_file(refresh->pid);
     const uint64_t *end = refresh->addresses + refresh->address_count;
-    for (const uint64_t *address = refresh->addresses; address < end;) {
-        const struct mapping *mapping = memory_map_find(&refresh->map, *address);
-        if (mapping == NULL || mapping->kind != SYMBOL_ASSEMBLY) {
-            address++;
-            continue;
+    for (const uint64_t *first = refresh->addresses, *next; first < end; first = next) {
+        const struct mapping *mapping = memory_map_find(&refresh->map, *first);
+        for (next = first + 1; mapping != NULL && next < end && *next < mapping->end;)
+            next++;
+        size_t count = (size_t)(next - first);
+        if (mapping != NULL && mapping->kind == SYMBOL_STUB) {
+            code_reader_name(mapping, is_file_of(code_file, mapping) ? code_file : -1, first, count, &refresh->ranges);
+        } else if (mapping != NULL && mapping->kind == SYMBOL_ASSEMBLY) {
+            int fd = open_file(refresh, mapping);
+            code_reader_name(mapping, fd, first, count, &refresh->ranges);
+            if (fd >= 0)
+                close(fd);
         }
-        int fd = open_file(refresh, mapping);
-        struct ready_to_run *image = fd >= 0 ? ready_to_run_open(fd) : NULL;
-        for (; address < end && *address < mapping->end; address++)
-            if (precompiled_find(&refresh->precompiled, *address) == NULL)
-                name_address(refresh, mapping, image, *address);
-        ready_to_run_close(image);
-        if (fd >= 0)
-            close(fd);
     }
+    if (code_file >= 0)
+        close(code_file);
 }
 
 /* Leaves the map empty if it cannot be read, as it is for a process that has ended. */
@@ -186,7 +196,8 @@ static void refresh_on_pool(uv_work_t *work) {
             mapping->state = LIBRARY_READ;
         }
     }
-    read_assemblies(refresh);
+    if (refresh->address_count > 0)
+        read_code(refresh);
 }
 
 static void refresh_on_loop(uv_work_t *work, int status) {
@@ -197,11 +208,11 @@ static void refresh_on_loop(uv_work_t *work, int status) {
             symbols_set_map(refresh->symbols, &refresh->map, refresh->time_ns);
         else
             symbols_keep_map(refresh->symbols, refresh->time_ns);
-        symbols_add_precompiled(refresh->symbols, &refresh->precompiled);
+        symbols_add_ranges(refresh->symbols, &refresh->ranges);
         refresh->done(refresh->context);
     }
     memory_map_free(&refresh->map);
-    precompiled_free(&refresh->precompiled);
+    code_ranges_free(&refresh->ranges);
     native_loader_free(refresh->loader);
     free(refresh);
 }

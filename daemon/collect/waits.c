@@ -12,9 +12,13 @@ static const char *const WAITING_METHODS[] = {
     "Interop.Sys.Read",
     "Interop.Sys.WaitForSocketEvents",
     "Interop.Sys.WaitPid",
+    "System.ConsolePal.Read",
     "System.GC.WaitForPendingFinalizers",
+    "System.IO.Pipes.PipeStream.ReadCore",
     "System.IO.StdInReader.ReadStdin",
     "System.Net.Sockets.SocketAsyncEngine.EventLoop",
+    "System.Net.Sockets.SocketPal.SysRead",
+    "System.Net.Sockets.SocketPal.TryCompleteAccept",
     "System.Threading.Lock.TryEnterSlow",
     "System.Threading.LowLevelLifoSemaphore.Wait",
     "System.Threading.LowLevelMonitor.Wait",
@@ -22,11 +26,34 @@ static const char *const WAITING_METHODS[] = {
     "System.Threading.Monitor.Enter_Slowpath",
     "System.Threading.Monitor.ObjWait",
     "System.Threading.Monitor.Wait",
+    "System.Threading.PortableThreadPool.WorkerThread.WorkerThreadStart",
     "System.Threading.SemaphoreSlim.WaitUntilCountOrTimeout",
     "System.Threading.Thread.Join",
     "System.Threading.Thread.Sleep",
     "System.Threading.WaitHandle.Wait",
+    NULL,
 };
+
+/* Many waits spin first. Whether a spin is a wait depends on its caller. */
+static const char *const SPINNING_METHODS[] = {
+    "System.Threading.LowLevelSpinWaiter.",
+    "System.Threading.SpinWait.",
+    "System.Threading.Thread.LongSpinWait",
+    "System.Threading.Thread.SpinWait",
+    "System.Threading.Thread.UninterruptibleSleep0",
+    "System.Threading.Thread.Yield",
+    NULL,
+};
+
+/* These block only under a synchronous call. Under an asynchronous one they are work. */
+static const char *const RECEIVING_METHODS[] = {
+    "Interop.Sys.Receive",
+    "System.Net.Sockets.SocketPal.Receive",
+    "System.Net.Sockets.SocketPal.SysReceive",
+    NULL,
+};
+
+enum { RECEIVE_CALL_DEPTH = 10 };
 
 static bool is_poll(const char *name) {
     return text_starts_with(name, "System.Threading.Thread.") && strstr(name, "PollGC") != NULL;
@@ -36,10 +63,27 @@ void waits_strip_poll(const struct frames *frames, struct named_stack *stack) {
     named_stack_strip(stack, frames, 0, is_poll);
 }
 
+static bool is_among(const char *name, const char *const *beginnings) {
+    while (*beginnings != NULL && !text_starts_with(name, *beginnings))
+        beginnings++;
+    return *beginnings != NULL;
+}
+
+static bool receives_synchronously(const struct frames *frames, const struct named_stack *stack) {
+    for (size_t i = 1; i < MIN(stack->depth, RECEIVE_CALL_DEPTH); i++) {
+        const char *name = frames_facts(frames, stack->frames[i]).name;
+        if (text_starts_with(name, "System.Net.Sockets.Socket.Receive"))
+            return strstr(name, "Async") == NULL;
+    }
+    return false;
+}
+
 bool waits_is_waiting(const struct frames *frames, const struct named_stack *stack) {
-    const char *leaf = stack->depth > 0 ? frames_facts(frames, stack->frames[0]).name : "";
-    for (size_t i = 0; i < ARRAY_LENGTH(WAITING_METHODS); i++)
-        if (text_starts_with(leaf, WAITING_METHODS[i]))
-            return true;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const char *name = frames_facts(frames, stack->frames[i]).name;
+        if (!is_among(name, SPINNING_METHODS))
+            return is_among(name, WAITING_METHODS) ||
+                   (is_among(name, RECEIVING_METHODS) && receives_synchronously(frames, stack));
+    }
     return false;
 }

@@ -76,10 +76,6 @@ int memory_map_parse(struct memory_map *map, char *text, const char *executable)
         struct mapping *last = map->count > 0 ? &map->mappings[map->count - 1] : NULL;
         if (path == NULL || (last != NULL && mapping.start < last->end)) /* the map changed while it was read */
             continue;
-        if (last != NULL && last->end == mapping.start && last->kind == SYMBOL_STUB && mapping.kind == SYMBOL_STUB) {
-            last->end = mapping.end;
-            continue;
-        }
         if (!ARRAY_RESERVE(map->mappings, map->capacity, map->count + 1))
             return -ENOMEM;
         map->mappings[map->count] = mapping;

@@ -16,7 +16,7 @@ struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t file_offset;
-    uint64_t inode;
+    uint64_t inode;        /* 0 for anonymous memory */
     enum symbol_kind kind; /* SYMBOL_LIBRARY, SYMBOL_ASSEMBLY or SYMBOL_STUB */
     enum library_role role;
     enum library_state state;
@@ -34,7 +34,7 @@ struct memory_map {
 };
 
 /* Mappings past this many are left out. */
-enum { MEMORY_MAP_MAX = 8192 };
+enum { MEMORY_MAP_MAX = 65536 };
 
 /* Fills an empty map, skipping lines that it does not understand. `executable` is the path of the process's own
  * program. Changes `text`. Returns 0 or -ENOMEM. */

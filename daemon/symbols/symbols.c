@@ -17,8 +17,8 @@
 /* A library can be unloaded and its addresses reused without any address being unmapped. */
 #define MAP_LIFETIME_NS (10 * NS_PER_SECOND)
 
-/* Past this, precompiled code is named by rundowns alone. */
-#define PRECOMPILED_LIMIT_BYTES (2 * MIB)
+/* Past this, the ranges are forgotten, and those still in use are read again. */
+#define RANGES_LIMIT_BYTES (2 * MIB)
 
 struct symbols {
     struct method_map *methods;
@@ -28,8 +28,8 @@ struct symbols {
     bool has_tried_map;
     bool is_unreadable;
     bool wants_map;
-    bool wants_library;
-    struct precompiled precompiled;
+    bool wants_file; /* a library's symbols, or an assembly's names */
+    struct code_ranges ranges;
     struct map wanted_addresses; /* a set */
     uint64_t map_changes;
     uint64_t map_reuses;
@@ -53,7 +53,7 @@ void symbols_free(struct symbols *symbols) {
         return;
     method_map_free(symbols->methods);
     memory_map_free(&symbols->map);
-    precompiled_free(&symbols->precompiled);
+    code_ranges_free(&symbols->ranges);
     map_free(&symbols->wanted_addresses);
     free(symbols);
 }
@@ -84,29 +84,43 @@ void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns) {
     method_map_rundown_complete(symbols->methods, began_ns);
 }
 
-static void name_in_assembly(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
-    const struct precompiled_range *range = precompiled_find(&symbols->precompiled, address);
-    symbol->final =
-        range != NULL || symbols->is_unreadable || precompiled_bytes(&symbols->precompiled) > PRECOMPILED_LIMIT_BYTES;
+static const struct code_range *range_at(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
+    const struct code_range *range = code_ranges_find(&symbols->ranges, address);
+    symbol->final = range != NULL || symbols->is_unreadable;
     if (!symbol->final)
         map_insert_within(&symbols->wanted_addresses, address, SYMBOLS_WANTED_ADDRESSES);
-    if (range == NULL || strcmp(range->name, PRECOMPILED_UNREADABLE) == 0)
+    return range;
+}
+
+/* Stubs are legion, so they wait for the next read of the map. */
+static void name_stub(struct symbols *symbols, const struct mapping *mapping, uint64_t address, struct symbol *symbol) {
+    *symbol = (struct symbol){SYMBOL_STUB, "[stub]", "", .module_known = true, .final = true};
+    const struct code_range *range = mapping->inode != 0 ? range_at(symbols, address, symbol) : NULL;
+    symbols->wants_map |= !symbol->final;
+    if (range != NULL && range->name[0] != '\0')
+        symbol->name = range->name;
+}
+
+static void name_in_assembly(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
+    const struct code_range *range = range_at(symbols, address, symbol);
+    symbols->wants_file |= !symbol->final;
+    if (range == NULL || range->kind == CODE_UNREADABLE)
         return;
     symbol->start = range->start;
-    if (range->name[0] == '\0')
+    if (range->kind == CODE_FUNCTION && range->name[0] == '\0')
         return;
-    enum symbol_kind kind = strcmp(range->name, PRECOMPILED_STUB) == 0 ? SYMBOL_STUB : SYMBOL_METHOD;
+    symbol->kind = range->kind == CODE_STUB ? SYMBOL_STUB : SYMBOL_METHOD;
+    symbol->name = range->kind == CODE_STUB ? "[stub]" : range->name;
     snprintf(symbols->module, sizeof symbols->module, "%.*s", (int)(strlen(symbol->module) - strlen(".dll")),
              symbol->module);
-    *symbol =
-        (struct symbol){kind, range->name, symbols->module, .module_known = true, .final = true, .start = range->start};
+    symbol->module = symbols->module;
 }
 
 static void name_in_library(struct symbols *symbols, struct mapping *mapping, uint64_t address, struct symbol *symbol) {
     symbol->final = mapping->state == LIBRARY_READ;
     if (!symbol->final) {
         mapping->state = LIBRARY_WANTED;
-        symbols->wants_library = true;
+        symbols->wants_file = true;
     }
     uint64_t file_offset = address - mapping->start + mapping->file_offset;
     uint64_t distance = 0;
@@ -141,7 +155,7 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
     }
     symbols->wants_map |= time_ns > symbols->map_time_ns + MAP_LIFETIME_NS;
     if (mapping->kind == SYMBOL_STUB)
-        *symbol = (struct symbol){SYMBOL_STUB, "[stub]", "", .module_known = true, .final = true};
+        name_stub(symbols, mapping, address, symbol);
     else
         name_in_file(symbols, mapping, address, symbol);
 }
@@ -150,8 +164,8 @@ bool symbols_is_managed(struct symbols *symbols, uint64_t address, int64_t time_
     struct symbol symbol;
     if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, &symbol))
         return true;
-    const struct precompiled_range *range = precompiled_find(&symbols->precompiled, address);
-    return range != NULL && range->name[0] != '[';
+    const struct code_range *range = code_ranges_find(&symbols->ranges, address);
+    return range != NULL && range->kind == CODE_FUNCTION;
 }
 
 bool symbols_has_map(const struct symbols *symbols) {
@@ -168,7 +182,7 @@ uint64_t symbols_reuse_generation(const struct symbols *symbols) {
 
 size_t symbols_bytes(const struct symbols *symbols) {
     return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map) +
-           precompiled_bytes(&symbols->precompiled) + map_bytes(&symbols->wanted_addresses);
+           code_ranges_bytes(&symbols->ranges) + map_bytes(&symbols->wanted_addresses);
 }
 
 uint64_t symbols_methods_dropped(const struct symbols *symbols) {
@@ -180,7 +194,7 @@ const struct memory_map *symbols_map(const struct symbols *symbols) {
 }
 
 bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
-    return !symbols->has_tried_map || symbols->wants_library || symbols->wanted_addresses.count > 0 ||
+    return !symbols->has_tried_map || symbols->wants_file ||
            (symbols->wants_map && now_ns >= symbols->map_time_ns + symbols->reread_ns);
 }
 
@@ -197,8 +211,10 @@ size_t symbols_take_wanted(struct symbols *symbols, uint64_t addresses[SYMBOLS_W
     return count;
 }
 
-void symbols_add_precompiled(struct symbols *symbols, const struct precompiled *code) {
-    precompiled_add_all(&symbols->precompiled, code); /* what is left out is asked for again */
+void symbols_add_ranges(struct symbols *symbols, const struct code_ranges *ranges) {
+    if (code_ranges_bytes(&symbols->ranges) > RANGES_LIMIT_BYTES)
+        code_ranges_free(&symbols->ranges);
+    code_ranges_add_all(&symbols->ranges, ranges);
     symbols->map_changes++;
 }
 
@@ -207,9 +223,9 @@ static void note_map_read(struct symbols *symbols, int64_t time_ns) {
     symbols->wants_map = false;
     symbols->map_time_ns = time_ns;
     symbols->map_changes++;
-    symbols->wants_library = false;
+    symbols->wants_file = false;
     for (size_t i = 0; i < symbols->map.count; i++)
-        symbols->wants_library |= symbols->map.mappings[i].state == LIBRARY_WANTED;
+        symbols->wants_file |= symbols->map.mappings[i].state == LIBRARY_WANTED;
 }
 
 void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {
@@ -217,7 +233,7 @@ void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t ti
     symbols->reread_ns = has_news ? FIRST_REREAD_NS : MIN(2 * symbols->reread_ns, MAP_LIFETIME_NS);
     if (memory_map_inherit(map, &symbols->map)) {
         symbols->map_reuses++;
-        precompiled_free(&symbols->precompiled);
+        code_ranges_free(&symbols->ranges);
     }
     symbols->is_unreadable = false;
     memory_map_free(&symbols->map);

@@ -17,7 +17,7 @@ enum symbol_kind {
     SYMBOL_NATIVE,   /* a named function of a native library */
     SYMBOL_LIBRARY,  /* nameless, in a native library: "[libz.so.1]" */
     SYMBOL_ASSEMBLY, /* nameless, in an assembly's precompiled code: "[Shop.dll]" */
-    SYMBOL_STUB,     /* in no method, but among the runtime's code or an assembly's: "[stub]" */
+    SYMBOL_STUB,     /* in no method, but among the runtime's code or an assembly's: "[stub]", or its kind */
 };
 
 enum library_role {

@@ -42,6 +42,21 @@ public sealed class CpuNames : Scenario
         sink += BigInteger.Pow(7, 500).ToString().Length;
     });
 
+    /// <summary>Runs generic code that the framework has precompiled for Int32.</summary>
+    public void Sorting()
+    {
+        var numbers = new int[10_000];
+        Loop(() =>
+        {
+            for (int i = 0; i < numbers.Length; i++)
+                numbers[i] = i * 7919 % 10_007;
+            Array.Sort(numbers);
+        });
+    }
+
+    /// <summary>Spends its time in the runtime's stubs: it stores references and calls through an interface.</summary>
+    public void Stubs() => Loop(() => StoreAndCall(new object[2], new IComparable[] { 1, 2L, "3" }));
+
     /// <summary>Serves JSON on a free loopback port, and requests it from two threads. Needs ASP.NET Core.</summary>
     public void Web()
     {
@@ -86,6 +101,17 @@ public sealed class CpuNames : Scenario
 
     /// <summary>Most time goes to compiling.</summary>
     public void Compilations() => Loop(() => AsDynamicMethod("Once", steps: 1, copies: 100)());
+
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
+    private static void StoreAndCall(object[] slots, IComparable[] items)
+    {
+        for (int i = 0; i < 10_000; i++)
+        {
+            ref object slot = ref slots[i & 1];
+            slot = items;
+            sink += items[i % 3].CompareTo(null);
+        }
+    }
 
     [MethodImpl(Fixed)]
     private static void CollectNow(object live)

@@ -1,5 +1,6 @@
 """Every frame has its name, and no other's."""
 
+import platform
 import re
 import subprocess
 
@@ -48,14 +49,34 @@ def test_the_daemon_names_precompiled_generic_code_in_the_window_that_first_ran_
     app = lab.start_app(runtime, "CpuNames", env={"DOTNET_TC_CallCounting": "0"})  # It stays precompiled.
     daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="1h")
     wait_until(lambda: daemon.wait_until_attached(app.pid)["sessions_started"] >= 2, "the start rundown")
-    app.call("Framework")
-    daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 3, "a repeated rundown")
+    app.call("Sorting")
     wait_for_cpu(app, 0.5)
-    app.kill()
+    daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 3, "a repeated rundown")
     daemon.stop()
     profile = daemon.report("-t", "cpu")
-    assert profile.total_of(re.compile(r"^System\.Linq\..*Sorter<")) > 0
-    assert profile.total_share(re.compile(r"\.dll\]$")) < 0.05
+    assert profile.self_share(re.compile(r"^System\.Collections\.Generic\.GenericArraySortHelper<Int32>\.")) > 0.5
+    assert_named(profile)
+
+
+def test_precompiled_code_is_named_from_its_file_without_a_rundown(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames", env={"DOTNET_TC_CallCounting": "0"})
+    daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="300ms")
+    daemon.wait_for_windows(app.pid)
+    app.socket().unlink()  # No further session can be opened.
+    app.call("Framework")
+    wait_for_cpu(app, 0.5)
+    daemon.wait_for_windows(app.pid, 2)
+    parsing = daemon.report("-t", "cpu").under("System.Xml.Linq.XDocument.Parse")
+    assert parsing.total_share(re.compile(r"^System\.Xml\.XmlTextReaderImpl\.Parse")) > 0.1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="stubs are told apart on x86-64 only")
+def test_stubs_are_named_under_their_caller(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames")
+    profile, _ = record_work(lab, app, ["Stubs"], *KERNEL, seconds=0.7)
+    assert profile.under("[virtual call]").total_share("CpuNames.StoreAndCall") > 0.3
+    assert profile.total_of("[write barrier]") > 0
+    assert profile.total_share("[stub]") < 0.02
 
 
 @pytest.mark.parametrize("assemblies", [False, True], ids=["dynamic-methods", "collectible-assemblies"])

@@ -1,6 +1,7 @@
 """The cpu and wall profiles from the runtime's sampler."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,12 @@ from cpu_recording import RUNTIME, count_samples, record_work, wait_for_cpu
 from harness import Folded
 
 WAITS = re.compile(r"Wait|Sleep|Semaphore")
+
+
+def sampling_to(trace: Path) -> dict[str, str]:
+    settings = {"EnableEventPipe": "1", "EventPipeOutputPath": str(trace),
+                "EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:5"}
+    return {f"COMPlus_{name}": value for name, value in settings.items()}
 
 
 @pytest.mark.parametrize("work, method", [("Loops", "Loop"), ("Polls", "Poll")])
@@ -68,11 +75,23 @@ def test_old_runtimes_have_their_frames_named(lab, runtime, source):
     assert profile.total_of("Scenario.SleepForever") == 0
 
 
+@pytest.mark.runtimes(3, 6, 8, 9, 10, each=True)
+def test_the_usual_waits_are_known(lab, runtime):
+    """Without thread times, a wait that is not known would count as CPU time."""
+    trace = lab.new_folder() / "waits.nettrace"
+    app = lab.start_app(runtime, "Waits", env=sampling_to(trace))
+    app.call("Start")
+    app.call("Sleep", 1000)
+    app.finish()
+    lab.dotprof("convert", trace, "-t", "cpu,wall", "-o", "waits.folded")
+    cpu, wall = (Folded.read(lab.folder / f"waits.{name}.folded").under(re.compile(r"Start\.lambda#"))
+                 for name in ("cpu", "wall"))
+    assert cpu.total < wall.total / 20  # One of the 14 would be more.
+
+
 def test_a_trace_file_gives_an_estimate_without_the_waits(lab, runtime):
     trace = lab.new_folder() / "spin.nettrace"
-    sampling = {"DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeOutputPath": str(trace),
-                "DOTNET_EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:5"}
-    app = lab.start_app(runtime, "Basic", env=sampling)
+    app = lab.start_app(runtime, "Basic", env=sampling_to(trace))
     app.call("Sleepers", 5)
     app.call("Spin")
     wait_for_cpu(app, 0.7)

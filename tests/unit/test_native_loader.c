@@ -1,13 +1,13 @@
 /* Names the test program's own code, and that of a child which it starts. */
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "daemon/attach/native_loader.h"
 #include "daemon/symbols/demangle.h"
 #include "daemon/symbols/library_cache.h"
+#include "daemon/symbols/stub_kind.h"
 #include "daemon/symbols/symbols_map.h"
 #include "tests/unit/suite.h"
-
-#include "base/buffer.h"
-#include "base/random.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -126,7 +126,7 @@ START_TEST(the_map_tells_kinds_of_code_apart) {
         fail_allocation(0);
         ck_assert_int_eq(status, failed ? -ENOMEM : 0);
     }
-    ck_assert_uint_eq(map.count, 3);
+    ck_assert_uint_eq(map.count, 4);
     struct symbols *symbols = symbols_new(MIB);
     symbols_set_map(symbols, &map, 0);
     static const char *const names[] = {"[unknown]", "[Shop.DLL]", "[unknown]",     "[stub]",
@@ -138,6 +138,18 @@ START_TEST(the_map_tells_kinds_of_code_apart) {
     }
     ck_assert_int_eq(symbol.role, LIBRARY_JIT);
     symbols_free(symbols);
+}
+END_TEST
+
+START_TEST(stubs_are_told_apart_by_their_code) {
+    static const char code[] = "\xff\x25\xfa\x3f\0\0\x4c\x8b\x15\xfb\x3f\0\0\xff\x25\xfd\x3f\0\0" /* 0: from .NET 8 */
+                               "\x90\x48\x8b\x05\xf9"                                             /* 19: padding */
+                               "\x48\x8b\x07\x48\x8b\x40\x50\xff\x60\x28"                         /* 24 */
+                               "\x55\x48\x8b\xec\x48\x89\x37\x49\x89\xf8";                        /* 34: a method */
+    for (size_t at = 0; at < sizeof code - 1; at++) {
+        const char *name = stub_recognise((const uint8_t *)code, sizeof code - 1, at).name;
+        ck_assert_pstr_eq(name, at < 19 ? "[method entry]" : at >= 24 && at < 34 ? "[virtual call]" : NULL);
+    }
 }
 END_TEST
 
@@ -209,4 +221,5 @@ END_TEST
 
 TEST_MAIN(functions_are_named_from_their_libraries, symbols_are_shared_and_outlive_a_killed_process,
           a_cancelled_refresh_outlives_its_table_and_loader, the_map_tells_kinds_of_code_apart,
-          damaged_libraries_and_failed_allocations_are_survived, symbols_are_demangled_without_parameters)
+          stubs_are_told_apart_by_their_code, damaged_libraries_and_failed_allocations_are_survived,
+          symbols_are_demangled_without_parameters)
