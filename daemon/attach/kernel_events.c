@@ -18,14 +18,13 @@ enum {
     LEAST_OTHER_DESCRIPTORS = 128,
 };
 
-/* Either way a sample ends in a word that is 0 if nothing follows, and then the return address of a frameless leaf. */
-static void ask_for_link(struct perf_event_attr *attributes) {
+static void ask_for_links(struct perf_event_attr *attributes) {
 #ifdef __aarch64__
     attributes->sample_type |= PERF_SAMPLE_REGS_USER;
     attributes->sample_regs_user = UINT64_C(1) << PERF_REG_ARM64_LR;
 #else
     attributes->sample_type |= PERF_SAMPLE_STACK_USER;
-    attributes->sample_stack_user = sizeof(uint64_t);
+    attributes->sample_stack_user = KERNEL_LINKS * sizeof(uint64_t);
 #endif
 }
 
@@ -43,7 +42,7 @@ static int add_event(struct kernel_events *events, const struct kernel_events_re
         .task = 1,
         .comm = 1,
     };
-    ask_for_link(&attributes);
+    ask_for_links(&attributes);
     if (!ARRAY_RESERVE(events->fds, events->capacity, events->count + 1))
         return -ENOMEM;
     int fd = kernel_event_open(&attributes, thread, ring->cpu);

@@ -4,6 +4,13 @@
 
 #include "daemon/attach/kernel_rings.h"
 
+/* A sample ends in a word that is 0 if nothing follows, and this many of kernel_sample's links. */
+#ifdef __aarch64__
+enum { KERNEL_LINKS = 1 };
+#else
+enum { KERNEL_LINKS = 2 };
+#endif
+
 /* All zeros is a closed set. */
 struct kernel_events {
     int *fds;

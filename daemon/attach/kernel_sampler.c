@@ -166,7 +166,8 @@ static void on_sample(struct kernel_sampler *sampler, struct cursor *record, boo
     sample.addresses = (const void *)cursor_take(record, sample.depth * sizeof(uint64_t));
     if (record->failed)
         return;
-    sample.link = cursor_u64(record) != 0 ? cursor_u64(record) : 0;
+    if (cursor_u64(record) != 0)
+        cursor_copy(record, sample.links, KERNEL_LINKS * sizeof *sample.links);
     for (; sample.depth > 0 && sample.addresses[0] >= (uint64_t)PERF_CONTEXT_MAX; sample.depth--)
         sample.addresses++;
     sample.depth_limited = sample.depth >= sampler->max_depth;

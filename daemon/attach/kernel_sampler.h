@@ -23,7 +23,7 @@ struct kernel_sample {
     bool depth_limited;        /* the kernel stopped walking: outer frames are missing */
     size_t depth;              /* may be 0 */
     const uint64_t *addresses; /* user space, leaf first: an exact address, then return addresses */
-    uint64_t link; /* the leaf's return address if it has no frame, which the chain then skips; else anything */
+    uint64_t links[2]; /* the top of the stack, or the link register: where a frameless leaf has its return address */
 };
 
 /* The callbacks may unsubscribe, but must not drain or close the sampler. */

@@ -4,7 +4,8 @@
 #include "base/macros.h"
 
 #define FIRST_BACK_OFF_NS (2 * NS_PER_SECOND)
-#define LONGEST_BACK_OFF_NS NS_PER_HOUR
+#define LONGEST_BACK_OFF_NS (5 * NS_PER_MINUTE)
+#define OLD_RUNTIME_BACK_OFF_NS NS_PER_HOUR /* some leak or crash when sessions are cycled */
 
 enum { MAX_HOPELESS = 16384 };
 
@@ -49,7 +50,7 @@ void rundown_policy_back_off(struct rundown_policy *policy, int runtime_major, i
     policy->back_off_ns = CLAMP(was_long_quiet ? policy->back_off_ns / 4 : 2 * policy->back_off_ns, FIRST_BACK_OFF_NS,
                                 LONGEST_BACK_OFF_NS);
     bool is_repeat = policy->not_before_ns != 0 && policy->complete_ns != 0;
-    policy->not_before_ns = now_ns + (runtime_major < 8 && is_repeat ? LONGEST_BACK_OFF_NS : policy->back_off_ns);
+    policy->not_before_ns = now_ns + (runtime_major < 8 && is_repeat ? OLD_RUNTIME_BACK_OFF_NS : policy->back_off_ns);
 }
 
 void rundown_policy_free(struct rundown_policy *policy) {

@@ -13,7 +13,8 @@
 
 static void on_sample(void *context, const struct kernel_sample *sample) {
     struct target *target = context;
-    struct kernel_payload payload = {sample->period_ns, sample->link, sample->in_kernel, sample->depth_limited, ""};
+    struct kernel_payload payload = {
+        sample->period_ns, {sample->links[0], sample->links[1]}, sample->in_kernel, sample->depth_limited, ""};
     text_copy(payload.thread_name, sizeof payload.thread_name, sample->thread_name);
     struct event event = {
         .kind = EVENT_KERNEL_SAMPLE,

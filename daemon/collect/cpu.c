@@ -55,7 +55,7 @@ static void on_kernel_sample(struct collect_context *context, const struct event
         .count = 1,
         .value = kernel.period_ns,
     };
-    native_stack_restore_caller(context->code.symbols, &sample.stack, kernel.link, mended);
+    native_stack_restore_caller(context->code.symbols, &sample.stack, kernel.links, mended);
     collect_sample(context, PROFILE_CPU, FEED_KERNEL, &sample);
 }
 

@@ -22,7 +22,7 @@ struct event {
 
 struct kernel_payload {
     int64_t period_ns;
-    uint64_t link; /* as in kernel_sample */
+    uint64_t links[2]; /* as in kernel_sample */
     bool in_kernel;
     bool depth_limited;
     char thread_name[16];

@@ -4,16 +4,27 @@
 
 #include <string.h>
 
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
+/* Stubs never have a frame, and push one word at most. In other code the top of the stack may be a stale local, which
+ * in the C library is hardly ever a method's address. Returns 0 for none. */
+static uint64_t hidden_caller(struct symbols *symbols, const struct raw_stack *stack, const uint64_t links[2]) {
+    struct symbol leaf;
+    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &leaf);
+    size_t count = leaf.kind == SYMBOL_STUB ? 2 : leaf.role == LIBRARY_LIBC;
+    size_t first = 0;
+    while (first < count && !symbols_is_code(symbols, links[first]))
+        first++;
+    if (first == count || links[first] == stack->addresses[1])
+        return 0;
+    struct symbol caller;
+    symbols_lookup(symbols, links[first] - 1, stack->time_ns, &caller);
+    return caller.kind == SYMBOL_METHOD || caller.kind == SYMBOL_ASSEMBLY ? links[first] : 0;
+}
+
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, const uint64_t links[2],
                                  uint64_t room[NETTRACE_STACK_DEPTH_MAX]) {
-    if (stack->depth < 2 || stack->depth >= NETTRACE_STACK_DEPTH_MAX || link == stack->addresses[1])
-        return;
-    /* Stubs never have a frame. In other code the word may be a stale local, which in the C library is hardly
-     * ever a method's address. */
-    struct symbol symbol;
-    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &symbol);
-    if ((symbol.kind != SYMBOL_STUB && symbol.role != LIBRARY_LIBC) ||
-        !symbols_is_managed(symbols, link - 1, stack->time_ns))
+    bool has_chain = stack->depth >= 2 && stack->depth < NETTRACE_STACK_DEPTH_MAX;
+    uint64_t link = has_chain ? hidden_caller(symbols, stack, links) : 0;
+    if (link == 0)
         return;
     room[0] = stack->addresses[0];
     room[1] = link;

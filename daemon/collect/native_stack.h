@@ -4,9 +4,9 @@
 
 #include "daemon/collect/window.h"
 
-/* A leaf without a frame hides its caller from the chain. Where that is certain, puts `link` (see kernel_sample) in
- * its place: the stack then points to `room`. */
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
+/* A leaf without a frame hides its caller from the chain. Where that is certain, restores it from `links` (see
+ * kernel_sample): the stack then points to `room`. */
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, const uint64_t links[2],
                                  uint64_t room[NETTRACE_STACK_DEPTH_MAX]);
 
 struct chain_facts {

@@ -80,8 +80,10 @@ static bool receives_synchronously(const struct frames *frames, const struct nam
 
 bool waits_is_waiting(const struct frames *frames, const struct named_stack *stack) {
     for (size_t i = 0; i < stack->depth; i++) {
-        const char *name = frames_facts(frames, stack->frames[i]).name;
-        if (!is_among(name, SPINNING_METHODS))
+        struct frame_facts frame = frames_facts(frames, stack->frames[i]);
+        const char *name = frame.name;
+        bool may_be_marshalling = i == 0 && frame.kind != SYMBOL_METHOD; /* which no rundown names */
+        if (!may_be_marshalling && !is_among(name, SPINNING_METHODS))
             return is_among(name, WAITING_METHODS) ||
                    (is_among(name, RECEIVING_METHODS) && receives_synchronously(frames, stack));
     }

@@ -160,12 +160,8 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
         name_in_file(symbols, mapping, address, symbol);
 }
 
-bool symbols_is_managed(struct symbols *symbols, uint64_t address, int64_t time_ns) {
-    struct symbol symbol;
-    if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, &symbol))
-        return true;
-    const struct code_range *range = code_ranges_find(&symbols->ranges, address);
-    return range != NULL && range->kind == CODE_FUNCTION;
+bool symbols_is_code(const struct symbols *symbols, uint64_t address) {
+    return memory_map_find(&symbols->map, address) != NULL;
 }
 
 bool symbols_has_map(const struct symbols *symbols) {

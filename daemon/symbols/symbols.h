@@ -68,8 +68,8 @@ void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns);
  * after its unload event. An answer that is not final makes the native loader want a refresh. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
 
-/* Whether the address is known to be in a method. It may be any number: unlike a look-up, this wants nothing. */
-bool symbols_is_managed(struct symbols *symbols, uint64_t address, int64_t time_ns);
+/* Whether the map has the address as executable. It may be any number: unlike a look-up, this wants nothing. */
+bool symbols_is_code(const struct symbols *symbols, uint64_t address);
 
 /* Without one, nothing tells precompiled code from the noise of a broken call chain. */
 bool symbols_has_map(const struct symbols *symbols);

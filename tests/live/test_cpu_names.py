@@ -45,17 +45,14 @@ def test_framework_code_first_run_after_attaching_is_named(lab, runtime, source)
     assert_named(profile)
 
 
-def test_the_daemon_names_precompiled_generic_code_in_the_window_that_first_ran_it(lab, runtime):
+def test_the_daemon_repeats_the_rundown_for_precompiled_generic_code(lab, runtime):
     app = lab.start_app(runtime, "CpuNames", env={"DOTNET_TC_CallCounting": "0"})  # It stays precompiled.
-    daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="1h")
-    wait_until(lambda: daemon.wait_until_attached(app.pid)["sessions_started"] >= 2, "the start rundown")
+    daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="300ms")
+    sessions = daemon.wait_for_windows(app.pid)["sessions_started"]
     app.call("Sorting")
-    wait_for_cpu(app, 0.5)
-    daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 3, "a repeated rundown")
-    daemon.stop()
-    profile = daemon.report("-t", "cpu")
-    assert profile.self_share(re.compile(r"^System\.Collections\.Generic\.GenericArraySortHelper<Int32>\.")) > 0.5
-    assert_named(profile)
+    wait_until(lambda: "System.Array.Sort" in daemon.run("report", "-t", "cpu", check=False).stdout, "the name",
+               interval=0.3)
+    assert daemon.row(app.pid)["sessions_started"] > sessions
 
 
 def test_precompiled_code_is_named_from_its_file_without_a_rundown(lab, runtime):
@@ -74,7 +71,7 @@ def test_precompiled_code_is_named_from_its_file_without_a_rundown(lab, runtime)
 def test_stubs_are_named_under_their_caller(lab, runtime):
     app = lab.start_app(runtime, "CpuNames")
     profile, _ = record_work(lab, app, ["Stubs"], *KERNEL, seconds=0.7)
-    assert profile.under("[virtual call]").total_share("CpuNames.StoreAndCall") > 0.3
+    assert profile.under("[virtual call]").total_share("CpuNames.StoreAndCall") > 0.5
     assert profile.total_of("[write barrier]") > 0
     assert profile.total_share("[stub]") < 0.02
 

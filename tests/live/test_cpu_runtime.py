@@ -14,7 +14,7 @@ WAITS = re.compile(r"Wait|Sleep|Semaphore")
 def sampling_to(trace: Path) -> dict[str, str]:
     settings = {"EnableEventPipe": "1", "EventPipeOutputPath": str(trace),
                 "EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:5"}
-    return {f"COMPlus_{name}": value for name, value in settings.items()}
+    return {f"DOTNET_{name}": value for name, value in settings.items()}
 
 
 @pytest.mark.parametrize("work, method", [("Loops", "Loop"), ("Polls", "Poll")])
@@ -75,7 +75,7 @@ def test_old_runtimes_have_their_frames_named(lab, runtime, source):
     assert profile.total_of("Scenario.SleepForever") == 0
 
 
-@pytest.mark.runtimes(3, 6, 8, 9, 10, each=True)
+@pytest.mark.runtimes(9, 10, each=True)  # The others flag their waits.
 def test_the_usual_waits_are_known(lab, runtime):
     """Without thread times, a wait that is not known would count as CPU time."""
     trace = lab.new_folder() / "waits.nettrace"
