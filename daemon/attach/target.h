@@ -58,7 +58,8 @@ void target_read_status(const struct target *target, struct process_status *stat
 /* Takes ownership of `result`, which is NULL if `err` says why there is none. */
 typedef void slice_callback(void *context, struct window_result *result, const struct error *err);
 
-/* One more window, opened at once. Types that are off are listened to until it ends, whatever the budget.
+/* One more window, opened at once. Types that are off are listened to until it ends, whatever the budget. It ends
+ * early if one of its types is switched off.
  * The handle is valid until `done` or slice_cancel. NULL with -EAGAIN if the target is not listening, or -ENOMEM. */
 struct slice *target_start_slice(struct target *target, unsigned types, int64_t duration_ns, slice_callback *done,
                                  void *context, struct error *err);

@@ -13,6 +13,7 @@ struct slice {
     struct window *window;
     int64_t start_unix_ns;
     int64_t due_ns;
+    unsigned borrowed_types; /* were on when it began, so it must not keep them on */
     bool is_regular;
     bool is_last;
     bool was_paused;
@@ -164,7 +165,8 @@ void target_windows_step(struct target *target, int64_t now_ns) {
     windows->must_rotate = false;
     for (struct slice *slice = windows->list; slice != NULL; slice = slice->next) {
         slice->was_paused |= target->is_paused && is_open(slice);
-        if (is_open(slice) && (slice->due_ns <= now_ns || target->stopped_ns != 0))
+        bool is_due = slice->due_ns <= now_ns || (slice->borrowed_types & ~target->settings.types) != 0;
+        if (is_open(slice) && (is_due || target->stopped_ns != 0))
             close_slice(slice, target->stopped_ns != 0 ? target->stopped_ns : now_ns);
     }
     bool may_open = had_window || (target->sessions.as_planned && !target->is_paused);
@@ -185,6 +187,7 @@ struct slice *target_start_slice(struct target *target, unsigned types, int64_t 
     struct slice *slice = open_slice(target, types, clock_monotonic(), duration_ns, err);
     if (slice == NULL)
         return NULL;
+    slice->borrowed_types = types & target->settings.types;
     slice->done = done;
     slice->context = context;
     target_wake_at(target, 0);
