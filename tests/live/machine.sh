@@ -32,6 +32,9 @@ for folder; do
     while folder=${folder%/*} && [[ -n $folder ]]; do chmod o+x "$root$folder"; done
 done
 
+# A dotprof that is installed on this machine, and its history, are not the test's.
+rm -rf "$root"/{etc,var/lib}/dotprof "$root"/usr/local/{bin/dotprof,lib/systemd/system/dotprof.service}
+
 # Nothing that this machine has enabled starts, and a package may start its service.
 rm -rf "$root"/{etc,usr/lib}/systemd/system/*.wants "$root"/usr/lib/systemd/system-generators "$root/usr/sbin/policy-rc.d"
 printf '[Unit]\nWants=systemd-journald.service\nAfter=systemd-journald.service\nRequires=basic.target\n' \

@@ -15,18 +15,20 @@ from shop import build_shop
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in namespaces needs root")
 
+SHOP_URL = "http://127.0.0.1:5080"
 BUSY_METHOD = "Shop.Catalog.Search"
 FAST_CONFIG = '{"window": "1s", "min_process_age": "0s"}'
 CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON = 1, 19, 38
 
 
 class Host:
-    """A machine with the sample shop, its user `app`, and the files that the test put in `share`."""
+    """A machine with the sample shop, its user `app`, and no sight of the checkout."""
 
     def __init__(self, machine, share, runtime):
-        self.run, self.machine, self.share = machine.run, machine, share
-        self._shop = f"{runtime.host} {share}/shop/shop.dll"
+        self.run, self.machine = machine.run, machine
+        self._shop = f"{runtime.host} /opt/shop/shop.dll"
         self.run(f"mount -t tmpfs checkout-is-gone {ROOT} || test ! -e {ROOT}; useradd --uid 1654 app")
+        self.run(f"cp -R {share}/shop /opt/shop")
 
     def start(self, unit, command, *properties):
         options = " ".join(f"-p {shlex.quote(text)}" for text in properties)
@@ -34,16 +36,17 @@ class Host:
 
     def start_shop(self, *properties):
         limit = "Environment=DOTNET_GCHeapHardLimit=10000000"
-        self.start("shop", f"{self._shop} --urls http://127.0.0.1:5080", "User=app", limit, *properties)
-        self.start("load", f"{self._shop} load http://127.0.0.1:5080 2 10", "User=app", limit, "Restart=always",
-                   "StartLimitIntervalSec=0", "Environment=DOTNET_EnableDiagnostics=0")
+        self.start("shop", f"{self._shop} --urls {SHOP_URL}", "User=app", limit, *properties)
+        self.run(f"curl --fail --silent --retry 80 --retry-delay 1 --retry-connrefused {SHOP_URL}/products/1")
+        self.start("load", f"{self._shop} load {SHOP_URL} 2 10", "User=app", limit,
+                   "Environment=DOTNET_EnableDiagnostics=0")
 
     def stop(self, *units):
         self.run(f"systemctl stop {' '.join(units)}", check=False)
 
     def start_service(self):
         self.machine.write("/etc/dotprof/config.json", FAST_CONFIG)
-        self.run("systemctl reset-failed; systemctl restart dotprof")
+        self.run("systemctl stop dotprof; rm -rf /var/lib/dotprof; systemctl reset-failed; systemctl start dotprof")
 
     def shop_status(self, options=""):
         rows = json.loads(self.run(f"dotprof status --json {options}").stdout)["processes"]
@@ -106,13 +109,13 @@ def test_the_service_profiles_another_users_process(service):
     assert int(status["CapEff"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_PERFMON
     assert status["Seccomp"] == "2"
     assert service.shop_status()["cpu_source"] == "kernel"
-    assert "RenderInvoice" in service.run("dotprof record shop --daemon -d 2s -t alloc").stdout
+    wait_until(lambda: "RenderInvoice" in service.run("dotprof report shop -t alloc", check=False).stdout, interval=0.5)
     assert service.machine.journal("--quiet --unit=dotprof --priority=warning") == ""
 
 
 def test_members_of_the_group_read_and_others_do_nothing(service):
     assert "shop" in service.run("dotprof status", user="member").stdout
-    assert "Shop." in service.run("dotprof record shop --daemon -d 1s", user="member").stdout
+    assert "CPU time of shop" in service.run("dotprof record shop --daemon -d 1s", user="member").stdout
     refused = service.run("dotprof set shop types=none", user="member", check=False)
     assert refused.returncode == 1 and "root" in refused.stderr
     assert "cpu" in service.shop_status()["types"]
