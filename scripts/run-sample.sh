@@ -49,6 +49,11 @@ start daemon "$dotprof" daemon "$shop_pid" --types cpu,alloc,heap,exceptions,loc
 page_url=$(await_address daemon)
 say "Profiling it for $seconds s. Watch at $page_url"
 sleep "$seconds"
+# A slow machine gets longer.
+until [[ $("$dotprof" report shop 2>/dev/null) == *Shop.Catalog* ]]; do
+    ((SECONDS < seconds + 80)) || die "the shop was not profiled; see the logs in $out"
+    sleep 1
+done
 
 say "dotprof status"
 "$dotprof" status

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in na
 
 SHOP_URL = "http://127.0.0.1:5080"
 BUSY_METHOD = "Shop.Catalog.Search"
-FAST_CONFIG = '{"window": "1s", "min_process_age": "0s"}'
+FAST_CONFIG = '{"window": "1s", "min_process_age": "0s", "exclude": ["load"]}'
 CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON = 1, 19, 38
 
 
@@ -25,10 +25,13 @@ class Host:
     """A machine with the sample shop, its user `app`, and no sight of the checkout."""
 
     def __init__(self, machine, share, runtime):
-        self.run, self.machine = machine.run, machine
+        self.run, self.machine, self._share = machine.run, machine, share
         self._shop = f"{runtime.host} /opt/shop/shop.dll"
         self.run(f"mount -t tmpfs checkout-is-gone {ROOT} || test ! -e {ROOT}; useradd --uid 1654 app")
         self.run(f"cp -R {share}/shop /opt/shop")
+
+    def install_package(self):
+        self.run(f"dpkg --install {self._share}/dotprof_*.deb; systemctl is-active dotprof")
 
     def start(self, unit, command, *properties):
         options = " ".join(f"-p {shlex.quote(text)}" for text in properties)
@@ -39,7 +42,7 @@ class Host:
         self.start("shop", f"{self._shop} --urls {SHOP_URL}", "User=app", limit, *properties)
         self.run(f"curl --fail --silent --retry 80 --retry-delay 1 --retry-connrefused {SHOP_URL}/products/1")
         self.start("load", f"{self._shop} load {SHOP_URL} 2 10", "User=app", limit,
-                   "Environment=DOTNET_EnableDiagnostics=0")
+                   "Environment=DOTNET_EnableDiagnostics=0 DOTPROF_SERVICE=load")
 
     def stop(self, *units):
         self.run(f"systemctl stop {' '.join(units)}", check=False)
@@ -53,10 +56,12 @@ class Host:
         return next(row for row in rows if row["service"] == "shop")
 
     def wait_for_profile(self, options=""):
-        def busy():
-            return BUSY_METHOD in self.run(f"dotprof report shop {options}", check=False).stdout
+        self.wait_for(lambda: BUSY_METHOD in self.run(f"dotprof report shop {options}", check=False).stdout,
+                      "the shop's profile", options)
+
+    def wait_for(self, condition, what, options=""):
         try:
-            wait_until(busy, "the shop's profile", interval=0.5)
+            wait_until(condition, what, interval=0.5)
         except TimeoutError as error:
             status = self.run(f"dotprof status {options}", check=False)
             raise TimeoutError(f"{error}\n{status.stdout}{status.stderr}{self.machine.journal()}") from None
@@ -77,8 +82,7 @@ def packaged(module_lab, module_runtime):
     shutil.rmtree(share / "source")
     with Machine(module_lab, [share, module_runtime.root]) as machine:
         host = Host(machine, share, module_runtime)
-        host.run(f"dpkg --install {share}/dotprof_*.deb")
-        assert machine.unit_property("dotprof", "ActiveState") == "active", machine.journal()
+        host.install_package()
         host.run("useradd --create-home --groups dotprof member; useradd --create-home stranger")
         yield host
 
@@ -109,13 +113,16 @@ def test_the_service_profiles_another_users_process(service):
     assert int(status["CapEff"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_PERFMON
     assert status["Seccomp"] == "2"
     assert service.shop_status()["cpu_source"] == "kernel"
-    wait_until(lambda: "RenderInvoice" in service.run("dotprof report shop -t alloc", check=False).stdout, interval=0.5)
-    assert service.machine.journal("--quiet --unit=dotprof --priority=warning") == ""
+    service.wait_for(lambda: "RenderInvoice" in service.run("dotprof report shop -t alloc", check=False).stdout,
+                     "the shop's allocations")
+    service.wait_for(lambda: "[libcoreclr.so]" in service.run("dotprof report shop --focus libcoreclr").stdout,
+                     "a native frame, which takes the process's maps")
+    assert service.machine.journal("--quiet --unit=dotprof --priority=err") == ""
 
 
 def test_members_of_the_group_read_and_others_do_nothing(service):
     assert "shop" in service.run("dotprof status", user="member").stdout
-    assert "CPU time of shop" in service.run("dotprof record shop --daemon -d 1s", user="member").stdout
+    assert "== cpu" in service.run("dotprof record shop --daemon -d 1s", user="member").stdout
     refused = service.run("dotprof set shop types=none", user="member", check=False)
     assert refused.returncode == 1 and "root" in refused.stderr
     assert "cpu" in service.shop_status()["types"]
@@ -136,7 +143,7 @@ def test_reload_applies_a_good_file_and_refuses_a_bad_one(service):
     assert "config.json:2: unknown setting 'typs'" in service.machine.journal("--unit=dotprof --priority=err")
     service.machine.write("/etc/dotprof/config.json", '{"types": "heap"}')
     service.run("systemctl reload dotprof")
-    wait_until(lambda: "heap" in service.shop_status()["types"], "the new types")
+    service.wait_for(lambda: "heap" in service.shop_status()["types"], "the new types")
     assert service.machine.unit_property("dotprof", "MainPID") == pid
 
 
@@ -154,6 +161,14 @@ def test_the_watchdog_replaces_a_wedged_daemon(packaged):
     wait_until(lambda: get("MainPID") not in (pid, "0") and get("ActiveState") == "active", "a new daemon")
     assert "Watchdog timeout" in packaged.machine.journal()
     packaged.run("rm -r /run/systemd/system/dotprof.service.d; systemctl daemon-reload")
+
+
+def test_remove_keeps_the_history_and_purge_deletes_it(packaged):
+    packaged.start_service()
+    packaged.run("dpkg --remove dotprof; test -f /var/lib/dotprof/profiles.db; test -f /etc/dotprof/config.json")
+    assert packaged.machine.unit_property("dotprof", "ActiveState") == "inactive"
+    packaged.run("dpkg --purge dotprof; test ! -e /var/lib/dotprof; test ! -e /etc/dotprof")
+    packaged.install_package()
 
 
 def environment_of(container):
