@@ -71,6 +71,7 @@ struct settings {
     uint64_t stack_table_size;  /* per window */
     uint64_t method_names_size; /* per process */
     uint32_t max_tracked_objects;
+    uint32_t max_traced_threads;
     uint64_t max_block_size;
     uint32_t max_processes;
     int64_t min_process_age_ns;

@@ -21,7 +21,7 @@ stop_children() {
 # start NAME COMMAND...
 start() {
     : >"$out/$1.log"
-    "${@:2}" </dev/null >>"$out/$1.log" 2>&1 &
+    setpriv --pdeathsig TERM "${@:2}" </dev/null >>"$out/$1.log" 2>&1 &
     children=("$!" "${children[@]}")
 }
 
