@@ -1,6 +1,7 @@
 using System;
 using System.Linq;
 using System.Net.Http;
+using System.Net.Sockets;
 using System.Runtime.CompilerServices;
 using System.Threading;
 using System.Threading.Channels;
@@ -18,8 +19,7 @@ public sealed class Routes : Scenario
     private static long sink;
     private static byte[] kept;
 
-    /// <summary>Starts the server, and clients that call both routes equally often until Stop.</summary>
-    public void Serve(int clients)
+    private static Uri StartServer()
     {
         WebApplicationBuilder builder = WebApplication.CreateBuilder();
         builder.Logging.ClearProviders();
@@ -27,10 +27,32 @@ public sealed class Routes : Scenario
         WebApplication server = builder.Build();
         server.MapGet("/orders/{id}", () => Handle(3));
         server.MapGet("/users/{id}/cart", () => Handle(1));
+        server.MapGet("/ping", async _ => await Task.Yield());
         server.Start();
+        return new Uri(server.Urls.First());
+    }
 
-        var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
-        client.BaseAddress = new Uri(server.Urls.First());
+    /// <summary>Calls a route that does nothing, as fast as it answers. A round is one request.</summary>
+    public void Ping(int clients)
+    {
+        Uri address = StartServer();
+        for (int i = 0; i < clients; i++)
+        {
+            var socket = new Socket(SocketType.Stream, ProtocolType.Tcp);
+            socket.Connect(address.Host, address.Port);
+            byte[] answer = new byte[1024];
+            Loop(() =>
+            {
+                socket.Send("GET /ping HTTP/1.1\r\nHost: a\r\n\r\n"u8);
+                socket.Receive(answer);
+            });
+        }
+    }
+
+    /// <summary>Calls both routes equally often.</summary>
+    public void Serve(int clients)
+    {
+        var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = StartServer() };
         for (int i = 0; i < clients; i++)
             Loop(() => Task.WaitAll(client.GetStringAsync($"/orders/{Random.Shared.Next()}?secret=1"),
                 client.GetStringAsync($"/users/{Guid.NewGuid()}/cart")));

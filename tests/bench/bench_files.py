@@ -114,9 +114,10 @@ def compare(lab: Lab, title: str, trace: Path, ours: Sequence[object], theirs: S
 
 
 def counts_by_id(summary: str) -> collections.Counter:
+    """Without the provider, which TraceEvent names only if it is asked to parse its events."""
     counts: collections.Counter = collections.Counter()
-    for provider, number, count in (line.split("\t") for line in summary.splitlines()):
-        counts[provider, number] += int(count)
+    for _, number, count in (line.split("\t") for line in summary.splitlines()):
+        counts[number] += int(count)
     return counts
 
 
@@ -146,7 +147,7 @@ def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> Non
                      trace_event.command("folded", trace, workload.profile_type, "peer.folded"), repeats)
     stacks = comparable(lab.folder / f"{trace.stem}.folded")
     expected = comparable(lab.folder / "peer.folded")
-    assert stacks == expected, f"ours alone: {(stacks - expected).most_common(3)}; theirs: {(expected - stacks).most_common(3)}"
+    assert stacks == expected, ((stacks - expected).most_common(3), (expected - stacks).most_common(3))
     print(f"    the stacks and their values agree: {len(stacks):,} stacks")
 
     small = run(lab, convert(tenth), watch_every=0.0002)

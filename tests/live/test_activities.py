@@ -1,6 +1,7 @@
 """Samples of every type go under the request, or the user's own activity, that they ran under."""
 
 import re
+import subprocess
 from typing import Callable
 
 import pytest
@@ -32,13 +33,16 @@ def run_rounds(app: App, rounds: int = ROUNDS) -> None:
 def test_two_asynchronous_routes_read_three_to_one(lab, runtime):
     app = lab.start_app(runtime, "Routes", web=True)
     app.call("Serve", 3)
-    recording = lab.record(app.pid, "-t", "cpu,alloc", "--activities", "--cpu-frequency", 499)
+    recording = lab.record(app.pid, "-t", "cpu,alloc", "--activities", "--cpu-frequency", 499, "-o", "p.pb.gz")
     assert "throughput" in recording.log(), "the cost is told first"
     run_rounds(app)
     recording.stop()
     for profile_type in ("cpu", "alloc"):
         assert_three_to_one(recording.profile(profile_type), ORDERS, CART)
         assert not [frame for frame in recording.profile(profile_type).frames() if re.search(r"secret|/\d", frame)]
+    labels = subprocess.run(["go", "tool", "pprof", "-tags", recording.folder / "p.cpu.pb.gz"], capture_output=True,
+                            text=True, check=True).stdout
+    assert "activity:" in labels and ORDERS.strip("[]") in labels
 
 
 def test_an_application_s_own_activities_with_the_runtime_s_sampler(lab, runtime):
