@@ -98,6 +98,7 @@ static struct timeline_record *take_oldest(struct timeline *timeline) {
 
 static void release_record(struct timeline *timeline, const struct timeline_record *record) {
     struct chunk *chunk = record->chunk;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a chunk is freed only with its last record. */
     if (--chunk->records > 0)
         return;
     if (chunk == timeline->current)
