@@ -109,7 +109,7 @@ static bool is_calm(const struct budget *budget, const struct budget_input *inpu
 
 static void release_calm_feeds(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
-        if ((budget->limited & FEED_BIT(feed)) != 0 && is_calm(budget, input, feed, now_ns)) {
+        if ((budget->limited & ~input->forced_feeds & FEED_BIT(feed)) != 0 && is_calm(budget, input, feed, now_ns)) {
             budget->limited &= ~FEED_BIT(feed);
             budget->feeds[feed].events_per_second = 0;
             budget->feeds[feed].changed_ns = now_ns;
@@ -121,6 +121,7 @@ void budget_review(struct budget *budget, const struct budget_input *input, int6
     budget->limited &= input->limit < 1 ? input->feeds : 0;
     if (input->limit >= 1)
         return;
+    budget->limited |= input->forced_feeds & input->feeds;
     release_calm_feeds(budget, input, now_ns);
     double allowance = continuous_allowance(budget, input);
     budget->reviews_over = continuous_cost(budget, input) > allowance ? budget->reviews_over + 1 : 0;
@@ -142,7 +143,8 @@ int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *
     double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
     /* A calm burst does not make the next one long: the storm may be back by then. */
     double share = CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), 0, 1);
-    return MAX((int64_t)(share * (double)input->burst_interval_ns), SHORTEST_BURST_NS);
+    int64_t burst_ns = (int64_t)(share * (double)input->burst_interval_ns);
+    return MAX(input->longest_burst_ns > 0 ? MIN(burst_ns, input->longest_burst_ns) : burst_ns, SHORTEST_BURST_NS);
 }
 
 double budget_cost(const struct budget *budget, const struct budget_input *input) {

@@ -17,6 +17,8 @@ struct budget_input {
     unsigned threads; /* 0 if unknown */
     int runtime_major;
     int64_t burst_interval_ns;
+    unsigned forced_feeds;    /* limited whatever they cost, unless there is no budget */
+    int64_t longest_burst_ns; /* 0 if only the cost decides */
 };
 
 struct feed_budget {

@@ -7,6 +7,8 @@
 
 #define GC_FEEDS (FEED_BIT(FEED_COLLECTIONS) | FEED_BIT(FEED_SURVIVAL))
 
+enum { GC_JOIN_EVENT = 203 };
+
 unsigned plan_feeds(unsigned types, bool cpu_from_kernel) {
     static const unsigned feeds_by_type[PROFILE_TYPE_COUNT] = {
         [PROFILE_CPU] = FEED_BIT(FEED_SAMPLER),
@@ -102,6 +104,9 @@ static size_t list_event_ids(struct session_spec spec, uint32_t *ids) {
     for (size_t i = 0; i < listed; i++)
         if (ids[i] != RUNTIME_EVENT_ALLOCATION_TICK || has_ticks(spec))
             ids[count++] = ids[i];
+    /* At each collection, the collector works out its own level from whether this event is on. Ticks need level 5. */
+    if (has_ticks(spec))
+        ids[count++] = GC_JOIN_EVENT;
     if (spec.role != ROLE_MAIN)
         return count;
     memcpy(ids + count, name_events, sizeof name_events);

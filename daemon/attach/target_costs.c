@@ -5,8 +5,16 @@
 #define SHORTEST_OBSERVATION_NS (NS_PER_SECOND / 2)
 #define BURST_JITTER 0.2 /* of the interval, so that bursts cannot keep step with the application */
 
+/* The runtime leaks about 650 bytes for each thread that has written to a session and ended (dotnet/runtime#111368).
+ * A new session frees none of it. But the leak happens at a sequence point, which comes after buffers for about 100
+ * threads, so a session that ends before its first one leaks nothing. */
+#define FEEDS_OF_ANY_THREAD (FEED_BIT(FEED_ALLOCATIONS) | FEED_BIT(FEED_EXCEPTIONS) | FEED_BIT(FEED_LOCKS))
+#define NEW_WRITERS_PER_BURST 50
+
 struct budget_input target_budget_input(const struct target *target) {
     bool from_kernel = target->cpu.subscription != NULL;
+    bool has_leaked = pipeline_context(target->pipeline)->writers.count > MAX_TRACED_THREADS;
+    double longest_burst_seconds = NEW_WRITERS_PER_BURST / MAX(target->costs.new_writers_per_second, 0.01);
     return (struct budget_input){
         .limit = target->options.every_allocation ? 1 : target->settings.overhead,
         .feeds = plan_feeds(target->settings.types, from_kernel) | (from_kernel ? FEED_BIT(FEED_KERNEL) : 0),
@@ -14,11 +22,21 @@ struct budget_input target_budget_input(const struct target *target) {
         .threads = target->cpu.threads,
         .runtime_major = target->candidate.version.major,
         .burst_interval_ns = target->settings.burst_interval_ns,
+        .forced_feeds = has_leaked ? FEEDS_OF_ANY_THREAD : 0,
+        .longest_burst_ns = has_leaked ? (int64_t)(longest_burst_seconds * NS_PER_SECOND) + 1 : 0,
     };
+}
+
+static void observe_writers(struct target *target, int64_t listened_ns) {
+    struct target_costs *costs = &target->costs;
+    uint64_t writers = pipeline_context(target->pipeline)->writers.count;
+    costs->new_writers_per_second = (double)(writers - costs->observed_writers) / clock_seconds(listened_ns);
+    costs->observed_writers = writers;
 }
 
 static void observe_feeds(struct target *target, const struct budget_input *input) {
     const struct feeds *feeds = &pipeline_context(target->pipeline)->feeds;
+    int64_t writers_listened_ns = 0;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
         struct feed_totals totals = feeds_totals(feeds, feed, target->timeline_ns);
         struct feed_totals fresh = feed_totals_since(totals, target->costs.observed[feed]);
@@ -30,7 +48,11 @@ static void observe_feeds(struct target *target, const struct budget_input *inpu
         uint64_t events = fresh.events + MIN(fresh.events_lost, 4 * fresh.events);
         budget_observe(&target->costs.budget, input, feed, events, fresh.listened_ns);
         target->costs.observed[feed] = totals;
+        if ((FEEDS_OF_ANY_THREAD & FEED_BIT(feed)) != 0)
+            writers_listened_ns = MAX(writers_listened_ns, fresh.listened_ns);
     }
+    if (writers_listened_ns > 0)
+        observe_writers(target, writers_listened_ns);
 }
 
 static void tell_pipeline(struct target *target, const struct budget_input *input, int64_t now_ns) {

@@ -15,6 +15,7 @@
 #include "daemon/collect/pipeline.h"
 
 #define NEVER INT64_MAX
+#define MAX_TRACED_THREADS 50000U
 
 struct target_group {
     uv_loop_t *loop;
@@ -82,6 +83,8 @@ struct target_names {
 struct target_costs {
     struct budget budget;
     struct feed_totals observed[FEED_COUNT]; /* as last shown to the budget */
+    uint64_t observed_writers;
+    double new_writers_per_second; /* threads that write their first event, while listened to */
     unsigned reviewed_feeds;
     int64_t reviewed_ns;
     int64_t next_burst_ns;

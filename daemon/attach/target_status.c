@@ -3,6 +3,7 @@
 #include "daemon/attach/target_internal.h"
 #include "daemon/collect/gc_stats.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +47,12 @@ static void describe_costs(const struct target *target, struct process_status *s
     }
     status->overhead_percent = 100 * budget_cost(budget, &input);
     status->budget_percent = 100 * input.limit;
+    if ((input.forced_feeds & budget->limited) != 0)
+        process_status_note(
+            status,
+            "Over %" PRIu32 " threads have written events, and the runtime leaks 650 bytes for each that "
+            "ends. To stop that, listening is limited from now on. Raise `max_traced_threads` to go on.",
+            MAX_TRACED_THREADS);
     if (limited_types != 0 && burst_share > 0)
         process_status_note(status, "To stay within the budget, %s is observed in bursts, %.1f%% of the time.",
                             profile_type_list(limited_types).text, 100 * burst_share);

@@ -13,7 +13,8 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     if (!allocation_read(&alloc->reader, context, event, &allocation))
         return;
     double objects = allocation.objects + alloc->spare_objects;
-    struct sample sample = {allocation.stack, .count = (int64_t)objects, .value = (int64_t)(allocation.bytes + 0.5)};
+    struct sample sample = {allocation.stack, .mark = allocation.kind, .count = (int64_t)objects,
+                            .value = (int64_t)(allocation.bytes + 0.5)};
     alloc->spare_objects = objects - (double)sample.count;
     collect_sample(context, PROFILE_ALLOC, feed, &sample);
 }
@@ -25,12 +26,23 @@ static double total_bytes(const struct stack_table *table) {
     return bytes;
 }
 
+/* A stack's mark is the kind of event that it came from. */
+static bool name_source(void *profile, struct frames *frames, struct named_stack *stack) {
+    static const char *const names[] = {
+        [ALLOCATION_TICKS] = "ticks", [ALLOCATION_SAMPLES] = "samples", [ALLOCATION_OBJECTS] = "every allocation"};
+    (void)frames;
+    if (stack->mark != ALLOCATION_TICKS || profile_get_info(profile)->source[0] == '\0') /* [overflow] has no mark */
+        collect_set_source(profile, names[stack->mark]);
+    return true;
+}
+
 /* A process allocates more slowly while it is observed, so bursts give only the shares. Collections give the total. */
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
     (void)context;
     (void)err;
-    struct window_drain drain = {window_describe_feed(window, FEED_ALLOCATIONS, profile), .scales_count = true};
+    struct window_drain drain = {window_describe_feed(window, FEED_ALLOCATIONS, profile), .scales_count = true,
+                                 .shape = name_source, .context = profile};
     if (profile_get_info(profile)->in_bursts && window->gc.allocated_bytes > 0) {
         const struct stack_table *stacks = window->stacks[PROFILE_ALLOC];
         double rest = MAX((double)window->gc.allocated_bytes - total_bytes(&stacks[LISTENING_CONTINUOUSLY]), 0);

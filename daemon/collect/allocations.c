@@ -120,6 +120,7 @@ bool allocation_read(struct allocation_reader *reader, struct collect_context *c
     default:
         is_read = is_best_kind(reader, event, ALLOCATION_OBJECTS) && read_object(reader, &payload, allocation);
     }
+    allocation->kind = reader->best;
     return is_read && allocation->bytes <= MAX_EVENT_BYTES;
 }
 

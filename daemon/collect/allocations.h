@@ -4,16 +4,17 @@
 
 #include "daemon/collect/collector.h"
 
+/* From the least to the most exact. A trace can hold several, which would count the same bytes again. */
+enum allocation_events { ALLOCATION_TICKS, ALLOCATION_SAMPLES, ALLOCATION_OBJECTS };
+
 struct allocation {
+    enum allocation_events kind;
     struct raw_stack stack; /* ends in "new T" */
     uint64_t address;
     uint64_t size;  /* of this object; 0 if the runtime does not say */
     double objects; /* all that it stands for */
     double bytes;
 };
-
-/* From the least to the most exact. A trace can hold several, which would count the same bytes again. */
-enum allocation_events { ALLOCATION_TICKS, ALLOCATION_SAMPLES, ALLOCATION_OBJECTS };
 
 /* All zeros is the start. */
 struct allocation_reader {

@@ -2,6 +2,8 @@
 #include "daemon/collect/collector.h"
 #include "daemon/collect/type_leaf.h"
 
+#include <string.h>
+
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
     (void)state;
     struct runtime_payload payload = event_payload(event);
@@ -14,9 +16,11 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     collect_sample(context, PROFILE_EXCEPTIONS, feed, &sample);
 }
 
-/* From .NET 9 on, exceptions are dispatched by managed code. */
+/* From .NET 9 on, exceptions are dispatched by managed code. An `await` rethrows through its awaiter. */
 static bool is_dispatch(const char *name) {
-    return text_starts_with(name, "System.Runtime.EH.");
+    return text_starts_with(name, "System.Runtime.EH.") ||
+           text_starts_with(name, "System.Runtime.ExceptionServices.ExceptionDispatchInfo.") ||
+           (text_starts_with(name, "System.Runtime.CompilerServices.") && strstr(name, "TaskAwaiter") != NULL);
 }
 
 static bool shape(void *context, struct frames *frames, struct named_stack *stack) {

@@ -18,6 +18,7 @@ struct heap_state {
     struct allocation_reader reader;
     struct object_stacks stacks;
     size_t compact_at_bytes;
+    int64_t collection_ns; /* of the latest event that the tracker was fed */
 };
 
 static void object_stacks_init(struct object_stacks *stacks, const struct collect_context *context) {
@@ -88,6 +89,19 @@ static void track(struct heap_state *heap, struct collect_context *context, cons
     (void)heap_tracker_track(heap->tracker, &sample, &ignored);
 }
 
+static void follow_collection(struct heap_state *heap, const struct event *event, bool is_stale) {
+    if (heap_tracker_needs_in_order(event->body.metadata->id)) {
+        if (is_stale) {
+            heap_tracker_reset(heap->tracker);
+            return;
+        }
+        heap->collection_ns = event->body.time_ns;
+    }
+    struct runtime_payload payload = event_payload(event);
+    struct error ignored; /* the tracker starts afresh, which the profile reports */
+    (void)heap_tracker_feed(heap->tracker, event->body.metadata->id, &payload, &ignored);
+}
+
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
     struct heap_state *heap = state;
     if (heap->tracker == NULL) {
@@ -96,12 +110,12 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     }
     if (heap->tracker == NULL)
         return;
-    struct runtime_payload payload = event_payload(event);
-    struct error ignored; /* the tracker starts afresh, which the profile reports */
-    if (feed == FEED_ALLOCATIONS)
+    /* An event that missed its place among the collections speaks of addresses that have since changed. */
+    bool is_stale = event->late && event->body.time_ns < heap->collection_ns;
+    if (feed == FEED_ALLOCATIONS && !is_stale)
         track(heap, context, event);
-    else
-        (void)heap_tracker_feed(heap->tracker, event->body.metadata->id, &payload, &ignored);
+    else if (feed != FEED_ALLOCATIONS)
+        follow_collection(heap, event, is_stale);
 }
 
 static void on_gap(void *state, unsigned feeds) {

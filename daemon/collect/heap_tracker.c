@@ -2,223 +2,96 @@
  * read from the layout that follows the start of each collection. The objects in the generations being collected are
  * then on trial: those that no surviving or moved range covers by its end are dead.
  *
- * A background collection tries only what was old when it began, and blocking collections of the young generations
- * come and go inside it. */
+ * A background collection frees objects of any age, even some made while it runs, and ends with a walk that reports all
+ * that is not free. Whatever the walk does not find is dead, but only what was old at the start has survived it.
+ * Meanwhile the application and blocking collections go on, and put new objects where dead ones were. */
 #include "daemon/collect/heap_tracker.h"
 
-#include "base/buffer.h"
+#include "base/error.h"
 #include "base/macros.h"
-#include "base/random.h"
+#include "daemon/collect/heap_objects.h"
 #include "nettrace/runtime_events.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-enum object_flag {
-    SURVIVOR = 1 << 0,
-    ON_TRIAL = 1 << 1, /* in the blocking collection in progress */
-    ON_BACKGROUND_TRIAL = 1 << 2,
-    FOUND = 1 << 3, /* alive, in the blocking collection in progress */
-    FOUND_IN_BACKGROUND = 1 << 4,
-    DEAD = 1 << 5,
-    UNSORTED = 1 << 6,
-};
-
-struct object {
-    struct heap_sample sample;
-    uint64_t new_address; /* if FOUND. Ranges speak of old addresses, so moves take effect together, at the end */
-    unsigned flags;
-};
+/* A background collection sweeps the young generations in the pause that ends its marking, and walks in a later one. */
+enum background_phase { MARKING, PAUSING, SWEPT, WALKED };
 
 struct collection {
     bool open;
     bool has_layout;
-    bool has_ranges;
+    enum background_phase phase;
     uint32_t number;
     uint32_t depth;
 };
 
 struct heap_tracker {
-    struct object *objects;
-    size_t count;
-    size_t sorted; /* so many are in address order; the rest were allocated since the last collection */
-    size_t capacity;
-    size_t limit;
-    struct object *scratch;
-    size_t scratch_capacity;
+    struct heap_objects objects;
     struct collection blocking;
     struct collection background;
     struct collection *awaiting_layout; /* the same event also gives the layout after a collection */
     uint32_t last_number;               /* 0 if no collection has been seen */
     uint64_t resets;
-    struct random random;
 };
 
 struct heap_tracker *heap_tracker_new(size_t limit, uint64_t seed) {
     struct heap_tracker *tracker = malloc(sizeof *tracker);
     if (tracker != NULL)
-        *tracker = (struct heap_tracker){.limit = MAX(limit, 2), .random = {seed}};
+        *tracker = (struct heap_tracker){.objects = {.limit = MAX(limit, 2), .random = {seed}}};
     return tracker;
 }
 
 void heap_tracker_free(struct heap_tracker *tracker) {
     if (tracker == NULL)
         return;
-    free(tracker->objects);
-    free(tracker->scratch);
+    heap_objects_free(&tracker->objects);
     free(tracker);
 }
 
 void heap_tracker_reset(struct heap_tracker *tracker) {
-    tracker->count = tracker->sorted = 0;
+    tracker->objects.count = tracker->objects.sorted = 0;
     tracker->blocking = tracker->background = (struct collection){0};
     tracker->awaiting_layout = NULL;
     tracker->last_number = 0;
     tracker->resets++;
 }
 
-/* The array */
-
-static int compare_addresses(const void *left, const void *right) {
-    uint64_t a = ((const struct object *)left)->sample.address;
-    uint64_t b = ((const struct object *)right)->sample.address;
-    return (a > b) - (a < b);
+int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *sample, struct error *err) {
+    unsigned flags = tracker->background.phase == SWEPT ? FOLLOWS_SWEEP : 0;
+    return sample->bytes < 1 || heap_objects_add(&tracker->objects, sample, flags) ? 0 : error_out_of_memory(err);
 }
 
-static void remove_dead(struct heap_tracker *tracker) {
-    size_t kept = 0;
-    size_t sorted = 0;
-    for (size_t i = 0; i < tracker->count; i++) {
-        if (tracker->objects[i].flags & DEAD)
+/* Between the sweep and the walk, new objects fill the gaps that young garbage left, and few of them are sampled.
+ * Around those that are, an earlier object cannot be told from what has taken its place. Giving it up leaves some live
+ * bytes to the rest of the heap, where keeping it would blame them on whoever made the garbage. */
+static void give_up_refilled(struct heap_objects *objects) {
+    enum { REACH = 3 * RUNTIME_ALLOCATION_SAMPLING_BYTES };
+    size_t next = 0;
+    for (size_t i = 0; i < objects->sorted; i++) {
+        if ((objects->items[i].flags & (FOLLOWS_SWEEP | SURVIVOR)) != FOLLOWS_SWEEP)
             continue;
-        sorted += i < tracker->sorted;
-        tracker->objects[kept++] = tracker->objects[i];
+        uint64_t middle = objects->items[i].sample.address;
+        for (; next < objects->sorted; next++) {
+            struct heap_object *near = &objects->items[next];
+            uint64_t distance = next < i ? middle - near->sample.address : near->sample.address - middle;
+            if (next > i && distance >= REACH)
+                break;
+            if ((near->flags & (PREDATES_SWEEP | SURVIVOR)) == PREDATES_SWEEP &&
+                MAX(distance, near->sample.size) < REACH)
+                near->flags |= DEAD;
+        }
     }
-    tracker->count = kept;
-    tracker->sorted = sorted;
 }
 
-/* Most collections touch a few young objects among many old ones: sort only those, and merge them in. */
-static int sort_objects(struct heap_tracker *tracker, size_t unsorted, struct error *err) {
-    if (!ARRAY_RESERVE(tracker->scratch, tracker->scratch_capacity, unsorted)) {
+static int tidy(struct heap_tracker *tracker, struct error *err) {
+    if (!heap_objects_tidy(&tracker->objects)) {
         heap_tracker_reset(tracker);
         return error_out_of_memory(err);
     }
-    tracker->sorted = tracker->count;
-    if (unsorted == 0)
-        return 0;
-    struct object *objects = tracker->objects;
-    struct object *loose = tracker->scratch;
-    size_t placed = 0;
-    size_t taken = 0;
-    for (size_t i = 0; i < tracker->count; i++) {
-        struct object *home = objects[i].flags & UNSORTED ? &loose[taken++] : &objects[placed++];
-        *home = objects[i];
-        home->flags &= ~(unsigned)UNSORTED;
-    }
-    qsort(loose, taken, sizeof *loose, compare_addresses);
-    for (size_t end = tracker->count; taken > 0;) {
-        bool placed_is_higher = placed > 0 && objects[placed - 1].sample.address > loose[taken - 1].sample.address;
-        objects[--end] = placed_is_higher ? objects[--placed] : loose[--taken];
-    }
+    if (tracker->background.phase == SWEPT)
+        give_up_refilled(&tracker->objects);
     return 0;
 }
-
-/* Indexes of sorted objects. */
-struct span {
-    size_t first;
-    size_t end;
-};
-
-/* The sorted objects that begin within a range of addresses. */
-static struct span find_objects(const struct heap_tracker *tracker, uint64_t base, uint64_t length) {
-    size_t first = 0;
-    for (size_t high = tracker->sorted; first < high;) {
-        size_t middle = first + (high - first) / 2;
-        if (tracker->objects[middle].sample.address < base)
-            first = middle + 1;
-        else
-            high = middle;
-    }
-    size_t end = first;
-    while (end < tracker->sorted && tracker->objects[end].sample.address - base < length)
-        end++;
-    return (struct span){first, end};
-}
-
-/* Thinning */
-
-/* The weight to which lighter objects must be raised for at most `goal` objects to be left. */
-static double thinning_threshold(const struct heap_tracker *tracker, size_t goal) {
-    enum { REFINEMENTS = 8 };
-    double threshold = INFINITY;
-    for (int round = 0; round < REFINEMENTS; round++) {
-        double light_bytes = 0;
-        size_t heavy = 0;
-        for (size_t i = 0; i < tracker->count; i++) {
-            double bytes = tracker->objects[i].sample.bytes;
-            heavy += bytes >= threshold;
-            light_bytes += bytes < threshold ? bytes : 0;
-        }
-        if (heavy >= goal)
-            break;
-        threshold = light_bytes / (double)(goal - heavy);
-    }
-    return threshold;
-}
-
-/* Keeps each light object with a probability in proportion to its weight. Heavy ones, which carry the most
- * information, stay as they are. Picking at equal steps from one random start keeps the total nearly exact. */
-static void thin_objects(struct heap_tracker *tracker) {
-    double threshold = thinning_threshold(tracker, tracker->limit * 3 / 4);
-    double credit = random_fraction(&tracker->random);
-    for (size_t i = 0; i < tracker->count; i++) {
-        struct object *object = &tracker->objects[i];
-        double probability = object->sample.bytes / threshold;
-        if (probability >= 1)
-            continue;
-        credit += probability;
-        if (credit < 1) {
-            object->flags |= DEAD;
-            continue;
-        }
-        credit -= 1;
-        object->sample.objects /= probability;
-        object->sample.bytes = threshold;
-    }
-    remove_dead(tracker);
-}
-
-/* Allocations */
-
-/* A background collection frees memory before it reports what is alive. Whatever has been put into that memory
- * meanwhile would pass for the dead object that was there. */
-static void note_memory_reused(struct heap_tracker *tracker, uint64_t base, uint64_t length) {
-    if (!tracker->background.open)
-        return;
-    struct span span = find_objects(tracker, base, length);
-    if (span.first > 0) {
-        const struct heap_sample *below = &tracker->objects[span.first - 1].sample;
-        span.first -= base - below->address < below->size;
-    }
-    for (size_t i = span.first; i < span.end; i++)
-        if (tracker->objects[i].flags & ON_BACKGROUND_TRIAL)
-            tracker->objects[i].flags |= DEAD;
-}
-
-int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *sample, struct error *err) {
-    if (!(sample->bytes >= 1))
-        return 0;
-    note_memory_reused(tracker, sample->address, sample->size);
-    while (tracker->count >= tracker->limit)
-        thin_objects(tracker);
-    if (!ARRAY_RESERVE(tracker->objects, tracker->capacity, tracker->count + 1))
-        return error_out_of_memory(err);
-    tracker->objects[tracker->count++] = (struct object){.sample = *sample, .flags = UNSORTED};
-    return 0;
-}
-
-/* Collections */
 
 static int start_collection(struct heap_tracker *tracker, const struct runtime_payload *payload, struct error *err) {
     struct runtime_gc_start start;
@@ -231,7 +104,22 @@ static int start_collection(struct heap_tracker *tracker, const struct runtime_p
     tracker->last_number = start.number;
     *collection = (struct collection){.open = true, .number = start.number, .depth = start.depth};
     tracker->awaiting_layout = collection;
-    return sort_objects(tracker, tracker->count - tracker->sorted, err);
+    return tidy(tracker, err);
+}
+
+static void note_suspension(struct collection *background, const struct runtime_payload *payload) {
+    struct runtime_gc_suspend suspend;
+    if (background->open && background->phase == MARKING && runtime_gc_suspend_decode(payload, &suspend) &&
+        suspend.reason == RUNTIME_SUSPEND_GC_PREPARATION)
+        background->phase = PAUSING;
+}
+
+static void note_restart(struct heap_tracker *tracker) {
+    if (tracker->background.phase != PAUSING)
+        return;
+    tracker->background.phase = SWEPT;
+    for (size_t i = 0; i < tracker->objects.count; i++)
+        tracker->objects.items[i].flags |= PREDATES_SWEEP;
 }
 
 static void read_layout(struct heap_tracker *tracker, const struct runtime_payload *payload) {
@@ -244,9 +132,9 @@ static void read_layout(struct heap_tracker *tracker, const struct runtime_paylo
     bool background = collection == &tracker->background;
     if (background ? !old : MIN(range.generation, (uint32_t)RUNTIME_GENERATION_2) > collection->depth)
         return;
-    struct span span = find_objects(tracker, range.start, range.used);
+    struct heap_span span = heap_objects_find(&tracker->objects, range.start, range.used);
     for (size_t i = span.first; i < span.end; i++) {
-        unsigned *flags = &tracker->objects[i].flags;
+        unsigned *flags = &tracker->objects.items[i].flags;
         if (background)
             *flags |= ON_BACKGROUND_TRIAL;
         else /* If an old object now lies among young ones, its region was freed and has been used again. */
@@ -254,35 +142,53 @@ static void read_layout(struct heap_tracker *tracker, const struct runtime_paylo
     }
 }
 
-static void read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ranges *ranges) {
-    /* The final walk of a background collection has a pause of its own, so it never meets a blocking collection. */
+/* An object that is not being collected, and lies where others are moved to, has been freed in the background. */
+static void bury_under(struct heap_tracker *tracker, uint64_t base, uint64_t length) {
+    struct heap_span span = heap_objects_find(&tracker->objects, base, length);
+    for (size_t i = span.first; i < span.end; i++)
+        if (!(tracker->objects.items[i].flags & ON_TRIAL))
+            tracker->objects.items[i].flags |= DEAD;
+}
+
+static int begin_walk(struct heap_tracker *tracker, struct error *err) {
+    if (tidy(tracker, err) < 0)
+        return err->code;
+    tracker->background.phase = WALKED;
+    for (size_t i = 0; i < tracker->objects.count; i++)
+        tracker->objects.items[i].flags |= PREDATES_WALK;
+    return 0;
+}
+
+static int read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ranges *ranges, struct error *err) {
+    /* The walk has a pause of its own, so it never meets a blocking collection. */
     bool blocking = tracker->blocking.open;
     tracker->awaiting_layout = NULL;
     if (!blocking && !tracker->background.open)
-        return;
-    (blocking ? &tracker->blocking : &tracker->background)->has_ranges = true;
+        return 0;
+    int status = blocking || tracker->background.phase == WALKED ? 0 : begin_walk(tracker, err);
     for (uint32_t position = 0; position < ranges->count; position++) {
         struct runtime_gc_range range = runtime_gc_ranges_at(ranges, position);
-        struct span span = find_objects(tracker, range.old_base, range.length);
+        struct heap_span span = heap_objects_find(&tracker->objects, range.old_base, range.length);
         for (size_t i = span.first; i < span.end; i++) {
-            struct object *object = &tracker->objects[i];
+            struct heap_object *object = &tracker->objects.items[i];
             object->flags |= blocking ? FOUND : FOUND_IN_BACKGROUND;
             object->new_address = range.new_base + (object->sample.address - range.old_base);
         }
-        if (range.new_base != range.old_base)
-            note_memory_reused(tracker, range.new_base, range.length);
+        if (tracker->background.open && range.new_base != range.old_base)
+            bury_under(tracker, range.new_base, range.length);
     }
+    return status;
 }
 
 static int end_blocking(struct heap_tracker *tracker, struct error *err) {
     tracker->blocking.open = false;
-    if (!tracker->blocking.has_layout && tracker->count > 0) { /* survival events were off: objects moved unseen */
+    if (!tracker->blocking.has_layout &&
+        tracker->objects.count > 0) { /* survival events were off: objects moved unseen */
         heap_tracker_reset(tracker);
         return 0;
     }
-    size_t unsorted = 0;
-    for (size_t i = 0; i < tracker->count; i++) {
-        struct object *object = &tracker->objects[i];
+    for (size_t i = 0; i < tracker->objects.count; i++) {
+        struct heap_object *object = &tracker->objects.items[i];
         unsigned verdict = object->flags & (ON_TRIAL | FOUND);
         object->flags &= ~verdict;
         if (verdict == ON_TRIAL)
@@ -291,22 +197,23 @@ static int end_blocking(struct heap_tracker *tracker, struct error *err) {
             object->flags |= SURVIVOR | (object->new_address != object->sample.address ? UNSORTED : 0);
             object->sample.address = object->new_address;
         }
-        unsorted += (object->flags & (UNSORTED | DEAD)) == UNSORTED;
     }
-    remove_dead(tracker);
-    return sort_objects(tracker, unsorted, err);
+    return tidy(tracker, err);
 }
 
-static void end_background(struct heap_tracker *tracker) {
-    tracker->background.open = false;
-    for (size_t i = 0; i < tracker->count; i++) {
-        unsigned *flags = &tracker->objects[i].flags;
-        /* One that began before survival events were on sends no ranges, and proves nothing. */
-        if (*flags & ON_BACKGROUND_TRIAL && tracker->background.has_ranges)
-            *flags |= *flags & FOUND_IN_BACKGROUND ? SURVIVOR : DEAD;
-        *flags &= ~(unsigned)(ON_BACKGROUND_TRIAL | FOUND_IN_BACKGROUND);
+/* One that began before survival events were on has no walk, and proves nothing. */
+static int end_background(struct heap_tracker *tracker, struct error *err) {
+    tracker->background = (struct collection){0};
+    for (size_t i = 0; i < tracker->objects.count; i++) {
+        unsigned *flags = &tracker->objects.items[i].flags;
+        if (*flags & PREDATES_WALK && !(*flags & FOUND_IN_BACKGROUND))
+            *flags |= DEAD;
+        else if (*flags & PREDATES_WALK && *flags & ON_BACKGROUND_TRIAL)
+            *flags |= SURVIVOR;
+        *flags &=
+            ~(unsigned)(ON_BACKGROUND_TRIAL | FOUND_IN_BACKGROUND | PREDATES_WALK | PREDATES_SWEEP | FOLLOWS_SWEEP);
     }
-    remove_dead(tracker);
+    return tidy(tracker, err);
 }
 
 static int end_collection(struct heap_tracker *tracker, const struct runtime_payload *payload, struct error *err) {
@@ -317,8 +224,14 @@ static int end_collection(struct heap_tracker *tracker, const struct runtime_pay
     if (tracker->blocking.open && end.number == tracker->blocking.number)
         return end_blocking(tracker, err);
     if (tracker->background.open && end.number == tracker->background.number)
-        end_background(tracker);
+        return end_background(tracker, err);
     return 0;
+}
+
+bool heap_tracker_needs_in_order(uint32_t event_id) {
+    return event_id == RUNTIME_EVENT_GC_START || event_id == RUNTIME_EVENT_GC_END ||
+           event_id == RUNTIME_EVENT_GC_GENERATION_RANGE || event_id == RUNTIME_EVENT_GC_SURVIVING_RANGES ||
+           event_id == RUNTIME_EVENT_GC_MOVED_RANGES;
 }
 
 int heap_tracker_feed(struct heap_tracker *tracker, uint32_t event_id, const struct runtime_payload *payload,
@@ -329,36 +242,36 @@ int heap_tracker_feed(struct heap_tracker *tracker, uint32_t event_id, const str
         return start_collection(tracker, payload, err);
     case RUNTIME_EVENT_GC_END:
         return end_collection(tracker, payload, err);
+    case RUNTIME_EVENT_GC_SUSPEND_BEGIN:
+        note_suspension(&tracker->background, payload);
+        return 0;
+    case RUNTIME_EVENT_GC_RESTART_BEGIN:
+        note_restart(tracker);
+        return 0;
     case RUNTIME_EVENT_GC_GENERATION_RANGE:
         read_layout(tracker, payload);
         return 0;
     case RUNTIME_EVENT_GC_SURVIVING_RANGES:
-        if (runtime_gc_surviving_ranges_decode(payload, &ranges))
-            read_ranges(tracker, &ranges);
-        return 0;
+        return runtime_gc_surviving_ranges_decode(payload, &ranges) ? read_ranges(tracker, &ranges, err) : 0;
     case RUNTIME_EVENT_GC_MOVED_RANGES:
-        if (runtime_gc_moved_ranges_decode(payload, &ranges))
-            read_ranges(tracker, &ranges);
-        return 0;
+        return runtime_gc_moved_ranges_decode(payload, &ranges) ? read_ranges(tracker, &ranges, err) : 0;
     default:
         return 0;
     }
 }
 
-/* Results */
-
 int heap_tracker_visit_survivors(const struct heap_tracker *tracker, heap_sample_visitor *visit, void *context) {
     int status = 0;
-    for (size_t i = 0; i < tracker->count && status == 0; i++)
-        if ((tracker->objects[i].flags & (SURVIVOR | DEAD)) == SURVIVOR)
-            status = visit(context, &tracker->objects[i].sample);
+    for (size_t i = 0; i < tracker->objects.count && status == 0; i++)
+        if ((tracker->objects.items[i].flags & (SURVIVOR | DEAD)) == SURVIVOR)
+            status = visit(context, &tracker->objects.items[i].sample);
     return status;
 }
 
 void heap_tracker_renumber(struct heap_tracker *tracker, uint32_t (*renumber)(void *context, uint32_t stack),
                            void *context) {
-    for (size_t i = 0; i < tracker->count; i++)
-        tracker->objects[i].sample.stack = renumber(context, tracker->objects[i].sample.stack);
+    for (size_t i = 0; i < tracker->objects.count; i++)
+        tracker->objects.items[i].sample.stack = renumber(context, tracker->objects.items[i].sample.stack);
 }
 
 uint64_t heap_tracker_resets(const struct heap_tracker *tracker) {
@@ -366,9 +279,9 @@ uint64_t heap_tracker_resets(const struct heap_tracker *tracker) {
 }
 
 size_t heap_tracker_count(const struct heap_tracker *tracker) {
-    return tracker->count;
+    return tracker->objects.count;
 }
 
 size_t heap_tracker_memory_bytes(const struct heap_tracker *tracker) {
-    return sizeof *tracker + (tracker->capacity + tracker->scratch_capacity) * sizeof(struct object);
+    return sizeof *tracker + heap_objects_bytes(&tracker->objects);
 }

@@ -29,7 +29,10 @@ void heap_tracker_free(struct heap_tracker *tracker);
  * 0, or -ENOMEM, and the object is not followed. */
 int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *sample, struct error *err);
 
-/* Takes any event of the runtime provider, and uses 1, 2 (start and end), 21, 22 and 23 (ranges).
+/* Whether an event is the start, the end or a range of a collection: out of order, it would corrupt the tracker. */
+bool heap_tracker_needs_in_order(uint32_t event_id);
+
+/* Takes any event of the runtime provider.
  * Where they show that a collection was missed, the tracker starts afresh. 0, or -ENOMEM, after which it has too. */
 int heap_tracker_feed(struct heap_tracker *tracker, uint32_t event_id, const struct runtime_payload *payload,
                       struct error *err);

@@ -69,10 +69,23 @@ static void on_gap(void *state, unsigned feeds) {
     release(state);
 }
 
+/* Newer runtimes do in managed code what older ones did natively. Without it, a stack ends in the method that locks. */
+static bool is_locking(const char *name) {
+    return text_starts_with(name, "System.Diagnostics.Tracing.NativeRuntimeEventSource.") ||
+           text_starts_with(name, "System.Threading.Lock.") ||
+           (text_starts_with(name, "System.Threading.Monitor.") && strstr(name, "Enter") != NULL);
+}
+
+static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
+    (void)context;
+    named_stack_strip(stack, frames, 0, is_locking);
+    return true;
+}
+
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
     (void)context;
-    return collect_finish_by_time(window, FEED_LOCKS, NULL, profile, err);
+    return collect_finish_by_time(window, FEED_LOCKS, shape, profile, err);
 }
 
 const struct collector LOCKS_COLLECTOR = {

@@ -4,13 +4,13 @@ using System.Runtime.CompilerServices;
 
 namespace Apps;
 
+// Two types of 64 bytes.
+public sealed class Common { public long A, B, C, D, E, F; }
+public sealed class Rare { public long A, B, C, D, E, F; }
+
 /// <summary>Allocates known types, sizes and numbers of objects, and keeps none.</summary>
 public sealed class Allocations : Scenario
 {
-    // Two types of 64 bytes.
-    public sealed class Common { public long A, B, C, D, E, F; }
-    public sealed class Rare { public long A, B, C, D, E, F; }
-
     private readonly Random random = new(1);
 
     // Storing each object here keeps the JIT from putting it on the stack.

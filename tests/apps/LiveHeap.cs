@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Threading;
@@ -12,6 +13,7 @@ public sealed class LiveHeap : Scenario
     private const int DroppedPerKept = 20;
 
     private readonly List<byte[]> kept = new(1 << 18);
+    private readonly List<object[]> tiny = new();
     private readonly Random random = new(1);
     private int length = 1000;
     private bool pinned;
@@ -57,7 +59,7 @@ public sealed class LiveHeap : Scenario
     public void KeepCollectingInBackground() => Loop(() =>
     {
         CollectInBackground();
-        Thread.Sleep(150);
+        Thread.Sleep(400);
     });
 
     /// <summary>Returns when a background collection that began after the call has ended.</summary>
@@ -85,7 +87,35 @@ public sealed class LiveHeap : Scenario
         GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
     }
 
+    public int Collections() => GC.CollectionCount(0);
+
     public void Release() => kept.Clear();
 
-    public long LiveBytes() => GC.GetTotalMemory(forceFullCollection: true);
+    /// <summary>Keeps objects of 32 bytes: the most work, for their size, for a walk of the heap.</summary>
+    public void KeepTinyObjects(int megabytes)
+    {
+        for (int i = 0; i < megabytes; i++)
+        {
+            var block = new object[(1 << 20) / 40];
+            for (int k = 0; k < block.Length; k++)
+                block[k] = new byte[8];
+            tiny.Add(block);
+        }
+    }
+
+    /// <summary>The longest that a thread is held up during one background collection, in milliseconds.</summary>
+    public double BackgroundPause()
+    {
+        long before = GC.GetGCMemoryInfo(GCKind.Background).Index;
+        GC.Collect(2, GCCollectionMode.Forced, blocking: false);
+        double longest = 0;
+        for (long last = Stopwatch.GetTimestamp(); GC.GetGCMemoryInfo(GCKind.Background).Index == before;)
+        {
+            Thread.Sleep(1);
+            long now = Stopwatch.GetTimestamp();
+            longest = Math.Max(longest, Stopwatch.GetElapsedTime(last, now).TotalMilliseconds - 1);
+            last = now;
+        }
+        return longest;
+    }
 }

@@ -83,7 +83,10 @@ static void run_application(struct model *model) {
         if (!find_room(model, generation, &region, &slot))
             continue;
         model->regions[region].slots[slot] = (struct slot){.id = ++model->objects, .reachable = true};
-        model->out_of_memory |= track(model->tracker, address_of(region, slot), model->objects, 1) == -ENOMEM;
+        if (track(model->tracker, address_of(region, slot), model->objects, 1) == -ENOMEM) {
+            model->out_of_memory = true; /* try again: the model has no objects that are not sampled */
+            track(model->tracker, address_of(region, slot), model->objects, 1);
+        }
     }
     for (int i = 0; i < 100; i++)
         model->regions[random_below(&model->random, REGIONS)].slots[random_below(&model->random, SLOTS)].reachable =
@@ -163,7 +166,7 @@ static void collect_in_background(struct model *model) {
     for (size_t i = 0; i < REGIONS * SLOTS; i++) {
         struct slot *slot = &model->regions[i / SLOTS].slots[i % SLOTS];
         slot->survivor |= slot->predates_background;
-        if (slot->predates_background && !slot->reachable)
+        if (!slot->reachable && (slot->predates_background || chance(model, 2)))
             *slot = (struct slot){0};
     }
     run_nested(model);
@@ -308,6 +311,22 @@ START_TEST(a_background_collection_without_ranges_proves_nothing) {
 }
 END_TEST
 
-TEST_MAIN(agrees_with_the_model, a_failed_allocation_is_reported_and_leaves_nothing_false,
-          thinning_keeps_totals_shares_and_heavy_objects, starts_afresh_when_a_collection_was_missed_or_had_no_layout,
+START_TEST(young_objects_are_given_up_where_swept_memory_was_refilled) {
+    struct heap_tracker *tracker = heap_tracker_new(16, 0);
+    track(tracker, 10 * MIB, 0, 1);
+    track(tracker, 12 * MIB, 1, 1);
+    feed(tracker, gc_event_start(1, 2, RUNTIME_GC_BACKGROUND));
+    feed(tracker, gc_event_of(RUNTIME_EVENT_GC_SUSPEND_BEGIN, (uint32_t[]){RUNTIME_SUSPEND_GC_PREPARATION, 1}, 2));
+    feed(tracker, gc_event_of(RUNTIME_EVENT_GC_RESTART_BEGIN, NULL, 0));
+    track(tracker, 10 * MIB + 5000, 1, 1);
+    survive_all(tracker, 2);
+    ck_assert_double_eq(sum_survivors(tracker).objects[0], 0);
+    ck_assert_double_eq(sum_survivors(tracker).objects[1], 2);
+    heap_tracker_free(tracker);
+}
+END_TEST
+
+TEST_MAIN(young_objects_are_given_up_where_swept_memory_was_refilled, agrees_with_the_model,
+          a_failed_allocation_is_reported_and_leaves_nothing_false, thinning_keeps_totals_shares_and_heavy_objects,
+          starts_afresh_when_a_collection_was_missed_or_had_no_layout,
           a_background_collection_without_ranges_proves_nothing)

@@ -1,0 +1,53 @@
+"""`exceptions`, on a program that throws known numbers of them."""
+
+import gzip
+
+import pytest
+
+from harness import Folded
+
+
+def throw_some(app):
+    for command, times in [("Invalid", 1234), ("NullReference", 56), ("Rethrown", 78), ("Awaited", 9)]:
+        app.call(command, times)
+
+
+def assert_exact(profile, runtime):
+    def thrown_by(method, exception):
+        return profile.where(lambda stack: stack[-2:] == (f"Apps.Throws.{method}", f"throw System.{exception}")).total
+
+    rethrows = 78 if runtime.major < 9 else 0  # later runtimes send no event for `throw;`
+    assert thrown_by("ThrowInvalid", "InvalidOperationException") == 1234
+    assert thrown_by("ReadMissing", "NullReferenceException") == 56
+    assert thrown_by("ThrowFormat", "FormatException") == 78
+    assert thrown_by("Rethrow", "FormatException") == rethrows
+    assert thrown_by("FailAsync", "TimeoutException") == 9
+    assert thrown_by("AwaitFailureAsync", "TimeoutException") == 9
+    assert profile.total == 1234 + 56 + 78 + rethrows + 2 * 9
+
+
+@pytest.mark.runtimes(8, 9, 10, each=True)
+def test_record_counts_every_throw_and_keeps_no_message(lab, runtime):
+    app = lab.start_app(runtime, "Throws")
+    recording = lab.record(app.pid, "-t", "exceptions", "-o", "profile.pb.gz")
+    throw_some(app)
+    assert_exact(recording.stop().profile(), runtime)
+    assert b"hunter2" not in gzip.decompress((recording.folder / "profile.pb.gz").read_bytes())
+
+
+def test_the_daemon_counts_every_throw_across_windows(lab, runtime):
+    app = lab.start_app(runtime, "Throws", server_gc=True)
+    daemon = lab.start_daemon("-t", "exceptions", "--overhead", "100%", targets=[app.pid], window="20ms")
+    daemon.wait_until_attached(app.pid)
+    throw_some(app)
+    daemon.stop()
+    assert_exact(daemon.report("-t", "exceptions"), runtime)
+
+
+def test_convert_counts_every_throw(lab, runtime):
+    trace = lab.folder / "app.nettrace"
+    app = lab.start_app(runtime, "Throws", env=lab.tracing_env(trace, keywords=0x8000))
+    throw_some(app)
+    app.finish()
+    lab.dotprof("convert", trace, "-t", "exceptions", "-o", "throws.folded")
+    assert_exact(Folded.read(lab.folder / "throws.folded"), runtime)
