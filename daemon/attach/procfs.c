@@ -165,9 +165,7 @@ static int list_threads(pid_t pid, DIR *folder, size_t limit, struct buffer *lis
             code = 0;
         }
     }
-    if (list->failed)
-        return -ENOMEM;
-    return code == 0 && list->size == 0 ? -ESRCH : code;
+    return list->failed ? -ENOMEM : code;
 }
 
 int procfs_read_first_threads(pid_t pid, size_t limit, struct procfs_thread **threads, size_t *count) {
@@ -179,9 +177,9 @@ int procfs_read_first_threads(pid_t pid, size_t limit, struct procfs_thread **th
     struct buffer list = {0};
     int code = list_threads(pid, folder, limit, &list);
     closedir(folder);
-    if (code < 0) {
+    if (code < 0 || list.bytes == NULL) {
         buffer_free(&list);
-        return code;
+        return code < 0 ? code : -ESRCH;
     }
     *threads = (void *)list.bytes;
     *count = list.size / sizeof **threads;

@@ -71,7 +71,7 @@ def parse_session(command: int, payload: Reader) -> dict[str, Any]:
     if command != 3:
         payload.take("?")
     for _ in range(payload.take("I")):
-        keywords, level, name, _arguments = payload.take("Q"), payload.take("I"), payload.text(), payload.text()
+        keywords, level, name, _ = payload.take("Q"), payload.take("I"), payload.text(), payload.text()
         assert name and level <= 5 and name not in session["providers"]
         session["providers"][name] = keywords
         if command == 6:

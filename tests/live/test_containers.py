@@ -15,7 +15,6 @@ from harness import ROOT, wait_until
 USERS = pytest.mark.parametrize("uid", [ROOT_USER, APP_USER], ids=["root", "user"])
 
 
-
 def rows(daemon):
     return daemon.status()["processes"]
 
@@ -170,7 +169,8 @@ def make_self_contained(runtime, folder, name):
     link_or_copy(next(runtime.root.glob("host/fxr/*/libhostfxr.so")), folder / "libhostfxr.so")
     (folder / f"{name}.deps.json").unlink()
     framework = {"name": "Microsoft.NETCore.App", "version": runtime.version}
-    (folder / f"{name}.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"includedFrameworks": [framework]}}))
+    options = {"runtimeOptions": {"includedFrameworks": [framework]}}
+    (folder / f"{name}.runtimeconfig.json").write_text(json.dumps(options))
     return folder / name
 
 
