@@ -174,7 +174,8 @@ static void on_found(void *context, const struct candidate *candidate) {
 static void on_unreachable(void *context, const struct unreachable *process) {
     struct candidate candidate = {.id = process->id, .identity.pid = process->pid, .names = process->names};
     text_copy(candidate.identity.service, sizeof candidate.identity.service, process->names.service);
-    log_warn("%s", process->reason.text);
+    log_warn("cannot follow %s (pid %d): %s", *process->names.service != '\0' ? process->names.service : "a process",
+             process->pid, process->reason.text);
     struct member *member = find_member(context, process->id);
     if (member == NULL)
         member = add_member(context, &candidate);

@@ -114,6 +114,7 @@ void target_stop(struct target *target, int64_t patience_ns) {
     int64_t now_ns = clock_monotonic();
     if (target->stopped_ns == 0)
         target->stopped_ns = now_ns;
+    target->process_exited |= ipc_endpoint_is_gone(target->candidate.endpoint); /* before its streams have said so */
     target->give_up_ns = MIN(target->give_up_ns, now_ns + patience_ns);
     target_wake_at(target, 0);
 }

@@ -11,6 +11,7 @@
 #include "daemon/attach/budget.h"
 #include "daemon/attach/plan.h"
 #include "daemon/attach/rundown_policy.h"
+#include "daemon/attach/stream_guard.h"
 #include "daemon/attach/target.h"
 #include "daemon/collect/pipeline.h"
 
@@ -41,6 +42,7 @@ struct held_session {
     enum held_state state;
     struct session *session;
     struct stream *stream;
+    struct stream_guard guard;
     int64_t requested_ns;
     int64_t lifetime_ns; /* from its start; NEVER for as long as the plan has it */
     int64_t stop_ns;     /* when to stop it, or NEVER */

@@ -7,8 +7,8 @@
 #define HANDOVER_NS (100 * NS_PER_MS) /* for each feed to find a pause in which to change its source */
 #define STOP_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define PAUSE_TIMEOUT_NS (2 * NS_PER_SECOND)
-#define RUNDOWN_SILENCE_NS (5 * NS_PER_SECOND) /* a rundown is sent only once it is complete, and events wait for it \
-                                                */
+/* A rundown is sent only once it is complete, and events wait for it. */
+#define RUNDOWN_SILENCE_NS (5 * NS_PER_SECOND)
 
 static bool is_planned_role(enum session_role role) {
     return (int)role < PLAN_MAX_SESSIONS;
@@ -56,13 +56,16 @@ static int on_bytes(void *context, const uint8_t *bytes, size_t size, struct err
     struct target *target = held->target;
     int64_t now_ns = clock_monotonic();
     int code = stream_feed(held->stream, bytes, size, now_ns, err);
-    uint64_t lost = stream_totals(held->stream).events_lost - held->events_lost;
+    struct nettrace_totals totals = stream_totals(held->stream);
+    uint64_t lost = totals.events_lost - held->events_lost;
     held->events_lost += lost;
     if (held->spec.role != ROLE_RUNDOWN)
         target->sessions.events_lost += lost;
     if (lost > 0 && held->spec.role == ROLE_MAIN)
         rundown_policy_lose_names(&target->names.policy, now_ns);
-    return code;
+    bool is_unbudgeted = target->settings.overhead >= 1 || held->spec.role == ROLE_SLICES;
+    struct stream_read read = {now_ns, size, totals.events, is_unbudgeted};
+    return code < 0 ? code : stream_guard_check(&held->guard, &read, err);
 }
 
 /* A burst or a rundown that fails is merely missed, and so is the end of a session that has a successor. */
@@ -71,9 +74,10 @@ static void judge_end(struct held_session *held, const struct error *failure) {
     bool is_needed = is_planned_role(held->spec.role) && (held->state != HELD_STOPPING || target->stopped_ns != 0);
     if (!is_needed)
         return;
-    if (failure != NULL && failure->code != -ESRCH) {
+    bool is_gone = (failure != NULL && failure->code == -ESRCH) || ipc_endpoint_is_gone(target->candidate.endpoint);
+    if (failure != NULL && !is_gone) {
         target_fail(target, failure);
-    } else if (held->state != HELD_STOPPING) {
+    } else if (is_gone || held->state != HELD_STOPPING) { /* at an orderly exit, the streams end first */
         target->process_exited = true;
         target_stop(target, STOP_TIMEOUT_NS);
     }

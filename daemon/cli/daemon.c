@@ -14,9 +14,11 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 /* With the store's last write and push's last attempt, stopping takes under 5 s. */
 #define STOP_PATIENCE_NS (2500 * NS_PER_MS)
+#define STOP_LIMIT_MS 4750
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
 
@@ -27,6 +29,7 @@ struct daemon {
     uv_signal_t signals[ARRAY_LENGTH(SIGNALS)];
     uv_timer_t watchdog;
     uv_timer_t duration;
+    uv_timer_t stop_limit;
     struct store_writer *store;
     struct push *push;
     struct server *server;
@@ -119,12 +122,24 @@ static void reload(struct daemon *daemon) {
     log_info("settings reloaded");
 }
 
+static void on_stop_overdue(uv_timer_t *timer) {
+    (void)timer;
+    log_error("giving up on the last windows, which are still not stored: is the disk blocked?");
+    _exit(EXIT_STATUS_FAILED); /* exit would wait for the thread that hangs */
+}
+
+static void stop_in_time(struct daemon *daemon) {
+    if (!uv_is_active((uv_handle_t *)&daemon->stop_limit))
+        uv_timer_start(&daemon->stop_limit, on_stop_overdue, STOP_LIMIT_MS, 0);
+    stop(daemon);
+}
+
 static void on_signal(uv_signal_t *handle, int signal_number) {
     struct daemon *daemon = handle->data;
     if (signal_number == SIGTSTP)
         log_warn("Ctrl-Z is ignored: processes could not exit while the daemon was suspended. Ctrl-C stops it.");
     else if (signal_number != SIGHUP)
-        stop(daemon);
+        stop_in_time(daemon);
     else if (!daemon->is_stopping)
         reload(daemon);
 }
@@ -149,6 +164,8 @@ static void start_handles(struct daemon *daemon) {
     uint64_t watchdog_us = 0;
     if (sd_watchdog_enabled(0, &watchdog_us) > 0)
         uv_timer_start(&daemon->watchdog, on_watchdog, 0, MAX(watchdog_us / 3000, 1));
+    uv_timer_init(&daemon->loop, &daemon->stop_limit);
+    uv_unref((uv_handle_t *)&daemon->stop_limit); /* it runs for as long as anything else does */
     uv_timer_init(&daemon->loop, &daemon->duration);
     daemon->duration.data = daemon;
     if (daemon->invocation->duration_ns > 0)
@@ -207,6 +224,8 @@ int command_daemon(const struct invocation *invocation) {
         stop(&daemon);
     }
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
+    uv_close((uv_handle_t *)&daemon.stop_limit, NULL);
+    uv_run(&daemon.loop, UV_RUN_NOWAIT);
     uv_loop_close(&daemon.loop);
     push_close(daemon.push);
     return code == 0 ? EXIT_STATUS_DONE : EXIT_STATUS_FAILED;
