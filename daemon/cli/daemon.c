@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 /* With the store's last write and push's last attempt, stopping takes under 5 s. */
-#define STOP_PATIENCE_NS (2500 * NS_PER_MS)
+#define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
 #define STOP_LIMIT_MS 4750
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};

@@ -42,7 +42,7 @@ def test_containers_are_profiled_from_the_host(lab, runtime):
     assert len(f"/proc/{child_of(apps[f'{name}-long'])}/root/tmp/{long_name}/{socket_file.name}") > 108
 
     rule = f"{name}-*"
-    listed = json.loads(lab.dotprof("ps", "--json", env={"DOTPROF_INCLUDE": rule}).stdout)["processes"]
+    listed = json.loads(lab.dotprof("ps", "--json", "--include", rule).stdout)["processes"]
     assert {row["service"]: row["pid"] for row in listed} == {service: child_of(app) for service, app in apps.items()}
     assert {row["runtime"] for row in listed} == {runtime.version}
 

@@ -23,12 +23,12 @@ def start(lab, runtime, name, **options):
 
 
 def list_processes(lab):
-    result = lab.dotprof("ps", "--json", env={"DOTPROF_INCLUDE": service(lab, "*")})
+    result = lab.dotprof("ps", "--json", "--include", service(lab, "*"))
     return {row["pid"]: row for row in json.loads(result.stdout)["processes"]}
 
 
 def refusal(lab, *target):
-    result = lab.dotprof("record", "-d", "100ms", *target, check=False, env={"DOTPROF_INCLUDE": service(lab, "*")})
+    result = lab.dotprof("record", "-d", "100ms", *target, "--include", service(lab, "*"), check=False)
     assert result.returncode == 1 and result.stdout == ""
     return result.stderr
 
@@ -65,7 +65,7 @@ def test_ps_names_every_version(lab):
         row = listed[app.pid]
         assert (row["service"], row["program"], row["reachable"]) == (service(lab, major), "Shop", True)
         assert row["runtime"] == (find_runtimes()[major].version if major > 3 else "3")
-    table = lab.dotprof("ps", env={"DOTPROF_INCLUDE": service(lab, "*")}).stdout.splitlines()
+    table = lab.dotprof("ps", "--include", service(lab, "*")).stdout.splitlines()
     assert table[0].split() == ["PID", "SERVICE", "RUNTIME", "PROGRAM"]
     assert [int(line.split()[0]) for line in table[1:]] == sorted(listed)
 
@@ -74,7 +74,7 @@ def test_a_target_is_a_name_or_the_only_process(lab, runtime):
     assert "no .NET process is running" in refusal(lab)
     first = start(lab, runtime, "first", wait=False)  # Named before it has a socket.
     for target in ([first.pid], [service(lab, "FIRST")], []):
-        result = lab.dotprof("record", "-d", "100ms", *target, env={"DOTPROF_INCLUDE": service(lab, "*")})
+        result = lab.dotprof("record", "-d", "100ms", *target, "--include", service(lab, "*"))
         assert str(first.pid) in result.stderr
     second = start(lab, runtime, "second")
     assert re.search(f"2 .NET processes fit: .*{second.pid}", refusal(lab))
