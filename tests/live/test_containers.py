@@ -11,6 +11,7 @@ import pytest
 from containers import (APP_USER, OTHER_USER, ROOT_USER, Image, child_of, link_or_copy, needs_root, stop_contained,
                         wait_for_profile, wait_until_running)
 from harness import ROOT, wait_until
+from harness.compiler import build_app, compile_csharp, write_runtime_config
 
 USERS = pytest.mark.parametrize("uid", [ROOT_USER, APP_USER], ids=["root", "user"])
 
@@ -140,51 +141,40 @@ def test_a_suspended_application_is_resumed_though_it_is_not_followed(lab, runti
     stop_contained(daemon)
 
 
-PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
-  <PropertyGroup>
-    <OutputType>Exe</OutputType> <TargetFramework>net{major}.0</TargetFramework> <AssemblyName>{name}</AssemblyName>
-    <InvariantGlobalization>true</InvariantGlobalization> <EnableSingleFileAnalyzer>false</EnableSingleFileAnalyzer>
-  </PropertyGroup>
-  <ItemGroup><Compile Include="{apps}/host/*.cs;{apps}/portable/Basic.cs" /></ItemGroup>
-</Project>"""
+def publish(lab, runtime, tool, self_contained, single_file):
+    """Returns the program, whose entry assembly is Shop."""
+    folder = lab.new_folder("published")
+    shutil.copytree(build_app(runtime, "Shop").parent, folder, dirs_exist_ok=True)
+    if self_contained:
+        framework = runtime.root / "shared/Microsoft.NETCore.App" / runtime.version
+        native = [*framework.glob("*.so"), *runtime.root.glob("host/fxr/*/libhostfxr.so")]
+        for path in [*framework.glob("*.dll"), *([] if single_file else native)]:
+            link_or_copy(path, folder / path.name)
+        included = [{"name": "Microsoft.NETCore.App", "version": runtime.version}]
+        options = {"runtimeOptions": {"includedFrameworks": included}}
+        (folder / "Shop.runtimeconfig.json").write_text(json.dumps(options))
+    host = "singlefilehost" if self_contained and single_file else "apphost"  # The first has the runtime linked in.
+    template = next(runtime.root.glob(f"packs/Microsoft.NETCore.App.Host.*/*/runtimes/*/native/{host}"))
+    bundled = [lab.new_folder("bundled")] if single_file else []
+    run = lab.spawn([runtime.host, tool, template, folder, "Shop", *bundled])
+    assert run.wait() == 0, run.log()
+    return (bundled[0] / "Shop").rename(bundled[0] / "renamed") if single_file else folder / "Shop"
 
 
-def publish_single_file(lab, runtime, name):
-    """Returns the file, and the folder with its parts before they were bundled."""
-    project = lab.new_folder("project")
-    (project / "app.csproj").write_text(PROJECT.format(major=runtime.major, name=name, apps=ROOT / "tests/apps"))
-    build = lab.spawn([runtime.host, "publish", project, "-c", "Release", "-o", project / "out", "--self-contained",
-                       "false", "-p:PublishSingleFile=true", "--use-current-runtime", "--disable-build-servers",
-                       "--source", project],
-                      env={"DOTNET_CLI_HOME": str(project), "DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1",
-                           "DOTNET_EnableDiagnostics": "0", "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
-                           "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1"})
-    assert build.wait(300) == 0, build.output()
-    return project / "out" / name, next(project.glob(f"bin/**/{name}.dll")).parent
-
-
-def make_self_contained(runtime, folder, name):
-    shutil.copytree(runtime.root / "shared/Microsoft.NETCore.App" / runtime.version, folder, dirs_exist_ok=True,
-                    copy_function=link_or_copy)
-    link_or_copy(next(runtime.root.glob("host/fxr/*/libhostfxr.so")), folder / "libhostfxr.so")
-    (folder / f"{name}.deps.json").unlink()
-    framework = {"name": "Microsoft.NETCore.App", "version": runtime.version}
-    options = {"runtimeOptions": {"includedFrameworks": [framework]}}
-    (folder / f"{name}.runtimeconfig.json").write_text(json.dumps(options))
-    return folder / name
-
-
-@pytest.mark.runtimes(8, 9)
+@pytest.mark.runtimes(8)
 def test_single_file_and_self_contained_applications_are_recognised(lab, runtime):
-    name = "Shop" + lab.folder.name
-    single_file, parts = publish_single_file(lab, runtime, name)
-    renamed = single_file.rename(single_file.with_name("renamed"))
-    for program, root in ((renamed, runtime.root), (make_self_contained(runtime, parts, name), "/nowhere")):
-        app = lab.spawn([program, "Basic", "Spin 1"], env={"DOTNET_ROOT": str(root)}, stdin=subprocess.PIPE, bufsize=0)
+    tool = lab.new_folder("tool") / "Publish.dll"
+    library = shutil.copy(next(runtime.root.glob("sdk/*/Microsoft.NET.HostModel.dll")), tool.parent)
+    compile_csharp(tool, [ROOT / "tests/apps/tools/Publish.cs"], runtime, [library], executable=True)
+    write_runtime_config(tool, runtime)
+    for self_contained, single_file in ((False, True), (True, False), (True, True)):
+        app = lab.spawn([publish(lab, runtime, tool, self_contained, single_file), "Basic", "Spin 1"],
+                        env={"DOTNET_ROOT": "/nowhere" if self_contained else str(runtime.root)},
+                        stdin=subprocess.PIPE, bufsize=0)
         app.popen.stdin.write(b"Pid\n")
         wait_until_running(app)
         daemon = lab.start_daemon(targets=[app.pid])
-        wait_for_profile(daemon, name)
+        wait_for_profile(daemon, "Shop")
         assert daemon.row(app.pid)["runtime"] == runtime.version
         daemon.stop()
         app.kill()

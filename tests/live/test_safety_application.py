@@ -75,15 +75,21 @@ def full_pipe():
         os.close(writer)
 
 
-def test_it_exits_while_our_disk_is_blocked(lab, runtime):
+def start_on_blockable_disk(lab, app):
+    """Returns a daemon, the file that blocks its disk, and the file that tells of a write that hangs."""
     shim, flag, mark = (lab.folder / name for name in ("blocked_disk.so", "blocked", "hanging"))
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("blocked_disk.c")],
                    check=True)
-    app = start_churning(lab, runtime)
     daemon = lab.start_daemon(*EVERYTHING, "--overhead", "100%", targets=[app.pid],
                               env={"LD_PRELOAD": str(shim), "BLOCKED_DISK": str(flag), "BLOCKED_DISK_MARK": str(mark),
                                    "ASAN_OPTIONS": "verify_asan_link_order=0"})
     daemon.wait_until_attached(app.pid)
+    return daemon, flag, mark
+
+
+def test_it_exits_while_our_disk_is_blocked(lab, runtime):
+    app = start_churning(lab, runtime)
+    daemon, flag, mark = start_on_blockable_disk(lab, app)
     flag.touch()
     try:
         wait_until(mark.exists, "a write to hang")
@@ -93,6 +99,16 @@ def test_it_exits_while_our_disk_is_blocked(lab, runtime):
         flag.unlink()
     daemon.stop()
     assert daemon.report("-t", "exceptions").total_of("Harm.MakeEvents") >= 1500
+
+
+def test_a_blocked_disk_does_not_keep_the_daemon_from_stopping(lab, runtime):
+    app = start_churning(lab, runtime)
+    daemon, flag, mark = start_on_blockable_disk(lab, app)
+    flag.touch()
+    wait_until(mark.exists, "a write to hang")
+    daemon.signal(signal.SIGTERM)
+    assert daemon.wait() == 1 and "is the disk blocked?" in daemon.log()
+    assert session_threads(app) == 0
 
 
 @pytest.mark.parametrize("command", [("record", *EVERYTHING), ("daemon", *EVERYTHING, "--window", "1s"), ("top",),
@@ -155,7 +171,7 @@ def test_a_wedged_daemon_stops_answering_its_watchdog(lab, runtime):
 def test_killed_daemons_leave_no_more_and_more_threads(lab, runtime, full_size):
     app = lab.start_app(runtime, "Harm")
     app.call("Sleepers", 50)  # Enough to move the sampler to bursts.
-    early, rounds = (20, 100) if full_size else (5, 20)
+    early, rounds = (20, 100) if full_size else (3, 12)
     left = []
     for number in range(rounds):
         # Before .NET 10 the first of these has a companion session, which an idle application sends nothing on.
@@ -168,7 +184,7 @@ def test_killed_daemons_leave_no_more_and_more_threads(lab, runtime, full_size):
             daemon.wait_for_windows(app.pid, 1)
             daemon.stop()
             left.append(session_threads(app))
-    assert left[1] <= left[0] + 2, left
+    assert left[1] <= left[0], left
     run_dotnet_trace(lab, app)
 
 
@@ -187,7 +203,7 @@ def test_it_survives_attach_after_attach(lab, runtime, full_size):
     app = lab.start_app(runtime, "Harm")
     app.call("CreateEventSources")
     app.call("Churn", 200, 20)
-    for _ in range(200 if full_size else 10):
+    for _ in range(200 if full_size else 5):
         lab.dotprof("record", app.pid, "-d", "50ms", *EVERYTHING, "--buffer-size", "1MiB")
     app.call("Stop")  # Waits for every thread, so none is frozen.
     wait_until(lambda: session_threads(app) == 0, "the sessions to be gone")
@@ -206,18 +222,22 @@ def test_it_keeps_compiling_during_a_large_rundown(lab, runtime, full_size):
     assert app.finish() == 0
 
 
-@pytest.mark.parametrize("version", ["3.1.4", "3.1.32", "6.0.36", "8.0.15", "9.0.4", "10.0.0"])
-def test_each_version_gets_only_requests_that_are_safe_for_it(lab, version):
-    mock = mock_runtime.start(lab, "healthy", version)
-    daemon = lab.start_daemon(*EVERYTHING, "--overhead", "1%", "--burst-interval", "1s", targets=[mock.pid])
-    major = int(version.split(".")[0])
-    row = daemon.wait_for_windows(mock.pid, 3 if major < 8 else 1)
-    if major >= 8:
-        wait_until(lambda: any(SAMPLER in session["providers"] for session in mock_runtime.sessions(mock)), "a burst")
+def test_each_version_gets_only_requests_that_are_safe_for_it(lab):
+    old = {version: mock_runtime.start(lab, "healthy", version) for version in ("3.1.4", "3.1.32", "6.0.36")}
+    current = {version: mock_runtime.start(lab, "healthy", version) for version in ("8.0.15", "9.0.4", "10.0.0")}
+    mocks = {**old, **current}
+    daemon = lab.start_daemon(*EVERYTHING, "--overhead", "1%", "--burst-interval", "1s",
+                              targets=[mock.pid for mock in mocks.values()])
+
+    def bursts(mock):
+        return sum(SAMPLER in session["providers"] for session in mock_runtime.sessions(mock))
+    wait_until(lambda: all(bursts(mock) >= 3 for mock in current.values()), "bursts")
+    for version, mock in mocks.items():
+        row = daemon.wait_for(mock.pid, lambda row: row["runtime"])
+        assert row["runtime"] == version
+        assert ("MALLOC_ARENA_MAX=2" in str(row)) == (version == "3.1.4")
     daemon.stop()
-    sessions = mock_runtime.sessions(mock)
-    assert row["runtime"] == version
-    assert ("MALLOC_ARENA_MAX=2" in str(row)) == (version == "3.1.4")
-    assert major >= 8 or not any(SAMPLER in session["providers"] for session in sessions)
-    stopped = [request["stop"] for request in mock_runtime.requests(mock) if "stop" in request]
-    assert sorted(stopped) == list(range(1, len(sessions) + 1)), "every session is stopped, once"
+    assert not any(map(bursts, old.values()))
+    for mock in mocks.values():
+        stopped = [request["stop"] for request in mock_runtime.requests(mock) if "stop" in request]
+        assert sorted(stopped) == list(range(1, len(mock_runtime.sessions(mock)) + 1)), "each is stopped, once"

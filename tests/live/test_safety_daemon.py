@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import mock_runtime
 from containers import needs_root, wait_for_profile
@@ -133,10 +134,10 @@ def test_a_broken_stream_loses_only_its_own_session(lab, runtime):
              for name in ("garbage", "huge", "metadata", "trickle", "flood", "silent")}
     daemon = lab.start_daemon(targets=[witness.pid, *(mock.pid for mock in mocks.values())])
     check_witness(daemon, witness)
-    for name in ("garbage", "huge", "metadata", "trickle"):
-        assert daemon.wait_for(mocks[name].pid, lambda row: row["state"] == "retrying", name)["reason"]
+    for name in ("garbage", "huge", "metadata", "trickle", "flood"):
+        daemon.wait_for_log(f"warning: {name} (pid {mocks[name].pid}): ")
         assert any("stop" in request for request in mock_runtime.requests(mocks[name]))
-    assert "libasan" in open(f"/proc/{daemon.pid}/maps").read() or daemon.proc_status("VmHWM") < 200 << 20
+    assert "libasan" in Path(f"/proc/{daemon.pid}/maps").read_text() or daemon.proc_status("VmHWM") < 200 << 20
 
 
 def test_lost_events_are_counted_and_lost_names_recovered(lab, runtime):
