@@ -1,4 +1,5 @@
 /* `dotprof ps`: the .NET processes that run, and why any of them cannot be profiled. */
+#include "base/columns.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/cli/command.h"
@@ -49,23 +50,16 @@ static int print_json(const struct survey *survey, struct error *err) {
     return 0;
 }
 
-static int characters_in(const char *text) {
-    int count = 0;
-    for (; *text != '\0'; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 static void print_cell(const char *text, int width) {
-    (void)printf("%s%*s  ", text, width - characters_in(text), "");
+    (void)printf("%s%*s  ", text, width - text_columns(text), "");
 }
 
 static void print_table(const struct survey *survey) {
-    int service_width = characters_in("SERVICE");
-    int runtime_width = characters_in("RUNTIME");
+    int service_width = text_columns("SERVICE");
+    int runtime_width = text_columns("RUNTIME");
     for (size_t i = 0; i < survey->count; i++) {
-        service_width = MAX(service_width, characters_in(text_or(service_of(&survey->rows[i]), "")));
-        runtime_width = MAX(runtime_width, characters_in(text_or(runtime_of(&survey->rows[i]), "")));
+        service_width = MAX(service_width, text_columns(text_or(service_of(&survey->rows[i]), "")));
+        runtime_width = MAX(runtime_width, text_columns(text_or(runtime_of(&survey->rows[i]), "")));
     }
     (void)printf("%7s  %-*s  %-*s  PROGRAM\n", "PID", service_width, "SERVICE", runtime_width, "RUNTIME");
     for (size_t i = 0; i < survey->count; i++) {

@@ -1,6 +1,7 @@
 """Finding processes, naming them, and saying why one cannot be profiled."""
 
 import json
+import os
 import re
 import signal
 import socket
@@ -159,6 +160,22 @@ class TestCommand:
                                          (["sh", "-c", "kill -9 $$"], 137, "status 137")):
             result = lab.dotprof("record", "--", *command, check=False)
             assert (result.returncode, message in result.stderr) == (status, True), result.stderr
+
+    def test_it_gets_our_streams_and_signals_and_nothing_else(self, lab):
+        probe = ["sh", "-c", "cat; grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd"]
+        direct = subprocess.run(probe, input="typed\n", capture_output=True, text=True, check=True)
+        ours = lab.dotprof("record", "--", *probe, input="typed\n", check=False)
+        reserved = re.compile("180000000$", re.MULTILINE)  # The C library's two signals, which posix_spawn ignores.
+        assert reserved.sub("0" * 9, ours.stdout) == reserved.sub("0" * 9, direct.stdout)
+
+    def test_a_signal_to_its_process_group_ends_it_with_a_profile(self, lab, runtime):
+        recording = lab.record("--", *lab.app_command(runtime, "Basic", ("Spin",)), process_group=0,
+                               stdin=subprocess.PIPE, bufsize=0)
+        recording.popen.stdin.write(b"Sleep 300\n")
+        wait_until(lambda: "ok" in recording.output(), "the command to work")
+        os.killpg(recording.pid, signal.SIGINT)
+        assert recording.wait() == 128 + signal.SIGINT, recording.log()
+        assert recording.profile().total_of("Basic.Compute") > 0
 
     def test_its_children_do_not_hang(self, lab, runtime):
         result = lab.dotprof("record", "--", *lab.app_command(runtime, "Harm", ("ExitAsChildDoes", 9)), check=False)
