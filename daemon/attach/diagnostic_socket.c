@@ -201,7 +201,8 @@ void diagnostic_socket_explain(const struct process_facts *facts, int code, stru
         explain_absence(facts, reason);
     else if (code == -ECONNREFUSED)
         error_set(reason, code,
-                  "its runtime no longer listens on its diagnostic socket: unless it is exiting, restart it");
+                  "its runtime no longer listens on its diagnostic socket, as after an exec: unless it is exiting, "
+                  "restart it");
     else if (code == -ENOSYS)
         error_set(reason, code,
                   "the system call openat2 is not available: dotprof needs Linux 5.6 or later, and a "

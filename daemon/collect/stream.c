@@ -15,6 +15,7 @@ struct stream {
     uint32_t pointer_size;
     int64_t shift_ns;       /* from the stream's clock to ours */
     int64_t fed_ns;         /* when bytes last arrived */
+    int64_t sorted_ns;      /* what the stream itself has promised, where silence is only a guess */
     uint64_t unplaced_loss; /* events lost before the next event, whose time is not known yet */
 };
 
@@ -34,7 +35,7 @@ static int on_header(void *context, const struct nettrace_header *header, struct
 }
 
 static void settle(struct stream *stream, int64_t time_ns) {
-    stream->source.settled_ns = MAX(stream->source.settled_ns, time_ns);
+    stream->source.settled_ns = stream->sorted_ns = MAX(stream->sorted_ns, time_ns);
     timeline_advance(stream->timeline, is_live(stream) ? stream->fed_ns : INT64_MAX);
 }
 
@@ -70,6 +71,8 @@ static int on_sequence_point(void *context, int64_t time_ns, struct error *err) 
     /* The loss happened earlier. The last sequence point comes after the last window has closed. */
     place_loss(stream, MIN(stream->source.settled_ns, time_ns + stream->shift_ns));
     settle(stream, time_ns + stream->shift_ns);
+    if (stream->source.lends_stacks)
+        timeline_flush(stream->timeline); /* the stacks end here, and a damaged file may have left events queued */
     return 0;
 }
 
@@ -84,7 +87,8 @@ struct stream *stream_new(struct timeline *timeline, const struct stream_options
     struct stream *stream = malloc(sizeof *stream);
     if (stream == NULL)
         return NULL;
-    *stream = (struct stream){.options = *options, .timeline = timeline, .fed_ns = options->requested_ns};
+    *stream = (struct stream){
+        .options = *options, .timeline = timeline, .fed_ns = options->requested_ns, .sorted_ns = options->requested_ns};
     struct nettrace_sink sink = {on_header, on_event, on_sequence_point, on_lost, .context = stream};
     stream->parser = nettrace_parser_new(&sink, &(struct nettrace_limits){.block_bytes = options->max_block_bytes});
     if (stream->parser == NULL) {
@@ -92,6 +96,7 @@ struct stream *stream_new(struct timeline *timeline, const struct stream_options
         return NULL;
     }
     timeline_add_source(timeline, &stream->source, options->requested_ns);
+    stream->source.lends_stacks = !is_live(stream); /* a live one may have to wait for other sources */
     return stream;
 }
 
@@ -109,6 +114,7 @@ struct nettrace_parser *stream_parser(struct stream *stream) {
 
 int stream_feed(struct stream *stream, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err) {
     stream->fed_ns = now_ns;
+    stream->source.settled_ns = stream->sorted_ns; /* a batch that comes late keeps its own order at least */
     return nettrace_parser_feed(stream->parser, bytes, size, err);
 }
 
