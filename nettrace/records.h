@@ -42,7 +42,8 @@ static inline void record_reader_start(struct record_reader *reader, struct curs
 __attribute__((always_inline)) static inline void record_read_compressed(struct record_reader *reader,
                                                                          struct cursor *cursor) {
     struct nettrace_event *event = &reader->event;
-    uint8_t flags = *cursor->at++; /* the caller has seen that it is there */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the caller has seen that a byte is left. */
+    uint8_t flags = *cursor->at++;
     if (flags & RECORD_METADATA_ID)
         reader->metadata_id = (uint32_t)cursor_varint(cursor);
     if (flags & RECORD_CAPTURE_THREAD) {

@@ -32,6 +32,7 @@ struct live {
     struct events_summary summary;
     struct events_line line;
     struct events_writer *writer; /* NULL for a summary */
+    bool any_asked_for;
     uint64_t events;
     uint64_t lost;    /* by the runtime */
     uint64_t dropped; /* by us */
@@ -73,10 +74,16 @@ static void on_event(void *context, const struct event *event) {
         uint64_t count;
         memcpy(&count, event->body.payload, sizeof count);
         live->lost += count;
-    } else {
-        live->events++;
-        live->dropped += !output_event(live, event);
+        return;
     }
+    /* Whenever any session of the process stops, the runtime sends its command line unasked. */
+    bool is_unasked = event->body.metadata->provider == NETTRACE_PROVIDER_EVENTPIPE &&
+                      !provider_list_selects(live->providers, event->body.metadata);
+    live->any_asked_for |= !is_unasked;
+    if (is_unasked && !live->invocation->summary)
+        return;
+    live->events++;
+    live->dropped += !output_event(live, event);
 }
 
 static void on_ended(void *context, const struct error *failure) {
@@ -149,6 +156,9 @@ static int open_output(struct live *live, struct error *err) {
 static void report_counts(const struct live *live) {
     log_info("%s events, %s lost, %s dropped", units_count((int64_t)live->events).text,
              units_count((int64_t)live->lost).text, units_count((int64_t)live->dropped).text);
+    if (!live->any_asked_for && live->invocation->providers != NULL)
+        log_info(
+            "These providers wrote nothing. A name must match in letter case too, and keywords of 0 select no event");
     if (live->lost > 0)
         log_warn("the runtime's buffer was full at times; raise --buffer-size, or ask for fewer events");
     if (live->dropped > 0)

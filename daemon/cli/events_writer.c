@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct events_writer {
     size_t limit_bytes;
     pthread_t thread;
     atomic_int failure;
+    atomic_bool abandoned;
     _Atomic int64_t progress_ns;
 
     pthread_mutex_t lock; /* guards the next two */
@@ -34,15 +36,12 @@ static size_t next_piece(const uint8_t *bytes, size_t size) {
     return last != NULL ? (size_t)(last + 1 - bytes) : MIN(size, PIPE_BUF);
 }
 
-/* The only place where the thread can be cancelled. */
 static int write_piece(struct events_writer *writer) {
     const uint8_t *bytes = writer->writing.bytes + writer->written;
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     ssize_t size = write(writer->descriptor, bytes, next_piece(bytes, writer->writing.size - writer->written));
     int code = size < 0 ? -errno : 0;
     if (code == -EAGAIN)
         poll(&(struct pollfd){.fd = writer->descriptor, .events = POLLOUT}, 1, -1);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     if (size > 0) {
         writer->written += (size_t)size;
         writer->progress_ns = clock_monotonic();
@@ -65,8 +64,8 @@ static bool take_waiting(struct events_writer *writer) {
 
 static void *write_all(void *context) {
     struct events_writer *writer = context;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    while (writer->failure == 0 && (writer->written < writer->writing.size || take_waiting(writer)))
+    while (writer->failure == 0 && !writer->abandoned &&
+           (writer->written < writer->writing.size || take_waiting(writer)))
         writer->failure = write_piece(writer);
     return NULL;
 }
@@ -105,15 +104,26 @@ int events_writer_failure(struct events_writer *writer) {
     return writer->failure;
 }
 
-static void join_or_cancel(struct events_writer *writer, int64_t patience_ns) {
+static void do_nothing(int signal_number) {
+    (void)signal_number;
+}
+
+static bool join_soon(pthread_t thread) {
+    int64_t soon_ns = clock_unix() + 100 * NS_PER_MS;
+    return pthread_timedjoin_np(thread, NULL, &(struct timespec){soon_ns / NS_PER_SECOND, soon_ns % NS_PER_SECOND}) ==
+           0;
+}
+
+/* Only a signal with a handler gets the thread out of a blocked write. */
+static void join_or_abandon(struct events_writer *writer, int64_t patience_ns) {
     writer->progress_ns = clock_monotonic();
-    while (clock_monotonic() - writer->progress_ns < patience_ns) {
-        struct timespec soon = {.tv_sec = clock_unix() / NS_PER_SECOND + 1};
-        if (pthread_timedjoin_np(writer->thread, NULL, &soon) == 0)
-            return;
+    while (!join_soon(writer->thread)) {
+        if (clock_monotonic() - writer->progress_ns < patience_ns)
+            continue;
+        writer->abandoned = true;
+        sigaction(SIGURG, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        pthread_kill(writer->thread, SIGURG);
     }
-    pthread_cancel(writer->thread);
-    pthread_join(writer->thread, NULL);
 }
 
 static uint64_t lines_from(const struct buffer *buffer, size_t start) {
@@ -128,7 +138,7 @@ int events_writer_finish(struct events_writer *writer, int64_t patience_ns, uint
     writer->finishing = true;
     pthread_mutex_unlock(&writer->lock);
     pthread_cond_signal(&writer->changed);
-    join_or_cancel(writer, patience_ns);
+    join_or_abandon(writer, patience_ns);
 
     int failure = writer->failure;
     *dropped += lines_from(&writer->writing, writer->written) + lines_from(&writer->waiting, 0);

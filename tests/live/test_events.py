@@ -138,7 +138,7 @@ def test_a_slow_reader_costs_counted_events_and_never_stalls_the_application(lab
     assert patient.wait() == 0
     seen = counts(patient)
     assert seen["dropped"] > 0 and len(printed) + seen["dropped"] == seen["events"]
-    assert 50_000 <= seen["events"] + seen["lost"] <= 50_010
+    assert seen["events"] + seen["lost"] == 50_000
 
 
 def test_a_reader_that_leaves_ends_it_quietly(lab, runtime):
@@ -184,6 +184,11 @@ def test_old_runtimes_give_the_default_events(lab, runtime):
     listener = listen(lab, app.pid, "--stacks")
     app.call("Collect")
     assert "Apps.Scenario.Collect" in named(stop(listener), "GCTriggered")[0]["stack"]
+
+
+def test_a_provider_that_writes_nothing_gets_a_hint(lab, runtime):
+    result = lab.dotprof("events", lab.start_app(runtime).pid, "--providers", "No-Such-Source", "-d", "100ms")
+    assert result.stdout == "" and "wrote nothing" in result.stderr
 
 
 def test_a_bad_provider_is_wrong_usage(lab):
