@@ -137,19 +137,6 @@ static void print_collecting(FILE *out, const json_t *process) {
     buffer_free(&line);
 }
 
-static void print_observed(FILE *out, const json_t *process) {
-    json_t *observed = json_object_get(process, "observed");
-    struct buffer line = {0};
-    for (void *at = json_object_iter(observed); at != NULL; at = json_object_iter_next(observed, at)) {
-        double fraction = json_number_value(json_object_iter_value(at));
-        if (fraction < 1)
-            buffer_printf(&line, "%s%s %.3g%%", line.size > 0 ? ", " : "", json_object_iter_key(at), 100 * fraction);
-    }
-    if (line.size > 0 && strcmp(text_of(process, "state"), "profiling") == 0)
-        print_paragraph(out, DETAIL_INDENT, "Share of the time observed: %s", buffer_text(&line));
-    buffer_free(&line);
-}
-
 static void print_collections(FILE *out, const json_t *gc) {
     const json_t *counts = json_object_get(gc, "collections");
     int64_t gen0 = count_of(counts, "gen0"), gen1 = count_of(counts, "gen1"), gen2 = count_of(counts, "gen2");
@@ -162,11 +149,29 @@ static void print_collections(FILE *out, const json_t *gc) {
                     units_bytes((int64_t)number_of(gc, "allocated_bytes_per_second")).text);
 }
 
-static void print_notes(FILE *out, int indent, const json_t *process) {
+static bool has_note(const json_t *process, const json_t *note) {
     const json_t *notes = json_object_get(process, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
-        if (json_is_string(json_array_get(notes, i)))
-            print_paragraph(out, indent, "Note: %s", json_string_value(json_array_get(notes, i)));
+        if (json_equal(json_array_get(notes, i), note))
+            return true;
+    return false;
+}
+
+static bool is_shared_by_all(const json_t *processes, const json_t *note) {
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        if (!has_note(json_array_get(processes, i), note))
+            return false;
+    return json_array_size(processes) > 1;
+}
+
+/* A note that all of `processes` share is printed once, under the table; `shared` chooses between the two kinds. */
+static void print_notes(FILE *out, int indent, const json_t *process, const json_t *processes, bool shared) {
+    const json_t *notes = json_object_get(process, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const json_t *note = json_array_get(notes, i);
+        if (json_is_string(note) && is_shared_by_all(processes, note) == shared)
+            print_paragraph(out, indent, "%s: %s", shared ? "Note for all" : "Note", json_string_value(note));
+    }
 }
 
 static void print_details(FILE *out, const json_t *process) {
@@ -174,9 +179,7 @@ static void print_details(FILE *out, const json_t *process) {
         print_paragraph(out, DETAIL_INDENT, "Reason: %s", text_of(process, "reason"));
     if (count_of(process, "sessions_started") > 0)
         print_collecting(out, process);
-    print_observed(out, process);
     print_collections(out, json_object_get(process, "gc"));
-    print_notes(out, DETAIL_INDENT, process);
 }
 
 static void print_processes(FILE *out, const json_t *processes) {
@@ -196,6 +199,7 @@ static void print_processes(FILE *out, const json_t *processes) {
         fill_row(&row, json_array_get(processes, i));
         print_row(out, &row, widths);
         print_details(out, json_array_get(processes, i));
+        print_notes(out, DETAIL_INDENT, json_array_get(processes, i), processes, false);
     }
 }
 
@@ -226,8 +230,10 @@ static void print_push(FILE *out, const json_t *push) {
 }
 
 void status_print(FILE *out, const json_t *status, int64_t now_unix_ns) {
-    print_processes(out, json_object_get(status, "processes"));
+    const json_t *processes = json_object_get(status, "processes");
+    print_processes(out, processes);
     fputc('\n', out);
+    print_notes(out, 0, json_array_get(processes, 0), processes, true);
     print_history(out, json_object_get(status, "history"), now_unix_ns);
     if (json_is_object(json_object_get(status, "push")))
         print_push(out, json_object_get(status, "push"));
@@ -237,5 +243,5 @@ void status_print_change(FILE *out, const json_t *process) {
     print_paragraph(out, 0, "%s (pid %lld) now has types=%s overhead=%g%%", text_of(process, "service"),
                     (long long)count_of(process, "pid"), profile_type_list(types_of(process)).text,
                     number_of(process, "budget_percent"));
-    print_notes(out, 0, process);
+    print_notes(out, 0, process, NULL, false);
 }

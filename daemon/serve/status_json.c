@@ -5,6 +5,7 @@
 #include "daemon/serve/selection.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Takes the reference of `value`. If anything is missing, the object is given up and becomes NULL. */
 static void put(json_t **object, const char *key, json_t *value) {
@@ -14,11 +15,15 @@ static void put(json_t **object, const char *key, json_t *value) {
     }
 }
 
-static void append(json_t **array, json_t *value) {
-    if (json_array_append_new(*array, value) < 0) {
+static void insert(json_t **array, size_t index, json_t *value) {
+    if (json_array_insert_new(*array, index, value) < 0) {
         json_decref(*array);
         *array = NULL;
     }
+}
+
+static void append(json_t **array, json_t *value) {
+    insert(array, json_array_size(*array), value);
 }
 
 static void put_count(json_t **object, const char *key, uint64_t count) {
@@ -132,15 +137,30 @@ static json_t *push_json(const struct serve_push_health *push) {
     return object;
 }
 
-static void append_process(void *processes, const struct process_status *status) {
-    append(processes, status_json_process(status));
+static bool comes_before(const struct process_identity *process, const json_t *other) {
+    int order = strcmp(process->service, json_string_value(json_object_get(other, "service")));
+    return order != 0 ? order < 0 : process->pid < json_integer_value(json_object_get(other, "pid"));
+}
+
+/* Keeps the array in order of service and pid. */
+static void insert_process(void *user, const struct process_status *status) {
+    json_t **processes = user;
+    size_t low = 0, high = json_array_size(*processes);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (comes_before(&status->identity, json_array_get(*processes, middle)))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    insert(processes, low, status_json_process(status));
 }
 
 json_t *status_json_document(const struct serve_backend *backend) {
     struct serve_health health = {0};
     backend->read_health(backend->context, &health);
     json_t *processes = json_array(), *document = json_object();
-    backend->visit_processes(backend->context, append_process, &processes);
+    backend->visit_processes(backend->context, insert_process, &processes);
     put(&document, "processes", processes);
     put(&document, "history", history_json(&health.store));
     put(&document, "push", push_json(&health.push));

@@ -14,7 +14,7 @@ import urllib.request
 
 import pytest
 
-from harness import DOTPROF, Folded, wait_until
+from harness import DOTPROF, ROOT, Folded, wait_until
 from wire import Pprof
 
 THROWN = "throw System.InvalidOperationException"
@@ -139,8 +139,9 @@ def test_types_none_leaves_no_session(lab, runtime):
         return sum(os.path.realpath(f"{folder}/{fd}").count("socket:") for fd in os.listdir(folder))
     app = lab.start_app(runtime, "Served")
     untouched = sockets()
-    daemon, _ = start_serving(lab, app)
+    daemon, url = start_serving(lab, app)
     assert sockets() > untouched
+    fetch_ok(f"{url}/debug/pprof/delta_heap")  # leaves a slice open, which must not keep a session
     app.call("Throw", 3)
     daemon.run("set", "types=none")
     daemon.wait_for(app.pid, lambda row: row["state"] == "idle" and row["sessions_open"] == 0)
@@ -203,7 +204,7 @@ def test_a_slice_switches_a_type_on_only_for_its_time(lab, runtime):
 
 def test_deltas_add_up_and_heap_is_a_snapshot(lab, runtime):
     app, waiter = lab.start_app(runtime, "Served", name="shop"), lab.start_app(runtime, "LockWaits")
-    daemon, url = start_serving(lab, app, waiter, types="alloc,heap,locks")
+    daemon, url = start_serving(lab, app, waiter, types="cpu,alloc,heap,exceptions,locks")
 
     def profile(path):
         return Pprof(fetch_ok(f"{url}/debug/pprof/{path}"))
@@ -218,6 +219,11 @@ def test_deltas_add_up_and_heap_is_a_snapshot(lab, runtime):
     heap = profile("heap?service=shop")
     assert heap.total_of("Served.Keep") == pytest.approx(70_000_000, rel=0.01) and heap.message.duration_nanos == 0
     assert heap.sample_types == [("inuse_objects", "count"), ("inuse_space", "bytes")]
+
+    paths = re.findall(r"path: /debug/pprof/(\w+), delta: true", (ROOT / "docs/fleet/parca.yaml").read_text())
+    slices = [profile(f"{path}?seconds=0.1&pid={app.pid}") for path in paths]
+    assert [each.sample_types[-1][0] for each in slices] == ["cpu", "alloc_space", "delay", "exceptions"]
+    assert all(each.message.duration_nanos >= 100_000_000 for each in slices)
 
 
 def test_go_pprof_fetches_two_overlapping_slices(lab, runtime):

@@ -72,6 +72,24 @@ START_TEST(a_token_guards_all_but_health) {
 }
 END_TEST
 
+START_TEST(any_other_address_takes_any_host_name) {
+    for (int waived = 0; waived <= 1; waived++) {
+        struct serve_fixture *fixture = fixture_new();
+        fixture->settings.listen = (struct setting_address){.host = "0.0.0.0"};
+        fixture->settings.listen_without_token = waived;
+        if (!waived)
+            give_token(fixture, "sesame");
+        fixture_start(fixture);
+        struct answer answer;
+        ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /healthz", "Host: node-1\r\n", &answer), 200);
+        ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /metrics", "Host: node-1\r\n", &answer), waived ? 200 : 401);
+        ck_assert_int_eq(client_ask(fixture, VIA_TCP, "POST /api/set", "Authorization: Bearer sesame\r\n", &answer),
+                         403);
+        fixture_free(fixture);
+    }
+}
+END_TEST
+
 START_TEST(opening_fails_with_the_cause) {
     struct serve_fixture *first = fixture_new(), *second = fixture_new();
     struct error err;
@@ -251,7 +269,8 @@ START_TEST(closing_does_not_wait_for_a_job) {
 END_TEST
 
 TEST_MAIN(only_loopback_names_pass_as_host, tcp_is_read_only_and_checks_the_host, a_token_guards_all_but_health,
-          opening_fails_with_the_cause, a_long_folder_and_a_dead_socket_are_no_obstacle, large_requests_are_refused,
+          any_other_address_takes_any_host_name, opening_fails_with_the_cause,
+          a_long_folder_and_a_dead_socket_are_no_obstacle, large_requests_are_refused,
           busy_connections_fill_only_their_own_socket, a_silent_connection_makes_room,
           it_accepts_again_once_descriptors_are_back, jobs_run_in_turn_and_skip_clients_that_left,
           closing_does_not_wait_for_a_job)

@@ -134,13 +134,14 @@ START_TEST(metrics_and_targets_keep_processes_apart) {
     struct serve_fixture *fixture = fixture_new();
     fixture->processes[0].gc = (struct gc_summary){.collections = {7, 2, 1}, .pause_ns = 1500 * NS_PER_MS};
     fixture_add_process(fixture, 1, "a\"b\\c")->events_lost = 123456789012;
-    fixture_add_process(fixture, 1, "a\"b\\c");
+    fixture_add_process(fixture, 1, "a\"b\\c")->observed[PROFILE_ALLOC] = 0.125;
     fixture_start(fixture);
     struct answer answer;
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /metrics", NULL, &answer), 200);
     ASSERT_HOLDS(answer.body, "\ndotprof_gc_collections_total{service=\"shop\",pid=\"100\",generation=\"gen1\"} 2\n");
     ASSERT_HOLDS(answer.body, "\ndotprof_gc_pause_seconds_total{service=\"shop\",pid=\"100\"} 1.5\n");
     ASSERT_HOLDS(answer.body, "{service=\"a\\\"b\\\\c\",pid=\"1\",process=\"00000000000000a1\"} 123456789012\n");
+    ASSERT_HOLDS(answer.body, "a2\",type=\"alloc\"} 0.125\n");
     ck_assert_ptr_null(strstr(answer.body, "dotprof_exceptions_total"));
     client_ask(fixture, VIA_TCP, "GET /metrics?pid=100", NULL, &answer);
     ck_assert_ptr_null(strstr(answer.body, "pid=\"1\""));
@@ -238,10 +239,11 @@ static void describe_a_busy_day(struct serve_fixture *fixture) {
     shop->events_lost = 1200;
     shop->overhead_percent = 1.26;
     shop->memory_bytes = 1500000;
-    shop->observed[PROFILE_ALLOC] = 0.125;
     shop->allocated_bytes_per_second = 250e6;
     shop->gc = (struct gc_summary){{12, 3, 1}, 16, 250 * NS_PER_MS, 100 * NS_PER_MS, 0, {0, 0, 1000000, 500000}};
     process_status_note(shop, "%s %060d %s", "A note that is longer than one line", 0, "is wrapped.");
+    process_status_note(shop, "Both have this one.");
+    process_status_note(mail, "Both have this one.");
     mail->state = PROCESS_RETRYING;
     mail->sessions_started = 0;
     text_copy(mail->reason, sizeof mail->reason, "its socket is gone");
@@ -264,16 +266,16 @@ START_TEST(the_table_shows_rows_with_their_details) {
     fclose(out);
     ck_assert_str_eq(text,
                      "    PID  SERVICE  RUNTIME  STATE      TYPES                 COST   MEMORY   LOST\n"
+                     "4194304  caf\xc3\xa9     -        retrying   -                        -        -      -\n"
+                     "         Reason: its socket is gone\n"
                      "    100  shop     8.0.15   profiling  cpu,alloc,heap,locks  1.3%  1.50 MB  1,200\n"
                      "         1 window in 45.0 s, 2 sessions started, budget 2%, CPU samples from the kernel\n"
-                     "         Share of the time observed: alloc 12.5%\n"
                      "         Collections: 12 gen 0, 3 gen 1, 1 gen 2; paused for 250 ms, at most 100 ms at once\n"
                      "         Heap: 1.50 MB, allocating 250 MB/s\n"
                      "         Note: A note that is longer than one line\n"
                      "           000000000000000000000000000000000000000000000000000000000000 is wrapped.\n"
-                     "4194304  caf\xc3\xa9     -        retrying   -                        -        -      -\n"
-                     "         Reason: its socket is gone\n"
                      "\n"
+                     "Note for all: Both have this one.\n"
                      "History reaches back 3h 05m, to 1970-01-02 00:00:00, and takes 2.50 MB.\n"
                      "Push: 5 sent, 2 waiting, 0 refused, 0 expired.\n"
                      "  The last request failed: down\n");
