@@ -8,7 +8,8 @@ struct profile_filter;
 
 /* A stack is kept if some frame matches `focus` and none matches `ignore`; either may be NULL. A frame matches a
  * pattern that its name contains, either as plain text (so `Byte[]` and `[GC]` mean what they say) or as an extended
- * regular expression. Letter case is ignored. Returns 0, -EINVAL for an empty pattern, or -ENOMEM. */
+ * regular expression. One with a `[` is an expression only if it also has one of \ ^ $ *. Letter case is ignored.
+ * Returns 0, -EINVAL for an empty pattern, or -ENOMEM. */
 int profile_filter_new(const char *focus, const char *ignore, struct profile_filter **filter, struct error *err);
 void profile_filter_free(struct profile_filter *filter);
 

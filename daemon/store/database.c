@@ -5,22 +5,32 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "config/state_dir.h"
 
 /* Readers and the writer do not wait for each other, except while a log left by a crash is being recovered. */
 enum { BUSY_TIMEOUT_MS = 2000 };
 
+_Static_assert(SQLITE_VERSION_NUMBER >= 3035000, "the store's statements need SQLite 3.35 or later");
+
+/* SQLite has one code for these and for mistakes in a statement, which must not get a sound file set aside. */
+static bool is_layout_broken(const struct store *store, int status) {
+    const char *message = sqlite3_errmsg(store->db);
+    return status == SQLITE_ERROR &&
+           (text_starts_with(message, "no such table") || text_starts_with(message, "no such column") ||
+            text_starts_with(message, "unsupported file format"));
+}
+
 static void fail(struct store *store, int status) {
     if (!database_ok(store))
         return;
     int system_code = sqlite3_system_errno(store->db);
-    switch (status & 0xff) {
+    switch (is_layout_broken(store, status) ? SQLITE_CORRUPT : status & 0xff) {
     case SQLITE_NOMEM:
         error_out_of_memory(&store->error);
         break;
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-    case SQLITE_ERROR: /* our statements are fixed, so a table or column that they name has gone */
         error_set(&store->error, -EBADMSG, "%s is damaged (%s)", store->path, sqlite3_errmsg(store->db));
         break;
     case SQLITE_FULL:
@@ -35,7 +45,7 @@ static void fail(struct store *store, int status) {
         error_system(&store->error, system_code > 0 ? -system_code : -EIO, "cannot use %s", store->path);
         break;
     default:
-        error_set(&store->error, -EIO, "cannot use %s: %s", store->path, sqlite3_errstr(status));
+        error_set(&store->error, -EIO, "cannot use %s: %s", store->path, sqlite3_errmsg(store->db));
     }
 }
 

@@ -149,7 +149,8 @@ static int open_database(struct store_folder *folder, struct error *err) {
     if (schema_check(store) == 0)
         database_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
     database_script(store, "PRAGMA cache_size = -256; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
-    check_pages(store);
+    if (!folder->has_opened)
+        check_pages(store);
     database_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     database_begin(store);
     schema_upgrade(store);
@@ -157,6 +158,7 @@ static int open_database(struct store_folder *folder, struct error *err) {
     rc = database_end(store, err);
     if (rc < 0)
         close_database(folder, true);
+    folder->has_opened |= rc == 0;
     return rc;
 }
 
@@ -183,9 +185,13 @@ int store_folder_prepare(struct store_folder *folder, struct error *err) {
 }
 
 void store_folder_recover(struct store_folder *folder, const struct error *failure) {
-    /* On a full disk, keep what could not be had again: the side files, which let readers in. */
-    if (folder->store == NULL || failure->code == -ENOSPC)
+    if (folder->store == NULL)
         return;
+    /* On a full disk the connection is sound. If its log can be emptied, the log's room can be used again. */
+    if (failure->code == -ENOSPC) {
+        sqlite3_wal_checkpoint(folder->store->db, NULL);
+        return;
+    }
     close_database(folder, true);
     struct error err;
     if (failure->code == -EBADMSG && set_aside(folder, failure->text, &err) < 0)

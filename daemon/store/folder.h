@@ -8,6 +8,7 @@ struct store_folder {
     char path[PATH_MAX];
     int lock;            /* a descriptor, or -1 */
     struct store *store; /* NULL while the database is closed */
+    bool has_opened;     /* so the file need not be checked again at each retry */
     unsigned replaced;   /* how many databases were found damaged or gone */
 };
 

@@ -15,6 +15,7 @@
  * windows of all processes close together. */
 #define OUTAGE_QUEUE_BYTES (32 * MIB)
 #define QUEUE_BYTES (256 * MIB)
+#define MERGE_RETRY_NS NS_PER_MINUTE
 #define HUNG_AFTER_NS (5 * NS_PER_SECOND)
 
 enum { RETRY_MS = 1000, UPKEEP_MS = 30000, WINDOWS_PER_COMMIT = 16 };
@@ -34,6 +35,7 @@ struct job {
     struct window_list windows; /* afterwards, those that could not be stored */
     bool with_upkeep;
     bool more_upkeep;
+    int64_t next_merge_ns;
     size_t stored;
     struct error error;
     struct store_health extent; /* only the fields that describe the file */
@@ -47,6 +49,7 @@ struct store_writer {
     struct job job;
     int64_t job_started_ns; /* 0 while none runs */
     bool dropping;          /* and has said so */
+    bool retention_changed; /* since the job began */
     bool closing;
     void (*on_closed)(void *context);
     void *closed_context;
@@ -97,22 +100,32 @@ static int commit_some_windows(struct job *job) {
     return rc;
 }
 
-/* One bounded step, so that windows never wait long behind it. Merging comes first: it lets retention keep more. */
-static int keep_up(struct job *job) {
+/* True if it merged something. A merge that fails is no outage, but it is too costly to repeat at each retry. */
+static bool merge_an_hour(struct job *job) {
+    if (clock_monotonic() < job->next_merge_ns)
+        return false;
     struct store *store = job->folder.store;
-    struct error merge_error;
+    struct error err;
     database_begin(store);
     bool merged = hours_merge_one(store, clock_unix());
-    int merge_rc = database_end(store, &merge_error);
+    int rc = database_end(store, &err);
     if (merged)
         malloc_trim(0);
-    /* A merge that finds no room must not stop retention from making some. */
-    database_begin(store);
-    bool removed = (!merged || merge_rc < 0) && retention_step(store, &job->retention);
-    int rc = database_end(store, &job->error);
-    job->more_upkeep = rc == 0 && (removed || (merged && merge_rc == 0));
-    if (rc == 0 && merge_rc < 0)
-        job->error = merge_error;
+    if (rc < 0)
+        job->next_merge_ns = clock_monotonic() + MERGE_RETRY_NS;
+    if (rc == -EBADMSG)
+        job->error = err;
+    return merged && rc == 0;
+}
+
+/* One bounded step, so that windows never wait long behind it. Merging comes first: it lets retention keep more. */
+static int keep_up(struct job *job) {
+    job->more_upkeep = job->error.code == 0 && merge_an_hour(job);
+    if (!job->more_upkeep && job->error.code != -EBADMSG) {
+        database_begin(job->folder.store);
+        bool more = retention_step(job->folder.store, &job->retention);
+        job->more_upkeep = database_end(job->folder.store, &job->error) == 0 && more;
+    }
     return job->error.code;
 }
 
@@ -207,7 +220,7 @@ static void on_job_done(uv_work_t *request, int status) {
     struct job *job = &writer->job;
     writer->job_started_ns = 0;
     update_health(writer);
-    bool more = writer->queue.count > 0 || job->more_upkeep;
+    bool more = writer->queue.count > 0 || job->more_upkeep || writer->retention_changed;
     list_move(&job->windows, &writer->queue);
     list_move(&writer->queue, &job->windows);
     drop_excess(writer);
@@ -250,6 +263,7 @@ static void start_job(struct store_writer *writer) {
     writer->job_started_ns = clock_monotonic();
     list_move(&job->windows, &writer->queue);
     job->retention = writer->options.retention;
+    writer->retention_changed = false;
     job->with_upkeep = !writer->closing;
     uv_queue_work(writer->timer.loop, &job->request, writer->closing ? run_last_job : run_job,
                   writer->closing ? on_last_job_done : on_job_done);
@@ -296,6 +310,7 @@ void store_writer_submit(struct store_writer *writer, struct window_result *resu
 
 void store_writer_set_retention(struct store_writer *writer, const struct store_retention *retention) {
     writer->options.retention = *retention;
+    writer->retention_changed = true;
     start_job(writer);
 }
 

@@ -1,7 +1,8 @@
 """How fast history answers, and whether the default size holds a week of a busy ASP.NET Core service.
 
-An hour's 120 windows are real, but recorded 75 times as fast, with the sampling rate raised to match. The week is
-that hour 168 times over, so a real day would have more distinct stacks than this one.
+An hour's 120 windows are real, but recorded over 30 times as fast, with the CPU sampling rate raised to match.
+Their other profiles are smaller for it. The week is that hour 168 times over, so a real day would have more distinct
+stacks than this one.
 """
 
 import concurrent.futures
@@ -17,12 +18,14 @@ from pathlib import Path
 from typing import Callable
 
 from harness import Daemon, Lab, newest_runtime, wait_until
-from shop import Shop
 
 ROUNDS = 5
-WINDOWS = int(os.environ.get("WINDOWS", 120))
+WINDOWS = int(os.environ.get("WINDOWS", 120))  # to record; fewer are repeated to fill the hour
 HOURS = int(os.environ.get("HOURS", 168))
+SAMPLES = 8900  # a window's: three cores for 30 s at 99 Hz
+FREQUENCY = 10000
 HOUR_NS = 3600 * 10**9
+WINDOW_NS = 30 * 10**9
 TYPES = "cpu,alloc,exceptions,locks"
 
 
@@ -36,20 +39,22 @@ def number(state_dir: Path, sql: str) -> int:
 
 
 def record_windows(lab: Lab, state_dir: Path) -> None:
-    shop = Shop(lab, newest_runtime())
-    load = shop.start_load(shoppers=32, pause_ms=0)
-    daemon = lab.start_daemon("-t", TYPES, "--cpu-frequency", 7425, "--overhead", "100%", targets=[shop.pid],
-                              window="400ms", state_dir=state_dir)
-    daemon.wait_until_attached(shop.pid)
-    daemon.wait_for(shop.pid, lambda row: row["windows"] > WINDOWS + 10, "the windows", timeout=600)
+    app = lab.start_app(newest_runtime(), "Backoffice", name="shop", web=True)
+    app.call("Serve", 8)
+    wait_until(lambda: app.call("Rounds") > 500, "the application to warm up", timeout=300)
+    before = app.cpu_seconds()
+    time.sleep(1)
+    window_ms = round(SAMPLES / FREQUENCY / (app.cpu_seconds() - before) * 1000)
+    daemon = lab.start_daemon("-t", TYPES, "--cpu-frequency", FREQUENCY, "--overhead", "100%", targets=[app.pid],
+                              window=f"{window_ms}ms", state_dir=state_dir)
+    daemon.wait_for(app.pid, lambda row: row["windows"] > WINDOWS + 3, "the windows", timeout=3600)
     daemon.stop()
-    load.kill()
-    shop.process.kill()
+    app.kill()
 
 
-def stretch_to_an_hour(state_dir: Path, start_ns: int) -> None:
-    """Keeps the last whole windows, and spreads them over the hour from `start_ns`."""
-    length = HOUR_NS // WINDOWS
+def stretch_windows(state_dir: Path, start_ns: int) -> None:
+    """Keeps the last whole windows, and gives them the default length, from `start_ns` on."""
+    length = WINDOW_NS
     with connect(state_dir) as db:
         (first,) = db.execute(f"SELECT max(id) - {WINDOWS} FROM windows").fetchone()
         middle = f"{start_ns + length // 2} + {length} * "
@@ -63,13 +68,13 @@ def stretch_to_an_hour(state_dir: Path, start_ns: int) -> None:
             UPDATE services SET longest_window_ns = {length};""")
 
 
-def repeat_hour(state_dir: Path) -> None:
+def repeat(state_dir: Path, period_ns: int, times: int) -> None:
     with connect(state_dir) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        window, profile, hour = (db.execute(f"SELECT max(id) - min(id) + 1 FROM {table}").fetchone()[0]
+        window, profile, hour = (db.execute(f"SELECT max(id) - min(id) + 1 FROM {table}").fetchone()[0] or 0
                                  for table in ("windows", "profiles", "hours"))
-        shifts = {"windows": {"id": window, "middle_ns": HOUR_NS},
-                  "profiles": {"id": profile, "window_id": window, "middle_ns": HOUR_NS, "hour_id": hour},
+        shifts = {"windows": {"id": window, "middle_ns": period_ns},
+                  "profiles": {"id": profile, "window_id": window, "middle_ns": period_ns, "hour_id": hour},
                   "pprofs": {"profile_id": profile},
                   "hours": {"id": hour, "last_profile_id": profile}}
         db.execute("BEGIN")
@@ -78,7 +83,7 @@ def repeat_hour(state_dir: Path) -> None:
             shifted = ", ".join(f"{name} + :n * {shift[name]}" if name in shift else name for name in columns)
             db.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table}")
             db.executemany(f"INSERT INTO {table} SELECT {shifted} FROM first_{table}",
-                           [{"n": n} for n in range(1, HOURS)])
+                           [{"n": n} for n in range(1, times)])
         db.execute("UPDATE processes SET last_window_id = (SELECT max(id) FROM windows)")
         db.execute("COMMIT")
 
@@ -94,16 +99,17 @@ def size_on_disk(state_dir: Path) -> int:
 
 def build_week(lab: Lab, state_dir: Path) -> None:
     record_windows(lab, state_dir)
-    stretch_to_an_hour(state_dir, (time.time_ns() // HOUR_NS - HOURS) * HOUR_NS)
+    stretch_windows(state_dir, (time.time_ns() // HOUR_NS - HOURS) * HOUR_NS)
     stacks = number(state_dir, "SELECT avg(stacks) FROM profiles WHERE type = 'cpu'")
     packed = number(state_dir, "SELECT sum(length(data)) FROM pprofs") / WINDOWS
     print(f"A window: {stacks:,.0f} CPU stacks; {packed / 1e3:.1f} kB for {TYPES}")
+    repeat(state_dir, WINDOWS * WINDOW_NS, HOUR_NS // (WINDOWS * WINDOW_NS))
     daemon = start_idle_daemon(lab, state_dir)
     wait_until(lambda: number(state_dir, "SELECT count(*) FROM profiles WHERE hour_id IS NULL") == 0, "the merge")
     print(f"Merging an hour: {daemon.cpu_seconds():.2f} s of CPU, {daemon.proc_status('VmHWM') / 1e6:.0f} MB resident "
           f"at most, {number(state_dir, 'SELECT sum(length(data)) FROM hours') / 1e3:,.0f} kB stored")
     daemon.stop()
-    repeat_hour(state_dir)
+    repeat(state_dir, HOUR_NS, HOURS)
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -124,7 +130,7 @@ def measure(daemon: Daemon) -> None:
             return reply.read()
 
     timeline = "/api/history/timeline?service=shop&since=7d&points=1000"
-    assert any(json.loads(get(timeline))["series"]["cpu"])
+    assert any(json.loads(get(timeline))["series"]["cpu_cores"])
     # Neither range begins with an hour, so each takes an hour's worth of single windows.
     minutes = (time.time_ns() % HOUR_NS) // (60 * 10**9) + 30
     graph = f"/api/history/profile?service=shop&format=viewer&until={minutes}m&since="
