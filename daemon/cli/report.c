@@ -88,7 +88,7 @@ static int refuse_service(const struct report *report, const char *wanted, size_
     struct buffer names = {0};
     size_t listed = 0;
     for (size_t i = 0; i < report->service_count; i++)
-        if ((fits == 0 || is_part(&report->services[i], wanted)) && listed++ < MAX_SERVICES_NAMED)
+        if ((wanted == NULL || fits == 0 || is_part(&report->services[i], wanted)) && listed++ < MAX_SERVICES_NAMED)
             buffer_printf(&names, "%s%s", listed > 1 ? ", " : "", report->services[i].name);
     if (listed > MAX_SERVICES_NAMED)
         buffer_printf(&names, " and %zu more", listed - MAX_SERVICES_NAMED);
@@ -241,7 +241,8 @@ int command_report(const struct invocation *invocation) {
     if (rc == 0)
         rc = write_report(&report, &request, &err);
     if (rc < 0)
-        log_error("%s", err.text);
+        log_error("%s%s", err.text,
+                  rc == -EBADMSG ? "; move it out of the folder, and the daemon starts a new one" : "");
     report_release(&report);
     return rc == 0 ? EXIT_STATUS_DONE : rc == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
 }

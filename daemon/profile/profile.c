@@ -158,9 +158,8 @@ static size_t find_label(const struct profile *profile, const char *key) {
 
 static void remove_label(struct profile *profile, size_t index) {
     label_release(profile->labels[index]);
-    profile->label_count--;
-    memmove(&profile->labels[index], &profile->labels[index + 1],
-            (profile->label_count - index) * sizeof *profile->labels);
+    profile->labels[index] = profile->labels[--profile->label_count];
+    profile->labels[profile->label_count] = (struct owned_label){0};
 }
 
 int profile_set_label(struct profile *profile, const char *key, const char *value, struct error *err) {

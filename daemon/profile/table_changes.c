@@ -112,9 +112,9 @@ static size_t find_fastest(const struct profile *rates, struct profile_stack top
 static void put_growing_stack(FILE *out, const struct profile *rates, const struct profile_stack *stack) {
     size_t site = profile_stack_site(rates, stack);
     fprintf(out, "%+12.*f MB/h %11s  %s",
-            stack->value < 1e6   ? 3
-            : stack->value < 1e8 ? 1
-                                 : 0,
+            stack->value < 1000000     ? 3
+            : stack->value < 100000000 ? 1
+                                       : 0,
             (double)stack->value / 1e6, units_bytes(stack->count).text, profile_frame_name(rates, stack->frames[0]));
     if (site > 0)
         fprintf(out, "  <- %s", profile_frame_name(rates, stack->frames[site]));

@@ -171,6 +171,8 @@ int store_folder_prepare(struct store_folder *folder, struct error *err) {
         sqlite3_file_control(folder->store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
     if (moved) {
         log_warn("%s was removed or replaced; history goes on in the file that has that name now", folder->store->path);
+        /* The log belongs to the file that has gone, and must not be applied to the one that takes its name. */
+        sqlite3_wal_checkpoint_v2(folder->store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         close_database(folder, true);
         folder->replaced++;
     }

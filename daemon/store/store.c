@@ -45,7 +45,10 @@ static int check_access(const char *state_dir, const char *ending) {
 
 int store_open_reader(const char *state_dir, struct store **store, struct error *err) {
     int rc = check_access(state_dir, "");
-    if (rc == -ENOENT || rc == -ENOTDIR)
+    if (rc == -ENOTDIR)
+        return error_set(err, rc, "%s is no folder; --state-dir names the folder that holds " STATE_DATABASE_NAME,
+                         state_dir);
+    if (rc == -ENOENT)
         return no_history(state_dir, err);
     if (rc == -EACCES)
         return error_set(err, rc,
@@ -54,12 +57,7 @@ int store_open_reader(const char *state_dir, struct store **store, struct error 
                          state_dir);
     /* A writer always keeps its log, so a file without one is a copy that nothing changes. */
     bool is_copy = check_access(state_dir, "-wal") == -ENOENT;
-    rc = open_checked(state_dir, is_copy ? DATABASE_READ_FROZEN : DATABASE_READ, store, err);
-    if (rc == -EBADMSG) {
-        struct error cause = *err;
-        error_set(err, rc, "%s; the daemon sets such a file aside and starts a new one", cause.text);
-    }
-    return rc;
+    return open_checked(state_dir, is_copy ? DATABASE_READ_FROZEN : DATABASE_READ, store, err);
 }
 
 void store_close(struct store *store) {

@@ -95,7 +95,7 @@ static int commit_some_windows(struct job *job) {
          at = at->next, count++)
         pending_window_insert(at, store);
     int rc = database_end(store, &job->error);
-    for (; rc == 0 && count > 0; count--, job->stored++)
+    for (; rc == 0 && count > 0 && job->windows.first != NULL; count--, job->stored++)
         pending_window_free(list_take(&job->windows));
     return rc;
 }

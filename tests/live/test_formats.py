@@ -97,8 +97,8 @@ def test_speedscope_reads_our_other_formats_too(recorded, name):
 
 def test_the_table_names_the_type_and_the_method_that_throws(recorded):
     table = (recorded.folder / "p.txt").read_text()
-    assert re.search(rf"^ +{THROWS} +\S+%  throw System.InvalidOperationException  <- Apps.Throws.ThrowInvalid \(100%\)$",
-                     table, re.MULTILINE)
+    row = rf"^ +{THROWS} +\S+%  throw System.InvalidOperationException  <- Apps.Throws.ThrowInvalid \(100%\)$"
+    assert re.search(row, table, re.MULTILINE)
     assert re.findall(r"^== (\w+):", table, re.MULTILINE) == TYPES
 
 

@@ -176,6 +176,19 @@ START_TEST(damage_or_removal_while_running_loses_no_new_window) {
 }
 END_TEST
 
+START_TEST(a_file_moved_away_is_complete_and_can_be_moved_back) {
+    struct history history;
+    create_with_one_window(&history);
+    ck_assert_int_eq(chdir(history.folder), 0);
+    ck_assert_int_eq(rename("profiles.db", "saved"), 0);
+    history_store(&history, history_window(1, 30, PROFILE_CPU, "A 10"));
+    ck_assert_int_eq(rename("saved", "profiles.db"), 0);
+    history_store(&history, history_window(1, 60, PROFILE_CPU, "A 100"));
+    ck_assert_int_eq(total(&history), 101);
+    history_destroy(&history);
+}
+END_TEST
+
 START_TEST(one_damaged_pprof_spoils_no_range) {
     struct history history;
     history_create(&history);
@@ -229,5 +242,6 @@ END_TEST
 
 TEST_MAIN(a_kill_at_any_moment_loses_no_stored_window, windows_wait_out_failing_writes,
           a_long_outage_drops_the_oldest_and_counts_them, damage_is_set_aside_and_never_overwritten,
-          damage_or_removal_while_running_loses_no_new_window, one_damaged_pprof_spoils_no_range,
-          a_newer_version_is_refused_untouched, a_second_writer_is_refused_until_the_first_has_closed)
+          damage_or_removal_while_running_loses_no_new_window, a_file_moved_away_is_complete_and_can_be_moved_back,
+          one_damaged_pprof_spoils_no_range, a_newer_version_is_refused_untouched,
+          a_second_writer_is_refused_until_the_first_has_closed)
