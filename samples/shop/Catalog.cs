@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using System.Runtime.CompilerServices;
 
 namespace Shop;
 
@@ -30,6 +31,7 @@ public sealed class Catalog
     public Product? Find(int id) => products.ElementAtOrDefault(id);
 
     /// <summary>The shop's CPU hog: it compares the query with every name, letter by letter.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public List<Product> Search(string query) =>
         products.OrderBy(product => EditDistance(query, product.Name)).Take(5).ToList();
 
@@ -37,6 +39,7 @@ public sealed class Catalog
         products.Where(product => product.Id != liked.Id)
             .OrderByDescending(product => Similarity(liked.Features, product.Features)).Take(5).ToList();
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static int EditDistance(string a, string b)
     {
         int[] row = Enumerable.Range(0, b.Length + 1).ToArray();

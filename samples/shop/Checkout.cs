@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Runtime.CompilerServices;
 using System.Security.Cryptography;
 using System.Text;
 using System.Threading;
@@ -16,6 +17,7 @@ public sealed class Inventory
     readonly object gate = new();
 
     /// <summary>Holds its lock while it "writes to the warehouse", so other orders wait.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public void Reserve(int[] productIds)
     {
         lock (gate)
@@ -41,6 +43,7 @@ public sealed class Checkout(Catalog catalog, Inventory inventory)
     }
 
     /// <summary>Copies the whole invoice for every line that it adds.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
     string RenderInvoice(Order order)
     {
         string invoice = $"Invoice for {order.Customer}\n";

@@ -1,5 +1,6 @@
 #nullable enable
 using System.Collections.Concurrent;
+using System.Runtime.CompilerServices;
 using System.Text.Json;
 
 namespace Shop;
@@ -11,6 +12,7 @@ public sealed class VisitLog
 
     readonly ConcurrentQueue<byte[]> pages = new();
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public Product Remember(Product product)
     {
         pages.Enqueue(JsonSerializer.SerializeToUtf8Bytes(product));

@@ -41,19 +41,25 @@ class Host:
         limit = "Environment=DOTNET_GCHeapHardLimit=10000000"
         self.start("shop", f"{self._shop} --urls {SHOP_URL}", "User=app", limit, *properties)
         self.run(f"curl --fail --silent --retry 80 --retry-delay 1 --retry-connrefused {SHOP_URL}/products/1")
-        self.start("load", f"{self._shop} load {SHOP_URL} 2 10", "User=app", limit,
+        self.start("load", f"{self._shop} load {SHOP_URL} 2 10", "User=app", limit, "StandardOutput=null",
                    "Environment=DOTNET_EnableDiagnostics=0 DOTPROF_SERVICE=load")
 
     def stop(self, *units):
         self.run(f"systemctl stop {' '.join(units)}", check=False)
 
-    def start_service(self):
+    def start_service(self, *overrides):
+        """Starts it afresh, with no history."""
+        self.machine.write("/run/systemd/system/dotprof.service.d/test.conf", "\n".join(["[Service]", *overrides]))
         self.machine.write("/etc/dotprof/config.json", FAST_CONFIG)
-        self.run("systemctl stop dotprof; rm -rf /var/lib/dotprof; systemctl reset-failed; systemctl start dotprof")
+        self.run("systemctl daemon-reload; systemctl stop dotprof; rm -rf /var/lib/dotprof; systemctl reset-failed; "
+                 "systemctl start dotprof")
 
     def shop_status(self, options=""):
         rows = json.loads(self.run(f"dotprof status --json {options}").stdout)["processes"]
-        return next(row for row in rows if row["service"] == "shop")
+        return next((row for row in rows if row["service"] == "shop"), {})
+
+    def has_frame(self, name):
+        return name in self.run("dotprof report shop -o /run/shop.folded; cat /run/shop.folded").stdout
 
     def wait_for_profile(self, options=""):
         self.wait_for(lambda: BUSY_METHOD in self.run(f"dotprof report shop {options}", check=False).stdout,
@@ -115,8 +121,7 @@ def test_the_service_profiles_another_users_process(service):
     assert service.shop_status()["cpu_source"] == "kernel"
     service.wait_for(lambda: "RenderInvoice" in service.run("dotprof report shop -t alloc", check=False).stdout,
                      "the shop's allocations")
-    service.wait_for(lambda: "[libcoreclr.so]" in service.run("dotprof report shop --focus libcoreclr").stdout,
-                     "a native frame, which takes the process's maps")
+    service.wait_for(lambda: service.has_frame("[kernel]") and service.has_frame("[libcoreclr.so]"), "native frames")
     assert service.machine.journal("--quiet --unit=dotprof --priority=err") == ""
 
 
@@ -147,10 +152,18 @@ def test_reload_applies_a_good_file_and_refuses_a_bad_one(service):
     assert service.machine.unit_property("dotprof", "MainPID") == pid
 
 
+@pytest.mark.parametrize("capability", ["CAP_SYS_PTRACE", "CAP_DAC_OVERRIDE", "CAP_PERFMON"])
+def test_each_capability_is_needed(service, capability):
+    service.start_service(f"AmbientCapabilities=~{capability}")
+    if capability == "CAP_PERFMON":
+        service.wait_for_profile()
+        assert not service.has_frame("[kernel]")
+    else:
+        service.wait_for(lambda: "another user" in service.run("dotprof status").stdout, "the refusal")
+
+
 def test_the_watchdog_replaces_a_wedged_daemon(packaged):
-    packaged.machine.write("/run/systemd/system/dotprof.service.d/quick.conf", "[Service]\nWatchdogSec=4\nRestartSec=0")
-    packaged.run("systemctl daemon-reload")
-    packaged.start_service()
+    packaged.start_service("WatchdogSec=6", "RestartSec=0")
 
     def get(name):
         return packaged.machine.unit_property("dotprof", name)
@@ -160,7 +173,6 @@ def test_the_watchdog_replaces_a_wedged_daemon(packaged):
     packaged.run(f"kill -STOP {pid}")
     wait_until(lambda: get("MainPID") not in (pid, "0") and get("ActiveState") == "active", "a new daemon")
     assert "Watchdog timeout" in packaged.machine.journal()
-    packaged.run("rm -r /run/systemd/system/dotprof.service.d; systemctl daemon-reload")
 
 
 def test_remove_keeps_the_history_and_purge_deletes_it(packaged):
