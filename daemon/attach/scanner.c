@@ -16,7 +16,9 @@
 #define FIRST_PAUSE_NS (NS_PER_SECOND / 2)
 #define LONGEST_GLANCE_PAUSE_NS (4 * NS_PER_SECOND) /* how late we can be for a script's `exec dotnet` */
 #define LONGEST_PAUSE_NS NS_PER_MINUTE
-#define START_UP_NS (2 * NS_PER_SECOND) /* until this age, a missing socket is no news */
+#define START_UP_NS (2 * NS_PER_SECOND)
+#define SLOW_START_UP_NS (15 * NS_PER_SECOND)
+#define START_UP_CPU_NS (100 * NS_PER_MS)
 #define MAX_SOCKET_TABLE_SIZE (16 * MIB)
 #define SOCKET_SOURCE_BIT (UINT64_C(1) << 62) /* the source of a process is its pid */
 
@@ -157,7 +159,13 @@ static bool explain(const struct pass *pass, int code, struct sighting *sighting
     return sighting->problem.code != 0;
 }
 
-static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid) {
+/* Then a missing socket is no news. On an overloaded machine, a process can wait long for its first moments of CPU. */
+static bool is_starting(const struct procfs_stat *stat) {
+    bool is_held_back = (stat->state == 'R' || stat->state == 'D') && stat->cpu_ns < START_UP_CPU_NS;
+    return procfs_age_ns(stat->start_ticks) < (is_held_back ? SLOW_START_UP_NS : START_UP_NS);
+}
+
+static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, const struct procfs_stat *stat) {
     struct sighting sighting = {.socket.fd = -1};
     const struct process_facts *facts = &sighting.facts;
     int code = process_facts_read(&sighting.facts, pid);
@@ -166,7 +174,7 @@ static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid) {
     if (ran_short(pass, code))
         return;
     bool may_yet_listen = code < 0 && (code != -EACCES || sighting.socket.key == 0);
-    if (may_yet_listen && procfs_age_ns(facts->start_ticks) < START_UP_NS) {
+    if (may_yet_listen && is_starting(stat)) {
         pass->scan->starting |= scan_scope_names(pass->scope, pid, &facts->names);
         return;
     }
@@ -195,13 +203,13 @@ static void glance_at_process(struct pass *pass, struct entry *entry, pid_t pid)
     }
     /* A runtime has threads of its own from its first moments, so most processes need no closer look. */
     bool plausible =
-        stat.thread_count > 1 || is_target_pid(pass, pid) || (pass->scope->target_count > 0 && age_ns < START_UP_NS);
+        stat.thread_count > 1 || is_target_pid(pass, pid) || (pass->scope->target_count > 0 && is_starting(&stat));
     uint64_t signature = XXH3_64bits_withSeed(stat.name, sizeof stat.name, stat.start_ticks);
     if (signature != entry->signature || !plausible)
         *entry = (struct entry){.source = entry->source, .inode = entry->inode, .signature = signature, .listed = true};
     if (plausible && !stat.kernel_thread && pass->now >= entry->inspect_at)
-        inspect_process(pass, entry, pid);
-    int64_t pause_ns = age_ns < START_UP_NS ? 0 : MIN(age_ns / 4, LONGEST_GLANCE_PAUSE_NS);
+        inspect_process(pass, entry, pid, &stat);
+    int64_t pause_ns = is_starting(&stat) ? 0 : MIN(age_ns / 4, LONGEST_GLANCE_PAUSE_NS);
     entry->glance_at = pass->now + (stat.kernel_thread ? LONGEST_PAUSE_NS : pause_ns);
 }
 
@@ -228,7 +236,7 @@ static void inspect_namesake(struct pass *pass, pid_t pid, uint64_t start_ticks)
     struct entry *entry = find_entry(pass->scanner, (uint64_t)pid);
     struct procfs_stat stat;
     if (entry != NULL && !entry->sighted && procfs_read_stat(pid, &stat) == 0 && stat.start_ticks == start_ticks)
-        inspect_process(pass, entry, pid);
+        inspect_process(pass, entry, pid, &stat);
 }
 
 /* Another user's socket cannot be probed, but the kernel lists the live ones of our network namespace, as of a pod. */

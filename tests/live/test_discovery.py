@@ -28,9 +28,9 @@ def list_processes(lab):
     return {row["pid"]: row for row in json.loads(result.stdout)["processes"]}
 
 
-def refusal(lab, *target):
+def refusal(lab, *target, status=1):
     result = lab.dotprof("record", "-d", "100ms", *target, "--include", service(lab, "*"), check=False)
-    assert result.returncode == 1 and result.stdout == ""
+    assert result.returncode == status and result.stdout == ""
     return result.stderr
 
 
@@ -78,7 +78,7 @@ def test_a_target_is_a_name_or_the_only_process(lab, runtime):
         result = lab.dotprof("record", "-d", "100ms", *target, "--include", service(lab, "*"))
         assert str(first.pid) in result.stderr
     second = start(lab, runtime, "second")
-    assert re.search(f"2 .NET processes fit: .*{second.pid}", refusal(lab))
+    assert re.search(f"2 .NET processes fit: .*{second.pid}", refusal(lab, status=2))
 
 
 def test_refusals_name_their_cause_and_remedy(lab, runtime):
