@@ -30,7 +30,7 @@ run_live_tests() {
     local report=build/live.xml status=0 tests failures
     : >"$report"
     /usr/bin/python3 -m pytest tests/live -q -ra -n "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist loadfile --durations 10 \
-        -o cache_dir=build/pytest --junitxml "$report" "$@" || status=$?
+        --timeout 900 -o cache_dir=build/pytest --junitxml "$report" "$@" || status=$?
     tests=$(sum 's/.*<testsuite [^>]* tests="([0-9]+)".*/\1/p' "$report")
     failures=$(sum 's/.*<testsuite [^>]*errors="([0-9]+)" failures="([0-9]+)".*/\1\n\2/p' "$report")
     skipped=$(sum 's/.*<testsuite [^>]* skipped="([0-9]+)".*/\1/p' "$report")
