@@ -13,7 +13,7 @@
 
 struct budget_input target_budget_input(const struct target *target) {
     bool from_kernel = target->cpu.subscription != NULL;
-    bool has_leaked = pipeline_context(target->pipeline)->writers.count > MAX_TRACED_THREADS;
+    bool has_leaked = pipeline_context(target->pipeline)->writers.count > target->settings.max_traced_threads;
     double longest_burst_seconds = NEW_WRITERS_PER_BURST / MAX(target->costs.new_writers_per_second, 0.01);
     return (struct budget_input){
         .limit = target->options.every_allocation ? 1 : target->settings.overhead,

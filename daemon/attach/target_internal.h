@@ -16,7 +16,6 @@
 #include "daemon/collect/pipeline.h"
 
 #define NEVER INT64_MAX
-#define MAX_TRACED_THREADS 50000U
 
 struct target_group {
     uv_loop_t *loop;

@@ -52,7 +52,7 @@ static void describe_costs(const struct target *target, struct process_status *s
             status,
             "Over %" PRIu32 " threads have written events, and the runtime leaks 650 bytes for each that "
             "ends. To stop that, listening is limited from now on. Raise `max_traced_threads` to go on.",
-            MAX_TRACED_THREADS);
+            target->settings.max_traced_threads);
     if (limited_types != 0 && burst_share > 0)
         process_status_note(status, "To stay within the budget, %s is observed in bursts, %.1f%% of the time.",
                             profile_type_list(limited_types).text, 100 * burst_share);

@@ -18,6 +18,7 @@ struct heap_state {
     struct allocation_reader reader;
     struct object_stacks stacks;
     size_t compact_at_bytes;
+    size_t tracked_since_compaction;
     int64_t collection_ns; /* of the latest event that the tracker was fed */
 };
 
@@ -70,15 +71,23 @@ static void compact(struct heap_state *heap, const struct collect_context *conte
     object_stacks_free(&heap->stacks);
     heap->stacks = fresh;
     size_t used = stack_table_bytes(&fresh.table);
-    heap->compact_at_bytes = used + MAX(used / 2, 256 * KIB);
+    heap->compact_at_bytes = MIN(used + MAX(used / 2, 256 * KIB), context->limits.stack_table_bytes / 4 * 3);
+    heap->tracked_since_compaction = 0;
+}
+
+/* The second condition spreads the cost where the stacks in use fill the table. */
+static bool is_compaction_due(const struct heap_state *heap) {
+    return stack_table_bytes(&heap->stacks.table) > heap->compact_at_bytes &&
+           heap->tracked_since_compaction > heap_tracker_count(heap->tracker) / 8;
 }
 
 static void track(struct heap_state *heap, struct collect_context *context, const struct event *event) {
     struct allocation allocation;
     if (!allocation_read(&heap->reader, context, event, &allocation) || allocation.address == 0)
         return;
-    if (stack_table_bytes(&heap->stacks.table) > heap->compact_at_bytes)
+    if (is_compaction_due(heap))
         compact(heap, context);
+    heap->tracked_since_compaction++;
     uint32_t frames[FRAMES_MAX_DEPTH];
     allocation.stack.activity = context->activity;
     size_t depth = frames_of_stack(&heap->stacks.frames, &allocation.stack, frames);

@@ -8,15 +8,16 @@
 enum heap_object_flag {
     DEAD = 1 << 0,
     UNSORTED = 1 << 1, /* new, or moved */
-    /* The rest are the tracker's. */
     SURVIVOR = 1 << 2,
-    ON_TRIAL = 1 << 3, /* in the blocking collection in progress */
-    FOUND = 1 << 4,    /* alive, by the same */
-    ON_BACKGROUND_TRIAL = 1 << 5,
-    FOUND_IN_BACKGROUND = 1 << 6,
-    PREDATES_WALK = 1 << 7,
-    PREDATES_SWEEP = 1 << 8,
-    FOLLOWS_SWEEP = 1 << 9,
+    DOUBTFUL = 1 << 3,
+    /* The rest are the tracker's. */
+    ON_TRIAL = 1 << 4, /* in the blocking collection in progress */
+    FOUND = 1 << 5,    /* alive, by the same */
+    ON_BACKGROUND_TRIAL = 1 << 6,
+    FOUND_IN_BACKGROUND = 1 << 7,
+    PREDATES_WALK = 1 << 8,
+    PREDATES_SWEEP = 1 << 9,
+    FOLLOWS_SWEEP = 1 << 10,
 };
 
 struct heap_object {
@@ -51,6 +52,10 @@ bool heap_objects_add(struct heap_objects *objects, const struct heap_sample *sa
 /* Removes the DEAD and puts the UNSORTED in their places. Of two that then overlap, the older must have died unseen,
  * and is marked DEAD. False if memory ran out, which leaves them unsorted. */
 bool heap_objects_tidy(struct heap_objects *objects);
+
+/* Marks the DOUBTFUL as DEAD. Their weight passes to the objects with the same stack that are not yet survivors, whose
+ * fate is the best guess at theirs. Where there is none, or no memory, it is lost. */
+void heap_objects_give_up_doubtful(struct heap_objects *objects);
 
 /* The sorted objects that begin within a range of addresses. */
 struct heap_span heap_objects_find(const struct heap_objects *objects, uint64_t base, uint64_t length);

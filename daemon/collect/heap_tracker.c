@@ -62,8 +62,8 @@ int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *s
 }
 
 /* Between the sweep and the walk, new objects fill the gaps that young garbage left, and few of them are sampled.
- * Around those that are, an earlier object cannot be told from what has taken its place. Giving it up leaves some live
- * bytes to the rest of the heap, where keeping it would blame them on whoever made the garbage. */
+ * Around those that are, an earlier object cannot be told from what has taken its place. Keeping it would blame live
+ * bytes on whoever made the garbage. */
 static void give_up_refilled(struct heap_objects *objects) {
     enum { REACH = 3 * RUNTIME_ALLOCATION_SAMPLING_BYTES };
     size_t next = 0;
@@ -78,9 +78,10 @@ static void give_up_refilled(struct heap_objects *objects) {
                 break;
             if ((near->flags & (PREDATES_SWEEP | SURVIVOR)) == PREDATES_SWEEP &&
                 MAX(distance, near->sample.size) < REACH)
-                near->flags |= DEAD;
+                near->flags |= DOUBTFUL;
         }
     }
+    heap_objects_give_up_doubtful(objects);
 }
 
 static int tidy(struct heap_tracker *tracker, struct error *err) {

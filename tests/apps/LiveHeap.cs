@@ -48,6 +48,25 @@ public sealed class LiveHeap : Scenario
     [MethodImpl(MethodImplOptions.NoInlining)]
     private void Drop() => sink = GC.AllocateUninitializedArray<byte>(length, pinned);
 
+    public void DropUnderNewStacks(int count)
+    {
+        for (int path = 0; path < count; path++)
+            DropUnder(path, 30);
+    }
+
+    // The bits of `path` choose the frames. Using the result prevents tail calls.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private int DropUnder(int path, int depth)
+    {
+        if (depth > 0)
+            return 1 + ((path & 1) == 0 ? DropUnder(path >> 1, depth - 1) : Detour(path >> 1, depth - 1));
+        Drop();
+        return 0;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private int Detour(int path, int depth) => 1 + DropUnder(path, depth);
+
     /// <summary>Goes on dropping, about 200 MB a second, until Stop.</summary>
     public void Churn() => Loop(() =>
     {

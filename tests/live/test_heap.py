@@ -90,6 +90,17 @@ def test_convert_follows_objects_and_thins_them(lab, runtime):
         assert_kept(Folded.read(lab.folder / "heap.folded"))
 
 
+def test_stacks_of_dead_objects_make_room(lab, runtime):
+    """Garbage under 10,000 different stacks would fill the table twice over."""
+    app = lab.start_app(runtime, "LiveHeap")
+    recording = lab.record(app.pid, "-t", "heap", "--stack-table-size", "1MiB", "--buffer-size", "128MiB")
+    app.call("Use", "large")
+    app.call("DropUnderNewStacks", 10_000)
+    app.call("Fill", KEPT // 4)
+    app.call("Collect")
+    assert_kept(recording.stop().profile(), KEPT // 4)
+
+
 def test_starts_afresh_after_lost_events(lab, runtime):
     app, daemon = start_following(lab, runtime, buffer_size="1MiB")
     app.call("Use", "large")

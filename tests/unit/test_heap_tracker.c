@@ -314,6 +314,7 @@ END_TEST
 START_TEST(young_objects_are_given_up_where_swept_memory_was_refilled) {
     struct heap_tracker *tracker = heap_tracker_new(16, 0);
     track(tracker, 10 * MIB, 0, 1);
+    track(tracker, 10 * MIB + 64, 1, 1);
     track(tracker, 12 * MIB, 1, 1);
     feed(tracker, gc_event_start(1, 2, RUNTIME_GC_BACKGROUND));
     feed(tracker, gc_event_of(RUNTIME_EVENT_GC_SUSPEND_BEGIN, (uint32_t[]){RUNTIME_SUSPEND_GC_PREPARATION, 1}, 2));
@@ -321,7 +322,8 @@ START_TEST(young_objects_are_given_up_where_swept_memory_was_refilled) {
     track(tracker, 10 * MIB + 5000, 1, 1);
     survive_all(tracker, 2);
     ck_assert_double_eq(sum_survivors(tracker).objects[0], 0);
-    ck_assert_double_eq(sum_survivors(tracker).objects[1], 2);
+    ck_assert_double_eq(sum_survivors(tracker).objects[1], 3);
+    ck_assert_uint_eq(heap_tracker_count(tracker), 2);
     heap_tracker_free(tracker);
 }
 END_TEST
