@@ -123,10 +123,11 @@ static int rebuild(struct top_screen *screen, struct error *err) {
     return result;
 }
 
-static void next_type(struct top_screen *screen) {
+/* The first type from `first` on that is offered. */
+static void choose_type(struct top_screen *screen, unsigned first) {
     struct top_view *view = screen->view;
     do
-        view->type = (view->type + 1) % PROFILE_TYPE_COUNT;
+        view->type = first++ % PROFILE_TYPE_COUNT;
     while (!(screen->types & PROFILE_BIT(view->type)));
     view->callee.name[0] = '\0';
     screen->paused = false;
@@ -137,7 +138,9 @@ static bool change_view(struct top_screen *screen, int key) {
     struct top_view *view = screen->view;
     bool enters = key == '\n' || key == KEY_ENTER || key == KEY_RIGHT || key == 'c';
     if (key == 't' || key == '\t')
-        next_type(screen);
+        choose_type(screen, view->type + 1);
+    else if (key >= '1' && key < '1' + PROFILE_TYPE_COUNT)
+        choose_type(screen, key - '1');
     else if (key == 's')
         view->order = view->order == METHODS_BY_NAME ? METHODS_BY_SELF : view->order + 1;
     else if (key == 'm')

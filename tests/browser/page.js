@@ -36,7 +36,8 @@ async function drag(page, history, lane, [since, until]) {
 export async function spikeIsFoundAndCompared(page, given) {
     await openService(page, given);
     await drag(page, given.history, CPU_LANE, given.calm);
-    assert(!(await tableNames(page)).includes("Apps.Spike.Guilty"));
+    const calm = await tableNames(page);
+    assert(calm.length > 0 && !calm.includes("Apps.Spike.Guilty"), calm.join());
     await drag(page, given.history, CPU_LANE, given.spike);
     assert.equal((await tableNames(page))[0], "Apps.Spike.Guilty");
 

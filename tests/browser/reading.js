@@ -2,7 +2,7 @@
 
 /** The table, as [full name, self, total] with the texts shown, such as "300 ms 30.0%". */
 export function tableRows(page) {
-    return page.$$eval("#methods tbody tr", (rows) => rows.map((row) => [
+    return page.$$eval("#methods:visible tbody tr", (rows) => rows.map((row) => [
         row.querySelector("button").title.split("\n")[0],
         ...[...row.querySelectorAll("td")].map((cell) => `${cell.firstChild.data} ${cell.lastChild.textContent}`),
     ]));

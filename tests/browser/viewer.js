@@ -28,6 +28,11 @@ export async function tableSumsAndSorts(page) {
     await page.click("#count");
     assert.equal(await page.textContent("#total"), "5 samples");
     assert.equal(await page.textContent("#warnings"), "Some events were lost.");
+    await page.click("#count");
+    await page.click("#type-alloc");
+    assert.deepEqual((await tableRows(page)).map(([name, self]) => [name, self]).sort(), [
+        ["Shop.Cart.Price", "3 MB 75.0%"], ["Shop.Program.Main", "1 MB 25.0%"], ["new System.String", "4 MB 100.0%"],
+    ]);
     await page.click("#type-exceptions");
     assert.equal(await page.innerText("#empty"), "Exceptions: nothing was recorded in this time.");
 }

@@ -41,16 +41,16 @@ def page_with(recorded: Path, name: str, *profiles: Profile) -> str:
     return path.as_uri()
 
 
-def profile_of(milliseconds: Mapping[str, int], **facts: object) -> Profile:
-    """From stacks such as "Root.Method;Leaf.Method", each counted as one sample. System is the framework."""
+def profile_of(millions: Mapping[str, int], **facts: object) -> Profile:
+    """From stacks such as "Root.Method;Leaf.Method", each one sample, with their ms or MB. Shop is the application."""
     frames: dict[str, int] = {}
     nodes: list[int] = []
-    for stack, time in milliseconds.items():
+    for stack, amount in millions.items():
         for depth, name in enumerate(stack.split(";")):
             nodes += [depth, frames.setdefault(name, len(frames)), 0, 0]
-        nodes[-2:] = [1, time * 10**6]
+        nodes[-2:] = [1, amount * 10**6]
     return {"type": "cpu", "unit": "nanoseconds", "count_unit": "samples", "start_ms": 0, "end_ms": 0, "source": "",
-            "frames": [[name, name.split(".")[0], not name.startswith("System.")] for name in frames],
+            "frames": [[name, name.split(".")[0], name.startswith("Shop.")] for name in frames],
             "nodes": nodes, "warnings": [], **facts}
 
 

@@ -59,7 +59,7 @@ def test_keys_change_the_table(terminal: Terminal, app: App) -> None:
     terminal.expect(r"CALLERS OF Apps\.Spike\.Guilty\n.* Apps\.Spike\.(Burn|KeepBurning)")
     terminal.press("Left", "s")
     terminal.expect(r"(?s)METHOD\n.*sort:total")
-    terminal.press("s", "s", "t", "t", "m")
+    terminal.press("s", "s", "3", "m")
     terminal.expect(r"(?s)shop \(pid \d+\)  alloc: .*\(my code only\)\n[^\n]*B/s  Apps\.Spike\.Innocent\n")
     terminal.tmux("resize-window", "-x", "60", "-y", "12")
     terminal.expect(r"\A(.*\n){11} t type")

@@ -15,6 +15,7 @@ SHOP = {
     f"{MAIN};Shop.Tree.Walk;Shop.Tree.Walk": 300,
     f"{MAIN};Shop.Tree.Walk;Shop.Tree.Walk;System.String.Concat": 100,
 }
+STRINGS = {f"{MAIN};Shop.Cart.Price;System.String.Concat;new System.String": 3, f"{MAIN};new System.String": 1}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,9 @@ def recorded(module_lab: Lab, module_runtime: Runtime) -> Path:
 @pytest.mark.parametrize("steps", ["tableSumsAndSorts", "graphZoomsSearchesAndInverts", "keyboardIsEnough"])
 def test_viewer(recorded: Path, steps: str) -> None:
     cpu = profile_of(SHOP, warnings=["Some events were lost."])
-    browse("viewer", steps, page_with(recorded, "shop", cpu, profile_of({}, type="exceptions", unit="throws")))
+    alloc = profile_of(STRINGS, type="alloc", unit="bytes")
+    exceptions = profile_of({}, type="exceptions", unit="throws")
+    browse("viewer", steps, page_with(recorded, "shop", cpu, alloc, exceptions))
 
 
 def test_a_comparison_is_red_and_blue(recorded: Path) -> None:

@@ -1,6 +1,6 @@
 // The controls above the timeline: the chosen ranges, comparison and download.
 import { changeAddress } from "../viewer/address.js";
-import { button, element } from "../viewer/dom.js";
+import { button, element, handleKey } from "../viewer/dom.js";
 import { formatRange } from "../viewer/units.js";
 import { addressRange, rangeKeys } from "./ranges.js";
 import { editedRole } from "./timeline.js";
@@ -41,14 +41,19 @@ function rangeChip(role, title, range, comparing) {
 
 /** @param {(format: string) => void} download */
 export function downloadMenu(download) {
-    const items = DOWNLOAD_FORMATS.map(([format, text]) => button({ id: `download-${format}` }, () => {
+    const close = () => {
+        if (menu.contains(document.activeElement)) summary.focus();
         menu.open = false;
+    };
+    const items = DOWNLOAD_FORMATS.map(([format, text]) => button({ id: `download-${format}` }, () => {
+        close();
         download(format);
     }, text));
-    const menu = element("details", { id: "download" }, element("summary", {}, "Download"),
-        element("div", { class: "panel" }, ...items));
+    const summary = element("summary", {}, "Download");
+    const menu = element("details", { id: "download" }, summary, element("div", { class: "panel" }, ...items));
+    menu.addEventListener("keydown", (event) => handleKey(event, { Escape: menu.open ? close : undefined }));
     addEventListener("click", (event) => {
-        if (!event.composedPath().includes(menu)) menu.open = false;
+        if (!event.composedPath().includes(menu)) close();
     });
     return menu;
 }

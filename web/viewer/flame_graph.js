@@ -164,6 +164,7 @@ function branchFacts({ walk: { tree, towardsCallers }, value, base, children }) 
             ["Change", `${formatChange(value - base, tree.unit)} (${formatGrowth(value, base)})`]];
     }
     if (towardsCallers) return [["Through here", describe(value)]];
-    const self = children.reduce((rest, child) => rest - child.value, value);
+    const callees = children.filter((child) => child.frame.kind !== "object");
+    const self = callees.reduce((rest, child) => rest - child.value, value);
     return [["Total", describe(value)], ["Self", describe(self)]];
 }

@@ -1,6 +1,6 @@
 // Lays a flame graph out and paints it.
 import { styleValue } from "./dom.js";
-import { splitNamespace } from "./frames.js";
+import { splitName } from "./frames.js";
 import { changeColour, frameColour } from "./palette.js";
 import { isDark } from "./theme.js";
 
@@ -94,15 +94,16 @@ function branchColour(branch, dark) {
 }
 
 /**
- * The whole name, else the name without its namespace, else the start of that.
+ * The whole name, else the type and method, else as much of the method as fits.
  * @param {CanvasRenderingContext2D} context
  * @param {Branch} branch
  * @param {number} room in pixels
  */
 function fitLabel(context, { frame }, room) {
     if (room < 8 * SHORTEST_LABEL) return "";
-    if (context.measureText(frame.name).width <= room) return frame.name;
-    const [, rest] = splitNamespace(frame);
+    const whole = [frame.name, splitName(frame, 2)[1]].find((text) => context.measureText(text).width <= room);
+    if (whole) return whole;
+    const [, rest] = splitName(frame, 1);
     let label = rest;
     for (let width = context.measureText(label).width; width > room; width = context.measureText(label).width) {
         const letters = Math.floor(((label.length - 1) * room) / width) - 1;

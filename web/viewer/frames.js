@@ -24,19 +24,20 @@ export function frameKind(name, module, isOwn) {
 }
 
 /**
- * Splits `Shop.Cart<A.B>.Add` into `Shop.` and `Cart<A.B>.Add`: where room is short, the second part is shown.
+ * Splits a method's name before its last parts: with two, `Shop.Cart<A.B>.Add` into `Shop` and `Cart<A.B>.Add`.
  * @param {Frame} frame
- * @returns {[namespace: string, rest: string]}
+ * @param {number} parts
+ * @returns {[start: string, end: string]}
  */
-export function splitNamespace({ name, kind }) {
+export function splitName({ name, kind }, parts) {
     if (kind !== "own" && kind !== "framework") return ["", name];
     let nesting = 0;
     let dots = 0;
     for (let at = name.length - 1; at > 0; at--) {
         if (">])".includes(name[at])) nesting++;
         else if ("<[(".includes(name[at])) nesting--;
-        else if (name[at] === "." && name[at - 1] !== "." && nesting === 0 && ++dots === 2) {
-            return [name.slice(0, at + 1), name.slice(at + 1)];
+        else if (name[at] === "." && name[at - 1] !== "." && nesting === 0 && ++dots === parts) {
+            return [name.slice(0, at), name.slice(at + 1)];
         }
     }
     return ["", name];

@@ -2,7 +2,7 @@
 import { addressValue, changeAddress } from "./address.js";
 import { ROOT_NODE } from "./call_tree.js";
 import { button, element, fill, handleKey } from "./dom.js";
-import { splitNamespace } from "./frames.js";
+import { splitName } from "./frames.js";
 import { frameColour, swatch } from "./palette.js";
 import { isDark } from "./theme.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./units.js";
@@ -31,9 +31,13 @@ function sumMethods(tree) {
     const methods = tree.frames.map((frame, id) =>
         ({ id, frame, self: { value: 0, base: 0 }, total: { value: 0, base: 0 } }));
     for (let node = 1; node < tree.frame.length; node++) {
-        const { self, total } = methods[tree.frame[node]];
-        self.value += tree.self[node];
-        self.base += tree.baseSelf[node];
+        const { frame, total } = methods[tree.frame[node]];
+        // An object or an exception is listed by its type, and is also the own doing of the method that made it.
+        const hasMaker = frame.kind === "object" && tree.parent[node] !== ROOT_NODE;
+        for (const owner of hasMaker ? [node, tree.parent[node]] : [node]) {
+            methods[tree.frame[owner]].self.value += tree.self[node];
+            methods[tree.frame[owner]].self.base += tree.baseSelf[node];
+        }
         if (!tree.outermost[node]) continue;
         total.value += tree.total[node];
         total.base += tree.baseTotal[node];
@@ -93,11 +97,11 @@ function sumCell(tree, { value, base }) {
  * @param {boolean} chosen
  */
 function methodRow(tree, { id, frame, self, total }, chosen) {
-    const [namespace, rest] = splitNamespace(frame);
+    const [namespace, rest] = splitName(frame, 2);
     const title = frame.module ? `${frame.name}\n${frame.module}` : frame.name;
     const name = button({ id: `method-${id}`, title, tabindex: "-1", "aria-pressed": String(chosen) },
         () => chooseMethod(chosen ? null : frame),
-        swatch(frameColour(frame, isDark())), element("span", {}, rest), element("small", {}, namespace.slice(0, -1)));
+        swatch(frameColour(frame, isDark())), element("span", {}, rest), element("small", {}, namespace));
     return element("tr", chosen ? { class: "chosen" } : {},
         element("th", { scope: "row" }, name), sumCell(tree, self), sumCell(tree, total));
 }

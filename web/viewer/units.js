@@ -51,8 +51,8 @@ export function formatShare(part, whole) {
 export function formatGrowth(value, base) {
     if (base === 0) return value === 0 ? "no change" : "new";
     if (value === 0) return "gone";
-    return value >= 2 * base ? `×${formatNumber(value / base)}` :
-        `${value < base ? "−" : "+"}${formatShare(Math.abs(value - base), base)}`;
+    if (value >= 2 * base) return `×${formatNumber(value / base)}`;
+    return `${value < base ? "−" : "+"}${Math.round((100 * Math.abs(value - base)) / base)}%`;
 }
 
 /** @param {number} time in Unix milliseconds, as are all times here */
