@@ -107,7 +107,7 @@ static int choose_service(struct report *report, struct error *err) {
     int rc = store_list_services(report->store, &report->services, &report->service_count, err);
     if (rc < 0)
         return rc;
-    if (report->service_count == 0)
+    if (report->services == NULL)
         return error_set(err, -ENOENT,
                          "the history in %s is empty: a process appears once its first window has closed; "
                          "`dotprof status` shows what the daemon follows",

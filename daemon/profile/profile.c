@@ -41,9 +41,10 @@ struct profile *profile_new(enum profile_type type, size_t limit_bytes) {
     return profile;
 }
 
-static void label_release(struct owned_label label) {
-    free(label.key);
-    free(label.value);
+static void label_release(struct owned_label *label) {
+    free(label->key);
+    free(label->value);
+    *label = (struct owned_label){0};
 }
 
 void profile_free(struct profile *profile) {
@@ -52,7 +53,7 @@ void profile_free(struct profile *profile) {
     frame_table_reset(&profile->frames);
     stack_table_reset(&profile->stacks);
     for (size_t i = 0; i < profile->label_count; i++)
-        label_release(profile->labels[i]);
+        label_release(&profile->labels[i]);
     free(profile->labels);
     for (size_t i = 0; i < profile->note_count; i++)
         free(profile->notes[i]);
@@ -157,9 +158,8 @@ static size_t find_label(const struct profile *profile, const char *key) {
 }
 
 static void remove_label(struct profile *profile, size_t index) {
-    label_release(profile->labels[index]);
+    label_release(&profile->labels[index]);
     profile->labels[index] = profile->labels[--profile->label_count];
-    profile->labels[profile->label_count] = (struct owned_label){0};
 }
 
 int profile_set_label(struct profile *profile, const char *key, const char *value, struct error *err) {
@@ -178,14 +178,13 @@ int profile_set_label(struct profile *profile, const char *key, const char *valu
     struct owned_label label = {strdup(clean_key), strdup(clean_value)};
     if (label.key == NULL || label.value == NULL ||
         !ARRAY_RESERVE(profile->labels, profile->label_capacity, index + 1)) {
-        label_release(label);
+        label_release(&label);
         return error_out_of_memory(err);
     }
-    if (index < profile->label_count)
-        label_release(profile->labels[index]);
-    else
-        profile->label_count++;
+    struct owned_label replaced = index < profile->label_count ? profile->labels[index] : (struct owned_label){0};
     profile->labels[index] = label;
+    profile->label_count = MAX(profile->label_count, index + 1);
+    label_release(&replaced);
     return 0;
 }
 

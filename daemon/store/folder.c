@@ -98,7 +98,6 @@ static int set_aside(struct store_folder *folder, const char *reason, struct err
             return error_system(err, -errno, "cannot set the damaged %s aside", from.text);
     }
     log_warn("%s; it is kept as %s, and history starts afresh", reason, name);
-    folder->replaced++;
     return 0;
 }
 
@@ -174,7 +173,6 @@ int store_folder_prepare(struct store_folder *folder, struct error *err) {
         /* The log belongs to the file that has gone, and must not be applied to the one that takes its name. */
         sqlite3_wal_checkpoint_v2(folder->store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         close_database(folder, true);
-        folder->replaced++;
     }
     if (folder->store != NULL)
         return 0;

@@ -9,7 +9,6 @@ struct store_folder {
     int lock;            /* a descriptor, or -1 */
     struct store *store; /* NULL while the database is closed */
     bool has_opened;     /* so the file need not be checked again at each retry */
-    unsigned replaced;   /* how many databases were found damaged or gone */
 };
 
 void store_folder_init(struct store_folder *folder, const char *path);

@@ -135,10 +135,7 @@ static void measure(struct job *job) {
     struct store_health extent = {
         .oldest_ns =
             database_number(store, "SELECT middle_ns - duration_ns / 2 FROM windows ORDER BY id LIMIT 1", NULL),
-        .newest_ns =
-            database_number(store, "SELECT middle_ns + duration_ns / 2 FROM windows ORDER BY id DESC LIMIT 1", NULL),
         .size_bytes = retention_used_bytes(store),
-        .last_row_id = database_number(store, "SELECT max(id) FROM profiles", NULL),
     };
     if (database_take_error(store, &ignored) == 0)
         job->extent = extent;
@@ -178,7 +175,7 @@ static void run_last_job(uv_work_t *request) {
 static void drop_excess(struct store_writer *writer) {
     bool hung = writer->job_started_ns != 0 && clock_monotonic() - writer->job_started_ns > HUNG_AFTER_NS;
     size_t limit = writer->health.failing || hung ? OUTAGE_QUEUE_BYTES : QUEUE_BYTES;
-    while (writer->queue.bytes > limit && writer->queue.count > 1) {
+    while (writer->queue.bytes > limit && writer->queue.first != NULL && writer->queue.first->next != NULL) {
         pending_window_free(list_take(&writer->queue));
         writer->health.windows_dropped++;
         writer->health.windows_queued--;
@@ -200,12 +197,9 @@ static void update_health(struct store_writer *writer) {
     writer->dropping &= failing;
     text_copy(health->reason, sizeof health->reason, failing ? job->error.text : "");
     health->oldest_ns = job->extent.oldest_ns;
-    health->newest_ns = job->extent.newest_ns;
     health->size_bytes = job->extent.size_bytes;
-    health->last_row_id = job->extent.last_row_id;
     health->windows_stored += job->stored;
     health->windows_queued -= job->stored;
-    health->databases_replaced = job->folder.replaced;
 }
 
 static void start_job(struct store_writer *writer);

@@ -30,14 +30,10 @@ struct store_health {
     bool failing;      /* the last attempt to write failed */
     char reason[256];  /* why, while failing */
     int64_t oldest_ns; /* Unix time: how far back history reaches; 0 while it is empty */
-    int64_t newest_ns;
     uint64_t size_bytes;
-    int64_t last_row_id;
     uint64_t windows_stored; /* since the writer was opened, like the next */
     uint64_t windows_dropped;
     size_t windows_queued;
-    /* Counts the times that a damaged or deleted database was replaced by an empty one. Row ids go on rising. */
-    unsigned databases_replaced;
 };
 
 /* Blocks: call it at start-up, and before touching anything else in the folder, since it takes the lock that keeps a

@@ -166,12 +166,11 @@ START_TEST(damage_or_removal_while_running_loses_no_new_window) {
     ck_assert_int_eq(total(&history), 5);
     ck_assert_uint_eq(count_set_aside(&history), 1);
 
-    int64_t last_id = store_writer_health(history.writer)->last_row_id;
+    int64_t last_id = history_sql(&history, "SELECT max(id) FROM profiles");
     ck_assert_int_eq(unlink(history_file(&history, "profiles.db").text), 0);
     history_store(&history, history_window(1, 60, PROFILE_CPU, "A 7"));
     ck_assert_int_eq(total(&history), 7);
-    ck_assert_uint_eq(store_writer_health(history.writer)->databases_replaced, 2);
-    ck_assert_int_gt(store_writer_health(history.writer)->last_row_id, last_id);
+    ck_assert_int_gt(history_sql(&history, "SELECT min(id) FROM profiles"), last_id);
     history_destroy(&history);
 }
 END_TEST
