@@ -1,6 +1,6 @@
 """How fast history answers, and whether the default size holds a week of a busy ASP.NET Core service.
 
-An hour's 120 windows are real, but recorded over 30 times as fast, with the CPU sampling rate raised to match.
+An hour's 120 windows are real, but recorded about 40 times as fast, with the CPU sampling rate raised to match.
 Their other profiles are smaller for it. The week is that hour 168 times over, so a real day would have more distinct
 stacks than this one.
 """
@@ -22,7 +22,7 @@ from harness import Daemon, Lab, newest_runtime, wait_until
 ROUNDS = 5
 WINDOWS = int(os.environ.get("WINDOWS", 120))  # to record; fewer are repeated to fill the hour
 HOURS = int(os.environ.get("HOURS", 168))
-SAMPLES = 8900  # a window's: three cores for 30 s at 99 Hz
+SAMPLES = 11900  # a window's: four cores for 30 s at 99 Hz
 FREQUENCY = 10000
 HOUR_NS = 3600 * 10**9
 WINDOW_NS = 30 * 10**9
