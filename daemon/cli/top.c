@@ -55,6 +55,9 @@ int command_top(const struct invocation *invocation) {
         log_error("%s", err.text);
         return result == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
     }
+    if (invocation->settings.types != top_display_types(display))
+        log_warn("top shows one type at a time, and starts with %s",
+                 profile_type_list(top_display_types(display)).text);
     result = may_use_daemon(&invocation->settings) ? top_daemon_feed(invocation, display, &err) : 1;
     if (result == 1)
         result = feed_directly(invocation, display, &err);

@@ -6,6 +6,7 @@
 #include "daemon/profile/amount.h"
 #include "daemon/profile/merge.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -116,29 +117,48 @@ int top_view_rebuild(struct top_view *view, struct error *err) {
     return 0;
 }
 
-/* A rate, unless the type is a level. */
+/* Per second, unless the type is a level. */
 static struct units_text amount_of(const struct top_view *view, int64_t amount) {
     const struct profile_type_info *type = profile_type_info(view->type);
+    enum profile_unit unit = view->by_count ? UNIT_COUNT : type->unit;
     if (type->is_level)
-        return amount_text((double)amount, view->by_count ? UNIT_COUNT : type->unit);
+        return amount_text((double)amount, unit);
     double per_second = view->covered_ns > 0 ? (double)amount / clock_seconds(view->covered_ns) : 0;
-    return amount_rate_text(per_second, view->by_count ? PROFILE_EXCEPTIONS : view->type); /* throws are a count */
+    struct units_text rate;
+    snprintf(rate.text, sizeof rate.text, "%.28s/s", amount_text(per_second, unit).text);
+    return rate;
+}
+
+PRINTF_LIKE(2, 3) static void line_append(struct top_line *line, const char *format, ...) {
+    size_t used = strlen(line->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line->text + used, sizeof line->text - used, format, arguments);
+    va_end(arguments);
 }
 
 struct top_line top_view_title(const struct top_view *view) {
-    struct top_line line;
+    struct top_line line = {""};
     const struct profile_type_info *type = profile_type_info(view->type);
     if (view->merged == NULL) {
-        snprintf(line.text, sizeof line.text, "%s: listening...", type->name);
+        line_append(&line, "%s: listening...", type->name);
         return line;
     }
     const struct process_identity *process = &view->windows.items[view->windows.count - 1]->process;
     const char *source = profile_get_info(view->merged)->source;
     int64_t total = view->by_count ? profile_total_count(view->merged) : profile_total_value(view->merged);
-    snprintf(line.text, sizeof line.text, "%s (pid %d)  %s%s%s: %s%s%s%s%s%s", process->service, process->pid,
-             type->name, view->by_count ? " " : "", view->by_count ? type->counted : "", amount_of(view, total).text,
-             type->is_level ? "" : " over ", type->is_level ? "" : units_duration(view->covered_ns).text,
-             source[0] == '\0' ? "" : "  source: ", source, view->through_daemon ? "  (daemon)" : "");
+    line_append(&line, "%s (pid %d)  %s", process->service, process->pid, type->name);
+    if (view->by_count)
+        line_append(&line, " %s", type->counted);
+    line_append(&line, ": %s", amount_of(view, total).text);
+    if (!type->is_level)
+        line_append(&line, " over %s", units_duration(view->covered_ns).text);
+    if (view->type == PROFILE_HEAP && total == 0)
+        line_append(&line, " (an object counts once it has survived a collection)");
+    if (source[0] != '\0')
+        line_append(&line, "  source: %s", source);
+    if (view->through_daemon)
+        line_append(&line, "  (daemon)");
     return line;
 }
 

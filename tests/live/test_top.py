@@ -20,8 +20,10 @@ class Terminal:
 
     def __init__(self, lab: Lab) -> None:
         self._command = ["tmux", "-u", "-f", "/dev/null", "-S", str(lab.folder / "tmux")]
+        self.folder = lab.folder
         self._env = lab.environment(lab.folder, {"LANG": "C.UTF-8", "HISTFILE": "/dev/null"})
-        self.tmux("new-session", "-d", "-x", "110", "-y", "30", "env", "PS1=ready$ ", "bash", "--norc")
+        self.tmux("new-session", "-d", "-x", "110", "-y", "30", "-c", str(lab.folder),
+                  "env", "PS1=ready$ ", "bash", "--norc")
 
     def tmux(self, *arguments: str) -> str:
         return subprocess.run([*self._command, *arguments], env=self._env, check=True, capture_output=True,
@@ -81,6 +83,16 @@ def test_ctrl_z_leaves_the_application_free_to_exit(terminal: Terminal, app: App
     terminal.press("kill -KILL %1", "Enter")
 
 
+def test_a_stopped_terminal_leaves_the_application_free_to_exit(terminal: Terminal, app: App) -> None:
+    terminal.press(f"sh -c 'echo $$ > top.pid; exec {DOTPROF} top {app.pid}'", "Enter")
+    terminal.expect(GUILTY_FIRST)
+    terminal.press("C-s")
+    wait_until(lambda: is_writing_to_standard_output(int((terminal.folder / "top.pid").read_text())), "top to block")
+    assert app.finish() == 0
+    terminal.press("C-q")
+    terminal.expect(r"ready\$\s*\Z")
+
+
 def is_writing_to_standard_output(pid: int) -> bool:
     """Whether a thread waits in write(1, ...)."""
     call = {"x86_64": "1 0x1 ", "aarch64": "64 0x1 "}[os.uname().machine]
@@ -103,7 +115,7 @@ def test_a_pipe_gets_plain_text_until_its_reader_leaves(lab: Lab, app: App) -> N
     top = lab.spawn([DOTPROF, "top", app.pid, "--focus", "Guilty"], stdout=subprocess.PIPE, encoding="utf-8")
     for line in top.popen.stdout:
         assert "\x1b" not in line and "Innocent" not in line
-        if re.fullmatch(r" *\d+\.\d% +[\d.]+ cores +100\.0% +[\d.]+ cores  Apps\.Spike\.Guilty\n", line):
+        if re.fullmatch(r" *\d+\.\d% +[\d.]+ m?s/s +100\.0% +[\d.]+ m?s/s  Apps\.Spike\.Guilty\n", line):
             break
     else:
         pytest.fail(top.log())
