@@ -21,7 +21,7 @@ struct rundown_policy {
 
 /* A survey shows every unnamed address, with the policy as the context. */
 void rundown_policy_begin_survey(struct rundown_policy *policy, int64_t complete_ns, bool has_map);
-void rundown_policy_see(void *policy, uint64_t address, int64_t seen_ns, const struct symbol *symbol);
+void rundown_policy_see(void *context, uint64_t address, int64_t seen_ns, const struct symbol *symbol);
 
 /* Load events were lost, or nobody was listening. */
 void rundown_policy_lose_names(struct rundown_policy *policy, int64_t now_ns);

@@ -70,12 +70,13 @@ static bool name_mapping(struct mapping *mapping, const char *path, const char *
 }
 
 int memory_map_parse(struct memory_map *map, char *text, const char *executable) {
+    uint64_t reached = 0;
     for (char *line; map->count < MEMORY_MAP_MAX && (line = strsep(&text, "\n")) != NULL;) {
         struct mapping mapping = {0};
         const char *path = parse_line(line, &mapping);
-        struct mapping *last = map->count > 0 ? &map->mappings[map->count - 1] : NULL;
-        if (path == NULL || (last != NULL && mapping.start < last->end)) /* the map changed while it was read */
+        if (path == NULL || mapping.start < reached) /* the map changed while it was read */
             continue;
+        reached = mapping.end;
         if (!ARRAY_RESERVE(map->mappings, map->capacity, map->count + 1))
             return -ENOMEM;
         map->mappings[map->count] = mapping;

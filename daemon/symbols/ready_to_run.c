@@ -72,7 +72,8 @@ static bool seek_element(struct cursor *cursor, uint32_t element) {
 static void invert_entry_points(struct ready_to_run *image, struct cursor section) {
     uint32_t header = take_number(&section);
     size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
-    for (uint32_t method = 0; method < MIN(header >> 2, MAX_FUNCTIONS); method++) {
+    size_t methods = MIN(header >> 2, cursor_left(&section) / offset_bytes * BLOCK_ELEMENTS);
+    for (uint32_t method = 0; method < MIN(methods, MAX_FUNCTIONS); method++) {
         struct cursor offsets = section;
         uint32_t block_offset = 0;
         cursor_skip(&offsets, method / BLOCK_ELEMENTS * offset_bytes);
@@ -83,7 +84,7 @@ static void invert_entry_points(struct ready_to_run *image, struct cursor sectio
             continue;
         uint32_t entry = take_number(&block);
         uint32_t function = entry >> ((entry & 1) != 0 ? 2 : 1);
-        if (!offsets.failed && !block.failed && function < image->function_count)
+        if (!block.failed && function < image->function_count)
             image->method_rows[function] = method + 1;
     }
 }

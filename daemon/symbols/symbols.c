@@ -20,6 +20,8 @@
 /* Past this, the ranges are forgotten, and those still in use are read again. */
 #define RANGES_LIMIT_BYTES (2 * MIB)
 
+enum { MAX_LEFTOVERS = 16384 };
+
 struct symbols {
     struct method_map *methods;
     struct memory_map map;
@@ -31,6 +33,8 @@ struct symbols {
     bool wants_file; /* a library's symbols, or an assembly's names */
     struct code_ranges ranges;
     struct map wanted_addresses; /* a set */
+    int64_t rundown_ns;          /* when the latest complete one began; 0 if there was none */
+    struct map leftovers;        /* without a map: the set of addresses that a later rundown did not name */
     uint64_t map_changes;
     uint64_t map_reuses;
     char name[CSHARP_NAME_MAX]; /* of the last answer */
@@ -55,6 +59,7 @@ void symbols_free(struct symbols *symbols) {
     memory_map_free(&symbols->map);
     code_ranges_free(&symbols->ranges);
     map_free(&symbols->wanted_addresses);
+    map_free(&symbols->leftovers);
     free(symbols);
 }
 
@@ -82,6 +87,7 @@ void symbols_remove_module(struct symbols *symbols, const struct runtime_module 
 
 void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns) {
     method_map_rundown_complete(symbols->methods, began_ns);
+    symbols->rundown_ns = began_ns;
 }
 
 static const struct code_range *range_at(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
@@ -143,14 +149,25 @@ static void name_in_file(struct symbols *symbols, struct mapping *mapping, uint6
         name_in_library(symbols, mapping, address, symbol);
 }
 
+static void name_unmapped(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
+    bool final = symbols->has_tried_map && time_ns <= symbols->map_time_ns;
+    symbols->wants_map |= !final;
+    *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
+    if (symbols_has_map(symbols))
+        return;
+    bool predates_rundown = symbols->rundown_ns != 0 && time_ns < symbols->rundown_ns;
+    if (predates_rundown)
+        map_insert_within(&symbols->leftovers, address, MAX_LEFTOVERS);
+    if (predates_rundown || map_find(&symbols->leftovers, address) != NULL)
+        symbol->name = "[stub]";
+}
+
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
     if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, symbol))
         return;
     struct mapping *mapping = memory_map_find(&symbols->map, address);
     if (mapping == NULL) {
-        bool final = symbols->has_tried_map && time_ns <= symbols->map_time_ns;
-        symbols->wants_map |= !final;
-        *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
+        name_unmapped(symbols, address, time_ns, symbol);
         return;
     }
     symbols->wants_map |= time_ns > symbols->map_time_ns + MAP_LIFETIME_NS;
@@ -178,7 +195,7 @@ uint64_t symbols_reuse_generation(const struct symbols *symbols) {
 
 size_t symbols_bytes(const struct symbols *symbols) {
     return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map) +
-           code_ranges_bytes(&symbols->ranges) + map_bytes(&symbols->wanted_addresses);
+           code_ranges_bytes(&symbols->ranges) + map_bytes(&symbols->wanted_addresses) + map_bytes(&symbols->leftovers);
 }
 
 uint64_t symbols_methods_dropped(const struct symbols *symbols) {

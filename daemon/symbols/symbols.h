@@ -12,7 +12,7 @@ struct runtime_module;
 struct symbols;
 
 enum symbol_kind {
-    SYMBOL_UNMAPPED, /* not executable memory, or no map is known */
+    SYMBOL_UNMAPPED, /* not executable memory, or no map is known: "[unknown]", or "[stub]" if a rundown missed it */
     SYMBOL_METHOD,   /* a managed method, or a stub that the runtime named */
     SYMBOL_NATIVE,   /* a named function of a native library */
     SYMBOL_LIBRARY,  /* nameless, in a native library: "[libz.so.1]" */
@@ -32,7 +32,7 @@ enum library_role {
 /* The strings are UTF-8, never NULL, and borrowed until the next call on the same table. */
 struct symbol {
     enum symbol_kind kind;
-    const char *name;       /* the frame as it is shown; bracketed for the nameless kinds, "[unknown]" if unmapped */
+    const char *name;       /* the frame as it is shown; bracketed for the nameless kinds */
     const char *module;     /* an assembly's simple name, a library's file name, or "" */
     enum library_role role; /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
     bool module_known;      /* false for a method whose module's event is yet to come */

@@ -1,6 +1,7 @@
 """Records the fuzzers' first inputs from the test applications: record_seeds.py FOLDER."""
 
 import gzip
+import shutil
 import socket
 import struct
 import subprocess
@@ -65,8 +66,17 @@ def record_payloads_and_profiles(lab: Lab, runtime: Runtime, seeds: Path) -> Non
         (seeds / "pprof" / profile.stem).write_bytes(gzip.decompress(profile.read_bytes()))
 
 
+def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
+    framework = runtime.root / "shared" / "Microsoft.NETCore.App" / runtime.version
+    for name in ("System.ComponentModel.dll", "System.IO.Pipes.AccessControl.dll"):
+        shutil.copy(framework / name, seeds / "symbols" / f"{runtime.major}-{name}")
+    shutil.copy(next(Path("/usr/lib").glob("*/libdl.so.2")), seeds / "symbols")
+    (seeds / "symbols" / "maps").write_text(Path("/proc/self/maps").read_text())
+    (seeds / "symbols" / "name").write_text("A.B`1+<<C>g__D|0_1>d[[E`2[F,G][], H]]_ZNSt6vectorIiSaIiEE9push_backERKi")
+
+
 def main(seeds: Path) -> None:
-    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values"):
+    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols"):
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
@@ -77,6 +87,7 @@ def main(seeds: Path) -> None:
                 record_stream_and_replies(lab, runtime, seeds)
                 record_payloads_and_profiles(lab, runtime, seeds)
                 record_environment(lab, runtime, seeds)
+                copy_small_binaries(runtime, seeds)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ WITHOUT_PERF_EVENTS = [sys.executable, Path(__file__).with_name("refuse_perf_eve
 DEFAULT_RATE = ("--cpu-source", "kernel")
 
 
-@pytest.fixture(params=[pytest.param(0, id="root", marks=needs_root), pytest.param(APP_USER, id="user", marks=needs_root)])
+@pytest.fixture(params=[pytest.param(0, id="root", marks=needs_root),
+                        pytest.param(APP_USER, id="user", marks=needs_root)])
 def shares(request: pytest.FixtureRequest, lab: Lab, runtime: Runtime) -> tuple[App, list[object]]:
     """The application, and a wrapper that runs dotprof as the same user."""
     if request.param == 0:

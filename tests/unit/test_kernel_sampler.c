@@ -6,6 +6,7 @@
 #include "tests/unit/suite.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -147,6 +148,29 @@ START_TEST(a_child_process_is_not_counted_as_its_parent) {
 }
 END_TEST
 
+static int work_for_a_minute(void *context) {
+    (void)context;
+    work(&(struct worker){.duration_ns = NS_PER_MINUTE});
+    return 0;
+}
+
+START_TEST(thread_ids_are_those_of_the_target_s_namespace) {
+    static _Alignas(16) char stack[256 * KIB];
+    int namespaces = CLONE_NEWPID | (geteuid() != 0 ? CLONE_NEWUSER : 0);
+    pid_t child = clone(work_for_a_minute, stack + sizeof stack, namespaces | SIGCHLD, NULL);
+    ck_assert_int_gt(child, 1);
+    struct probe probe;
+    int status = probe_open(&probe, child, FREQUENCY);
+    while (status == 0 && probe.worker_ns == 0 && usleep(10000) == 0)
+        kernel_sampler_drain(probe.sampler);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    ck_assert_msg(status == 0, "%s", probe.err.text);
+    ck_assert_uint_eq(probe.worker_id, 1);
+    probe_close(&probe);
+}
+END_TEST
+
 START_TEST(a_full_ring_counts_its_losses) {
     drop_privilege();
     struct probe probe;
@@ -213,4 +237,5 @@ END_TEST
 
 TEST_MAIN(a_thread_that_has_come_and_gone_is_sampled_under_its_name,
           threads_shorter_than_a_period_are_sampled_without_privilege, a_child_process_is_not_counted_as_its_parent,
-          a_full_ring_counts_its_losses, a_callback_may_unsubscribe, too_many_threads_are_refused_with_the_remedy)
+          thread_ids_are_those_of_the_target_s_namespace, a_full_ring_counts_its_losses, a_callback_may_unsubscribe,
+          too_many_threads_are_refused_with_the_remedy)

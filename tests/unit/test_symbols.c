@@ -103,7 +103,9 @@ START_TEST(a_rundown_mends_lost_events) {
     symbols_rundown_complete(symbols, 30);
     ck_assert_uint_ne(symbols_reuse_generation(symbols), reuses);
     assert_name(0x110, 40, "Newer");
-    assert_name(0x110, 20, "[unknown]");
+    assert_name(0x111, 20, "[stub]"); /* the rundown came later, and found other code there */
+    assert_name(0x400, 20, "[stub]");
+    assert_name(0x400, 40, "[stub]");
     assert_name(0x100, 40, "[unknown]");
     assert_name(0x200, 40, "[unknown]");
     assert_name(0x300, 40, "Shop.Cart.Unlisted");
