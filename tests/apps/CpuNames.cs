@@ -42,17 +42,13 @@ public sealed class CpuNames : Scenario
         sink += BigInteger.Pow(7, 500).ToString().Length;
     });
 
-    /// <summary>Runs generic code that the framework has precompiled for Int32.</summary>
-    public void Sorting()
+    /// <summary>Runs generic code that the framework has precompiled for all reference types.</summary>
+    public void Sorting() => Loop(() =>
     {
-        var numbers = new int[10_000];
-        Loop(() =>
-        {
-            for (int i = 0; i < numbers.Length; i++)
-                numbers[i] = i * 7919 % 10_007;
-            Array.Sort(numbers);
-        });
-    }
+        var set = new SortedSet<string>(StringComparer.Ordinal);
+        for (int i = 0; i < 1000; i++)
+            set.Add(i.ToString());
+    });
 
     /// <summary>Spends its time in the runtime's stubs: it stores references and calls through an interface.</summary>
     public void Stubs() => Loop(() => StoreAndCall(new object[2], new IComparable[] { 1, 2L, "3" }));

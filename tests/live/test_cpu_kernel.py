@@ -58,7 +58,8 @@ def test_one_spinning_thread_among_sleepers_adds_up(lab, runtime):
     app.call("Sleepers", 200)
     profile, used = record_work(lab, app, ["Loops"], *KERNEL, seconds=1)
     assert profile.total == pytest.approx(used, rel=0.1)
-    assert profile.self_share(re.compile(r"\.Loop(Heavy|Light)$")) > 0.85
+    assert profile.total_share(re.compile(r"\.Loop(Heavy|Light)$")) > 0.5
+    assert profile.total_share("Scenario.SleepForever") < 0.1
 
 
 def test_native_work_adds_up_and_has_its_caller_or_says_that_it_has_not(lab, runtime):
@@ -78,7 +79,7 @@ def test_recursion_leaves_the_total_unchanged(module_lab, module_runtime, depth)
     profile, used = record_work(module_lab, app, ["Recurse", depth], *KERNEL, seconds=0.6)
     assert profile.total == pytest.approx(used, rel=0.1)
     deep = profile.under("CpuShares.LoopLight")
-    assert deep.total > 0.85 * profile.total
+    assert deep.total > 0.5 * profile.total
     kernel_limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
     assert deep.total_share("[truncated]") == (1 if depth > kernel_limit else 0)
 

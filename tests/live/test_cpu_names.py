@@ -50,8 +50,8 @@ def test_the_daemon_repeats_the_rundown_for_precompiled_generic_code(lab, runtim
     daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="300ms")
     sessions = daemon.wait_for_windows(app.pid)["sessions_started"]
     app.call("Sorting")
-    wait_until(lambda: "System.Array.Sort" in daemon.run("report", "-t", "cpu", check=False).stdout, "the name",
-               interval=0.3)
+    wait_until(lambda: "SortedSet<T>.AddIfNotPresent" in daemon.run("report", "-t", "cpu", check=False).stdout,
+               "the name", interval=0.3)
     assert daemon.row(app.pid)["sessions_started"] > sessions
 
 

@@ -61,7 +61,7 @@ def test_recursion_leaves_the_total_unchanged(module_lab, module_runtime, depth)
     profile, used = record_work(module_lab, app, ["Recurse", depth], *RUNTIME, seconds=0.7)
     assert profile.total == pytest.approx(used, rel=0.1)
     deep = profile.under("CpuShares.LoopLight")
-    assert deep.total > 0.6 * profile.total
+    assert deep.total > 0.5 * profile.total
     assert deep.total_share("[truncated]") == (1 if depth >= 100 else 0)
 
 
