@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 /* A background collection sweeps the young generations in the pause that ends its marking, and walks in a later one. */
-enum background_phase { MARKING, PAUSING, SWEPT, WALKED };
+enum background_phase { STARTING, MARKING, PAUSING, SWEPT, WALKED };
 
 struct collection {
     bool open;
@@ -116,6 +116,8 @@ static void note_suspension(struct collection *background, const struct runtime_
 }
 
 static void note_restart(struct heap_tracker *tracker) {
+    if (tracker->background.open && tracker->background.phase == STARTING)
+        tracker->background.phase = MARKING;
     if (tracker->background.phase != PAUSING)
         return;
     tracker->background.phase = SWEPT;
@@ -160,7 +162,19 @@ static int begin_walk(struct heap_tracker *tracker, struct error *err) {
     return 0;
 }
 
+/* A collection that was announced as a background one can turn out to block, and to move objects. */
+static void become_blocking(struct heap_tracker *tracker) {
+    tracker->blocking = tracker->background;
+    tracker->background = (struct collection){0};
+    for (size_t i = 0; i < tracker->objects.count; i++) {
+        unsigned *flags = &tracker->objects.items[i].flags;
+        *flags = (*flags & ~(unsigned)ON_BACKGROUND_TRIAL) | ON_TRIAL;
+    }
+}
+
 static int read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ranges *ranges, struct error *err) {
+    if (!tracker->blocking.open && tracker->background.open && tracker->background.phase == STARTING)
+        become_blocking(tracker);
     /* The walk has a pause of its own, so it never meets a blocking collection. */
     bool blocking = tracker->blocking.open;
     tracker->awaiting_layout = NULL;

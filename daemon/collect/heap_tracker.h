@@ -32,7 +32,7 @@ int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *s
 /* Whether an event is the start, the end or a range of a collection: out of order, it would corrupt the tracker. */
 bool heap_tracker_needs_in_order(uint32_t event_id);
 
-/* Takes any event of the runtime provider.
+/* Takes any event of the runtime provider, and needs those above, 7 and 9.
  * Where they show that a collection was missed, the tracker starts afresh. 0, or -ENOMEM, after which it has too. */
 int heap_tracker_feed(struct heap_tracker *tracker, uint32_t event_id, const struct runtime_payload *payload,
                       struct error *err);

@@ -52,6 +52,10 @@ static void emit(struct model *model, struct gc_event event) {
     model->out_of_memory |= feed(model->tracker, event) == -ENOMEM;
 }
 
+static struct gc_event restart(void) {
+    return gc_event_of(RUNTIME_EVENT_GC_RESTART_BEGIN, NULL, 0);
+}
+
 static void emit_layout(struct model *model) {
     for (size_t i = 0; i < REGIONS; i++) {
         size_t region = i * 7 % REGIONS;
@@ -162,6 +166,7 @@ static void collect_in_background(struct model *model) {
     emit_layout(model);
     for (size_t i = 0; i < REGIONS * SLOTS; i++)
         model->regions[i / SLOTS].slots[i % SLOTS].predates_background = model->regions[i / SLOTS].generation >= 2;
+    emit(model, restart());
     run_nested(model);
     for (size_t i = 0; i < REGIONS * SLOTS; i++) {
         struct slot *slot = &model->regions[i / SLOTS].slots[i % SLOTS];
@@ -219,6 +224,8 @@ static bool run_model(uint64_t seed, int steps) {
         run_application(&model);
         if (chance(&model, 4))
             collect_in_background(&model);
+        else if (chance(&model, 10))
+            collect_blocking(&model, 2, RUNTIME_GC_BACKGROUND); /* as it does when it cannot start one */
         else
             collect_blocking(&model, (uint32_t)random_below(&model.random, 3), RUNTIME_GC_BLOCKING);
         size_t survivors = 0;
@@ -317,8 +324,9 @@ START_TEST(young_objects_are_given_up_where_swept_memory_was_refilled) {
     track(tracker, 10 * MIB + 64, 1, 1);
     track(tracker, 12 * MIB, 1, 1);
     feed(tracker, gc_event_start(1, 2, RUNTIME_GC_BACKGROUND));
+    feed(tracker, restart());
     feed(tracker, gc_event_of(RUNTIME_EVENT_GC_SUSPEND_BEGIN, (uint32_t[]){RUNTIME_SUSPEND_GC_PREPARATION, 1}, 2));
-    feed(tracker, gc_event_of(RUNTIME_EVENT_GC_RESTART_BEGIN, NULL, 0));
+    feed(tracker, restart());
     track(tracker, 10 * MIB + 5000, 1, 1);
     survive_all(tracker, 2);
     ck_assert_double_eq(sum_survivors(tracker).objects[0], 0);
