@@ -93,6 +93,7 @@ static void write_facts(FILE *out, const struct profile *profile) {
     const char *unit = type->unit == UNIT_COUNT ? type->counted : type->unit == UNIT_BYTES ? "bytes" : "nanoseconds";
     int64_t start_ms = info->start_ns / NS_PER_MS;
     fprintf(out, "\"type\":\"%s\",\"unit\":\"%s\",\"count_unit\":\"%s\",", type->name, unit, type->counted);
+    fprintf(out, "\"unattributed_bytes\":%" PRId64 ",", info->unattributed_bytes);
     fprintf(out, "\"start_ms\":%" PRId64 ",\"end_ms\":%" PRId64 ",\"source\":", start_ms,
             start_ms + info->duration_ns / NS_PER_MS);
     viewer_data_write_string(out, info->source);

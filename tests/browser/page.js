@@ -88,6 +88,14 @@ export async function hostileNamesStayText(page, given) {
     assert(!page.url().includes(given.token));
 }
 
+export async function emptyPageFillsByItself(page, { token, pid }) {
+    await giveToken(page, token);
+    await page.getByText("No history yet.").waitFor();
+    process.kill(pid, "SIGCONT");
+    await settled(page);
+    assert.equal(await page.inputValue("#service"), "shop");
+}
+
 export async function keyboardPicksRanges(page, given) {
     await openService(page, given);
     const selection = () => ["since", "until"].map((end) =>

@@ -51,7 +51,7 @@ def profile_of(millions: Mapping[str, int], **facts: object) -> Profile:
         nodes[-2:] = [1, amount * 10**6]
     return {"type": "cpu", "unit": "nanoseconds", "count_unit": "samples", "start_ms": 0, "end_ms": 0, "source": "",
             "frames": [[name, name.split(".")[0], name.startswith("Shop.")] for name in frames],
-            "nodes": nodes, "warnings": [], **facts}
+            "nodes": nodes, "warnings": [], "unattributed_bytes": 0, **facts}
 
 
 def large_profile(size: int) -> Profile:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import signal
 import time
 import urllib.error
 import urllib.parse
@@ -54,6 +55,7 @@ def iso(milliseconds: int) -> str:
 
 
 def serve(lab: Lab, **options: Any) -> History:
+    (lab.folder / "token").write_text(TOKEN + "\n")
     daemon = lab.start_daemon("--listen", "127.0.0.1:0", "--listen-token-file", lab.folder / "token", **options)
     return History(daemon, wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+/", daemon.log()))[0])
 
@@ -63,7 +65,6 @@ def history(module_lab: Lab, module_runtime: Runtime) -> History:
     """A calm time and then a spike in `shop`, and a second service with hostile names. It no longer grows."""
     shop = module_lab.start_app(module_runtime, "Spike", name="shop")
     other = module_lab.start_app(module_runtime, "Spike", name="shop", env={"DOTPROF_SERVICE": HOSTILE_SERVICE})
-    (module_lab.folder / "token").write_text(TOKEN + "\n")
     made = serve(module_lab, targets=[shop.pid, other.pid], config={"cpu_frequency": 999})
     daemon = made.daemon
     shop.call("Steady")
@@ -101,6 +102,13 @@ def test_hostile_names_stay_text(history: History) -> None:
 
 def test_the_keyboard_picks_ranges(history: History) -> None:
     history.browse("keyboardPicksRanges")
+
+
+def test_an_empty_page_fills_by_itself(lab: Lab, runtime: Runtime) -> None:
+    shop = lab.start_app(runtime, name="shop")
+    shop.signal(signal.SIGSTOP)  # until the browser has seen the empty page
+    browse("page", "emptyPageFillsByItself", serve(lab, config={"include": [f"pid:{shop.pid}"]}).url, token=TOKEN,
+           pid=shop.pid)
 
 
 def test_the_timeline_adds_up_to_what_the_process_did(history: History) -> None:

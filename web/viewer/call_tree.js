@@ -11,6 +11,7 @@ import { frameKind } from "./frames.js";
  * @property {number} start_ms
  * @property {number} end_ms
  * @property {string} source
+ * @property {number} unattributed_bytes the rest of the heap, beside a heap profile
  * @property {string[]} warnings
  * @property {[name: string, module: string, isOwn: boolean][]} frames
  * @property {number[]} nodes depth, frame, own count and own value of each call, callers before their callees

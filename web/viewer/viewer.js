@@ -45,7 +45,7 @@ function findMatches(tree, search) {
  * @param {Profile} profile
  * @param {CallTree} tree
  */
-function summaryOf({ start_ms, end_ms, source, base, base_scale = 1 }, tree) {
+function summaryOf({ start_ms, end_ms, source, unattributed_bytes, base, base_scale = 1 }, tree) {
     const [total, baseTotal] = [tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]];
     const counted = tree.unit === "nanoseconds" || tree.unit === "bytes" ? "" : ` ${tree.unit}`;
     const parts = [element("strong", { id: "total" }, formatValue(total, tree.unit) + counted)];
@@ -56,6 +56,10 @@ function summaryOf({ start_ms, end_ms, source, base, base_scale = 1 }, tree) {
         const against = base.end_ms > base.start_ms ? formatRange(base.start_ms, base.end_ms) : "an empty baseline";
         parts.push(element("span", {}, element("b", { class: total > baseTotal ? "grew" : "shrank" }, change),
             ` against ${against}${scaled}`));
+    }
+    if (unattributed_bytes > 0) {
+        const rest = formatValue(unattributed_bytes, "bytes");
+        parts.push(element("span", {}, `${rest} more of the heap was allocated before profiling began`));
     }
     if (source) parts.push(element("span", {}, `source: ${source}`));
     return parts;
