@@ -141,6 +141,16 @@ def test_a_suspended_application_is_resumed_though_it_is_not_followed(lab, runti
     stop_contained(daemon)
 
 
+@needs_root
+def test_a_suspended_application_is_resumed_though_its_attach_fails(lab, runtime):
+    image = Image(lab, runtime)
+    port = image.inside(lab.new_folder("port")) / "dotprof.sock"
+    daemon = image.start_daemon(image.container(), "--diagnostic-port", port, "--cpu-source", "kernel")
+    wait_until_running(image.start_app(image.container(), "shop", DOTNET_DiagnosticPorts=str(port)))
+    daemon.wait_for_log("not in our PID namespace")
+    stop_contained(daemon)
+
+
 def publish(lab, runtime, tool, self_contained, single_file):
     """Returns the program, whose entry assembly is Shop."""
     folder = lab.new_folder("published")
