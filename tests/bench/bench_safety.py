@@ -6,7 +6,7 @@ import statistics
 import time
 from pathlib import Path
 
-from harness import Daemon, Lab, Runtime, find_runtimes, newest_runtime, wait_until
+from harness import CURRENT, Daemon, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 
 
 def spread(values: list[float], unit: str) -> str:
@@ -26,8 +26,8 @@ def rundown_pause(lab: Lab, runtime: Runtime, methods: int, pairs: int) -> None:
         time.sleep(time.monotonic() - began)
         alone.append(app.call("LongestCompileMilliseconds"))
     app.kill()
-    print(f"longest time to compile one method, with {methods:,} loaded: {spread(attached, ' ms')} across an attach "
-          f"and its rundown, {spread(alone, ' ms')} in as long a time alone")
+    print(f".NET {runtime.version}, longest time to compile one method with {methods:,} loaded: "
+          f"{spread(attached, ' ms')} across an attach and its rundown, {spread(alone, ' ms')} in as long a time alone")
 
 
 def cpu_ns(daemon: Daemon) -> int:
@@ -62,12 +62,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", type=int, default=50_000)
     parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--runtime", type=int, help="the major version of .NET; by default the newest")
+    parser.add_argument("--runtime", type=int, help="the major version of .NET; by default each for the pause")
     options = parser.parse_args()
     runtime = find_runtimes()[options.runtime] if options.runtime else newest_runtime()
-    print(f".NET {runtime.version}")
     with Lab() as lab:
-        rundown_pause(lab, runtime, options.methods, options.rounds)
+        for major in [options.runtime] if options.runtime else sorted(set(CURRENT) & set(find_runtimes())):
+            rundown_pause(lab, find_runtimes()[major], options.methods, options.rounds)
         for cluttered in (False, True):
             search(lab, runtime, cluttered, options.rounds)
 
