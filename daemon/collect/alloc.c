@@ -33,6 +33,8 @@ static bool name_source(void *profile, struct frames *frames, struct named_stack
     (void)frames;
     if (stack->mark != ALLOCATION_TICKS || profile_get_info(profile)->source[0] == '\0') /* [overflow] has no mark */
         collect_set_source(profile, names[stack->mark]);
+    if (stack->mark == ALLOCATION_OBJECTS)
+        profile_edit_info(profile)->period = 0;
     return true;
 }
 
@@ -52,6 +54,7 @@ static int finish(const struct collect_context *context, struct window *window, 
         else
             collect_add_label(profile, "[not sampled]", 0, (int64_t)MIN(rest, 0x1p62));
     }
+    profile_edit_info(profile)->period = (int64_t)MIN(RUNTIME_ALLOCATION_SAMPLING_BYTES * drain.burst_scale, 0x1p62);
     window_drain(window, &drain, profile);
     return 0;
 }

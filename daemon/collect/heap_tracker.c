@@ -21,7 +21,7 @@ struct collection {
     bool open;
     bool has_layout;
     enum background_phase phase;
-    uint32_t number;
+    uint32_t number; /* 0 if its start was not seen */
     uint32_t depth;
 };
 
@@ -178,8 +178,8 @@ static int read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ran
     /* The walk has a pause of its own, so it never meets a blocking collection. */
     bool blocking = tracker->blocking.open;
     tracker->awaiting_layout = NULL;
-    if (!blocking && !tracker->background.open)
-        return 0;
+    if (!blocking && !tracker->background.open) /* it began before tracking did */
+        tracker->background = (struct collection){.open = true, .phase = MARKING};
     int status = blocking || tracker->background.phase == WALKED ? 0 : begin_walk(tracker, err);
     for (uint32_t position = 0; position < ranges->count; position++) {
         struct runtime_gc_range range = runtime_gc_ranges_at(ranges, position);
@@ -189,7 +189,7 @@ static int read_ranges(struct heap_tracker *tracker, const struct runtime_gc_ran
             object->flags |= blocking ? FOUND : FOUND_IN_BACKGROUND;
             object->new_address = range.new_base + (object->sample.address - range.old_base);
         }
-        if (tracker->background.open && range.new_base != range.old_base)
+        if (range.new_base != range.old_base)
             bury_under(tracker, range.new_base, range.length);
     }
     return status;
@@ -238,7 +238,7 @@ static int end_collection(struct heap_tracker *tracker, const struct runtime_pay
     tracker->awaiting_layout = NULL;
     if (tracker->blocking.open && end.number == tracker->blocking.number)
         return end_blocking(tracker, err);
-    if (tracker->background.open && end.number == tracker->background.number)
+    if (tracker->background.open && (end.number == tracker->background.number || tracker->background.number == 0))
         return end_background(tracker, err);
     return 0;
 }

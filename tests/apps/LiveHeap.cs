@@ -81,11 +81,11 @@ public sealed class LiveHeap : Scenario
         Thread.Sleep(400);
     });
 
-    /// <summary>Returns when a background collection that began after the call has ended.</summary>
+    /// <summary>Returns when a full collection that began after the call has ended. On a tiny heap, the runtime makes it block.</summary>
     public void CollectInBackground()
     {
         int before = GC.CollectionCount(0);
-        while (GC.GetGCMemoryInfo(GCKind.Background).Index <= before)
+        while (Math.Max(LastBackgroundCollection(), GC.GetGCMemoryInfo(GCKind.FullBlocking).Index) <= before)
         {
             GC.Collect(2, GCCollectionMode.Forced, blocking: false);
             Thread.Sleep(20);
@@ -105,6 +105,8 @@ public sealed class LiveHeap : Scenario
         GCSettings.LargeObjectHeapCompactionMode = GCLargeObjectHeapCompactionMode.CompactOnce;
         GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
     }
+
+    public long LastBackgroundCollection() => GC.GetGCMemoryInfo(GCKind.Background).Index;
 
     public int Collections() => GC.CollectionCount(0);
 

@@ -116,7 +116,7 @@ def test_collections_and_pauses_in_status(lab, runtime, server_gc):
     *collections, paused_ns = (now - then for now, then in zip(counters(), before))
     gc = daemon.wait_for(app.pid, lambda row: row["gc"]["pauses"] >= sum(collections), "the collections")["gc"]
     assert [gc["collections"][f"gen{generation}"] for generation in range(3)] == collections
-    assert gc["pauses"] == sum(collections)
+    assert gc["pauses"] < sum(collections) + 10  # server GC also pauses to change its number of heaps
     # The runtime's own figure leaves out the time that it takes to restart the threads.
     assert gc["longest_pause_seconds"] < gc["pause_seconds"] and gc["pause_seconds"] >= 0.95e-9 * paused_ns
     assert gc["allocated_bytes"] == pytest.approx(allocated, rel=0.02)

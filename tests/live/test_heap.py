@@ -59,6 +59,7 @@ def test_with_background_collections(lab, runtime, heap, server_gc):
     app.call("Fill", KEPT)
     app.call("CollectYoung")
     app.call("CollectInBackground")
+    assert app.call("LastBackgroundCollection") > 0
     app.call("Churn")
     assert_kept(level_from_now(app, daemon))
     for _ in range(3):

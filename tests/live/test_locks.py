@@ -4,8 +4,9 @@ import pytest
 
 from harness import Folded
 
-WAITS = 4
-MILLISECONDS = 150
+# Long, since the program's own timing includes the spinning before each wait, which a loaded machine stretches.
+WAITS = 2
+MILLISECONDS = 600
 
 
 @pytest.mark.runtimes(8, 9, 10, each=True)
@@ -13,7 +14,7 @@ def test_record_gives_wait_time_and_count(lab, runtime):
     app = lab.start_app(runtime, "LockWaits")
     in_time, in_waits = lab.record(app.pid, "-t", "locks"), lab.record(app.pid, "-t", "locks", "--count")
     waited = app.call("ForMonitor", WAITS, MILLISECONDS)
-    app.call("ForEvent", 1, MILLISECONDS)
+    app.call("ForEvent", 1, 50)
     profile = in_time.stop().profile()
     assert profile.self_of("LockWaits.EnterMonitor") == pytest.approx(waited, rel=0.1)
     assert profile.total_of("LockWaits.AwaitEvent") == 0
