@@ -20,6 +20,15 @@ enum profile_type {
 
 enum profile_unit { UNIT_NANOSECONDS, UNIT_BYTES, UNIT_COUNT };
 
+/* Fixed for each type: pprof merges only profiles whose names are equal, and history is read by them. */
+struct pprof_type_names {
+    const char *count; /* NULL where the value is itself the count */
+    const char *value;
+    const char *value_unit;
+    const char *period;
+    const char *period_unit;
+};
+
 /* Every stack has a count and a value. */
 struct profile_type_info {
     const char *name;
@@ -27,6 +36,8 @@ struct profile_type_info {
     const char *counted;    /* what the count counts */
     enum profile_unit unit; /* of the value */
     bool is_level;          /* a state at the end of a window, which is never summed over time */
+    struct pprof_type_names pprof;
+    const char *pyroscope_name; /* the first part of a profile type id, as its own clients name it */
 };
 
 const struct profile_type_info *profile_type_info(enum profile_type type);

@@ -1,7 +1,7 @@
 #include "daemon/attach/plan.h"
 
 #include "base/macros.h"
-#include "base/profile_type.h"
+#include "daemon/collect/collector.h"
 
 #include <string.h>
 
@@ -10,19 +10,11 @@
 enum { GC_JOIN_EVENT = 203 };
 
 unsigned plan_feeds(unsigned types, bool cpu_from_kernel) {
-    static const unsigned feeds_by_type[PROFILE_TYPE_COUNT] = {
-        [PROFILE_CPU] = FEED_BIT(FEED_SAMPLER),
-        [PROFILE_WALL] = FEED_BIT(FEED_SAMPLER),
-        [PROFILE_ALLOC] = FEED_BIT(FEED_ALLOCATIONS),
-        [PROFILE_HEAP] = FEED_BIT(FEED_ALLOCATIONS) | FEED_BIT(FEED_SURVIVAL),
-        [PROFILE_EXCEPTIONS] = FEED_BIT(FEED_EXCEPTIONS),
-        [PROFILE_LOCKS] = FEED_BIT(FEED_LOCKS),
-    };
     unsigned feeds = types != 0 ? FEED_BIT(FEED_COLLECTIONS) : 0;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if ((types & PROFILE_BIT(type)) != 0 && !(type == PROFILE_CPU && cpu_from_kernel))
-            feeds |= feeds_by_type[type];
-    return feeds;
+            feeds |= collector_for(type)->feeds;
+    return feeds & ~FEED_BIT(FEED_KERNEL);
 }
 
 static bool has(struct session_spec spec, enum feed feed) {

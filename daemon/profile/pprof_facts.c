@@ -11,18 +11,6 @@
 /* A fact is this, a name and one or two values, parted by tabs, which clean text never holds. */
 #define FACT_PREFIX "#dotprof\t"
 
-const struct pprof_type_names *pprof_type_names(enum profile_type type) {
-    static const struct pprof_type_names NAMES[PROFILE_TYPE_COUNT] = {
-        [PROFILE_CPU] = {"samples", "cpu", "nanoseconds", "cpu", "nanoseconds"},
-        [PROFILE_WALL] = {"samples", "wall", "nanoseconds", "wall", "nanoseconds"},
-        [PROFILE_ALLOC] = {"alloc_objects", "alloc_space", "bytes", "space", "bytes"},
-        [PROFILE_HEAP] = {"inuse_objects", "inuse_space", "bytes", "space", "bytes"},
-        [PROFILE_EXCEPTIONS] = {NULL, "exceptions", "count", "exceptions", "count"},
-        [PROFILE_LOCKS] = {"contentions", "delay", "nanoseconds", "contentions", "count"},
-    };
-    return &NAMES[type];
-}
-
 /* The 64-bit fields of struct profile_info that are left out when 0. */
 static const struct {
     const char *name;

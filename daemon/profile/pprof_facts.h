@@ -1,21 +1,10 @@
-/* How pprof spells a profile's type and facts. Shared by the writer and the reader; history depends on it. */
+/* How pprof spells a profile's facts. Shared by the writer and the reader; history depends on it. */
 #ifndef DAEMON_PROFILE_PPROF_FACTS_H
 #define DAEMON_PROFILE_PPROF_FACTS_H
 
 #include "daemon/profile/profile.h"
 
 struct buffer;
-
-/* Fixed for each type, since pprof merges only profiles whose names are equal. */
-struct pprof_type_names {
-    const char *count; /* NULL where the value is itself the count */
-    const char *value;
-    const char *value_unit;
-    const char *period;
-    const char *period_unit;
-};
-
-const struct pprof_type_names *pprof_type_names(enum profile_type type);
 
 /* Appends the profile's comments, each with a NUL: the source and the warnings for people, then the facts for
  * pprof_facts_read. Those start with '#', which keeps them out of pprof's reports. */

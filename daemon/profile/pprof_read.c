@@ -156,7 +156,7 @@ static bool find_type(struct reader *reader) {
     size_t count = reader->sample_types.count;
     const char *name = count > 0 ? string_at(reader, reader->sample_types.items[count - 1]) : NULL;
     for (reader->type = 0; name != NULL && reader->type < PROFILE_TYPE_COUNT; reader->type++)
-        if (strcmp(pprof_type_names(reader->type)->value, name) == 0)
+        if (strcmp(profile_type_info(reader->type)->pprof.value, name) == 0)
             return true;
     return false;
 }

@@ -11,13 +11,6 @@
 /* Pyroscope's default; a series with more is refused. */
 enum { MAX_LABELS = 30 };
 
-/* The first part of each profile type id, as Pyroscope's own clients name it. */
-static const char *const series_names[PROFILE_TYPE_COUNT] = {
-    [PROFILE_CPU] = "process_cpu",      [PROFILE_WALL] = "wall",
-    [PROFILE_ALLOC] = "memory",         [PROFILE_HEAP] = "memory",
-    [PROFILE_EXCEPTIONS] = "exception", [PROFILE_LOCKS] = "mutex",
-};
-
 struct series {
     struct profile_label labels[MAX_LABELS];
     size_t label_count;
@@ -34,7 +27,8 @@ static void add_label(struct series *series, const char *key, const char *value)
 
 static void choose_labels(const struct profile *profile, struct series *series) {
     enum profile_type type = profile_get_type(profile);
-    add_label(series, "__name__", series_names[type] != NULL ? series_names[type] : profile_type_info(type)->name);
+    add_label(series, "__name__",
+              profile_type_info(type)->pyroscope_name != NULL ? series_names[type] : profile_type_info(type)->name);
     add_label(series, "__delta__", "false"); /* "do not subtract": the values cover one window */
     add_label(series, "service_name", profile_get_label(profile, "service"));
     for (size_t i = 0; i < profile_label_count(profile); i++) {

@@ -6,7 +6,8 @@ from harness import ROOT
 
 
 def documented_uses():
-    rows = re.findall(r"^\| `((?:daemon/)?(\w+))/` \|[^|]*\|([^|]*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    page = (ROOT / "docs/architecture.md").read_text()
+    rows = re.findall(r"^\| `((?:daemon/)?(\w+))/` \|[^|]*\|([^|]*)\|$", page, re.M)
     folders = {name: path for path, name, _ in rows}
     return {path: {folders[name] for name in re.findall(r"\w+", uses)} for path, _, uses in rows}
 
