@@ -27,8 +27,7 @@ static void add_label(struct series *series, const char *key, const char *value)
 
 static void choose_labels(const struct profile *profile, struct series *series) {
     enum profile_type type = profile_get_type(profile);
-    add_label(series, "__name__",
-              profile_type_info(type)->pyroscope_name != NULL ? series_names[type] : profile_type_info(type)->name);
+    add_label(series, "__name__", profile_type_info(type)->pyroscope_name);
     add_label(series, "__delta__", "false"); /* "do not subtract": the values cover one window */
     add_label(series, "service_name", profile_get_label(profile, "service"));
     for (size_t i = 0; i < profile_label_count(profile); i++) {
