@@ -35,7 +35,7 @@ test-all: test-setup
 bench:
 	@scripts/install-packages.sh build test bench
 	@scripts/install-dotnet.sh peers
-	@+$(REMAKE) all
+	@+$(REMAKE) all node_modules/.package-lock.json
 	@scripts/run-benchmarks.sh $(sort $(wildcard tests/bench/bench_$(B).py))
 
 # Plain `make` installs nothing, but says what is missing before the compiler does.
