@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-/* Seconds that the process pays, as `make bench` measures them; docs/performance.md has the figures. */
+/* Seconds that the process pays, from the figures in docs/performance.md. A lock event's cost drowns in the spinning
+ * before it, so it is taken to be that of an allocation event, which also walks a stack. */
 static const double EVENT_SECONDS[FEED_COUNT] = {
     [FEED_KERNEL] = 10e-6, [FEED_ALLOCATIONS] = 3e-6, [FEED_EXCEPTIONS] = 5e-6,
-    [FEED_LOCKS] = 2e-6,   [FEED_COLLECTIONS] = 2e-6,
+    [FEED_LOCKS] = 3e-6,   [FEED_COLLECTIONS] = 2e-6,
 };
 #define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
 #define SAMPLER_THREAD_SECONDS 2e-6  /* walking one thread's stack */

@@ -149,7 +149,7 @@ static int record_through_daemon(struct record *record, struct error *err) {
     if (code == 0)
         code = request_slice(record, client, err);
     control_client_close(client);
-    if (code < 0)
+    if (record->result == NULL)
         return code;
     uint64_t events_lost = 0;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {

@@ -104,7 +104,8 @@ public sealed class CpuNames : Scenario
         for (int i = 0; i < 10_000; i++)
         {
             ref object slot = ref slots[i & 1];
-            slot = items;
+            for (int store = 0; store < 8; store++)
+                slot = items;
             sink += items[i % 3].CompareTo(null);
         }
     }

@@ -1,5 +1,6 @@
 """Follows a loaded ASP.NET Core application with dotprof and with its peers. Arguments pick cases by name."""
 
+import re
 import signal
 import socket
 import statistics
@@ -157,7 +158,7 @@ def latency(lab: Lab) -> None:
         times = []
         for _ in range(runs):
             started = time.perf_counter()
-            assert "System." in profile()
+            assert re.search(r"Shop\.|Catalog\.|Wait", profile())
             times.append(time.perf_counter() - started)
         medians.append(statistics.median(times))
         print(f"  {name}: {medians[-1]:.2f} s ({min(times):.2f} to {max(times):.2f})")

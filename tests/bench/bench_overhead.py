@@ -115,16 +115,15 @@ def cpu_seconds(app: App) -> float:
 
 def events(lab: Lab, runtime: Runtime) -> None:
     """The costs that the budget estimates with: extra CPU time, the runtime's own streaming thread included."""
-    for profile_type, work, rounds_per_event in (("alloc", "Allocate", 102400 / 224000), ("exceptions", "Throw", 1),
-                                                 ("locks", "Contend", 0.5)):
+    for profile_type, work, rounds_per_event in (("alloc", "Allocate", 102400 / 224000), ("exceptions", "Throw", 1)):
         subject = Subject(lab, runtime, work)
 
         def seconds_per_round(app: App = subject.app) -> float:
             rounds, seconds = app.call("Rounds"), cpu_seconds(app)
-            app.call("Sleep", 2 * PHASE_MS)
+            app.call("Sleep", PHASE_MS)
             return (cpu_seconds(app) - seconds) / (app.call("Rounds") - rounds)
         switch = type_switch(subject.daemon, subject.app.pid, profile_type)
-        pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 4)
+        pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 2)
         cost = median_of([on - off for off, on in pairs]) * (1e6 * rounds_per_event)
         print(f"{profile_type}: {cost.value:.1f} us an event ({cost.low:.1f} to {cost.high:.1f})")
         subject.app.finish()

@@ -81,7 +81,7 @@ def test_recursion_leaves_the_total_unchanged(module_lab, module_runtime, depth)
     deep = profile.under("CpuShares.LoopLight")
     assert deep.total > 0.5 * profile.total
     kernel_limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
-    assert deep.total_share("[truncated]") == (1 if depth > kernel_limit else 0)
+    assert deep.total_share("[truncated]") == pytest.approx(int(depth > kernel_limit), abs=0.03)  # a walk can fail
 
 
 def test_collections_and_compiling_are_named(lab, runtime):
