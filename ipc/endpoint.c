@@ -1,6 +1,7 @@
 #include "ipc/endpoint.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -79,9 +80,15 @@ int ipc_socket_probe(int socket_fd) {
     return -ENOTSOCK;
 }
 
+/* A port sees a runtime's spare connection close. One that ends between two connections leaves only its pid to ask. */
+static bool has_ended(const struct ipc_endpoint *endpoint) {
+    if (endpoint->socket_fd >= 0)
+        return ipc_socket_probe(endpoint->socket_fd) == -ECONNREFUSED;
+    return endpoint->peer_pid > 0 && kill(endpoint->peer_pid, 0) < 0 && errno == ESRCH;
+}
+
 bool ipc_endpoint_is_gone(struct ipc_endpoint *endpoint) {
-    if (!endpoint->gone && endpoint->socket_fd >= 0)
-        endpoint->gone = ipc_socket_probe(endpoint->socket_fd) == -ECONNREFUSED;
+    endpoint->gone = endpoint->gone || has_ended(endpoint);
     return endpoint->gone;
 }
 
@@ -104,7 +111,7 @@ int ipc_endpoint_connect(struct ipc_endpoint *endpoint) {
     if (endpoint->gone)
         return -ESRCH;
     if (endpoint->socket_fd < 0)
-        return endpoint->take_connection(endpoint->context);
+        return ipc_endpoint_is_gone(endpoint) ? -ESRCH : endpoint->take_connection(endpoint->context);
 
     int fd = connect_to_file(endpoint->socket_fd, SOCK_STREAM);
     if (fd == -ECONNREFUSED) /* also the answer between a young runtime's bind and its listen */

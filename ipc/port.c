@@ -271,7 +271,8 @@ static void on_tick(uv_timer_t *timer) {
     }
     for (struct runtime *runtime = port->runtimes, *next = NULL; runtime != NULL; runtime = next) {
         next = runtime->next;
-        if (runtime->spare == NULL && now_ms - runtime->spare_taken_ms > RECONNECT_TIMEOUT_MS)
+        if (runtime->spare == NULL &&
+            (now_ms - runtime->spare_taken_ms > RECONNECT_TIMEOUT_MS || ipc_endpoint_is_gone(runtime->endpoint)))
             runtime_remove(runtime);
         else
             resume_if_due(runtime);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define PATIENT_MS 60000
@@ -247,6 +248,22 @@ START_TEST(a_held_runtime_waits_for_its_owner) {
 }
 END_TEST
 
+START_TEST(a_runtime_that_ends_between_two_connections_is_gone) {
+    struct scene scene;
+    open_port_scene(&scene);
+    pid_t runtime = fork();
+    if (runtime == 0) {
+        char request;
+        _exit(read(advertise(&scene, 1), &request, 1) == 1 ? 0 : 1);
+    }
+    TURN_UNTIL(&scene.stage, waitpid(runtime, NULL, WNOHANG) == runtime);
+    ask(&scene, IPC_PROCESS_INFO, 5000);
+    ck_assert_int_eq(outcome(&scene), -ESRCH);
+    ck_assert(ipc_endpoint_is_gone(scene.endpoint));
+    close_scene(&scene);
+}
+END_TEST
+
 START_TEST(a_port_resumes_without_memory) {
     bool failed = true;
     for (size_t nth = 1; failed; nth++) {
@@ -299,5 +316,5 @@ END_TEST
 TEST_MAIN(a_session_leaves_its_stream_unread, a_reply_may_come_a_byte_at_a_time_or_be_cut_anywhere,
           failures_are_told_apart, a_full_backlog_does_not_block, another_listener_is_sent_nothing,
           a_cancelled_request_does_not_call_back, a_port_resumes_until_it_is_answered_and_keeps_the_spare,
-          a_held_runtime_waits_for_its_owner, a_port_resumes_without_memory, a_port_resumes_without_descriptors,
-          a_port_replaces_only_a_dead_socket)
+          a_held_runtime_waits_for_its_owner, a_runtime_that_ends_between_two_connections_is_gone,
+          a_port_resumes_without_memory, a_port_resumes_without_descriptors, a_port_replaces_only_a_dead_socket)
