@@ -25,7 +25,7 @@ def test_containers_are_profiled_from_the_host(lab, runtime):
     image = Image(lab, runtime)
     name = lab.folder.name
     linked = lab.new_folder("tmp")
-    long_name = "t" * 55
+    long_name = "t" * 62  # Fits inside and not from outside, however many digits the pid and the start time have.
     (linked / "real").mkdir()
     (linked / "real").chmod(0o777)
     (linked / long_name).symlink_to("/tmp/real")  # Leads to the socket only inside the container's root.

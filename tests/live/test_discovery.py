@@ -165,8 +165,10 @@ class TestCommand:
         probe = ["sh", "-c", "cat; grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd"]
         direct = subprocess.run(probe, input="typed\n", capture_output=True, text=True, check=True)
         ours = lab.dotprof("record", "--", *probe, input="typed\n", check=False)
-        reserved = re.compile("180000000$", re.MULTILINE)  # The C library's two signals, which posix_spawn ignores.
-        assert reserved.sub("0" * 9, ours.stdout) == reserved.sub("0" * 9, direct.stdout)
+        reserved = 0x180000000  # The C library's two signals, which posix_spawn ignores.
+        ours, direct = (re.sub(r"(?<=SigIgn:\t)\w+", lambda mask: hex(int(mask[0], 16) | reserved), result.stdout)
+                        for result in (ours, direct))
+        assert ours == direct
 
     def test_a_signal_to_its_process_group_ends_it_with_a_profile(self, lab, runtime):
         recording = lab.record("--", *lab.app_command(runtime, "Basic", ("Spin",)), process_group=0,
