@@ -39,6 +39,7 @@ struct held_session {
     struct target *target;
     struct session_spec spec;
     enum held_state state;
+    bool is_overtaken; /* another session has taken some of its feeds */
     struct session *session;
     struct stream *stream;
     struct stream_guard guard;

@@ -36,6 +36,13 @@ uint64_t target_sessions_count_open(const struct target *target) {
     return count;
 }
 
+static void take_feeds(struct held_session *held, int64_t now_ns) {
+    pipeline_listen(held->target->pipeline, now_ns, stream_source_id(held->stream), held->spec.feeds);
+    for (struct held_session *other = held->target->sessions.list; other != NULL; other = other->next)
+        other->is_overtaken |= (other->spec.feeds & held->spec.feeds) != 0;
+    held->is_overtaken = false;
+}
+
 static void on_started(void *context) {
     struct held_session *held = context;
     struct target *target = held->target;
@@ -47,7 +54,7 @@ static void on_started(void *context) {
         rundown_policy_lose_names(&target->names.policy, now_ns);
     held->state = HELD_LISTENING;
     held->stop_ns = held->lifetime_ns != NEVER ? now_ns + held->lifetime_ns : NEVER;
-    pipeline_listen(target->pipeline, now_ns, stream_source_id(held->stream), held->spec.feeds);
+    take_feeds(held, now_ns);
     target_wake_at(target, 0);
 }
 
@@ -195,6 +202,15 @@ static bool is_in_plan(const struct held_session *held, const struct plan *plan)
     return !is_planned_role(held->spec.role) && plan->count > 0;
 }
 
+/* A session takes its feeds as it starts. By then the plan may have gone back to an older one, or given a burst's
+ * feeds to the main session, and they would fall silent when the latecomer stops. */
+static void return_feeds_to_plan(struct target *target, const struct plan *plan, int64_t now_ns) {
+    for (struct held_session *held = target->sessions.list; held != NULL; held = held->next)
+        if (held->is_overtaken && held->state == HELD_LISTENING && is_planned_role(held->spec.role) &&
+            is_in_plan(held, plan))
+            take_feeds(held, now_ns);
+}
+
 static void stop(struct held_session *held, int64_t now_ns) {
     struct target *target = held->target;
     if (held->state == HELD_LISTENING)
@@ -209,6 +225,7 @@ void target_sessions_step(struct target *target, int64_t now_ns) {
     struct plan_input input = target_plan_input(target);
     struct plan plan = plan_sessions(&input);
     target->sessions.as_planned = open_planned(target, &plan);
+    return_feeds_to_plan(target, &plan, now_ns);
     for (struct held_session *held = target->sessions.list; held != NULL; held = held->next) {
         if (held->state == HELD_ENDED)
             continue;

@@ -89,6 +89,24 @@ def test_status_shows_the_process_its_collections_and_the_history(lab, runtime):
     assert max(map(len, table.splitlines())) <= 100
 
 
+def test_a_change_taken_back_at_once_loses_nothing(lab, runtime):
+    app = lab.start_app(runtime, "Served", name="shop")
+    daemon, _ = start_serving(lab, app, types="exceptions")
+    app.call("KeepThrowing")
+    daemon.wait_for_windows(app.pid)
+    held = daemon.row(app.pid)["sessions_open"]
+    app.signal(signal.SIGSTOP)  # The successor is asked for, but starts only when it is no longer wanted.
+    daemon.run("set", app.pid, "types=exceptions,locks")
+    daemon.wait_for(app.pid, lambda row: row["sessions_open"] > held)
+    daemon.run("set", app.pid, "types=exceptions")
+    app.signal(signal.SIGCONT)
+    daemon.wait_for(app.pid, lambda row: row["sessions_open"] <= held)
+    daemon.wait_for_windows(app.pid)
+    app.call("Stop")
+    daemon.stop()
+    assert daemon.report("-t", "exceptions").total_of(THROWN) == app.call("Rounds") > 0
+
+
 def test_changes_lose_no_window_and_count_nothing_twice(lab, runtime):
     app = lab.start_app(runtime, "Served", name="shop")
     daemon, _ = start_serving(lab, app, types="exceptions")
