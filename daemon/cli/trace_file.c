@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 /* Large enough for most blocks to be parsed in place, and small enough to stay in the processor's cache. */
-#define CHUNK_SIZE (512 * KIB)
+#define CHUNK_SIZE (256 * KIB)
 
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
@@ -58,7 +58,7 @@ static int read_through_zlib(int descriptor, struct nettrace_parser *parser, str
         close(copy);
         return error_out_of_memory(err);
     }
-    gzbuffer(file, 64 * KIB);
+    gzbuffer(file, 16 * KIB);
     uint8_t *chunk = malloc(CHUNK_SIZE);
     int result = chunk != NULL ? feed_all(file, chunk, parser, err) : error_out_of_memory(err);
     free(chunk);

@@ -5,11 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    RUNTIME_STACK_LIMIT = 100, /* the runtime drops the frames above these, and does not say so */
-    CACHED_ADDRESSES = 4096,
-    SOURCE_KEY_SHIFT = 44,
-};
+enum { CACHED_ADDRESSES = 4096 };
 
 struct frame_origin {
     uint8_t kind;
@@ -28,17 +24,6 @@ struct cached_address {
     uint32_t generation; /* of the symbols, plus 1: for a named frame, of their reuses */
     uint32_t frame;
 };
-
-struct raw_stack raw_stack_of(const struct event *event) {
-    const struct nettrace_event *body = &event->body;
-    return (struct raw_stack){
-        .time_ns = body->time_ns,
-        .addresses = body->stack,
-        .depth = body->stack_depth,
-        .key = body->stack_key != 0 ? (uint64_t)event->source << SOURCE_KEY_SHIFT ^ body->stack_key : 0,
-        .truncated = body->stack_depth == RUNTIME_STACK_LIMIT,
-    };
-}
 
 void frames_init(struct frames *frames, struct symbols *symbols, size_t limit_bytes) {
     *frames = (struct frames){.symbols = symbols};
@@ -147,12 +132,17 @@ size_t frames_of_stack(struct frames *frames, const struct raw_stack *stack, uin
     return depth;
 }
 
-uint32_t frames_resolve(const struct frames *frames, uint32_t id) {
+static uint32_t resolve(const struct frames *frames, uint32_t id) {
     return is_pending(id) ? frames->pending[id & ~FRAME_PENDING_BIT].frame : id;
 }
 
+void frames_resolve(const struct frames *frames, const uint32_t *ids, size_t count, uint32_t *out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = resolve(frames, ids[i]);
+}
+
 uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) {
-    id = frames_resolve(from, id);
+    id = resolve(from, id);
     if (is_pending(id)) {
         const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
         return look_up(to, pending->address, pending->seen_ns);

@@ -27,8 +27,22 @@ struct raw_stack {
     const char *activity; /* a frame to put above them; or NULL */
 };
 
+enum {
+    RUNTIME_STACK_LIMIT = 100, /* the runtime drops the frames above these, and does not say so */
+    SOURCE_KEY_SHIFT = 44,
+};
+
 /* The stack of a traced event, borrowed from it. */
-struct raw_stack raw_stack_of(const struct event *event);
+static inline struct raw_stack raw_stack_of(const struct event *event) {
+    const struct nettrace_event *body = &event->body;
+    return (struct raw_stack){
+        .time_ns = body->time_ns,
+        .addresses = body->stack,
+        .depth = body->stack_depth,
+        .key = body->stack_key != 0 ? (uint64_t)event->source << SOURCE_KEY_SHIFT ^ body->stack_key : 0,
+        .truncated = body->stack_depth == RUNTIME_STACK_LIMIT,
+    };
+}
 
 /* Room for any raw stack's frames, and for those that collectors add. */
 enum { FRAMES_MAX_DEPTH = NETTRACE_STACK_DEPTH_MAX + 16 };
@@ -75,8 +89,8 @@ void frames_name_pending(struct frames *frames, unnamed_visitor *visit, void *co
 /* Gives every pending frame the best name that there is now, such as "[stub]" or "[unknown]". */
 void frames_settle(struct frames *frames);
 
-/* The named frame that `id` stands for: itself, unless it is a pending frame that has since been named. */
-uint32_t frames_resolve(const struct frames *frames, uint32_t id);
+/* Writes the frame that each id stands for: itself, unless it is a pending frame that has since been named. */
+void frames_resolve(const struct frames *frames, const uint32_t *ids, size_t count, uint32_t *out);
 
 /* Of a frame that is not pending. */
 struct frame_facts frames_facts(const struct frames *frames, uint32_t id);

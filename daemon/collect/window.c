@@ -103,8 +103,7 @@ static uint32_t name_stack(const struct frames *frames, const struct stack *stac
     named->count = stack->sums.count;
     named->value = stack->sums.value;
     named->depth = stack->depth - has_mark;
-    for (size_t i = 0; i < named->depth; i++)
-        named->frames[i] = frames_resolve(frames, stack->frames[i + has_mark]);
+    frames_resolve(frames, stack->frames + has_mark, named->depth, named->frames);
     if (named->depth == 0)
         return FRAME_OVERFLOW;
     struct frame_facts root = frames_facts(frames, named->frames[named->depth - 1]);

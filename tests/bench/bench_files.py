@@ -72,6 +72,8 @@ def resident_bytes(pid: int) -> tuple[int, int]:
 
 def run(lab: Lab, command: Sequence[object], watch_every: Optional[float] = None) -> Run:
     """Watching the memory disturbs a short run, so those are timed without it."""
+    if str(command[-1]).endswith(".folded"):  # Neither program should pay for deleting an earlier run's output.
+        (lab.folder / str(command[-1])).unlink(missing_ok=True)
     folder = lab.new_folder()
     with open(folder / "out", "w+", encoding="utf-8") as output, open(folder / "log", "w+", encoding="utf-8") as log:
         started = time.perf_counter()
@@ -160,7 +162,7 @@ def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=100)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with Lab() as lab:
         for workload in WORKLOADS:
