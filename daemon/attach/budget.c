@@ -6,11 +6,12 @@
 /* Seconds that the process pays, from the figures in docs/performance.md. A lock event's cost drowns in the spinning
  * before it, so it is taken to be that of an allocation event, which also walks a stack. */
 static const double EVENT_SECONDS[FEED_COUNT] = {
-    [FEED_KERNEL] = 10e-6, [FEED_ALLOCATIONS] = 3e-6, [FEED_EXCEPTIONS] = 5e-6,
-    [FEED_LOCKS] = 3e-6,   [FEED_COLLECTIONS] = 2e-6,
+    [FEED_SAMPLER] = 1.5e-6,    [FEED_KERNEL] = 20e-6, [FEED_ALLOCATIONS] = 2.5e-6,
+    [FEED_EXCEPTIONS] = 3.5e-6, [FEED_LOCKS] = 2.5e-6, [FEED_COLLECTIONS] = 2e-6,
 };
+#define FRAME_SECONDS 0.13e-6        /* more, for each frame that the runtime walks */
+#define UNFILTERED_THROW_FACTOR 3    /* before .NET 10, the events of its catch come too, with stacks */
 #define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
-#define SAMPLER_THREAD_SECONDS 2e-6  /* walking one thread's stack */
 #define SAMPLER_SLEEP_SECONDS 1.06e-3
 #define SESSION_SECONDS 3e-3 /* starting and stopping one */
 
@@ -30,20 +31,28 @@ bool budget_allows_bursts(int runtime_major) {
     return runtime_major >= 8;
 }
 
+static double event_seconds(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    double walk = feed != FEED_KERNEL ? FRAME_SECONDS * budget->feeds[feed].frames_per_event : 0;
+    return (EVENT_SECONDS[feed] + walk) *
+           (feed == FEED_EXCEPTIONS && input->runtime_major < 10 ? UNFILTERED_THROW_FACTOR : 1);
+}
+
 /* Where /proc is out of sight, the rate of samples tells how many threads each round visits. */
 static double sampled_threads(const struct budget *budget, const struct budget_input *input) {
     if (input->threads > 0)
         return input->threads;
     double rate = budget->feeds[FEED_SAMPLER].events_per_second;
-    return rate * (SAMPLER_SLEEP_SECONDS + SAMPLER_PAUSE_SECONDS) / MAX(1 - rate * SAMPLER_THREAD_SECONDS, 0.1);
+    return rate * (SAMPLER_SLEEP_SECONDS + SAMPLER_PAUSE_SECONDS) /
+           MAX(1 - rate * event_seconds(budget, input, FEED_SAMPLER), 0.1);
 }
 
 static double cost_while_on(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    double seconds = event_seconds(budget, input, feed);
     if (feed == FEED_SAMPLER) {
-        double pause = SAMPLER_PAUSE_SECONDS + SAMPLER_THREAD_SECONDS * sampled_threads(budget, input);
+        double pause = SAMPLER_PAUSE_SECONDS + seconds * sampled_threads(budget, input);
         return pause / (pause + SAMPLER_SLEEP_SECONDS);
     }
-    return MIN(budget->feeds[feed].events_per_second * EVENT_SECONDS[feed] / MAX(input->busy_cores, 1), 1);
+    return MIN(budget->feeds[feed].events_per_second * seconds / MAX(input->busy_cores, 1), 1);
 }
 
 static double cost_of(const struct budget *budget, const struct budget_input *input, unsigned feeds) {
@@ -63,10 +72,10 @@ static double continuous_cost(const struct budget *budget, const struct budget_i
     return cost_of(budget, input, BUDGET_LIMITABLE_FEEDS & ~budget->limited);
 }
 
-/* The feeds that are on all the time leave a quarter for the bursts of the others. */
+/* The feeds that are on all the time take half: that leaves room for the bursts of the others, and for a machine on
+ * which events cost twice as much. Without bursts, the alternative is no profile at all. */
 static double continuous_allowance(const struct budget *budget, const struct budget_input *input) {
-    bool has_bursts = budget->limited != 0 && budget_allows_bursts(input->runtime_major);
-    return available(budget, input) * (has_bursts ? 0.75 : 1);
+    return available(budget, input) * (budget_allows_bursts(input->runtime_major) ? 0.5 : 1);
 }
 
 /* With room to spare, so that a feed near the limit does not go back and forth. */
@@ -75,10 +84,12 @@ static bool would_fit(const struct budget *budget, const struct budget_input *in
            (continuous_allowance(budget, input) - continuous_cost(budget, input)) / 2;
 }
 
-void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, uint64_t events,
-                    int64_t listened_ns) {
+void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, struct feed_totals seen) {
     struct feed_budget *state = &budget->feeds[feed];
-    state->events_per_second = (double)events / clock_seconds(listened_ns);
+    /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
+    uint64_t events = seen.events + MIN(seen.events_lost, 4 * seen.events);
+    state->events_per_second = (double)events / clock_seconds(seen.listened_ns);
+    state->frames_per_event = (double)seen.frames / (double)MAX(seen.events, 1);
     state->calm_bursts =
         (budget->limited & FEED_BIT(feed)) != 0 && would_fit(budget, input, feed) ? state->calm_bursts + 1 : 0;
 }

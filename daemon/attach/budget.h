@@ -23,8 +23,9 @@ struct budget_input {
 
 struct feed_budget {
     double events_per_second; /* while listened to */
-    unsigned calm_bursts;     /* in a row */
-    unsigned storms;          /* recent ones; each makes the way back longer */
+    double frames_per_event;
+    unsigned calm_bursts; /* in a row */
+    unsigned storms;      /* recent ones; each makes the way back longer */
     int64_t changed_ns;
 };
 
@@ -38,9 +39,8 @@ struct budget {
 /* Older runtimes leak or crash when sessions are cycled, so there a limited feed is simply off. */
 bool budget_allows_bursts(int runtime_major);
 
-/* Tells how many events a feed gave: over the last second, or in a whole burst. */
-void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, uint64_t events,
-                    int64_t listened_ns);
+/* Tells what a feed gave: over the last second, or in a whole burst. */
+void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, struct feed_totals seen);
 
 /* Updates `limited`. Call it before opening sessions, when the input changes, and once a second. */
 void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns);

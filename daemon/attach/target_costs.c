@@ -44,9 +44,7 @@ static void observe_feeds(struct target *target, const struct budget_input *inpu
         if (fresh.listened_ns <= 0 ||
             (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
             continue;
-        /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
-        uint64_t events = fresh.events + MIN(fresh.events_lost, 4 * fresh.events);
-        budget_observe(&target->costs.budget, input, feed, events, fresh.listened_ns);
+        budget_observe(&target->costs.budget, input, feed, fresh);
         target->costs.observed[feed] = totals;
         if ((FEEDS_OF_ANY_THREAD & FEED_BIT(feed)) != 0)
             writers_listened_ns = MAX(writers_listened_ns, fresh.listened_ns);

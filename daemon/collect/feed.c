@@ -52,6 +52,7 @@ size_t feed_event_ids(unsigned feeds, uint32_t ids[FEED_MAX_EVENT_IDS]) {
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before) {
     return (struct feed_totals){
         .events = now.events - before.events,
+        .frames = now.frames - before.frames,
         .events_lost = now.events_lost - before.events_lost,
         .listened_ns = now.listened_ns - before.listened_ns,
         .limited_ns = now.limited_ns - before.limited_ns,
@@ -120,6 +121,7 @@ bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event
     if (event->source != state->source)
         return false;
     state->totals.events++;
+    state->totals.frames += event->body.stack_depth;
     return true;
 }
 

@@ -31,6 +31,7 @@ size_t feed_event_ids(unsigned feeds, uint32_t ids[FEED_MAX_EVENT_IDS]);
 
 struct feed_totals {
     uint64_t events;
+    uint64_t frames;      /* in their stacks */
     uint64_t events_lost; /* by the source that carried the feed, so an upper bound */
     int64_t listened_ns;
     int64_t limited_ns; /* while the budget did not allow listening all the time */

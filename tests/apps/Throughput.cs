@@ -4,6 +4,7 @@ using System.Diagnostics;
 using System.Linq;
 using System.Net;
 using System.Net.Sockets;
+using System.Runtime.CompilerServices;
 using System.Text;
 using System.Text.Json;
 using System.Threading;
@@ -47,11 +48,14 @@ public sealed class Throughput : Scenario
         number = value;
     });
 
-    public void Allocate() => Loop(() =>
+    public void Allocate() => AllocateUnder(0);
+
+    /// <summary>With this many more frames on the stack, which the runtime walks for each event.</summary>
+    public void AllocateUnder(int frames) => Loop(() => Under(frames, () =>
     {
         for (int i = 0; i < 1000; i++)
             sink = new byte[200];
-    });
+    }));
 
     public void Json()
     {
@@ -59,11 +63,23 @@ public sealed class Throughput : Scenario
         Loop(() => sink = JsonSerializer.Deserialize<Order>(JsonSerializer.Serialize(order)));
     }
 
-    public void Throw() => Loop(() =>
+    public void Throw() => ThrowUnder(0);
+
+    public void ThrowUnder(int frames) => Loop(() => Under(frames, () =>
     {
         try { throw new InvalidOperationException(); }
         catch (InvalidOperationException) { }
-    });
+    }));
+
+    // Adding to the result keeps the call from becoming a jump.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static int Under(int frames, Action work)
+    {
+        if (frames > 0)
+            return Under(frames - 1, work) + 1;
+        work();
+        return 0;
+    }
 
     /// <summary>Four threads take turns at a lock, and nearly every turn begins with a wait.</summary>
     public void Contend()

@@ -12,9 +12,10 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import trace_event
+from bench_overhead import BETWEEN_BURSTS, DEFAULT_TYPES, SMALL_COST_PAIRS, seconds_per_burst, with_bursts
 from harness import App, Lab, Process, newest_runtime, wait_until
 from harness.paths import CACHE
-from paired import PAIRS, PHASE_MS, median_of, take_pairs, throughput_lost, type_switch
+from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
 from shop import Shop
 
 FOLLOW_SECONDS = 30
@@ -104,25 +105,35 @@ def cpu(lab: Lab) -> None:
           describe("TraceEvent", theirs), f"  1/{theirs[0] / ours[0]:.1f} of the CPU; target 1/5", sep="\n")
 
 
-def report_cost(name: str, pairs: list[tuple]) -> None:
+def report_cost(name: str, pairs: list[tuple]) -> Estimate:
+    lost = throughput_lost([(off[0], on[0]) for off, on in pairs])
     tail = [statistics.median(pair[side][1] for pair in pairs) * 1000 for side in (0, 1)]
-    print(f"  {name}, {len(pairs)} pairs: {throughput_lost([(off[0], on[0]) for off, on in pairs])} of "
+    print(f"  {name}, {len(pairs)} pairs: {lost} of "
           f"{statistics.median(off[0] for off, _ in pairs):,.0f} requests a second lost; p99 {tail[0]:.2f} to "
           f"{tail[1]:.2f} ms, {median_of([on[1] / off[1] - 1 for off, on in pairs])} more")
+    return lost
 
 
-def throughput(lab: Lab) -> None:
-    shop = Shop(lab, newest_runtime())
-    client = saturate(lab, shop)
-    print("The application's throughput on saturated cores; target 1% lost at most")
+def our_throughput(lab: Lab, shop: Shop, client: App) -> None:
     daemon = lab.start_daemon(targets=[shop.pid], window=None)
     client.call("Sleep", 5000)
     row = daemon.wait_until_attached(shop.pid)
-    print(f"  dotprof estimates {row['overhead_percent']:.2f}%, and observes {row['observed']}")
-    switch = type_switch(daemon, shop.pid, ",".join(row["types"]))
-    report_cost("dotprof's defaults",
-                take_pairs(switch, lambda: (client.call("Rate", PHASE_MS), client.call("TailLatency")), 2 * PAIRS))
+    share = row["observed"]["alloc"]
+    print(f"  dotprof estimates {row['overhead_percent']:.2f}%, and listens to allocations {share:.1%} of the time")
+    daemon.run("set", shop.pid, "overhead=100%")
+
+    def cost(name: str, types: str, count: int) -> Estimate:
+        return report_cost(name, take_pairs(type_switch(daemon, shop.pid, types),
+                                            lambda: (client.call("Rate", PHASE_MS), client.call("TailLatency")), count))
+    while_on = cost("with allocations", DEFAULT_TYPES, SMALL_COST_PAIRS if share == 1 else PAIRS)
+    between = cost("between their bursts", BETWEEN_BURSTS, 2 * SMALL_COST_PAIRS) if share < 1 else None
     daemon.stop()
+    client.call("Stop")
+    lost = with_bursts(while_on, share, between, seconds_per_burst(lab, newest_runtime(), 10)) if between else while_on
+    print(f"  dotprof's defaults: {lost} lost")
+
+
+def peer_throughput(lab: Lab, shop: Shop, client: App) -> None:
     tracers: list[Process] = []
 
     def switch_peer(is_on: bool) -> None:
@@ -136,6 +147,14 @@ def throughput(lab: Lab) -> None:
             tracers.pop().wait()
     report_cost("dotnet-trace's defaults", take_pairs(
         switch_peer, lambda: (client.call("Rate", 3 * PHASE_MS), client.call("TailLatency")), PEER_PAIRS))
+
+
+def throughput(lab: Lab) -> None:
+    shop = Shop(lab, newest_runtime())
+    client = saturate(lab, shop)
+    print("The application's throughput on saturated cores; target 1% lost at most")
+    peer_throughput(lab, shop, client)
+    our_throughput(lab, shop, client)
 
 
 def latency(lab: Lab) -> None:

@@ -11,18 +11,21 @@ from harness import App, Daemon, Lab, Runtime, find_runtimes, newest_runtime
 from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
 
 DEFAULT_TYPES = "cpu,alloc,exceptions,locks"
+BETWEEN_BURSTS = "cpu,exceptions,locks"
 BURST_INTERVAL_SECONDS = 10
+EXTRA_FRAMES = 50
+HIGH_FREQUENCY = 2000  # of kernel samples, so that their cost stands out of the noise
+SMALL_COST_PAIRS = 3 * PAIRS  # for work whose speed varies by a tenth from one phase to the next
 LARGE_COST_PAIRS = max(PAIRS // 2, 2)
 
 
 class Subject:
     """One workload under one daemon, with no type on."""
 
-    def __init__(self, lab: Lab, runtime: Runtime, *work: str, sleepers: int = 0, options: tuple = ()) -> None:
+    def __init__(self, lab: Lab, runtime: Runtime, work: str | tuple, sleepers: int = 0, options: tuple = ()) -> None:
         self.app: App = lab.start_app(runtime, "Throughput")
         self.app.call("Sleepers", sleepers)
-        for command in work:
-            self.app.call(command)
+        self.app.call(*((work,) if isinstance(work, str) else work))
         self.daemon: Daemon = lab.start_daemon("-t", "none", "--overhead", "100%", *options, targets=[self.app.pid],
                                                window="30s")
         self.daemon.wait_for(self.app.pid, lambda row: row["state"] == "idle")
@@ -61,6 +64,10 @@ def seconds_per_burst(lab: Lab, runtime: Runtime, sleepers: int) -> Estimate:
     return throughput_lost([(off[0], on[0]) for off, on in pairs]) * (3 * PHASE_MS / 1000 / bursts_per_phase)
 
 
+def with_bursts(while_on: Estimate, share: float, between: Estimate, per_burst: Estimate) -> Estimate:
+    return while_on * share + between * (1 - share) + per_burst * (1 / BURST_INTERVAL_SECONDS)
+
+
 def kernel(lab: Lab, runtime: Runtime) -> None:
     print(f"kernel source, one busy thread: {Subject(lab, runtime, 'Compute').cost('cpu')}; target under 1%")
 
@@ -80,7 +87,7 @@ def sampler(lab: Lab, runtime: Runtime) -> None:
         row = subject.under_budget("wall", "wall")
         share = row["observed"]["wall"]
         print(f"runtime sampler, {sleepers} sleeping threads: {while_on} while on, {100 * share:.1f}% of the time: "
-              f"{while_on * share + per_burst * (1 / BURST_INTERVAL_SECONDS)}; "
+              f"{with_bursts(while_on, share, Estimate(0, 0, 0), per_burst)}; "
               f"estimated {row['overhead_percent']:.2f}%; budget 2%")
         subject.app.finish()
 
@@ -89,13 +96,12 @@ def defaults(lab: Lab, runtime: Runtime, work: str, target: str) -> None:
     subject = Subject(lab, runtime, work)
     row = subject.under_budget(DEFAULT_TYPES)
     share = row["observed"]["alloc"]
-    cost = while_on = subject.cost(DEFAULT_TYPES, PAIRS if share == 1 else LARGE_COST_PAIRS)
+    cost = while_on = subject.cost(DEFAULT_TYPES, SMALL_COST_PAIRS if share == 1 else LARGE_COST_PAIRS)
     detail = "all on"
     if share < 1:
-        between = subject.cost("cpu,exceptions,locks")
+        between = subject.cost(BETWEEN_BURSTS, SMALL_COST_PAIRS)
         subject.app.finish()
-        per_burst = seconds_per_burst(lab, runtime, 10)
-        cost = while_on * share + between * (1 - share) + per_burst * (1 / BURST_INTERVAL_SECONDS)
+        cost = with_bursts(while_on, share, between, seconds_per_burst(lab, runtime, 10))
         detail = f"{while_on} in bursts, {100 * share:.1f}% of the time, and {between} between them"
     print(f"defaults, {work.lower()}: {cost}: {detail}; estimated {row['overhead_percent']:.2f}%; target {target}")
 
@@ -113,26 +119,38 @@ def cpu_seconds(app: App) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{app.pid}/task").glob("*/schedstat")) / 1e9
 
 
-def events(lab: Lab, runtime: Runtime) -> None:
-    """The costs that the budget estimates with: extra CPU time, the runtime's own streaming thread included."""
-    for profile_type, work, rounds_per_event in (("alloc", "Allocate", 102400 / 224000), ("exceptions", "Throw", 1)):
-        subject = Subject(lab, runtime, work)
+def microseconds_per_event(lab: Lab, runtime: Runtime, profile_type: str, work: tuple, rounds: float) -> Estimate:
+    """Extra CPU time, the runtime's own streaming thread included. An event comes once in `rounds` rounds."""
+    subject = Subject(lab, runtime, work)
 
-        def seconds_per_round(app: App = subject.app) -> float:
-            rounds, seconds = app.call("Rounds"), cpu_seconds(app)
-            app.call("Sleep", PHASE_MS)
-            return (cpu_seconds(app) - seconds) / (app.call("Rounds") - rounds)
-        switch = type_switch(subject.daemon, subject.app.pid, profile_type)
-        pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 2)
-        cost = median_of([on - off for off, on in pairs]) * (1e6 * rounds_per_event)
-        print(f"{profile_type}: {cost.value:.1f} us an event ({cost.low:.1f} to {cost.high:.1f})")
-        subject.app.finish()
+    def seconds_per_round() -> float:
+        before, seconds = subject.app.call("Rounds"), cpu_seconds(subject.app)
+        subject.app.call("Sleep", PHASE_MS)
+        return (cpu_seconds(subject.app) - seconds) / (subject.app.call("Rounds") - before)
+    switch = type_switch(subject.daemon, subject.app.pid, profile_type)
+    pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 2)
+    subject.app.finish()
+    return median_of([on - off for off, on in pairs]) * (1e6 * rounds)
+
+
+def events(lab: Lab, runtime: Runtime) -> None:
+    """The costs that the budget estimates with."""
+    subject = Subject(lab, runtime, "Compute", options=("--cpu-frequency", HIGH_FREQUENCY))
+    sample = subject.cost("cpu", LARGE_COST_PAIRS // 2) * (1e6 / HIGH_FREQUENCY)
+    print(f"kernel source: {sample.value:.1f} us a sample ({sample.low:.1f} to {sample.high:.1f})")
+    subject.app.finish()
+    for profile_type, work, rounds in (("alloc", "AllocateUnder", 102400 / 224000), ("exceptions", "ThrowUnder", 1)):
+        shallow, deep = (microseconds_per_event(lab, runtime, profile_type, (work, frames), rounds)
+                         for frames in (0, EXTRA_FRAMES))
+        print(f"{profile_type}: {shallow.value:.1f} us an event ({shallow.low:.1f} to {shallow.high:.1f}); "
+              f"{deep.value:.1f} ({deep.low:.1f} to {deep.high:.1f}) with {EXTRA_FRAMES} more frames, "
+              f"{(deep.value - shallow.value) / EXTRA_FRAMES:.2f} us for each")
 
 
 def main() -> None:
     runtime = find_runtimes()[int(os.environ["RUNTIME"])] if "RUNTIME" in os.environ else newest_runtime()
-    print(f"Throughput lost on .NET {runtime.version}: the median of up to {PAIRS} on/off pairs of {PHASE_MS} ms, "
-          "with its 95% interval")
+    print(f"Throughput lost on .NET {runtime.version}: the median of up to {SMALL_COST_PAIRS} on/off pairs of "
+          f"{PHASE_MS} ms, with its 95% interval")
     for case in (kernel, thread_start, sampler, json, allocation, events):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:

@@ -6,6 +6,7 @@ Separate runs, or phases of seconds, drown a cost of 1% in noise. Short neighbou
 import math
 import os
 import statistics
+import time
 from dataclasses import dataclass
 from typing import Callable, Sequence
 
@@ -13,6 +14,7 @@ from harness import Daemon, wait_until
 
 PAIRS = int(os.environ.get("PAIRS", "200"))
 PHASE_MS = 100
+SETTLE_SECONDS = 0.12  # the runtime flushes, and the daemon steps, every 0.1 s
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,11 @@ def throughput_lost(pairs: Sequence[tuple[float, float]]) -> Estimate:
 
 
 def type_switch(daemon: Daemon, pid: int, on: str, off: str = "none") -> Callable[[bool], None]:
-    """Switches between two lists of types, and waits until the daemon's sessions have followed."""
+    """Switches between two lists of types, and waits until the daemon's sessions have followed.
+
+    Attaching and leaving happen once in a process's life, so their work is kept out of the phases: the rundown, reading
+    libraries, and storing the last window.
+    """
     def switch(is_on: bool) -> None:
         types = on if is_on else off
         daemon.run("set", pid, f"types={types}")
@@ -70,7 +76,9 @@ def type_switch(daemon: Daemon, pid: int, on: str, off: str = "none") -> Callabl
 
         def has_settled() -> bool:
             row = daemon.row(pid)
+            has_companion = int(row["runtime"].split(".")[0]) < 10 and "alloc" not in types
             seen.append((row["sessions_started"], row["sessions_open"]))
-            return seen[-1] == seen[-2] and row["sessions_open"] in ((0,) if types == "none" else (1, 2))
+            return seen[-1] == seen[-2] and row["sessions_open"] == (0 if types == "none" else 1 + has_companion)
         wait_until(has_settled, "the sessions", interval=0.01)
+        time.sleep(SETTLE_SECONDS)
     return switch

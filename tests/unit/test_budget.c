@@ -10,6 +10,7 @@
 struct simulation {
     struct budget budget;
     struct budget_input input;
+    uint64_t depth; /* of every stack */
     int second;
     int changes;
 };
@@ -29,7 +30,9 @@ static void run(struct simulation *process, int seconds, uint64_t allocations, u
         unsigned was_limited = process->budget.limited;
         for (enum feed feed = FEED_ALLOCATIONS; feed <= FEED_EXCEPTIONS; feed++)
             if ((was_limited & FEED_BIT(feed)) == 0 || has_burst)
-                budget_observe(&process->budget, &process->input, feed, rates[feed], NS_PER_SECOND);
+                budget_observe(
+                    &process->budget, &process->input, feed,
+                    (struct feed_totals){rates[feed], rates[feed] * process->depth, .listened_ns = NS_PER_SECOND});
         budget_review(&process->budget, &process->input, process->second * NS_PER_SECOND);
         process->changes += process->budget.limited != was_limited;
     }
@@ -48,6 +51,18 @@ START_TEST(a_storm_limits_its_own_feed_until_it_is_over) {
     run(&process, 21, 300, 10);
     ck_assert_uint_eq(process.budget.limited, 0);
     ck_assert_int_eq(process.changes, 2);
+}
+END_TEST
+
+/* An allocation event was measured at 2.4 us under 4 frames, and at 8.5 us under 54. */
+START_TEST(deep_stacks_cost_more) {
+    struct simulation process = simulation_of(10, EVENT_TYPES);
+    process.depth = 4;
+    run(&process, 20, 3000, 0);
+    ck_assert_uint_eq(process.budget.limited, 0);
+    process.depth = 54;
+    run(&process, 3, 3000, 0);
+    ck_assert_uint_eq(process.budget.limited, FEED_BIT(FEED_ALLOCATIONS));
 }
 END_TEST
 
@@ -130,6 +145,7 @@ START_TEST(every_plan_carries_each_wanted_feed_once_and_no_unwanted_ticks) {
 }
 END_TEST
 
-TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, no_steady_rate_flaps, storms_that_keep_coming_keep_the_bursts,
-          old_runtimes_get_no_bursts, the_sampler_is_limited_before_it_starts_unless_there_is_no_budget,
+TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, deep_stacks_cost_more, no_steady_rate_flaps,
+          storms_that_keep_coming_keep_the_bursts, old_runtimes_get_no_bursts,
+          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget,
           every_plan_carries_each_wanted_feed_once_and_no_unwanted_ticks)
