@@ -47,7 +47,7 @@ const struct ipc_provider activity_providers[ACTIVITY_PROVIDER_COUNT] = {
 
 const char activity_cost_warning[] =
     "--activities makes the application write an event whenever a thread takes up or leaves a request, which can cost "
-    "a third of its throughput at tens of thousands of requests a second. Its activity tracking stays on until it "
+    "half of its throughput at tens of thousands of requests a second. Its activity tracking stays on until it "
     "exits";
 
 /* Keeps at least the RECENT_MAX keys that were put last, so that entries whose end never comes cannot pile up. */

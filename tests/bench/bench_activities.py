@@ -31,7 +31,7 @@ def benchmark(lab: Lab, major: int) -> None:
     switch(True)
     for _ in range(WARM_UP_PHASES):
         requests_a_second(app)
-    pairs = take_pairs(switch, lambda: requests_a_second(app), max(PAIRS // 10, 2))
+    pairs = take_pairs(switch, lambda: requests_a_second(app), max(PAIRS // 2, 2))
     print(f".NET {major}, {statistics.median(off for off, _ in pairs):,.0f} requests a second: "
           f"{throughput_lost(pairs)} of throughput lost")
 
