@@ -73,6 +73,7 @@ def test_the_shipped_file_spells_out_the_defaults(lab):
 def test_a_users_state_folder_follows_xdg(lab):
     def state_dir(**env):
         as_user = ["unshare", "--map-user=1000"] if os.geteuid() == 0 else []
+        env["DOTPROF_STATE_DIR"] = ""
         return json.loads(lab.dotprof("daemon", "--check-config", env=env, wrapper=as_user).stdout)["state_dir"]
     assert state_dir(XDG_STATE_HOME="/x") == "/x/dotprof"
     assert state_dir(XDG_STATE_HOME="", HOME="/home/a") == "/home/a/.local/state/dotprof"

@@ -53,10 +53,10 @@ class Lab:
         return folder
 
     def environment(self, folder: Path, extra: Env = None) -> dict[str, str]:
-        """Ours, without the user's own settings, and with `folder` for all that is temporary."""
+        """Ours, without the user's own settings or history, and with `folder` for all that is temporary."""
         foreign = ("DOTPROF_", "DOTNET_", "COMPlus_", "OTEL_", "NOTIFY_SOCKET", "WATCHDOG_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
-        return {**env, "TMPDIR": str(folder), "XDG_STATE_HOME": str(self.folder / "state"),
+        return {**env, "TMPDIR": str(folder), "DOTPROF_STATE_DIR": str(self.folder / "state"),
                 "DOTNET_GCHeapHardLimit": f"{HEAP_LIMIT_MB << 20:x}", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
                 "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "halt_on_error=1:exitcode=99:print_stacktrace=1",
                 **(extra or {})}
