@@ -15,7 +15,7 @@ enum {
     LINE_COLUMNS = 100,
     DETAIL_INDENT = 9, /* under the service's name */
     /* A longer cell shifts the rest of its own row, and leaves the other rows alone. */
-    MAX_ALIGNED_COLUMNS = 28,
+    MAX_ALIGNED_COLUMNS = 32, /* room for five types */
 };
 
 enum column { SERVICE, RUNTIME, STATE, TYPES, COST, MEMORY, LOST, COLUMN_COUNT };
