@@ -163,8 +163,10 @@ class TestCommand:
 
     def test_it_gets_our_streams_and_signals_and_nothing_else(self, lab):
         probe = ["sh", "-c", "cat; grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd"]
-        direct = subprocess.run(probe, input="typed\n", capture_output=True, text=True, check=True)
-        ours = lab.dotprof("record", "--", *probe, input="typed\n", check=False)
+        as_in_a_terminal = ["env", "--default-signal=INT"]  # A shell's background jobs ignore it, which we do not.
+        direct = subprocess.run([*as_in_a_terminal, *probe], input="typed\n", capture_output=True, text=True,
+                                check=True)
+        ours = lab.dotprof("record", "--", *probe, input="typed\n", check=False, wrapper=as_in_a_terminal)
         reserved = 0x180000000  # The C library's two signals, which posix_spawn ignores.
         ours, direct = (re.sub(r"(?<=SigIgn:\t)\w+", lambda mask: hex(int(mask[0], 16) | reserved), result.stdout)
                         for result in (ours, direct))
