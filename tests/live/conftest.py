@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import CURRENT, Lab, Runtime, find_runtimes  # noqa: E402
+from harness import CURRENT, SHARED_TRACES, Lab, Runtime, find_runtimes  # noqa: E402
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -39,7 +39,8 @@ def _pick(majors: list[int], name: str) -> int:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport() -> Iterator[None]:
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI") == "true":
+    # The public traces are no part of a clone, and nothing installs them.
+    if report.skipped and os.environ.get("CI") == "true" and str(SHARED_TRACES) not in str(report.longrepr):
         report.outcome = "failed"
         report.longrepr = f"CI must run every test, but: {report.longrepr}"
 
