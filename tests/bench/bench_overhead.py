@@ -5,7 +5,6 @@ RUNTIME picks the major version (the newest by default), and arguments pick case
 
 import os
 import sys
-from pathlib import Path
 
 from harness import App, Daemon, Lab, Runtime, find_runtimes, newest_runtime
 from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
@@ -22,10 +21,10 @@ LARGE_COST_PAIRS = max(PAIRS // 2, 2)
 class Subject:
     """One workload under one daemon, with no type on."""
 
-    def __init__(self, lab: Lab, runtime: Runtime, work: str | tuple, sleepers: int = 0, options: tuple = ()) -> None:
+    def __init__(self, lab: Lab, runtime: Runtime, *work: object, sleepers: int = 0, options: tuple = ()) -> None:
         self.app: App = lab.start_app(runtime, "Throughput")
         self.app.call("Sleepers", sleepers)
-        self.app.call(*((work,) if isinstance(work, str) else work))
+        self.app.call(*work)
         self.daemon: Daemon = lab.start_daemon("-t", "none", "--overhead", "100%", *options, targets=[self.app.pid],
                                                window="30s")
         self.daemon.wait_for(self.app.pid, lambda row: row["state"] == "idle")
@@ -114,19 +113,14 @@ def allocation(lab: Lab, runtime: Runtime) -> None:
     defaults(lab, runtime, "Allocate", "5%")
 
 
-def cpu_seconds(app: App) -> float:
-    """Of its live threads, to the nanosecond."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{app.pid}/task").glob("*/schedstat")) / 1e9
-
-
 def microseconds_per_event(lab: Lab, runtime: Runtime, profile_type: str, work: tuple, rounds: float) -> Estimate:
     """Extra CPU time, the runtime's own streaming thread included. An event comes once in `rounds` rounds."""
-    subject = Subject(lab, runtime, work)
+    subject = Subject(lab, runtime, *work)
 
     def seconds_per_round() -> float:
-        before, seconds = subject.app.call("Rounds"), cpu_seconds(subject.app)
+        before, seconds = subject.app.call("Rounds"), subject.app.scheduled_seconds()
         subject.app.call("Sleep", PHASE_MS)
-        return (cpu_seconds(subject.app) - seconds) / (subject.app.call("Rounds") - before)
+        return (subject.app.scheduled_seconds() - seconds) / (subject.app.call("Rounds") - before)
     switch = type_switch(subject.daemon, subject.app.pid, profile_type)
     pairs = take_pairs(switch, seconds_per_round, LARGE_COST_PAIRS // 2)
     subject.app.finish()

@@ -4,9 +4,8 @@ import argparse
 import socket
 import statistics
 import time
-from pathlib import Path
 
-from harness import CURRENT, Daemon, Lab, Runtime, find_runtimes, newest_runtime, wait_until
+from harness import CURRENT, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 
 
 def spread(values: list[float], unit: str) -> str:
@@ -30,10 +29,6 @@ def rundown_pause(lab: Lab, runtime: Runtime, methods: int, pairs: int) -> None:
           f"{spread(attached, ' ms')} across an attach and its rundown, {spread(alone, ' ms')} in as long a time alone")
 
 
-def cpu_ns(daemon: Daemon) -> int:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{daemon.pid}/task").glob("*/schedstat"))
-
-
 def search(lab: Lab, runtime: Runtime, cluttered: bool, rounds: int) -> None:
     shared = lab.new_folder("shared")
     for number in range(1000 if cluttered else 0):
@@ -49,9 +44,9 @@ def search(lab: Lab, runtime: Runtime, cluttered: bool, rounds: int) -> None:
         wait_until(lambda: daemon.row(app.pid), "the application")
         delays.append(time.monotonic() - began)
         app.finish()
-        began, spent = time.monotonic(), cpu_ns(daemon)
+        began, spent = time.monotonic(), daemon.scheduled_seconds()
         time.sleep(3)
-        loads.append((cpu_ns(daemon) - spent) / 1e7 / (time.monotonic() - began))
+        loads.append(100 * (daemon.scheduled_seconds() - spent) / (time.monotonic() - began))
     daemon.stop()
     churn.kill()
     print(f"{'with 1,000 stale sockets and 20 new processes a second' if cluttered else 'with no clutter'}: a process "

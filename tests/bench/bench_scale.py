@@ -7,7 +7,6 @@ about a millisecond a second. PROCESSES, WINDOW_SECONDS and WINDOWS change the s
 import os
 import statistics
 import time
-from pathlib import Path
 
 from harness import Daemon, Lab, newest_runtime, wait_until
 
@@ -16,11 +15,6 @@ FEW = MANY // 10
 WINDOW_SECONDS = int(os.environ.get("WINDOW_SECONDS", "30"))
 WINDOWS = int(os.environ.get("WINDOWS", "2"))
 MIB = 1 << 20
-
-
-def cpu_seconds(daemon: Daemon) -> float:
-    """From the scheduler, since the ticks of /proc/PID/stat are too coarse for an idle daemon."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{daemon.pid}/task").glob("*/schedstat")) / 1e9
 
 
 def start_group(lab: Lab, count: int) -> Daemon:
@@ -39,10 +33,10 @@ def measure_cpu(daemons: dict[int, Daemon]) -> dict[int, list[float]]:
     """Percent of one core, over whole windows."""
     shares: dict[int, list[float]] = {count: [] for count in daemons}
     for _ in range(WINDOWS):
-        start, before = time.monotonic(), {count: cpu_seconds(daemon) for count, daemon in daemons.items()}
+        start, before = time.monotonic(), {count: daemon.scheduled_seconds() for count, daemon in daemons.items()}
         time.sleep(WINDOW_SECONDS)
         for count, daemon in daemons.items():
-            shares[count].append(100 * (cpu_seconds(daemon) - before[count]) / (time.monotonic() - start))
+            shares[count].append(100 * (daemon.scheduled_seconds() - before[count]) / (time.monotonic() - start))
     return shares
 
 

@@ -76,3 +76,8 @@ class Process:
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def scheduled_seconds(self) -> float:
+        """CPU time to the nanosecond, where `cpu_seconds` moves in ticks, but only of the threads that still live."""
+        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
