@@ -25,6 +25,8 @@ static const struct shape {
     {"[virtual call]", "5249ba" ADDRESS "488bd048c1e80c4803c24835", 3, 72},
     {"[virtual call]", "488b07488b40..ff60..", 0, 0},
     {"[virtual call]", "488b07488b80" OFFSET "ff60..", 0, 0},
+    /* Steps over the header of a boxed struct, whose method is called through an interface. */
+    {"[virtual call]", "4883c70848b8" ADDRESS "ffe0", 0, 0},
     /* Stores a reference and marks it for the collector: with regions, and without. */
     {"[write barrier]", "4889374989f848b8" ADDRESS, 0, 160},
     {"[write barrier]", "4889374889f849ba" ADDRESS, 0, 128},

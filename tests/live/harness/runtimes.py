@@ -24,7 +24,7 @@ class Runtime:
 @functools.cache
 def find_runtimes() -> dict[int, Runtime]:
     """By major version (3 is 3.1): those that `make test` installed, and those of the `dotnet` on PATH."""
-    roots = sorted(CACHE.glob("dotnet-*/lib/dotnet"))
+    roots = sorted(CACHE.glob("dotnet-[0-9]*/lib/dotnet"))
     if on_path := shutil.which("dotnet"):
         roots.append(Path(on_path).resolve().parent)
     found: dict[int, Runtime] = {}
