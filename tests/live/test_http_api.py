@@ -8,13 +8,12 @@ import shutil
 import signal
 import socket
 import subprocess
-import urllib.error
 import urllib.parse
-import urllib.request
 
 import pytest
 
 from harness import DOTPROF, ROOT, Folded, wait_until
+from harness.web import fetch, fetch_ok, listening_url
 from wire import Pprof
 
 THROWN = "throw System.InvalidOperationException"
@@ -25,29 +24,12 @@ NOBODY, GROUP = 65534, 65533
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as other users needs root")
 
 
-def fetch(url, **headers):
-    """The status and the body."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with opener.open(urllib.request.Request(url, headers=headers), timeout=60) as answer:
-            return answer.status, answer.read()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read()
-
-
-def fetch_ok(url):
-    status, body = fetch(url)
-    assert status == 200, body
-    return body
-
-
 def start_serving(lab, *apps, types="cpu,alloc,exceptions,locks", window="300ms", **config):
     daemon = lab.start_daemon("--listen", "127.0.0.1:0", targets=[app.pid for app in apps], window=window,
                               config={"types": types, "overhead": "100%", **config})
     for app in apps:
         daemon.wait_for(app.pid, lambda row: row["state"] == "profiling" and row["events"] > 0)
-    daemon.wait_for_log("listening on")
-    return daemon, re.search(r"listening on (\S+)/", daemon.log())[1]
+    return daemon, listening_url(daemon)
 
 
 def metric(url, name):

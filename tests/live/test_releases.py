@@ -1,0 +1,73 @@
+"""Whatever worked with a release works with this build, and whatever it stored opens whole. See tests/releases."""
+
+import gzip
+import json
+
+import pytest
+
+from harness import release
+
+each_release = pytest.mark.parametrize("folder", sorted(release.RELEASES.glob("*/interface.txt")),
+                                       ids=lambda path: path.parent.name, indirect=True)
+
+
+@pytest.fixture
+def folder(request):
+    return request.param.parent
+
+
+@pytest.fixture
+def answers(folder):
+    return json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
+
+
+def missing_lines(released, text):
+    """A table may gain lines, and words at the end of a line. It may lose none."""
+    lines = iter(" ".join(line.split()) for line in text.splitlines())
+    return [line for line in (" ".join(line.split()) for line in released.splitlines())
+            if not any(new.startswith(line) for new in lines)]
+
+
+def check_reports(lab, state_dir, answers):
+    for arguments, released in answers["reports"].items():
+        text = release.report(lab, state_dir, arguments)
+        if arguments.endswith(".txt"):
+            assert missing_lines(released, text) == [], f"{arguments}\n{text}"
+        else:
+            assert text == released, arguments
+
+
+def assert_holds(answer, released):
+    if isinstance(released, dict):
+        for key, value in released.items():
+            assert_holds(answer[key], value)
+    elif isinstance(released, list):
+        assert len(answer) == len(released)
+        for pair in zip(answer, released):
+            assert_holds(*pair)
+    else:
+        assert answer == (pytest.approx(released) if isinstance(released, float) else released)
+
+
+@each_release
+@pytest.mark.runtimes(8)
+def test_the_interface_loses_nothing(lab, runtime, folder):
+    released = set((folder / "interface.txt").read_text().splitlines())
+    assert sorted(released - release.describe_interface(lab, runtime)) == []
+
+
+@each_release
+def test_the_history_gives_the_same_reports_and_stays_untouched(lab, folder, answers):
+    state_dir = release.copy_history(lab, folder)
+    check_reports(lab, state_dir, answers)
+    assert (state_dir / "profiles.db").read_bytes() == (folder / "profiles.db").read_bytes()
+
+
+@each_release
+def test_the_history_gives_the_same_answers_once_a_daemon_has_had_it(lab, folder, answers):
+    state_dir = release.copy_history(lab, folder)
+    daemon, url = release.serve_history(lab, state_dir)
+    for path, released in answers["routes"].items():
+        assert_holds(release.fetch_json(url + path), released)
+    daemon.stop()
+    check_reports(lab, state_dir, answers)
