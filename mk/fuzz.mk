@@ -3,7 +3,7 @@
 F := *
 FUZZ_SECONDS := 600
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(sort $(wildcard tests/fuzz/fuzz_$(F).c)))
-FUZZ_OBJECTS = $(patsubst %.c,build/fuzz/obj/%.o,$(SOURCES) $(GENERATED_SOURCES) tests/unit/trace_writer.c)
+FUZZ_OBJECTS = $(patsubst %.c,build/fuzz/obj/%.o,$(SOURCES) $(GENERATED_SOURCES) tests/unit/support/trace_writer.c)
 
 .PHONY: fuzz fuzz-all
 

@@ -1,8 +1,8 @@
-# `make unit` runs every unit test, as shipped and under the sanitizers; `make unit T=map` only tests/unit/test_map.c.
+# `make unit` runs every unit test, as shipped and under the sanitizers; `make unit T=map` only the tests/unit/*/test_map.c.
 T := *
-UNIT_TESTS := $(basename $(notdir $(sort $(wildcard tests/unit/test_$(T).c))))
+UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(sort $(wildcard tests/unit/*/test_$(T).c)))
 UNIT_PROGRAMS := $(UNIT_TESTS:%=build/unit/%) $(UNIT_TESTS:%=build/asan/unit/%)
-UNIT_SUPPORT := $(filter-out tests/unit/test_%.c,$(wildcard tests/unit/*.c))
+UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_LDFLAGS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=emalloc
 UNIT_LIBS = $(shell pkg-config --libs check)
 

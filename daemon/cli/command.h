@@ -1,6 +1,6 @@
 /* A parsed command line, and the commands that it can name. */
-#ifndef DOTPROF_DAEMON_CLI_COMMAND_H
-#define DOTPROF_DAEMON_CLI_COMMAND_H
+#ifndef DOTPROF_CLI_COMMAND_H
+#define DOTPROF_CLI_COMMAND_H
 
 #include "config/settings.h"
 

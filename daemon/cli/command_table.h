@@ -1,6 +1,6 @@
 /* The commands and their flags, as data for the parser, the help, the man page and the shell completion. */
-#ifndef DOTPROF_DAEMON_CLI_COMMAND_TABLE_H
-#define DOTPROF_DAEMON_CLI_COMMAND_TABLE_H
+#ifndef DOTPROF_CLI_COMMAND_TABLE_H
+#define DOTPROF_CLI_COMMAND_TABLE_H
 
 #include "config/table.h"
 #include "daemon/cli/command.h"

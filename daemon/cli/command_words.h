@@ -2,8 +2,8 @@
  *
  * getopt_long is not used: it keeps global state, which a reload would share with other threads, and takes
  * abbreviations, which every new flag could then break. */
-#ifndef DOTPROF_DAEMON_CLI_COMMAND_WORDS_H
-#define DOTPROF_DAEMON_CLI_COMMAND_WORDS_H
+#ifndef DOTPROF_CLI_COMMAND_WORDS_H
+#define DOTPROF_CLI_COMMAND_WORDS_H
 
 #include "daemon/cli/command_table.h"
 

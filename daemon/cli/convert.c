@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/cli/result_output.h"
-#include "daemon/cli/trace_file.h"
 #include "daemon/collect/pipeline.h"
+#include "daemon/events/trace_file.h"
 
 #include <malloc.h>
 #include <string.h>

@@ -3,12 +3,12 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/units.h"
-#include "daemon/attach/fleet.h"
+#include "daemon/api/page.h"
 #include "daemon/cli/command.h"
+#include "daemon/http/server.h"
 #include "daemon/push/push.h"
-#include "daemon/serve/page.h"
-#include "daemon/serve/server.h"
 #include "daemon/store/store_writer.h"
+#include "daemon/target/fleet.h"
 
 #include <malloc.h>
 #include <signal.h>

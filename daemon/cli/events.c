@@ -1,8 +1,8 @@
 /* dotprof events: the events of a process or a trace, as JSON lines or counted. */
 #include "base/log.h"
 #include "base/macros.h"
-#include "daemon/cli/events_file.h"
-#include "daemon/cli/events_live.h"
+#include "daemon/events/file.h"
+#include "daemon/events/live.h"
 
 #include <string.h>
 #include <strings.h>

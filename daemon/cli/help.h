@@ -1,6 +1,6 @@
 /* What --help prints. */
-#ifndef DOTPROF_DAEMON_CLI_HELP_H
-#define DOTPROF_DAEMON_CLI_HELP_H
+#ifndef DOTPROF_CLI_HELP_H
+#define DOTPROF_CLI_HELP_H
 
 #include "daemon/cli/command_table.h"
 

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/survey.h"
+#include "daemon/discover/survey.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/cli/control_client.h"
-#include "daemon/cli/recording.h"
+#include "daemon/api/client.h"
 #include "daemon/cli/result_output.h"
+#include "daemon/launch/follow.h"
 #include "daemon/profile/profile.h"
 
 #include <signal.h>

@@ -9,7 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/output.h"
+#include "daemon/format/output.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/process.h"

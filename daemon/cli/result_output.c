@@ -1,7 +1,7 @@
 #include "daemon/cli/result_output.h"
 
 #include "base/log.h"
-#include "daemon/cli/output.h"
+#include "daemon/format/output.h"
 
 static struct output_request request_of(const struct invocation *invocation) {
     return (struct output_request){invocation->outputs, invocation->output_count, invocation->count, invocation->focus,

@@ -1,7 +1,7 @@
 /* `dotprof set`: changes the settings of one followed process. */
 #include "base/log.h"
+#include "daemon/api/client.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/control_client.h"
 #include "daemon/cli/status_table.h"
 
 int command_set(const struct invocation *invocation) {

@@ -1,8 +1,8 @@
 /* `dotprof status`: what the daemon follows, and at what cost. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/api/client.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/control_client.h"
 #include "daemon/cli/status_table.h"
 
 int command_status(const struct invocation *invocation) {

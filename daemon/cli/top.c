@@ -1,7 +1,7 @@
 /* `dotprof top`: a live table of methods, from the daemon that follows the process or else from sessions of its own. */
 #include "base/log.h"
-#include "daemon/cli/recording.h"
-#include "daemon/cli/top_daemon.h"
+#include "daemon/launch/follow.h"
+#include "daemon/top/daemon_source.h"
 
 static void on_listening(void *display, const struct process_status *status) {
     (void)status;

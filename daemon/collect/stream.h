@@ -2,7 +2,7 @@
 #ifndef DOTPROF_COLLECT_STREAM_H
 #define DOTPROF_COLLECT_STREAM_H
 
-#include "daemon/collect/timeline.h"
+#include "daemon/collect/merger.h"
 
 struct stream_options {
     size_t max_block_bytes; /* 0 for the parser's default */

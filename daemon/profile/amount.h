@@ -1,6 +1,6 @@
 /* A profile's numbers as people read them. The result is a value, so `.text` can be an argument of printf. */
-#ifndef DAEMON_PROFILE_AMOUNT_H
-#define DAEMON_PROFILE_AMOUNT_H
+#ifndef DOTPROF_PROFILE_AMOUNT_H
+#define DOTPROF_PROFILE_AMOUNT_H
 
 #include "base/profile_type.h"
 #include "base/units.h"

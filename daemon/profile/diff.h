@@ -1,6 +1,6 @@
 /* What grew and shrank between two profiles of one type. */
-#ifndef DAEMON_PROFILE_DIFF_H
-#define DAEMON_PROFILE_DIFF_H
+#ifndef DOTPROF_PROFILE_DIFF_H
+#define DOTPROF_PROFILE_DIFF_H
 
 #include "daemon/profile/methods.h"
 

@@ -1,6 +1,6 @@
 /* --focus and --ignore: choosing stacks by the names of their frames, as pprof does. */
-#ifndef DAEMON_PROFILE_FILTER_H
-#define DAEMON_PROFILE_FILTER_H
+#ifndef DOTPROF_PROFILE_FILTER_H
+#define DOTPROF_PROFILE_FILTER_H
 
 #include "daemon/profile/profile.h"
 

@@ -1,6 +1,6 @@
 /* Finding leaks: the allocation stacks whose live bytes keep growing over a series of heap profiles. */
-#ifndef DAEMON_PROFILE_HEAP_GROWTH_H
-#define DAEMON_PROFILE_HEAP_GROWTH_H
+#ifndef DOTPROF_PROFILE_HEAP_GROWTH_H
+#define DOTPROF_PROFILE_HEAP_GROWTH_H
 
 #include "daemon/profile/profile.h"
 

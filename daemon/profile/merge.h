@@ -1,6 +1,6 @@
 /* Adding one profile to another. */
-#ifndef DAEMON_PROFILE_MERGE_H
-#define DAEMON_PROFILE_MERGE_H
+#ifndef DOTPROF_PROFILE_MERGE_H
+#define DOTPROF_PROFILE_MERGE_H
 
 #include "daemon/profile/profile.h"
 

@@ -1,6 +1,6 @@
 /* A profile summed by frame: the table behind the text output, comparisons and `top`. */
-#ifndef DAEMON_PROFILE_METHODS_H
-#define DAEMON_PROFILE_METHODS_H
+#ifndef DOTPROF_PROFILE_METHODS_H
+#define DOTPROF_PROFILE_METHODS_H
 
 #include "daemon/profile/profile.h"
 

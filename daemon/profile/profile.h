@@ -1,7 +1,7 @@
 /* A profile: a plain value of named stacks, each with a count and a value, and the facts on how they were gathered.
  * It has no lock. Any number of threads may read one that nobody changes. */
-#ifndef DAEMON_PROFILE_PROFILE_H
-#define DAEMON_PROFILE_PROFILE_H
+#ifndef DOTPROF_PROFILE_PROFILE_H
+#define DOTPROF_PROFILE_PROFILE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,9 +2,9 @@
 #ifndef DOTPROF_PUSH_BACKLOG_H
 #define DOTPROF_PUSH_BACKLOG_H
 
+#include "daemon/api/backend.h"
 #include "daemon/push/progress.h"
 #include "daemon/push/sender.h"
-#include "daemon/serve/backend.h"
 
 struct backlog {
     const struct settings *settings;

@@ -3,7 +3,7 @@
 #define DOTPROF_PUSH_MESSAGE_H
 
 #include "base/buffer.h"
-#include "daemon/profile/pprof.h"
+#include "daemon/format/pprof.h"
 
 struct push_limits {
     size_t max_bytes; /* uncompressed */

@@ -5,7 +5,7 @@
 #define DOTPROF_PUSH_PUSH_H
 
 #include "base/error.h"
-#include "daemon/serve/backend.h"
+#include "daemon/api/backend.h"
 
 struct push;
 struct settings;

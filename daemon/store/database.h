@@ -2,8 +2,8 @@
  *
  * The first failure is kept in `error` and turns every later statement into nothing, so a transaction is written
  * straight through between database_begin and database_end, and checked once. */
-#ifndef DAEMON_STORE_DATABASE_H
-#define DAEMON_STORE_DATABASE_H
+#ifndef DOTPROF_STORE_DATABASE_H
+#define DOTPROF_STORE_DATABASE_H
 
 #include <limits.h>
 #include <sqlite3.h>

@@ -1,6 +1,6 @@
 /* The writer's hold on the state folder: its lock, and a database that is fit to write to. Every call blocks. */
-#ifndef DAEMON_STORE_FOLDER_H
-#define DAEMON_STORE_FOLDER_H
+#ifndef DOTPROF_STORE_FOLDER_H
+#define DOTPROF_STORE_FOLDER_H
 
 #include "daemon/store/database.h"
 

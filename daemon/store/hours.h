@@ -1,6 +1,6 @@
 /* Merged hours: they make a long range quick to read, and outlive their windows' own profiles when room is short. */
-#ifndef DAEMON_STORE_HOURS_H
-#define DAEMON_STORE_HOURS_H
+#ifndef DOTPROF_STORE_HOURS_H
+#define DOTPROF_STORE_HOURS_H
 
 #include "base/clock.h"
 #include "daemon/store/database.h"

@@ -1,6 +1,6 @@
 /* Storing one window. */
-#ifndef DAEMON_STORE_INSERT_H
-#define DAEMON_STORE_INSERT_H
+#ifndef DOTPROF_STORE_INSERT_H
+#define DOTPROF_STORE_INSERT_H
 
 #include "daemon/profile/window_result.h"
 #include "daemon/store/database.h"

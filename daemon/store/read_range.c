@@ -5,7 +5,7 @@
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/process.h"
 #include "daemon/store/hours.h"
-#include "daemon/store/selection.h"
+#include "daemon/store/row_range.h"
 
 static void fail_with_nothing(struct store *store, const char *what) {
     if (database_ok(store))

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "daemon/store/selection.h"
+#include "daemon/store/row_range.h"
 
 enum { SUM_VALUE, SUM_COLLECTIONS = 0, SUM_PAUSE, SUM_ALLOCATED, SUM_HEAP, SUM_COUNT };
 

@@ -1,6 +1,6 @@
 /* Keeping history within its age and size. Each of these works within a transaction. */
-#ifndef DAEMON_STORE_RETENTION_H
-#define DAEMON_STORE_RETENTION_H
+#ifndef DOTPROF_STORE_RETENTION_H
+#define DOTPROF_STORE_RETENTION_H
 
 #include "daemon/store/database.h"
 #include "daemon/store/store_writer.h"

@@ -1,6 +1,6 @@
 /* The stored layout and its versions. Like the rest of database.h's users, these leave a failure in the store. */
-#ifndef DAEMON_STORE_SCHEMA_H
-#define DAEMON_STORE_SCHEMA_H
+#ifndef DOTPROF_STORE_SCHEMA_H
+#define DOTPROF_STORE_SCHEMA_H
 
 #include "daemon/store/database.h"
 

@@ -1,10 +1,10 @@
 /* History: the windows of every process, in STATE_DIR/profiles.db. This header is the reading side.
  * Every call blocks, so the daemon makes them on the thread pool. One thread at a time uses a `struct store`; any
  * number may be open, in any process, beside the one writer. All times are Unix nanoseconds. */
-#ifndef DAEMON_STORE_STORE_H
-#define DAEMON_STORE_STORE_H
+#ifndef DOTPROF_STORE_STORE_H
+#define DOTPROF_STORE_STORE_H
 
-#include "daemon/profile/pprof.h"
+#include "daemon/format/pprof.h"
 #include "daemon/profile/profile.h"
 
 struct gc_summary;

@@ -1,8 +1,8 @@
 /* The daemon's end of history. It lives on the loop and does all encoding and I/O on the thread pool, one job at a
  * time: storing windows in order, merging past hours, and retention. What cannot be stored now (a full disk) waits in
  * a bounded queue and is tried again. It logs each change of its health. */
-#ifndef DAEMON_STORE_STORE_WRITER_H
-#define DAEMON_STORE_STORE_WRITER_H
+#ifndef DOTPROF_STORE_STORE_WRITER_H
+#define DOTPROF_STORE_STORE_WRITER_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* Address to name for one process: managed methods from the runtime's events, everything else from its memory map.
- * Used on the loop only. It does no I/O: attach/native_loader.h supplies the map and the libraries' symbols. */
+ * Used on the loop only. It does no I/O: native_loader.h supplies the map and the libraries' symbols. */
 #ifndef DOTPROF_SYMBOLS_SYMBOLS_H
 #define DOTPROF_SYMBOLS_SYMBOLS_H
 

@@ -1,6 +1,6 @@
 /* A build tool that writes the tables of commands and settings as a man page, bash completion and Markdown. */
-#ifndef DOTPROF_SCRIPTS_REFERENCE_H
-#define DOTPROF_SCRIPTS_REFERENCE_H
+#ifndef DOTPROF_SCRIPTS_REFERENCE_REFERENCE_H
+#define DOTPROF_SCRIPTS_REFERENCE_REFERENCE_H
 
 #include "daemon/cli/help.h"
 

@@ -16,7 +16,7 @@ from bench_overhead import BETWEEN_BURSTS, DEFAULT_TYPES, SMALL_COST_PAIRS, seco
 from harness import App, Lab, Process, newest_runtime, wait_until
 from harness.paths import CACHE
 from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
-from shop import Shop
+from harness.shop import Shop
 
 FOLLOW_SECONDS = 30
 PEER_PAIRS = max(PAIRS // 8, 2)  # dotnet-trace takes seconds to start and stop

@@ -3,8 +3,8 @@
 import json
 import statistics
 
-from browser import browse, large_profile, page_with, record_page
 from harness import Lab, newest_runtime
+from harness.browser import browse, large_profile, page_with, record_page
 
 ROUNDS = 5
 SMALL, LARGE = 10_000, 100_000

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/map.h"
-#include "daemon/cli/trace_file.h"
+#include "daemon/events/trace_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* A stream gives the same events and the same verdict however it is cut, and each event is a line of valid JSON. */
 #include "base/macros.h"
-#include "daemon/cli/events_line.h"
+#include "daemon/events/line.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>

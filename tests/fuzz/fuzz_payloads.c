@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "daemon/cli/command.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/trace_writer.h"
+#include "tests/unit/support/trace_writer.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Any bytes are refused, or give a profile that every format can write and that survives being stored. */
 #include "base/macros.h"
-#include "daemon/profile/format.h"
-#include "daemon/profile/pprof.h"
+#include "daemon/format/format.h"
+#include "daemon/format/pprof.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PROFILE_BYTES (16 * MIB)

@@ -1,7 +1,7 @@
 /* What people type: durations, times, sizes, lists of types and of providers. */
 #include "base/clock.h"
 #include "config/values.h"
-#include "daemon/cli/provider_list.h"
+#include "daemon/session/provider_list.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_duration(const char *text, struct error *err) {

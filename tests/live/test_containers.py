@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from containers import (APP_USER, OTHER_USER, ROOT_USER, Image, child_of, link_or_copy, needs_root, stop_contained,
-                        wait_for_profile, wait_until_running)
+from harness.containers import (APP_USER, OTHER_USER, ROOT_USER, Image, child_of, link_or_copy, needs_root,
+                                stop_contained, wait_for_profile, wait_until_running)
 from harness import ROOT, wait_until
 from harness.compiler import build_app, compile_csharp, write_runtime_config
 

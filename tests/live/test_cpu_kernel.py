@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from containers import APP_USER, Image, as_user, child_of, needs_root
-from cpu_recording import KERNEL, count_samples, record_work, wait_for_cpu
-from harness import App, Lab, Runtime, wait_until
+from harness import HARNESS, App, Lab, Runtime, wait_until
+from harness.containers import APP_USER, Image, as_user, child_of, needs_root
+from harness.cpu_recording import KERNEL, count_samples, record_work, wait_for_cpu
 
-WITHOUT_PERF_EVENTS = [sys.executable, Path(__file__).with_name("refuse_perf_events.py")]
+WITHOUT_PERF_EVENTS = [sys.executable, HARNESS / "refuse_perf_events.py"]
 DEFAULT_RATE = ("--cpu-source", "kernel")
 
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from cpu_recording import KERNEL, NAMELESS_MANAGED, RUNTIME, record_work, wait_for_cpu
 from harness import Folded, wait_until
+from harness.cpu_recording import KERNEL, NAMELESS_MANAGED, RUNTIME, record_work, wait_for_cpu
 from harness.paths import CACHE
 
 SOURCES = pytest.mark.parametrize("source", [KERNEL, RUNTIME], ids=["kernel", "runtime"])

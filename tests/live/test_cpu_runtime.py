@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from cpu_recording import RUNTIME, count_samples, record_work, wait_for_cpu
 from harness import Folded
+from harness.cpu_recording import RUNTIME, count_samples, record_work, wait_for_cpu
 
 WAITS = re.compile(r"Wait|Sleep|Semaphore")
 

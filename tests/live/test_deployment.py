@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from harness import ROOT, wait_until
-from machine import Machine
-from shop import build_shop
+from harness.machine import Machine
+from harness.shop import build_shop
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in namespaces needs root")
 

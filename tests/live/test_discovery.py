@@ -9,9 +9,8 @@ import subprocess
 
 import pytest
 
-import mock_runtime
-from containers import wait_for_profile
-from harness import Folded, find_runtimes, wait_until
+from harness import Folded, find_runtimes, mock_runtime, wait_until
+from harness.containers import wait_for_profile
 
 
 def service(lab, name):

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from harness import Folded, Lab, Recording
+from harness import HARNESS, Folded, Lab, Recording
 
 TYPES = ["cpu", "wall", "alloc", "heap", "exceptions", "locks"]
 ENDINGS = [".pb.gz", ".speedscope.json", ".txt", ".html"]
@@ -35,7 +35,7 @@ def pprof_self(path: Path, *arguments: str) -> dict[str, int]:
 
 
 def speedscope(path: Path) -> list[dict[str, Any]]:
-    script = Path(__file__).with_name("speedscope_totals.js")
+    script = HARNESS / "speedscope_totals.js"
     return json.loads(subprocess.run(["node", script, path], stdout=subprocess.PIPE, check=True).stdout)
 
 

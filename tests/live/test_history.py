@@ -1,4 +1,4 @@
-"""A real daemon's history under faults. Kills and damage are covered at length in tests/unit/test_store_faults.c."""
+"""A real daemon's history under faults. Kills and damage are covered at length in the store's unit tests."""
 
 import errno
 import os

@@ -14,7 +14,7 @@ import pytest
 
 from harness import DOTPROF, ROOT, Folded, wait_until
 from harness.web import fetch, fetch_ok, listening_url
-from wire import Pprof
+from harness.wire import Pprof
 
 THROWN = "throw System.InvalidOperationException"
 HOSTILE = 'a"b\\n\n\x1b[2J caf\u00e9 \u65e5\u672c \U0001F600;</script>}'

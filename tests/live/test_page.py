@@ -15,8 +15,8 @@ from typing import Any
 
 import pytest
 
-from browser import browse
 from harness import Daemon, Lab, Runtime, wait_until
+from harness.browser import browse
 
 TOKEN = "a-token-for-the-page-tests"
 HOSTILE_METHOD = "</script><img src=x onerror=alert(1)>\"'&é漢😀"

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import wait_until
-from receiver import HANG, Receiver
+from harness.receiver import HANG, Receiver
 
 THROWN = "throw System.InvalidOperationException"
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-import mock_runtime
-from harness import DOTPROF, find_runtimes, wait_until
+from harness import DOTPROF, HARNESS, find_runtimes, mock_runtime, wait_until
 from harness.paths import CACHE
 
 EVERYTHING = ("-t", "all", "--cpu-source", "runtime")
@@ -78,7 +77,7 @@ def full_pipe():
 def start_on_blockable_disk(lab, app):
     """Returns a daemon, the file that blocks its disk, and the file that tells of a write that hangs."""
     shim, flag, mark = (lab.folder / name for name in ("blocked_disk.so", "blocked", "hanging"))
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("blocked_disk.c")],
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", shim, HARNESS / "blocked_disk.c"],
                    check=True)
     daemon = lab.start_daemon(*EVERYTHING, "--overhead", "100%", targets=[app.pid],
                               env={"LD_PRELOAD": str(shim), "BLOCKED_DISK": str(flag), "BLOCKED_DISK_MARK": str(mark),

@@ -9,9 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-import mock_runtime
-from containers import needs_root, wait_for_profile
-from harness import DOTPROF, wait_until
+from harness import DOTPROF, mock_runtime, wait_until
+from harness.containers import needs_root, wait_for_profile
 
 STOP_SECONDS = 5
 

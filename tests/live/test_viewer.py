@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from browser import browse, large_profile, page_with, profile_of, record_page
 from harness import Lab, Runtime
+from harness.browser import browse, large_profile, page_with, profile_of, record_page
 
 MAIN = "System.Threading.Thread.Start;Shop.Program.Main"
 SHOP = {

@@ -4,7 +4,7 @@ import { frameKind } from "./frames.js";
 /**
  * @typedef {import("./frames.js").Frame} Frame
  *
- * @typedef {object} Profile as daemon/profile/viewer_data.c writes it
+ * @typedef {object} Profile as daemon/format/viewer_data.c writes it
  * @property {string} type
  * @property {string} unit of the values
  * @property {string} count_unit what the counts count

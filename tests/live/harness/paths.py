@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
+HARNESS = Path(__file__).resolve().parent
 BUILD = ROOT / "build"
 DOTPROF = ROOT / os.environ.get("DOTPROF", "build/dotprof")
 SHARED_TRACES = ROOT.parent / "shared" / "traces"

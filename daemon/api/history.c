@@ -1,0 +1,74 @@
+#include "daemon/api/history.h"
+
+#include "base/macros.h"
+#include "daemon/api/history_query.h"
+
+#include <microhttpd.h>
+#include <stdlib.h>
+
+struct history_job {
+    const char *state_dir;
+    history_answer_fn *answer;
+    struct history_query query;
+};
+
+static void run_job(void *context, struct http_reply *reply) {
+    const struct history_job *job = context;
+    struct error err;
+    struct store *store = NULL;
+    int result = store_open_reader(job->state_dir, &store, &err);
+    if (result == 0) {
+        result = job->answer(store, &job->query, reply, &err);
+        store_close(store);
+    }
+    if (result < 0)
+        http_reply_error(reply, result == -ENOENT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR, "%s",
+                         err.text);
+}
+
+static void refuse(struct http_request *request, unsigned status, const char *reason) {
+    struct http_reply reply = {0};
+    http_reply_error(&reply, status, "%s", reason);
+    http_send(request, &reply);
+}
+
+static void start_job(struct http_request *request, const char *state_dir, history_answer_fn *answer, bool has_query) {
+    struct history_job *job = calloc(1, sizeof *job);
+    if (job == NULL) {
+        refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+        return;
+    }
+    job->state_dir = state_dir;
+    job->answer = answer;
+    struct error err;
+    if (has_query && history_query_parse(&job->query, request, &err) < 0) {
+        free(job);
+        refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
+        return;
+    }
+    http_defer(request, run_job, job, free);
+}
+
+static void handle_services(struct http_request *request, void *state_dir) {
+    start_job(request, state_dir, history_answer_services, false);
+}
+
+static void handle_timeline(struct http_request *request, void *state_dir) {
+    start_job(request, state_dir, history_answer_timeline, true);
+}
+
+static void handle_profile(struct http_request *request, void *state_dir) {
+    start_job(request, state_dir, history_answer_profile, true);
+}
+
+int history_add_routes(struct server *server, const char *state_dir, struct error *err) {
+    const struct http_route routes[] = {
+        {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)state_dir},
+        {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)state_dir},
+        {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)state_dir},
+    };
+    int result = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(routes) && result == 0; i++)
+        result = server_add_route(server, &routes[i], err);
+    return result;
+}

@@ -1,0 +1,82 @@
+#include "daemon/api/history_query.h"
+
+#include "base/clock.h"
+#include "config/values.h"
+
+#include <string.h>
+
+enum { DEFAULT_POINTS = 300, MAX_POINTS = 10000 };
+#define DEFAULT_SPAN NS_PER_HOUR
+
+/* An absent parameter leaves `time` as it is. */
+static int parse_time(const struct http_request *request, const char *name, int64_t now, int64_t *time,
+                      struct error *err) {
+    const char *text = http_query(request, name);
+    if (text != NULL && value_parse_when(text, now, time, err) < 0)
+        return error_prefix(err, "%s", name);
+    if (*time < 0)
+        return error_set(err, -EINVAL, "%s lies before 1970", name);
+    return 0;
+}
+
+/* `range->until_ns` comes in as the default. */
+static int parse_range(const struct http_request *request, const char *since_name, const char *until_name, int64_t now,
+                       struct store_range *range, struct error *err) {
+    if (parse_time(request, until_name, now, &range->until_ns, err) < 0)
+        return err->code;
+    range->since_ns = range->until_ns > DEFAULT_SPAN ? range->until_ns - DEFAULT_SPAN : 0;
+    if (parse_time(request, since_name, now, &range->since_ns, err) < 0)
+        return err->code;
+    if (range->since_ns >= range->until_ns)
+        return error_set(err, -EINVAL, "%s must be earlier than %s", since_name, until_name);
+    return 0;
+}
+
+static int parse_ranges(struct history_query *query, const struct http_request *request, struct error *err) {
+    const char *service = http_query(request, "service");
+    if (service == NULL || *service == '\0' || strlen(service) >= sizeof query->service)
+        return error_set(err, -EINVAL, "service must be one of the names that /api/history/services lists");
+    memcpy(query->service, service, strlen(service) + 1);
+
+    int64_t now = clock_unix();
+    query->range = (struct store_range){.service = query->service, .until_ns = now};
+    if (parse_range(request, "since", "until", now, &query->range, err) < 0)
+        return err->code;
+    query->has_base = http_query(request, "base_since") != NULL;
+    if (!query->has_base && http_query(request, "base_until") != NULL)
+        return error_set(err, -EINVAL, "base_until needs base_since");
+    query->base = (struct store_range){.service = query->service, .until_ns = query->range.since_ns};
+    return query->has_base ? parse_range(request, "base_since", "base_until", now, &query->base, err) : 0;
+}
+
+static int parse_output(struct history_query *query, const struct http_request *request, struct error *err) {
+    const char *type = http_query(request, "type");
+    if (type != NULL && !profile_type_find(type, &query->type))
+        return error_set(err, -EINVAL, "type: '%s' is none of cpu, wall, alloc, heap, exceptions and locks", type);
+    const char *count = http_query(request, "count");
+    if (count != NULL && value_parse_bool(count, &query->by_count, err) < 0)
+        return error_prefix(err, "count");
+    const char *format = http_query(request, "format");
+    query->format = profile_format_named(format == NULL ? "pprof" : format);
+    if (format != NULL && query->format == NULL && strcmp(format, "viewer") != 0)
+        return error_set(err, -EINVAL, "format: '%s' is none of pprof, html, speedscope, folded and text", format);
+    return 0;
+}
+
+static int parse_points(struct history_query *query, const struct http_request *request, struct error *err) {
+    const char *text = http_query(request, "points");
+    uint64_t points = DEFAULT_POINTS;
+    if (text != NULL && value_parse_count(text, &points, err) < 0)
+        return error_prefix(err, "points");
+    if (points < 1 || points > MAX_POINTS)
+        return error_set(err, -EINVAL, "points must be from 1 to %d", MAX_POINTS);
+    query->points = points;
+    return 0;
+}
+
+int history_query_parse(struct history_query *query, const struct http_request *request, struct error *err) {
+    *query = (struct history_query){.type = PROFILE_CPU};
+    if (parse_ranges(query, request, err) < 0 || parse_output(query, request, err) < 0)
+        return err->code;
+    return parse_points(query, request, err);
+}

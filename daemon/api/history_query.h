@@ -1,0 +1,30 @@
+/* A request for history as a plain value, and the answers to it. The answers block. */
+#ifndef DOTPROF_API_HISTORY_QUERY_H
+#define DOTPROF_API_HISTORY_QUERY_H
+
+#include "daemon/format/format.h"
+#include "daemon/http/routes.h"
+#include "daemon/profile/process.h"
+#include "daemon/store/store.h"
+
+/* What a request leaves out has its default. The ranges point at `service`, so a query must not be moved. */
+struct history_query {
+    char service[sizeof((struct process_identity *)NULL)->service];
+    struct store_range range;
+    struct store_range base;
+    bool has_base;
+    enum profile_type type;
+    const struct profile_format *format; /* NULL for the viewer's own JSON */
+    bool by_count;
+    size_t points;
+};
+
+/* Returns 0, or -EINVAL with the parameter's name in the error. */
+int history_query_parse(struct history_query *query, const struct http_request *request, struct error *err);
+
+/* Each fills `reply` and returns 0, or returns -ENOENT where there is no such history, or another -errno. */
+typedef int history_answer_fn(struct store *store, const struct history_query *query, struct http_reply *reply,
+                              struct error *err);
+history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile;
+
+#endif

@@ -1,0 +1,182 @@
+/* /debug/pprof/: the paths that Go's tools, Alloy and Parca ask for. */
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/macros.h"
+#include "daemon/api/api.h"
+#include "daemon/api/process_choice.h"
+#include "daemon/format/pprof.h"
+#include "daemon/profile/merge.h"
+#include "daemon/profile/window_result.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PREFIX "/debug/pprof"
+#define DEFAULT_DURATION (30 * NS_PER_SECOND)
+#define SNAPSHOT_DURATION NS_PER_MS
+/* A scraper that has not come back by then is taken to have gone. */
+#define DELTA_LIFETIME (10 * NS_PER_MINUTE)
+
+/* What a path gives without ?seconds=. */
+enum timing { TIMING_DEFAULT, TIMING_SNAPSHOT, TIMING_SINCE_LAST, TIMING_REFUSED };
+
+static const struct pprof_path {
+    const char *name;
+    enum profile_type type;
+    enum timing timing;
+    const char *description;
+} paths[] = {
+    {"profile", PROFILE_CPU, TIMING_DEFAULT, "CPU time of the next ?seconds= (30)"},
+    {"wall", PROFILE_WALL, TIMING_DEFAULT, "wall-clock time of the next ?seconds= (30)"},
+    {"exceptions", PROFILE_EXCEPTIONS, TIMING_DEFAULT, "throws of the next ?seconds= (30)"},
+    {"allocs", PROFILE_ALLOC, TIMING_REFUSED, "allocations of the next ?seconds="},
+    {"mutex", PROFILE_LOCKS, TIMING_REFUSED, "lock waits of the next ?seconds="},
+    {"heap", PROFILE_HEAP, TIMING_SNAPSHOT, "live objects now, or after ?seconds="},
+    {"delta_heap", PROFILE_ALLOC, TIMING_SINCE_LAST, "allocations since this client last asked"},
+    {"delta_mutex", PROFILE_LOCKS, TIMING_SINCE_LAST, "lock waits since this client last asked"},
+};
+
+static const struct {
+    const char *name;
+    const char *reason;
+} absent_paths[] = {
+    {"block", "waits for locks are all under mutex and delta_mutex"},
+    {"delta_block", "waits for locks are all under mutex and delta_mutex"},
+    {"goroutine", ".NET has no goroutines; wall shows what every thread is doing"},
+    {"cmdline", "command lines can hold secrets, and are never sent"},
+    {"symbol", "the profiles already hold every name"},
+};
+
+static void send_index(struct http_request *request) {
+    struct buffer text = {0};
+    buffer_append_text(&text, "Profiles in pprof format. With several processes, add ?pid= or ?service=.\n\n");
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
+        buffer_printf(&text, PREFIX "/%-12s %s\n", paths[i].name, paths[i].description);
+    struct http_reply reply = {0};
+    http_reply_buffer(&reply, CONTENT_TYPE_TEXT, &text);
+    http_send(request, &reply);
+}
+
+static void send_absence(struct http_request *request, const char *name) {
+    const char *reason = PREFIX "/ lists those that there are";
+    for (size_t i = 0; i < ARRAY_LENGTH(absent_paths); i++)
+        if (strcmp(name, absent_paths[i].name) == 0)
+            reason = absent_paths[i].reason;
+    http_send_error(request, 404, "dotprof has no such profile: %s", reason);
+}
+
+static void reply_with_profile(const struct profile *profile, struct http_reply *reply) {
+    enum profile_type type = profile_get_type(profile);
+    const struct pprof_options options = {.without_duration = profile_type_info(type)->is_level};
+    struct pprof_bytes bytes;
+    struct error err;
+    if (pprof_encode(profile, &options, &bytes, &err) < 0) {
+        http_reply_error(reply, 500, "%s", err.text);
+        return;
+    }
+    *reply = (struct http_reply){.content_type = CONTENT_TYPE_BINARY, .body = bytes.data, .size = bytes.size};
+    snprintf(reply->download_name, sizeof reply->download_name, "%s.pb.gz", profile_type_info(type)->name);
+}
+
+static int merge_results(const struct slice_results *results, struct profile *merged, struct error *err) {
+    size_t missing = results->missing;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct profile *profile = results->items[i]->profiles[profile_get_type(merged)];
+        if (profile == NULL)
+            missing++;
+        else if (profile_merge(merged, profile, err) < 0)
+            return err->code;
+    }
+    return missing > 0 ? profile_add_note(merged, "A process gave no profile of this type, and is missing.", err) : 0;
+}
+
+static void encode_pprof(const struct slice_results *results, struct http_reply *reply) {
+    enum profile_type type = (enum profile_type)__builtin_ctz(results->types);
+    if (results->count == 1 && results->missing == 0 && results->items[0]->profiles[type] != NULL) {
+        reply_with_profile(results->items[0]->profiles[type], reply);
+        return;
+    }
+    struct error err;
+    struct profile *merged = profile_new(type, results->merge_limit_bytes);
+    if ((merged == NULL ? error_out_of_memory(&err) : merge_results(results, merged, &err)) < 0)
+        http_reply_error(reply, 500, "%s", err.text);
+    else
+        reply_with_profile(merged, reply);
+    profile_free(merged);
+}
+
+/* A client's first request for a delta has no interval behind it, and scrapers take an empty body for an error. */
+static int send_empty_profile(struct http_request *request, enum profile_type type, struct error *err) {
+    struct profile *profile = profile_new(type, MIB);
+    if (profile == NULL)
+        return error_out_of_memory(err);
+    profile_edit_info(profile)->start_ns = clock_unix();
+    int code = profile_add_note(profile, "This is the first request of its kind; the next holds the time since.", err);
+    if (code == 0) {
+        struct http_reply reply = {0};
+        reply_with_profile(profile, &reply);
+        http_send(request, &reply);
+    }
+    profile_free(profile);
+    return code;
+}
+
+static int start_delta(struct api *api, struct http_request *request, const struct pprof_path *path,
+                       const struct selector *selector, struct slice_order *order, struct error *err) {
+    const char *client = http_query(request, "client");
+    bool whole_service = selector->service != NULL && selector->pid == 0 && !selector->has_instance;
+    const struct selected *first = &order->processes->items[0];
+    snprintf(order->key, sizeof order->key, "%s\n%s\n%s\n%.64s", path->name, http_peer(request),
+             whole_service ? first->service : instance_text(first->instance).text, client != NULL ? client : "");
+    order->duration_ns = MIN(DELTA_LIFETIME, api->slices.max_duration_ns);
+    int code = slices_roll(&api->slices, request, order, err);
+    return code == 0 ? send_empty_profile(request, path->type, err) : MIN(code, 0);
+}
+
+static int choose_duration(const struct api *api, const struct http_request *request, const struct pprof_path *path,
+                           int64_t *duration_ns, struct error *err) {
+    *duration_ns = path->timing == TIMING_DEFAULT    ? MIN(DEFAULT_DURATION, api->slices.max_duration_ns)
+                   : path->timing == TIMING_SNAPSHOT ? SNAPSHOT_DURATION
+                                                     : 0;
+    if (slices_parse_duration(&api->slices, request, duration_ns, err) < 0)
+        return err->code;
+    if (*duration_ns == 0 && path->timing == TIMING_REFUSED)
+        return error_set(err, -EINVAL,
+                         "without ?seconds=, Go's %s holds running totals, and dotprof keeps none; add ?seconds=N for "
+                         "the next N seconds, or ask for " PREFIX "/%s, which holds the time since the last request",
+                         path->name, path->type == PROFILE_ALLOC ? "delta_heap" : "delta_mutex");
+    return 0;
+}
+
+static int start_profile(struct api *api, struct http_request *request, const struct pprof_path *path,
+                         struct error *err) {
+    struct selector selector;
+    struct selection selection = {0};
+    struct slice_order order = {.processes = &selection, .types = PROFILE_BIT(path->type), .encode = encode_pprof};
+    if (choose_duration(api, request, path, &order.duration_ns, err) < 0 || selector_parse(request, &selector, err) < 0)
+        return err->code;
+    int code = selection_find(&api->backend, &selector, SELECT_SERVICE, &selection, err);
+    if (code == 0)
+        code = order.duration_ns > 0 ? slices_start(&api->slices, request, &order, err)
+                                     : start_delta(api, request, path, &selector, &order, err);
+    free(selection.items);
+    return code;
+}
+
+void api_handle_pprof(struct http_request *request, void *context) {
+    const char *name = http_path(request) + strlen(PREFIX);
+    if (name[0] == '\0' || strcmp(name, "/") == 0) {
+        send_index(request);
+        return;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+        if (name[0] == '/' && strcmp(name + 1, paths[i].name) == 0) {
+            struct error err;
+            if (start_profile(context, request, &paths[i], &err) < 0)
+                http_send_failure(request, &err);
+            return;
+        }
+    }
+    send_absence(request, name + 1);
+}

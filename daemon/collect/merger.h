@@ -1,0 +1,45 @@
+/* Merges the sources of one process in time order, in bounded memory. Order matters because the addresses of code
+ * and of objects are both reused. It does no I/O and reads no clock. */
+#ifndef DOTPROF_COLLECT_MERGER_H
+#define DOTPROF_COLLECT_MERGER_H
+
+#include "daemon/collect/event.h"
+
+/* Belongs to whoever adds it, who sets the first two; the other fields are the timeline's. */
+struct timeline_source {
+    int64_t settled_ns; /* a promise that no event older than this is still to come */
+    bool lends_stacks;  /* a promise that a stack outlasts its event's delivery, so that it need not be copied */
+    uint32_t id;        /* from 1, and never used again */
+    size_t queued;      /* events not yet delivered */
+    struct timeline_record *last;
+    struct timeline_source *next;
+};
+
+/* Borrows the event. It must not call back into the timeline. */
+typedef void timeline_deliver(void *context, const struct event *event);
+
+/* Past `limit_bytes` of waiting events, the oldest are delivered early. NULL if out of memory. */
+struct timeline *timeline_new(size_t limit_bytes, timeline_deliver *deliver, void *context);
+
+/* Drops what is queued. Remove every source first. */
+void timeline_free(struct timeline *timeline);
+
+void timeline_add_source(struct timeline *timeline, struct timeline_source *source, int64_t settled_ns);
+
+/* Any events that the source still has queued are delivered first, with all that are older. */
+void timeline_remove_source(struct timeline *timeline, struct timeline_source *source);
+
+/* Copies the event with its payload, stack and activity ids; the metadata must outlive its delivery. `source` may be
+ * NULL for an event of the present moment. It cannot fail: without memory, everything is delivered at once. */
+void timeline_push(struct timeline *timeline, struct timeline_source *source, const struct event *event);
+
+/* Delivers what every source has settled, but nothing newer than `now_ns`. Returns the time reached. */
+int64_t timeline_advance(struct timeline *timeline, int64_t now_ns);
+
+/* Delivers everything. */
+void timeline_flush(struct timeline *timeline);
+
+bool timeline_is_empty(const struct timeline *timeline);
+size_t timeline_bytes(const struct timeline *timeline);
+
+#endif

@@ -1,0 +1,56 @@
+/* Finds .NET processes as they start and end: in /proc, in shared socket folders, and on a diagnostic port.
+ * Lives on the loop and scans on the thread pool. A process that several of these show is reported once. */
+#ifndef DOTPROF_DISCOVER_DISCOVERY_H
+#define DOTPROF_DISCOVER_DISCOVERY_H
+
+#include <uv.h>
+
+#include "config/settings.h"
+#include "daemon/discover/candidate.h"
+
+/* A .NET process that passes the rules, as far as we can tell, and that we cannot talk to. */
+struct unreachable {
+    uint64_t id; /* from the same series as a candidate's */
+    pid_t pid;   /* under our /proc, or else its own */
+    struct candidate_names names;
+    struct error reason; /* cause and remedy */
+};
+
+/* None is called from inside a discovery_* call. All but on_found may be NULL. Each may call discovery_close. */
+struct discovery_listener {
+    /* The candidate is borrowed until this returns. */
+    void (*on_found)(void *context, const struct candidate *candidate);
+    /* Again only if the reason changes. Discovery keeps trying, with back-off; on_gone comes before any on_found. */
+    void (*on_unreachable)(void *context, const struct unreachable *process);
+    /* What was found or unreachable has ended, or new rules exclude it. Its streams may still hold events. */
+    void (*on_gone)(void *context, uint64_t id);
+    /* Once, when all that the first scan saw has been found or is unreachable. */
+    void (*on_settled)(void *context);
+    void *context;
+};
+
+struct discovery_options {
+    /* Read: include, exclude, the socket folders, the diagnostic port, the least age and the labels. Copied. */
+    const struct settings *settings;
+    /* Pids and names (see candidate_matches); none means all. With any, include rules and the least age do not apply.
+     * Copied. */
+    const char *const *targets;
+    size_t target_count;
+    /* For commands that look and end: no port, no least age, and less patience with a silent process. */
+    bool survey;
+};
+
+struct discovery;
+
+/* The first scan starts at once. NULL on failure, such as a port that cannot be opened. */
+struct discovery *discovery_start(uv_loop_t *loop, const struct discovery_options *options,
+                                  const struct discovery_listener *listener, struct error *err);
+
+/* New rules, folders and least age hold from the next scan, new labels for processes found later. The port stays. */
+void discovery_configure(struct discovery *discovery, const struct settings *settings);
+
+/* No callback follows. The port closes, so stop sessions first: a runtime found there cannot be reached afterwards.
+ * Accepts NULL. The memory is freed as the loop turns. */
+void discovery_close(struct discovery *discovery);
+
+#endif

@@ -1,0 +1,51 @@
+/* The output formats. A new one is one file with a writer, and one row in format.c. */
+#ifndef DOTPROF_FORMAT_FORMAT_H
+#define DOTPROF_FORMAT_FORMAT_H
+
+#include <stdio.h>
+
+#include "daemon/profile/profile.h"
+
+struct gc_summary;
+struct heap_growth;
+
+/* What one file shows. Everything is borrowed, and all but the profiles is optional. */
+struct profile_set {
+    const char *title; /* the service, process or trace */
+    const struct profile *const *profiles;
+    size_t profile_count; /* each is of another type */
+    /* For each profile the one to compare it with, unscaled; NULL where there is none. */
+    const struct profile *const *bases;
+    const struct gc_summary *collections;
+    struct time_covered collections_time; /* if all zero, that of the longest profile */
+    const struct heap_growth *heap_growth;
+    bool by_count;
+};
+
+enum { PROFILE_TITLE_SIZE = 256 };
+
+/* The title as text that is safe to print, or else the first profile's service. Returns `title`. */
+const char *profile_set_title(const struct profile_set *set, char title[PROFILE_TITLE_SIZE]);
+
+struct profile_format {
+    const char *name;       /* "pprof", "folded", "speedscope", "html" or "text" */
+    const char *endings[3]; /* of a file's name, the usual one first; NULL after the last */
+    const char *media_type;
+    bool holds_several; /* otherwise the writer takes exactly one profile */
+    bool compares;      /* otherwise the writer ignores `bases` */
+    /* Returns 0 or -errno. A failed write is left in the stream's error flag, for whoever closes it. */
+    int (*write)(FILE *out, const struct profile_set *set, struct error *err);
+};
+
+/* Each gives NULL if there is no such format. */
+const struct profile_format *profile_format_at(size_t index);
+const struct profile_format *profile_format_named(const char *name);
+/* By the path's ending, in any letter case. If `ending` is not NULL, it is pointed at that ending within `path`. */
+const struct profile_format *profile_format_of_path(const char *path, const char **ending);
+
+int folded_write(FILE *out, const struct profile_set *set, struct error *err);
+int pprof_write(FILE *out, const struct profile_set *set, struct error *err);
+int speedscope_write(FILE *out, const struct profile_set *set, struct error *err);
+int table_write(FILE *out, const struct profile_set *set, struct error *err);
+
+#endif

@@ -1,0 +1,85 @@
+#include "daemon/format/pprof_facts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+/* A fact is this, a name and one or two values, parted by tabs, which clean text never holds. */
+#define FACT_PREFIX "#dotprof\t"
+
+/* The 64-bit fields of struct profile_info that are left out when 0. */
+static const struct {
+    const char *name;
+    size_t offset;
+} NUMBERS[] = {
+    {"gap_ns", offsetof(struct profile_info, gap_ns)},
+    {"followed_ns", offsetof(struct profile_info, followed_ns)},
+    {"events_lost", offsetof(struct profile_info, events_lost)},
+    {"stacks_overflowed", offsetof(struct profile_info, stacks_overflowed)},
+    {"unattributed_bytes", offsetof(struct profile_info, unattributed_bytes)},
+};
+
+static void write_for_people(const struct profile *profile, const char *source, struct buffer *comments) {
+    if (source[0] != '\0')
+        buffer_printf(comments, "Source: %s%c", source, '\0');
+    struct profile_warnings warnings;
+    profile_get_warnings(profile, &warnings);
+    for (size_t i = 0; i < warnings.count; i++)
+        buffer_printf(comments, "Warning: %s%c", warnings.text[i], '\0');
+}
+
+void pprof_facts_write(const struct profile *profile, struct buffer *comments) {
+    const struct profile_info *info = profile_get_info(profile);
+    write_for_people(profile, info->source, comments);
+    for (size_t i = 0; i < ARRAY_LENGTH(NUMBERS); i++) {
+        int64_t number;
+        memcpy(&number, (const char *)info + NUMBERS[i].offset, sizeof number);
+        if (number != 0)
+            buffer_printf(comments, FACT_PREFIX "%s\t%" PRId64 "%c", NUMBERS[i].name, number, '\0');
+    }
+    if (info->in_bursts)
+        buffer_printf(comments, FACT_PREFIX "observed_ns\t%" PRId64 "%c", info->observed_ns, '\0');
+    if (info->source[0] != '\0')
+        buffer_printf(comments, FACT_PREFIX "source\t%s%c", info->source, '\0');
+    for (size_t i = 0; i < profile_label_count(profile); i++) {
+        struct profile_label label = profile_label_at(profile, i);
+        buffer_printf(comments, FACT_PREFIX "label\t%s\t%s%c", label.key, label.value, '\0');
+    }
+    for (size_t i = 0; i < profile_note_count(profile); i++)
+        buffer_printf(comments, FACT_PREFIX "note\t%s%c", profile_note_at(profile, i), '\0');
+}
+
+static void read_number(struct profile_info *info, const char *name, const char *text) {
+    int64_t number = strtoll(text, NULL, 10);
+    number = MAX(number, 0);
+    if (strcmp(name, "observed_ns") == 0) {
+        info->in_bursts = true;
+        info->observed_ns = number;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(NUMBERS); i++)
+        if (strcmp(name, NUMBERS[i].name) == 0)
+            memcpy((char *)info + NUMBERS[i].offset, &number, sizeof number);
+}
+
+int pprof_facts_read(struct profile *profile, char *comment, struct error *err) {
+    if (!text_starts_with(comment, FACT_PREFIX))
+        return 0;
+    char *rest = comment + strlen(FACT_PREFIX);
+    const char *name = strsep(&rest, "\t");
+    const char *value = strsep(&rest, "\t");
+    if (value == NULL)
+        return 0;
+    if (strcmp(name, "label") == 0)
+        return profile_set_label(profile, value, rest, err);
+    if (strcmp(name, "note") == 0)
+        return profile_add_note(profile, value, err);
+    if (strcmp(name, "source") == 0)
+        text_copy(profile_edit_info(profile)->source, PROFILE_SOURCE_SIZE, value);
+    else
+        read_number(profile_edit_info(profile), name, value);
+    return 0;
+}

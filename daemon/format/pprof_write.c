@@ -1,0 +1,309 @@
+/* Writes pprof. History is made of these, so the layout is chosen to compress well: frames are sorted by name and
+ * stacks by their frames, which puts what is alike side by side. */
+#include <pb_encode.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/macros.h"
+#include "daemon/format/format.h"
+#include "daemon/format/gzip.h"
+#include "daemon/format/pprof.h"
+#include "daemon/format/pprof_facts.h"
+#include "daemon/format/profile.pb.h"
+
+enum { MAPPING_ID = 1, VARINT_MAX_BYTES = 10 };
+
+struct used_frame {
+    uint32_t frame;
+    int64_t module_string;
+    int64_t activity_string; /* 0 unless the frame names an activity */
+};
+
+struct writer {
+    const struct profile *profile;
+    const struct pprof_type_names *names;
+    struct profile_stack *stacks;
+    size_t stack_count;
+    /* A frame's location, its function and its name's string all have the id `index in used + 1`. */
+    struct used_frame *used;
+    uint32_t used_count;
+    uint32_t *ids;         /* by frame; 0 if unused */
+    struct buffer strings; /* each with its NUL */
+    int64_t string_count;
+    int64_t activity_key;
+    int64_t first_comment;
+    pprof_ValueType sample_types[2];
+    size_t sample_type_count;
+    pprof_Mapping mapping;
+};
+
+static int64_t add_text(struct writer *writer, const char *text, size_t length) {
+    buffer_append(&writer->strings, text, length);
+    buffer_append(&writer->strings, "", 1);
+    return writer->string_count++;
+}
+
+static int64_t add_string(struct writer *writer, const char *text) {
+    return add_text(writer, text, strlen(text));
+}
+
+static int compare_frames(const void *left, const void *right, void *profile) {
+    uint32_t a = ((const struct used_frame *)left)->frame;
+    uint32_t b = ((const struct used_frame *)right)->frame;
+    int order = strcmp(profile_frame_module(profile, a), profile_frame_module(profile, b));
+    return order != 0 ? order : strcmp(profile_frame_name(profile, a), profile_frame_name(profile, b));
+}
+
+static int compare_stacks(const void *left, const void *right) {
+    const struct profile_stack *a = left;
+    const struct profile_stack *b = right;
+    for (size_t up = 1; up <= MIN(a->depth, b->depth); up++)
+        if (a->frames[a->depth - up] != b->frames[b->depth - up])
+            return a->frames[a->depth - up] < b->frames[b->depth - up] ? -1 : 1;
+    return (a->depth > b->depth) - (a->depth < b->depth);
+}
+
+static void choose_stacks_and_frames(struct writer *writer, size_t first_stack) {
+    for (size_t i = 0; i < writer->stack_count; i++) {
+        struct profile_stack stack = writer->stacks[i] = profile_stack_at(writer->profile, first_stack + i);
+        for (size_t level = 0; level < stack.depth; level++)
+            writer->ids[stack.frames[level]] = 1;
+    }
+    qsort(writer->stacks, writer->stack_count, sizeof *writer->stacks, compare_stacks);
+    for (uint32_t frame = 0; frame < profile_frame_count(writer->profile); frame++)
+        if (writer->ids[frame] != 0)
+            writer->used[writer->used_count++].frame = frame;
+    qsort_r(writer->used, writer->used_count, sizeof *writer->used, compare_frames, (void *)writer->profile);
+}
+
+static int64_t add_activity(struct writer *writer, const char *name) {
+    if (writer->activity_key == 0)
+        writer->activity_key = add_string(writer, "activity");
+    size_t length = strlen(name);
+    bool bracketed = length > 2 && name[0] == '[' && name[length - 1] == ']';
+    return bracketed ? add_text(writer, name + 1, length - 2) : add_string(writer, name);
+}
+
+static void add_frame_strings(struct writer *writer) {
+    add_string(writer, "");
+    for (uint32_t i = 0; i < writer->used_count; i++) {
+        uint32_t frame = writer->used[i].frame;
+        writer->ids[frame] = (uint32_t)add_string(writer, profile_frame_name(writer->profile, frame));
+    }
+    const char *last_module = "";
+    int64_t last_string = 0;
+    for (struct used_frame *used = writer->used; used < writer->used + writer->used_count; used++) {
+        const char *module = profile_frame_module(writer->profile, used->frame);
+        if (strcmp(module, last_module) != 0)
+            last_string = add_string(writer, last_module = module);
+        used->module_string = last_string;
+        if (strcmp(module, PROFILE_MODULE_ACTIVITY) == 0)
+            used->activity_string = add_activity(writer, profile_frame_name(writer->profile, used->frame));
+    }
+}
+
+static pprof_ValueType add_value_type(struct writer *writer, const char *type, const char *unit) {
+    int64_t type_string = add_string(writer, type);
+    return (pprof_ValueType){type_string, add_string(writer, unit)};
+}
+
+/* They are the last strings. */
+static void add_comments(struct writer *writer) {
+    size_t start = writer->strings.size;
+    writer->first_comment = writer->string_count;
+    pprof_facts_write(writer->profile, &writer->strings);
+    for (size_t i = start; i < writer->strings.size; i++)
+        writer->string_count += writer->strings.bytes[i] == '\0';
+}
+
+/* A packed list, encoded beforehand: nanopb runs a submessage's callbacks twice, once to learn its size. */
+struct packed {
+    uint8_t *bytes;
+    size_t size;
+};
+
+static void pack(struct packed *list, uint64_t number) {
+    size_t size = list->size;
+    for (; number >= 0x80; number >>= 7)
+        list->bytes[size++] = (uint8_t)(number | 0x80);
+    list->bytes[size] = (uint8_t)number;
+    list->size = size + 1;
+}
+
+static bool put_packed(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct packed *list = *argument;
+    return pb_encode_tag(stream, PB_WT_STRING, field->tag) && pb_encode_string(stream, list->bytes, list->size);
+}
+
+static bool put_message(pb_ostream_t *stream, const pb_field_t *field, const void *message) {
+    return pb_encode_tag_for_field(stream, field) && pb_encode_submessage(stream, field->submsg_desc, message);
+}
+
+static bool put_one(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    return put_message(stream, field, *argument);
+}
+
+static bool put_sample_types(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    bool ok = true;
+    for (size_t i = 0; ok && i < writer->sample_type_count; i++)
+        ok = put_message(stream, field, &writer->sample_types[i]);
+    return ok;
+}
+
+static int64_t activity_of(const struct writer *writer, const struct profile_stack *stack) {
+    int64_t activity = 0;
+    for (size_t level = stack->depth; writer->activity_key != 0 && activity == 0 && level-- > 0;)
+        activity = writer->used[writer->ids[stack->frames[level]] - 1].activity_string;
+    return activity;
+}
+
+static bool put_sample(pb_ostream_t *stream, const pb_field_t *field, const struct writer *writer,
+                       const struct profile_stack *stack) {
+    uint8_t location_bytes[PROFILE_MAX_DEPTH * VARINT_MAX_BYTES / 2];
+    uint8_t value_bytes[2 * VARINT_MAX_BYTES];
+    struct packed locations = {location_bytes, 0};
+    struct packed values = {value_bytes, 0};
+    for (size_t level = 0; level < stack->depth; level++)
+        pack(&locations, writer->ids[stack->frames[level]]);
+    if (writer->names->count != NULL)
+        pack(&values, (uint64_t)stack->count);
+    pack(&values, (uint64_t)stack->value);
+    pprof_Label label = {writer->activity_key, activity_of(writer, stack)};
+    pprof_Sample sample = {.location_id = {.funcs.encode = put_packed, .arg = &locations},
+                           .value = {.funcs.encode = put_packed, .arg = &values},
+                           .label = {.funcs.encode = label.str != 0 ? put_one : NULL, .arg = &label}};
+    return put_message(stream, field, &sample);
+}
+
+static bool put_samples(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    bool ok = true;
+    for (size_t i = 0; ok && i < writer->stack_count; i++)
+        ok = put_sample(stream, field, writer, &writer->stacks[i]);
+    return ok;
+}
+
+static bool put_locations(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    bool ok = true;
+    for (uint64_t id = 1; ok && id <= writer->used_count; id++) {
+        pprof_Line line = {id};
+        ok = put_message(stream, field, &(pprof_Location){id, MAPPING_ID, {.funcs.encode = put_one, .arg = &line}});
+    }
+    return ok;
+}
+
+static bool put_functions(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    bool ok = true;
+    for (uint32_t id = 1; ok && id <= writer->used_count; id++)
+        ok = put_message(stream, field, &(pprof_Function){id, id, writer->used[id - 1].module_string});
+    return ok;
+}
+
+static bool put_strings(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct buffer *strings = &((const struct writer *)*argument)->strings;
+    bool ok = true;
+    for (size_t at = 0; ok && at < strings->size;) {
+        size_t length = strlen((const char *)strings->bytes + at);
+        ok = pb_encode_tag_for_field(stream, field) && pb_encode_string(stream, strings->bytes + at, length);
+        at += length + 1;
+    }
+    return ok;
+}
+
+static bool put_comments(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    bool ok = true;
+    for (int64_t string = writer->first_comment; ok && string < writer->string_count; string++)
+        ok = pb_encode_tag_for_field(stream, field) && pb_encode_varint(stream, (uint64_t)string);
+    return ok;
+}
+
+static pprof_Profile describe(struct writer *writer, const struct pprof_options *options) {
+    const struct profile_info *info = profile_get_info(writer->profile);
+    const struct pprof_type_names *names = writer->names;
+    add_frame_strings(writer);
+    if (names->count != NULL)
+        writer->sample_types[writer->sample_type_count++] = add_value_type(writer, names->count, "count");
+    writer->sample_types[writer->sample_type_count++] = add_value_type(writer, names->value, names->value_unit);
+    pprof_ValueType period_type = add_value_type(writer, names->period, names->period_unit);
+    const char *service = profile_get_label(writer->profile, "service");
+    writer->mapping = (pprof_Mapping){MAPPING_ID, add_string(writer, service != NULL ? service : "dotnet"), true, true};
+    add_comments(writer);
+    return (pprof_Profile){
+        .sample_type = {.funcs.encode = put_sample_types, .arg = writer},
+        .sample = {.funcs.encode = put_samples, .arg = writer},
+        .mapping = {.funcs.encode = put_one, .arg = &writer->mapping},
+        .location = {.funcs.encode = put_locations, .arg = writer},
+        .function = {.funcs.encode = put_functions, .arg = writer},
+        .string_table = {.funcs.encode = put_strings, .arg = writer},
+        .time_nanos = info->start_ns,
+        .duration_nanos = options->without_duration ? 0 : info->duration_ns,
+        .has_period_type = true,
+        .period_type = period_type,
+        .period = info->period,
+        .comment = {.funcs.encode = put_comments, .arg = writer},
+        .default_sample_type = writer->sample_types[options->by_count ? 0 : writer->sample_type_count - 1].type,
+    };
+}
+
+static bool append_to_buffer(pb_ostream_t *stream, const pb_byte_t *bytes, size_t size) {
+    struct buffer *buffer = stream->state;
+    buffer_append(buffer, bytes, size);
+    return !buffer->failed;
+}
+
+static bool encode(const struct profile *profile, const struct pprof_options *options, struct buffer *out) {
+    size_t first = options->stack_count > 0 ? MIN(options->first_stack, profile_stack_count(profile)) : 0;
+    size_t left = profile_stack_count(profile) - first;
+    struct writer writer = {.profile = profile,
+                            .names = &profile_type_info(profile_get_type(profile))->pprof,
+                            .stack_count = options->stack_count > 0 ? MIN(options->stack_count, left) : left};
+    writer.stacks = calloc(writer.stack_count + 1, sizeof *writer.stacks);
+    writer.used = calloc(profile_frame_count(profile), sizeof *writer.used);
+    writer.ids = calloc(profile_frame_count(profile), sizeof *writer.ids);
+    bool ok = writer.stacks != NULL && writer.used != NULL && writer.ids != NULL;
+    if (ok) {
+        choose_stacks_and_frames(&writer, first);
+        pprof_Profile message = describe(&writer, options);
+        pb_ostream_t stream = {.callback = append_to_buffer, .state = out, .max_size = SIZE_MAX};
+        ok = !writer.strings.failed && pb_encode(&stream, pprof_Profile_fields, &message);
+    }
+    free(writer.stacks);
+    free(writer.used);
+    free(writer.ids);
+    buffer_free(&writer.strings);
+    return ok;
+}
+
+int pprof_encode(const struct profile *profile, const struct pprof_options *options, struct pprof_bytes *bytes,
+                 struct error *err) {
+    const struct pprof_options defaults = {0};
+    if (options == NULL)
+        options = &defaults;
+    struct buffer plain = {0};
+    struct buffer packed = {0};
+    int rc = encode(profile, options, &plain) ? 0 : error_out_of_memory(err);
+    if (rc == 0 && !options->uncompressed)
+        rc = gzip_pack(plain.bytes, plain.size, &packed, err);
+    if (rc == 0) {
+        struct buffer *result = options->uncompressed ? &plain : &packed;
+        *bytes = (struct pprof_bytes){result->bytes, result->size, plain.size};
+        *result = (struct buffer){0};
+    }
+    buffer_free(&plain);
+    buffer_free(&packed);
+    return rc;
+}
+
+int pprof_write(FILE *out, const struct profile_set *set, struct error *err) {
+    struct pprof_bytes bytes = {0};
+    int rc = pprof_encode(set->profiles[0], &(struct pprof_options){.by_count = set->by_count}, &bytes, err);
+    if (rc == 0)
+        fwrite(bytes.data, 1, bytes.size, out);
+    free(bytes.data);
+    return rc;
+}

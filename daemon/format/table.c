@@ -1,0 +1,141 @@
+/* The text output: for each profile a heading that says what it covers and what to beware of, then its tables. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "daemon/format/table_parts.h"
+#include "daemon/profile/amount.h"
+#include "daemon/profile/diff.h"
+#include "daemon/profile/process.h"
+
+static void put_range(FILE *out, const struct profile *profile) {
+    const struct profile_info *info = profile_get_info(profile);
+    if (info->start_ns > 0 && profile_type_info(profile_get_type(profile))->is_level) {
+        fprintf(out, "as of %s\n", amount_time_text(info->start_ns + info->duration_ns).text);
+        return;
+    }
+    if (info->start_ns > 0) {
+        struct units_text start = amount_time_text(info->start_ns);
+        struct units_text end = amount_time_text(info->start_ns + info->duration_ns);
+        size_t date_length = strlen("2025-03-14 ");
+        bool same_day = strncmp(start.text, end.text, date_length) == 0;
+        fprintf(out, "%s to %s, ", start.text, end.text + (same_day ? date_length : 0));
+    }
+    fputs(units_duration(profile_covered_ns(profile)).text, out);
+    if (info->gap_ns > info->duration_ns / 100)
+        fprintf(out, " with data and %s without", units_duration(info->gap_ns).text);
+    fputc('\n', out);
+}
+
+static void put_total(FILE *out, const struct profile *profile) {
+    const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
+    double value = (double)profile_total_value(profile);
+    fputs(amount_text(value, type->unit).text, out);
+    if (type->unit == UNIT_COUNT)
+        fprintf(out, " %s", type->counted);
+    if (!type->is_level && profile_covered_ns(profile) > 0 && value > 0)
+        fprintf(out, " (%s)", amount_rate_text(value * diff_scale(profile), profile_get_type(profile)).text);
+    if (type->unit != UNIT_COUNT)
+        fprintf(out, " in %s %s", units_count(profile_total_count(profile)).text, type->counted);
+    if (profile_get_info(profile)->unattributed_bytes > 0)
+        fprintf(out, "; %s more was allocated before profiling began",
+                units_bytes(profile_get_info(profile)->unattributed_bytes).text);
+    fputc('\n', out);
+}
+
+static void put_warnings(FILE *out, const char *lead, const struct profile *profile) {
+    struct profile_warnings warnings;
+    profile_get_warnings(profile, &warnings);
+    for (size_t i = 0; i < warnings.count; i++)
+        fprintf(out, "%s%s\n", lead, warnings.text[i]);
+}
+
+static void put_title(FILE *out, const char *title, const struct profile *profile) {
+    const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
+    fprintf(out, "== %s: %s%s%s", type->name, type->title, title[0] != '\0' ? " in " : "", title);
+    const char *pid = profile_get_label(profile, "pid");
+    const char *runtime = profile_get_label(profile, "runtime");
+    if (pid != NULL)
+        fprintf(out, ", pid %s", pid);
+    if (runtime != NULL)
+        fprintf(out, ", .NET %s", runtime);
+    fputc('\n', out);
+}
+
+static void put_heading(FILE *out, const struct profile *profile, const struct profile *base) {
+    fputs("Time:    ", out);
+    put_range(out, profile);
+    fputs("Total:   ", out);
+    put_total(out, profile);
+    if (base != NULL) {
+        fputs("Base:    ", out);
+        put_range(out, base);
+        fputs("         ", out);
+        put_total(out, base);
+    }
+    if (profile_get_info(profile)->source[0] != '\0')
+        fprintf(out, "Source:  %s\n", profile_get_info(profile)->source);
+    put_warnings(out, "Warning: ", profile);
+    if (base != NULL)
+        put_warnings(out, "Warning: in the base: ", base);
+}
+
+static int put_profile(FILE *out, const struct profile_set *set, size_t index, struct error *err) {
+    const struct profile *profile = set->profiles[index];
+    const struct profile *base = set->bases != NULL ? set->bases[index] : NULL;
+    char title[PROFILE_TITLE_SIZE];
+    put_title(out, profile_set_title(set, title), profile);
+    put_heading(out, profile, base);
+    if (base != NULL)
+        return table_write_changes(out, base, profile, set->by_count, err);
+    if (profile_get_type(profile) == PROFILE_HEAP && set->heap_growth != NULL)
+        table_write_growth(out, set->heap_growth);
+    return table_write_methods(out, profile, set->by_count, err);
+}
+
+static void put_heap_sizes(FILE *out, const struct gc_summary *gc) {
+    static const char *const NAMES[GC_GENERATION_COUNT] = {"gen 0", "gen 1", "gen 2", "large", "pinned"};
+    fprintf(out, "Heap:    %s after the last collection (", units_bytes(gc_summary_heap_bytes(gc)).text);
+    for (size_t i = 0; i < GC_GENERATION_COUNT; i++)
+        fprintf(out, "%s%s: %s", i > 0 ? ", " : "", NAMES[i], units_bytes(gc->heap_bytes[i]).text);
+    fputs(")\n", out);
+}
+
+static void put_collections(FILE *out, const struct gc_summary *gc, struct time_covered time) {
+    double count =
+        (double)gc->collections[GC_GEN0] + (double)gc->collections[GC_GEN1] + (double)gc->collections[GC_GEN2];
+    if (count == 0)
+        return;
+    fprintf(out, "\n== Garbage collections\nCount:   %s (gen 0: %s, gen 1: %s, gen 2: %s)\n",
+            amount_text(count, UNIT_COUNT).text, units_count(gc->collections[GC_GEN0]).text,
+            units_count(gc->collections[GC_GEN1]).text, units_count(gc->collections[GC_GEN2]).text);
+    fprintf(out, "Pauses:  %s in all", units_duration(gc->pause_ns).text);
+    if (time.followed_ns > 0)
+        fprintf(out, " (%.2f%% of the time)", 100 * (double)gc->pause_ns / (double)time.followed_ns);
+    fprintf(out, "; the longest %s\n", units_duration(gc->longest_pause_ns).text);
+    if (gc->allocated_bytes > 0 && time.covered_ns > 0)
+        fprintf(out, "Rate:    %s/s allocated\n",
+                amount_text((double)gc->allocated_bytes / clock_seconds(time.covered_ns), UNIT_BYTES).text);
+    if (gc_summary_heap_bytes(gc) > 0)
+        put_heap_sizes(out, gc);
+}
+
+static struct time_covered collections_time(const struct profile_set *set) {
+    if (set->collections_time.covered_ns > 0)
+        return set->collections_time;
+    int64_t longest = 0;
+    for (size_t i = 0; i < set->profile_count; i++)
+        longest = MAX(longest, profile_covered_ns(set->profiles[i]));
+    return (struct time_covered){longest, longest};
+}
+
+int table_write(FILE *out, const struct profile_set *set, struct error *err) {
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < set->profile_count; i++) {
+        fputs(i > 0 ? "\n" : "", out);
+        rc = put_profile(out, set, i, err);
+    }
+    if (rc == 0 && set->collections != NULL)
+        put_collections(out, set->collections, collections_time(set));
+    return rc;
+}

@@ -1,0 +1,140 @@
+/* The tables of one profile: the types allocated or thrown, the methods, and the application's own share of them. */
+#include <string.h>
+
+#include "base/macros.h"
+#include "daemon/format/table_parts.h"
+#include "daemon/profile/amount.h"
+#include "daemon/profile/methods.h"
+
+enum { ACTIVITY_ROWS = 20, TYPE_ROWS = 10, METHOD_ROWS = 20, OWN_ROWS = 10 };
+
+struct layout {
+    FILE *out;
+    const struct profile *profile;
+    bool by_count;
+};
+
+static void put_amount(const struct layout *layout, int64_t amount, int64_t whole) {
+    fprintf(layout->out, "%11s %6.1f%%",
+            amount_text((double)amount, table_unit(layout->profile, layout->by_count)).text,
+            100 * (double)amount / (double)whole);
+}
+
+static void put_rest(const struct layout *layout, const struct method_table *table, size_t shown, const char *noun) {
+    int64_t self = 0;
+    size_t count = 0;
+    for (size_t i = shown; i < table->count && table->rows[i].self > 0; i++, count++)
+        self += table->rows[i].self;
+    if (count == 0)
+        return;
+    put_amount(layout, self, table->total);
+    fprintf(layout->out, "  in %zu more %s%s\n", count, noun, count > 1 ? "s" : "");
+}
+
+static int put_type(const struct layout *layout, const struct method_row *type, int64_t whole, struct error *err) {
+    struct method_table sites;
+    int rc = method_table_of_leaf_sites(layout->profile, type->frame, layout->by_count, &sites, err);
+    if (rc < 0)
+        return rc;
+    put_amount(layout, type->self, whole);
+    fprintf(layout->out, "  %s", type->name);
+    if (sites.count > 0)
+        fprintf(layout->out, "  <- %s (%.0f%%)", sites.rows[0].name,
+                100 * (double)sites.rows[0].self / (double)type->self);
+    fputc('\n', layout->out);
+    method_table_free(&sites);
+    return 0;
+}
+
+static int put_types(const struct layout *layout, struct error *err) {
+    struct method_table types;
+    int rc = method_table_of_types(layout->profile, layout->by_count, &types, err);
+    if (rc == 0 && types.count > 0)
+        fprintf(layout->out, "\n%11s %7s  TYPE  <- THE METHOD THAT CAUSES MOST OF IT\n", "TOTAL", "TOTAL%");
+    for (size_t i = 0; rc == 0 && i < MIN(types.count, TYPE_ROWS); i++)
+        rc = put_type(layout, &types.rows[i], types.total, err);
+    if (rc == 0)
+        put_rest(layout, &types, TYPE_ROWS, "type");
+    method_table_free(&types);
+    return rc;
+}
+
+static void put_header(const struct layout *layout, const char *first, const char *first_percent, const char *names) {
+    fprintf(layout->out, "\n%11s %7s%11s %7s  %s\n", first, first_percent, "TOTAL", "TOTAL%", names);
+}
+
+static void put_method(const struct layout *layout, const struct method_row *row, int64_t whole) {
+    put_amount(layout, row->self, whole);
+    put_amount(layout, row->total, whole);
+    fprintf(layout->out, "  %s\n", row->name);
+}
+
+/* Self time mostly lies in the framework, which says little about what to change. This bills it to the application's
+ * innermost method instead. */
+static int put_own_code(const struct layout *layout, struct error *err) {
+    struct method_table sites;
+    int rc = method_table_of_sites(layout->profile, layout->by_count, &sites, err);
+    size_t shown = 0;
+    for (size_t i = 0; i < sites.count && shown < OWN_ROWS; i++) {
+        if (!profile_frame_is_own(layout->profile, sites.rows[i].frame))
+            continue;
+        if (shown++ == 0)
+            put_header(layout, "OWN", "OWN%", "YOUR METHOD (OWN includes the framework and native code that it calls)");
+        put_method(layout, &sites.rows[i], sites.total);
+    }
+    method_table_free(&sites);
+    return rc;
+}
+
+/* Whether the table of self amounts tells the story: all but a twentieth of self is in the application's methods. */
+static bool is_mostly_own(const struct layout *layout, const struct method_table *methods) {
+    int64_t foreign = 0;
+    for (size_t i = 0; i < methods->count; i++)
+        foreign += profile_frame_is_own(layout->profile, methods->rows[i].frame) ? 0 : methods->rows[i].self;
+    return foreign <= methods->total / 20;
+}
+
+/* With `callers`, the application's methods that have no self fill the spare rows. */
+static void put_methods(const struct layout *layout, const struct method_table *methods, bool callers) {
+    put_header(layout, "SELF", "SELF%", "METHOD");
+    size_t shown = 0;
+    for (size_t i = 0; i < methods->count && shown < METHOD_ROWS; i++) {
+        if (methods->rows[i].self > 0 || (callers && profile_frame_is_own(layout->profile, methods->rows[i].frame))) {
+            put_method(layout, &methods->rows[i], methods->total);
+            shown++;
+        }
+    }
+    put_rest(layout, methods, METHOD_ROWS, "method");
+}
+
+static void put_activities(const struct layout *layout, struct method_table *methods) {
+    method_table_sort(methods, METHODS_BY_TOTAL);
+    size_t shown = 0;
+    for (const struct method_row *row = methods->rows; row < methods->rows + methods->count; row++) {
+        if (strcmp(row->module, PROFILE_MODULE_ACTIVITY) != 0 || shown++ >= ACTIVITY_ROWS)
+            continue;
+        if (shown == 1)
+            fprintf(layout->out, "\n%11s %7s  ACTIVITY\n", "TOTAL", "TOTAL%");
+        put_amount(layout, row->total, methods->total);
+        fprintf(layout->out, "  %s\n", row->name);
+    }
+    if (shown > ACTIVITY_ROWS)
+        fprintf(layout->out, "%19s  and %zu more\n", "", shown - ACTIVITY_ROWS);
+    method_table_sort(methods, METHODS_BY_SELF);
+}
+
+int table_write_methods(FILE *out, const struct profile *profile, bool by_count, struct error *err) {
+    const struct layout layout = {out, profile, by_count};
+    struct method_table methods;
+    int rc = method_table_of_methods(profile, by_count, &methods, err);
+    if (rc == 0 && methods.count > 0) {
+        put_activities(&layout, &methods);
+        rc = put_types(&layout, err);
+        bool mostly_own = is_mostly_own(&layout, &methods);
+        put_methods(&layout, &methods, mostly_own);
+        if (rc == 0 && !mostly_own)
+            rc = put_own_code(&layout, err);
+    }
+    method_table_free(&methods);
+    return rc;
+}

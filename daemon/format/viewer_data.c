@@ -1,0 +1,126 @@
+#include "daemon/format/viewer_data.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "daemon/profile/diff.h"
+#include "daemon/profile/methods.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void viewer_data_write_string(FILE *out, const char *text) {
+    putc_unlocked('"', out);
+    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
+        if (*at < ' ' || *at == '"' || *at == '\\' || *at == '<')
+            fprintf(out, "\\u%04x", *at);
+        else
+            putc_unlocked(*at, out);
+    }
+    putc_unlocked('"', out);
+}
+
+static uint32_t frame_from_root(const struct profile_stack *stack, size_t depth) {
+    return stack->frames[stack->depth - 1 - depth];
+}
+
+static size_t shared_depth(const struct profile_stack *a, const struct profile_stack *b) {
+    size_t depth = 0;
+    while (depth < a->depth && depth < b->depth && frame_from_root(a, depth) == frame_from_root(b, depth))
+        depth++;
+    return depth;
+}
+
+/* The order of a walk through the call tree: a stack comes before those that extend it. */
+static int compare_from_root(const void *left, const void *right) {
+    const struct profile_stack *a = left;
+    const struct profile_stack *b = right;
+    size_t depth = shared_depth(a, b);
+    if (depth == a->depth || depth == b->depth)
+        return (a->depth > b->depth) - (a->depth < b->depth);
+    return frame_from_root(a, depth) < frame_from_root(b, depth) ? -1 : 1;
+}
+
+/* Each stack adds only the calls that the one before it lacks, so shared callers are written once. */
+static int write_nodes(FILE *out, const struct profile *profile, struct error *err) {
+    size_t count = profile_stack_count(profile);
+    struct profile_stack *stacks = calloc(count + 1, sizeof *stacks);
+    if (stacks == NULL)
+        return error_out_of_memory(err);
+    for (size_t i = 0; i < count; i++)
+        stacks[i] = profile_stack_at(profile, i);
+    qsort(stacks, count, sizeof *stacks, compare_from_root);
+
+    fputs(",\"nodes\":[", out);
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_stack *stack = &stacks[i];
+        size_t depth = i == 0 ? 0 : shared_depth(stack, &stacks[i - 1]);
+        for (; depth + 1 < stack->depth; depth++)
+            fprintf(out, "%zu,%" PRIu32 ",0,0,", depth, frame_from_root(stack, depth));
+        fprintf(out, "%zu,%" PRIu32 ",%" PRId64 ",%" PRId64 "%s", depth, stack->frames[0], stack->count, stack->value,
+                i + 1 < count ? "," : "");
+    }
+    fputc(']', out);
+    free(stacks);
+    return 0;
+}
+
+static void write_frames(FILE *out, const struct profile *profile) {
+    fputs(",\"frames\":[", out);
+    for (uint32_t frame = 0; frame < profile_frame_count(profile); frame++) {
+        fputs(frame == 0 ? "[" : ",[", out);
+        viewer_data_write_string(out, profile_frame_name(profile, frame));
+        fputc(',', out);
+        viewer_data_write_string(out, profile_frame_module(profile, frame));
+        fputs(profile_frame_is_own(profile, frame) ? ",true]" : ",false]", out);
+    }
+    fputc(']', out);
+}
+
+static void write_warnings(FILE *out, const struct profile *profile) {
+    struct profile_warnings warnings;
+    profile_get_warnings(profile, &warnings);
+    fputs(",\"warnings\":[", out);
+    for (size_t i = 0; i < warnings.count; i++) {
+        fputs(i == 0 ? "" : ",", out);
+        viewer_data_write_string(out, warnings.text[i]);
+    }
+    fputc(']', out);
+}
+
+static void write_facts(FILE *out, const struct profile *profile) {
+    const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
+    const struct profile_info *info = profile_get_info(profile);
+    const char *unit = type->unit == UNIT_COUNT ? type->counted : type->unit == UNIT_BYTES ? "bytes" : "nanoseconds";
+    int64_t start_ms = info->start_ns / NS_PER_MS;
+    fprintf(out, "\"type\":\"%s\",\"unit\":\"%s\",\"count_unit\":\"%s\",", type->name, unit, type->counted);
+    fprintf(out, "\"unattributed_bytes\":%" PRId64 ",", info->unattributed_bytes);
+    fprintf(out, "\"start_ms\":%" PRId64 ",\"end_ms\":%" PRId64 ",\"source\":", start_ms,
+            start_ms + info->duration_ns / NS_PER_MS);
+    viewer_data_write_string(out, info->source);
+}
+
+static int write_members(FILE *out, const struct profile *profile, struct error *err) {
+    write_facts(out, profile);
+    write_warnings(out, profile);
+    write_frames(out, profile);
+    return write_nodes(out, profile, err);
+}
+
+/* The factor that brings the base to the profile's length. Where either has no length, it is left as it is. */
+static double base_scale(const struct profile *profile, const struct profile *base) {
+    if (profile_covered_ns(profile) <= 0 || profile_covered_ns(base) <= 0)
+        return 1;
+    return diff_scale(base) / diff_scale(profile);
+}
+
+int viewer_data_write(FILE *out, const struct profile *profile, const struct profile *base, struct error *err) {
+    fputc('{', out);
+    int result = write_members(out, profile, err);
+    if (result == 0 && base != NULL) {
+        fprintf(out, ",\"base_scale\":%.12g,\"base\":{", base_scale(profile, base));
+        result = write_members(out, base, err);
+        fputc('}', out);
+    }
+    fputc('}', out);
+    return result;
+}

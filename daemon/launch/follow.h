@@ -1,0 +1,34 @@
+/* Follows the one process that a command line names, in the foreground: signals, Ctrl-Z, -d and `-- COMMAND`. */
+#ifndef DOTPROF_LAUNCH_FOLLOW_H
+#define DOTPROF_LAUNCH_FOLLOW_H
+
+#include "daemon/cli/command.h"
+#include "daemon/profile/window_result.h"
+
+/* Called on the loop that reads the process's streams, so none of them may block. Each may be NULL. */
+struct recording_observer {
+    void (*on_listening)(void *context, const struct process_status *status);
+    /* About every 100 ms after that. False ends the recording, as Ctrl-C does. */
+    bool (*on_tick)(void *context, const struct process_status *status);
+    void (*on_window)(void *context, struct window_result *result); /* takes ownership */
+    /* At each tick: the types to record from now on. */
+    unsigned (*wanted_types)(void *context);
+    /* Around Ctrl-Z: no session is open between the two. */
+    void (*before_suspend)(void *context);
+    void (*after_suspend)(void *context);
+    /* After the last window, if the process was found. No session is left, so this one may block. */
+    void (*on_ended)(void *context, const struct process_status *status, const struct error *failure);
+    void *context;
+    int64_t window_ns; /* 0 for one window from start to end */
+};
+
+struct recording_outcome {
+    struct process_status status; /* at the end; all zero if no process was found */
+    int command_status;           /* of a `-- COMMAND`, as a shell gives it; otherwise 0 */
+};
+
+/* Returns when no session is left, and a command has ended. Windows may have come even if it fails. */
+int recording_run(const struct invocation *invocation, const struct recording_observer *observer,
+                  struct recording_outcome *outcome, struct error *err);
+
+#endif

@@ -1,0 +1,44 @@
+/* The kernel's ring buffers: one for each CPU that is online, which every event on that CPU writes to. */
+#ifndef DOTPROF_PERF_RINGS_H
+#define DOTPROF_PERF_RINGS_H
+
+#include "base/error.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <uv.h>
+
+struct kernel_rings;
+
+struct kernel_ring {
+    int cpu;
+    int fd; /* of an event that counts nothing and only owns the ring */
+};
+
+/* Opens a software event with the clock that all writers of a ring must share. Its samples must begin with
+ * PERF_SAMPLE_TID, PERF_SAMPLE_TIME and PERF_SAMPLE_ID. Returns a descriptor or -errno. */
+int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu);
+
+/* Describes a failure of kernel_event_open, with the remedy. Returns `code`. */
+int kernel_event_explain(int code, struct error *err);
+
+/* A number from /proc/sys/kernel. */
+long kernel_setting(const char *name, long otherwise);
+
+/* `on_filling` is called when a ring is half full. The rings do not keep the loop running. */
+int kernel_rings_open(uv_loop_t *loop, void (*on_filling)(void *context), void *context, struct kernel_rings **opened,
+                      struct error *err);
+
+/* The loop frees them. Accepts NULL. */
+void kernel_rings_close(struct kernel_rings *rings);
+
+size_t kernel_rings_count(const struct kernel_rings *rings);
+const struct kernel_ring *kernel_rings_at(const struct kernel_rings *rings, size_t index);
+
+/* Takes out the records written up to `until_ns`, in time order. Each is borrowed, and aligned to 8 bytes. */
+void kernel_rings_read(struct kernel_rings *rings, int64_t until_ns,
+                       void (*on_record)(void *context, const struct perf_event_header *record), void *context);
+
+#endif

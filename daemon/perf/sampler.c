@@ -1,0 +1,323 @@
+#include "daemon/perf/sampler.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/macros.h"
+#include "daemon/perf/events.h"
+#include "daemon/perf/threads.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+enum { BUCKETS = 64, MAX_DEPTH = 512, DEFAULT_DEPTH = 127 };
+
+/* A record is stamped a moment before it can be read. Newer ones wait for the next drain, which keeps the order. */
+#define WRITE_LAG_NS NS_PER_MS
+
+/* A per-thread event first fires after a whole period, so it never sees a thread that runs for less. While threads
+ * end this often, the process is sampled at the fine period. */
+#define CHURN_ENDED_THREADS 10
+#define CHURN_SPAN_NS NS_PER_SECOND
+#define CHURN_MEMORY_NS (30 * NS_PER_SECOND)
+#define FINE_PERIOD_NS (NS_PER_SECOND / 997)
+
+struct kernel_subscription {
+    struct kernel_sampler *sampler;
+    LIST_ENTRY(kernel_subscription) link;
+    pid_t pid;
+    int64_t period_ns;
+    struct kernel_sink sink;
+    bool is_cancelled;           /* during a drain, which frees it at its end */
+    struct kernel_events events; /* closed while the system's are used */
+    int64_t span_start_ns;
+    unsigned ended_in_span;
+    int64_t fine_until_ns;
+    struct kernel_threads threads;
+};
+
+LIST_HEAD(subscription_list, kernel_subscription);
+
+struct kernel_sampler {
+    uv_loop_t *loop;
+    struct kernel_rings *rings; /* NULL without subscriptions */
+    struct kernel_events system;
+    struct subscription_list buckets[BUCKETS]; /* by pid */
+    size_t subscriptions;
+    size_t process_descriptors;
+    size_t max_descriptors;
+    unsigned max_depth;
+    bool is_draining;
+};
+
+#define FOR_EACH_SUBSCRIPTION(subscription, sampler)                                                            \
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++)                                                         \
+        for (struct kernel_subscription * (subscription) = LIST_FIRST(&(sampler)->buckets[bucket]), *following; \
+             (subscription) != NULL && (following = LIST_NEXT(subscription, link), true); (subscription) = following)
+
+static void on_ring_filling(void *context) {
+    kernel_sampler_drain(context);
+}
+
+static void close_rings(struct kernel_sampler *sampler) {
+    kernel_events_close(&sampler->system);
+    kernel_rings_close(sampler->rings);
+    sampler->rings = NULL;
+}
+
+/* Events */
+
+static struct kernel_events_request request_for(const struct kernel_sampler *sampler, int64_t period_ns) {
+    return (struct kernel_events_request){sampler->rings, period_ns, sampler->max_depth, sampler->process_descriptors,
+                                          sampler->max_descriptors};
+}
+
+static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) {
+    if (sampler->system.period_ns == period_ns)
+        return 0;
+    struct kernel_events events;
+    struct kernel_events_request request = request_for(sampler, period_ns);
+    int status = kernel_events_open_system(&events, &request);
+    if (status == 0) {
+        kernel_events_close(&sampler->system);
+        sampler->system = events;
+    }
+    return status;
+}
+
+static void close_process_events(struct kernel_subscription *subscription) {
+    subscription->sampler->process_descriptors -= subscription->events.count;
+    kernel_events_close(&subscription->events);
+}
+
+/* A period cannot be changed in the threads that inherited it, so the events are replaced. On failure they stay. */
+static int set_process_period(struct kernel_subscription *subscription, int64_t period_ns, struct error *err) {
+    struct kernel_sampler *sampler = subscription->sampler;
+    struct kernel_events events;
+    struct kernel_events_request request = request_for(sampler, period_ns);
+    int status = kernel_events_open_process(&events, &request, subscription->pid, err);
+    if (status == 0) {
+        close_process_events(subscription);
+        subscription->events = events;
+        sampler->process_descriptors += events.count;
+    }
+    return status;
+}
+
+static void follow_churn(struct kernel_subscription *subscription, int64_t now_ns) {
+    if (subscription->events.count == 0 || now_ns - subscription->span_start_ns < CHURN_SPAN_NS / 4)
+        return;
+    if (subscription->ended_in_span >= CHURN_ENDED_THREADS)
+        subscription->fine_until_ns = now_ns + CHURN_MEMORY_NS;
+    else if (now_ns - subscription->span_start_ns < CHURN_SPAN_NS)
+        return;
+    subscription->span_start_ns = now_ns;
+    subscription->ended_in_span = 0;
+    int64_t period_ns = MIN(subscription->period_ns, now_ns < subscription->fine_until_ns ? FINE_PERIOD_NS : INT64_MAX);
+    struct error ignored;
+    if (period_ns != subscription->events.period_ns)
+        set_process_period(subscription, period_ns, &ignored);
+}
+
+/* Frees what has been cancelled, and fits the events to what remains. */
+static void settle(struct kernel_sampler *sampler) {
+    int64_t shortest_period_ns = INT64_MAX;
+    FOR_EACH_SUBSCRIPTION(subscription, sampler) {
+        if (subscription->is_cancelled) {
+            close_process_events(subscription);
+            LIST_REMOVE(subscription, link);
+            sampler->subscriptions--;
+            free(subscription);
+            continue;
+        }
+        shortest_period_ns = MIN(shortest_period_ns, subscription->period_ns);
+    }
+    if (sampler->subscriptions == 0)
+        close_rings(sampler);
+    else if (sampler->system.count > 0)
+        set_system_period(sampler, shortest_period_ns);
+}
+
+/* Records */
+
+static struct kernel_subscription *next_of_process(struct kernel_subscription *subscription, uint32_t pid) {
+    while (subscription != NULL && (subscription->is_cancelled || (uint32_t)subscription->pid != pid))
+        subscription = LIST_NEXT(subscription, link);
+    return subscription;
+}
+
+#define FOR_EACH_OF_PROCESS(subscription, sampler, pid)                              \
+    for (struct kernel_subscription * (subscription) =                               \
+             next_of_process(LIST_FIRST(&(sampler)->buckets[(pid) % BUCKETS]), pid); \
+         (subscription) != NULL; (subscription) = next_of_process(LIST_NEXT(subscription, link), pid))
+
+/* A process that a target started inherits the target's events, and must not count them beside its own. */
+static bool is_own_event(const struct kernel_subscription *subscription, uint64_t event_id) {
+    const struct kernel_events *events = &subscription->events;
+    return events->count == 0 || (event_id >= events->first_id && event_id <= events->last_id);
+}
+
+static void on_sample(struct kernel_sampler *sampler, struct cursor *record, bool in_kernel) {
+    uint32_t pid = cursor_u32(record);
+    uint32_t thread_id = cursor_u32(record);
+    struct kernel_sample sample = {.time_ns = cursor_i64(record), .in_kernel = in_kernel};
+    uint64_t event_id = cursor_u64(record);
+    sample.period_ns = cursor_i64(record);
+    sample.depth = cursor_u64(record);
+    sample.addresses = (const void *)cursor_take(record, sample.depth * sizeof(uint64_t));
+    if (record->failed)
+        return;
+    if (cursor_u64(record) != 0)
+        cursor_copy(record, sample.links, KERNEL_LINKS * sizeof *sample.links);
+    for (; sample.depth > 0 && sample.addresses[0] >= (uint64_t)PERF_CONTEXT_MAX; sample.depth--)
+        sample.addresses++;
+    sample.depth_limited = sample.depth >= sampler->max_depth;
+    FOR_EACH_OF_PROCESS(subscription, sampler, pid) {
+        if (!is_own_event(subscription, event_id))
+            continue;
+        const struct kernel_thread *thread = kernel_threads_get(&subscription->threads, thread_id);
+        sample.thread_id = thread->inner_id;
+        sample.thread_name = thread->name;
+        subscription->sink.on_sample(subscription->sink.context, &sample);
+    }
+}
+
+static void on_thread_change(struct kernel_sampler *sampler, struct cursor *record, bool has_started) {
+    uint32_t pid = cursor_u32(record);
+    cursor_skip(record, sizeof(uint32_t)); /* the parent's pid */
+    uint32_t thread_id = cursor_u32(record);
+    uint32_t parent_id = cursor_u32(record);
+    FOR_EACH_OF_PROCESS(subscription, sampler, pid) {
+        if (has_started)
+            kernel_threads_started(&subscription->threads, thread_id, parent_id);
+        else
+            subscription->ended_in_span++;
+    }
+}
+
+static void on_rename(struct kernel_sampler *sampler, struct cursor *record) {
+    uint32_t pid = cursor_u32(record);
+    uint32_t thread_id = cursor_u32(record);
+    FOR_EACH_OF_PROCESS(subscription, sampler, pid) {
+        kernel_threads_renamed(&subscription->threads, thread_id, (const char *)record->at);
+    }
+}
+
+static void on_lost(struct kernel_sampler *sampler, uint64_t records) {
+    FOR_EACH_SUBSCRIPTION(subscription, sampler) {
+        if (subscription->is_cancelled)
+            continue;
+        kernel_threads_reset(&subscription->threads, subscription->pid);
+        subscription->sink.on_lost(subscription->sink.context, records);
+    }
+}
+
+static void on_record(void *context, const struct perf_event_header *header) {
+    struct kernel_sampler *sampler = context;
+    struct cursor record = cursor_over(header + 1, header->size - sizeof *header);
+    switch (header->type) {
+    case PERF_RECORD_SAMPLE:
+        on_sample(sampler, &record, (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        on_thread_change(sampler, &record, header->type == PERF_RECORD_FORK);
+        break;
+    case PERF_RECORD_COMM:
+        on_rename(sampler, &record);
+        break;
+    case PERF_RECORD_LOST:
+        cursor_skip(&record, sizeof(uint64_t)); /* the event's id */
+        on_lost(sampler, cursor_u64(&record));
+        break;
+    case PERF_RECORD_THROTTLE: /* the kernel skips samples until its next tick: at least one */
+        on_lost(sampler, 1);
+        break;
+    default:
+        break;
+    }
+}
+
+int64_t kernel_sampler_drain(struct kernel_sampler *sampler) {
+    int64_t until_ns = clock_monotonic() - WRITE_LAG_NS;
+    if (sampler->rings == NULL)
+        return until_ns;
+    sampler->is_draining = true;
+    kernel_rings_read(sampler->rings, until_ns, on_record, sampler);
+    sampler->is_draining = false;
+    settle(sampler);
+    FOR_EACH_SUBSCRIPTION(subscription, sampler) {
+        follow_churn(subscription, until_ns);
+    }
+    return until_ns;
+}
+
+/* Subscriptions */
+
+struct kernel_sampler *kernel_sampler_new(uv_loop_t *loop) {
+    struct kernel_sampler *sampler = calloc(1, sizeof *sampler);
+    if (sampler != NULL)
+        sampler->loop = loop;
+    return sampler;
+}
+
+void kernel_sampler_close(struct kernel_sampler *sampler) {
+    free(sampler);
+}
+
+static int start_events(struct kernel_subscription *subscription, struct error *err) {
+    struct kernel_sampler *sampler = subscription->sampler;
+    if (sampler->rings == NULL) {
+        long max_depth = kernel_setting("perf_event_max_stack", DEFAULT_DEPTH);
+        sampler->max_depth = (unsigned)CLAMP(max_depth, 1, MAX_DEPTH);
+        int status = kernel_rings_open(sampler->loop, on_ring_filling, sampler, &sampler->rings, err);
+        if (status < 0)
+            return status;
+        status = set_system_period(sampler, subscription->period_ns);
+        if (status < 0 && status != -EACCES && status != -EPERM)
+            return kernel_event_explain(status, err);
+    }
+    if (sampler->system.count == 0)
+        return set_process_period(subscription, subscription->period_ns, err);
+    int status = set_system_period(sampler, MIN(sampler->system.period_ns, subscription->period_ns));
+    return status < 0 ? kernel_event_explain(status, err) : 0;
+}
+
+int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
+                             const struct kernel_sink *sink, struct kernel_subscription **subscription,
+                             struct error *error) {
+    pid_t pid = request->pid;
+    if (pid <= 0)
+        return error_set(
+            error, -ESRCH,
+            "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
+    sampler->max_descriptors = request->max_descriptors;
+    struct kernel_subscription *added = calloc(1, sizeof *added);
+    if (added == NULL)
+        return error_out_of_memory(error);
+    added->sampler = sampler;
+    added->pid = pid;
+    added->period_ns = NS_PER_SECOND / MAX(request->frequency_hz, 1);
+    added->sink = *sink;
+    added->span_start_ns = clock_monotonic();
+    kernel_threads_reset(&added->threads, pid);
+    LIST_INSERT_HEAD(&sampler->buckets[pid % BUCKETS], added, link);
+    sampler->subscriptions++;
+    int status = start_events(added, error);
+    if (status < 0)
+        kernel_sampler_unsubscribe(added);
+    else
+        *subscription = added;
+    return status;
+}
+
+void kernel_sampler_unsubscribe(struct kernel_subscription *subscription) {
+    if (subscription == NULL)
+        return;
+    subscription->is_cancelled = true;
+    if (!subscription->sampler->is_draining)
+        settle(subscription->sampler);
+}
+
+bool kernel_subscription_sees_kernel(const struct kernel_subscription *subscription) {
+    return subscription->events.count == 0 || subscription->events.sees_kernel;
+}

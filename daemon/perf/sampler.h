@@ -1,0 +1,64 @@
+/* CPU samples from the kernel (perf_event_open, software clock, frame-pointer call chains). One serves all targets.
+ * With privilege it holds one event per CPU; without, one per thread and CPU of each of the user's own processes. */
+#ifndef DOTPROF_PERF_SAMPLER_H
+#define DOTPROF_PERF_SAMPLER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <uv.h>
+
+struct error;
+struct kernel_sampler;
+struct kernel_subscription;
+
+/* Borrowed until the callback returns. */
+struct kernel_sample {
+    int64_t time_ns;           /* CLOCK_MONOTONIC */
+    int64_t period_ns;         /* the CPU time that the sample stands for */
+    uint32_t thread_id;        /* as the target's runtime reports it; 0 if it ended before its id was translated */
+    const char *thread_name;   /* the kernel's 15 bytes, not always valid UTF-8; "" if unknown */
+    bool in_kernel;            /* the thread was in the kernel, entered from addresses[0] */
+    bool depth_limited;        /* the kernel stopped walking: outer frames are missing */
+    size_t depth;              /* may be 0 */
+    const uint64_t *addresses; /* user space, leaf first: an exact address, then return addresses */
+    uint64_t links[2]; /* the top of the stack, or the link register: where a frameless leaf has its return address */
+};
+
+/* The callbacks may unsubscribe, but must not drain or close the sampler. */
+struct kernel_sink {
+    void (*on_sample)(void *context, const struct kernel_sample *sample);
+    void (*on_lost)(void *context, uint64_t records); /* from a shared ring: an upper bound for this process */
+    void *context;
+};
+
+/* Opens nothing until the first subscription. NULL when out of memory. */
+struct kernel_sampler *kernel_sampler_new(uv_loop_t *loop);
+
+/* Unsubscribe everything first. The loop must run once more to release its handles. Accepts NULL. */
+void kernel_sampler_close(struct kernel_sampler *sampler);
+
+struct kernel_request {
+    pid_t pid;              /* under our /proc; 0 if it is not there */
+    unsigned frequency_hz;  /* the least number of samples per second of CPU time */
+    size_t max_descriptors; /* that all processes together may take without privilege */
+};
+
+/* Samples every present and future thread of a process. Returns 0, or -errno with the reason and the remedy in
+ * `error`, worded to follow "but". */
+int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
+                             const struct kernel_sink *sink, struct kernel_subscription **subscription,
+                             struct error *error);
+
+/* Samples that have not been drained are dropped. Accepts NULL. */
+void kernel_sampler_unsubscribe(struct kernel_subscription *subscription);
+
+/* False without privilege: time in the kernel then yields no samples. */
+bool kernel_subscription_sees_kernel(const struct kernel_subscription *subscription);
+
+/* Delivers the waiting samples, each subscription's in time order. Call it about every 100 ms; it also runs by itself
+ * when a ring is half full. Returns a time up to which every sample has been delivered. */
+int64_t kernel_sampler_drain(struct kernel_sampler *sampler);
+
+#endif

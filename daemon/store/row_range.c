@@ -1,0 +1,110 @@
+#include "daemon/store/row_range.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/macros.h"
+
+/* Windows that close "together", as when the daemon stops, are this far apart at most. */
+#define TOGETHER_NS NS_PER_SECOND
+
+/* Keeps sums of times within 64 bits. */
+static int64_t bounded(int64_t unix_ns) {
+    return CLAMP(unix_ns, -1, INT64_MAX / 2);
+}
+
+static struct selection by_middles(struct store *store, const struct store_range *range, const char *type) {
+    return (struct selection){
+        .service_id = database_number(store, "SELECT id FROM services WHERE name = ?", VALUES(TEXT(range->service))),
+        .type = type,
+        .first_middle_ns = bounded(range->since_ns),
+        .last_middle_ns = bounded(range->until_ns) - 1,
+        .until_ns = bounded(range->until_ns),
+    };
+}
+
+struct selection selection_around_range(struct store *store, const struct store_range *range, const char *type) {
+    struct selection selection = by_middles(store, range, type);
+    int64_t longest = database_number(store, "SELECT longest_window_ns FROM services WHERE id = ?",
+                                      VALUES(NUMBER(selection.service_id)));
+    selection.first_middle_ns -= bounded(longest) / 2 + 1;
+    selection.last_middle_ns += bounded(longest) / 2 + 1;
+    return selection;
+}
+
+struct selection selection_of_range(struct store *store, const struct store_range *range, const char *type) {
+    struct selection selection = by_middles(store, range, type);
+    if (database_number(store, "SELECT 1 FROM windows WHERE" SELECTED_WINDOWS "LIMIT 1", VALUES(SELECTED(&selection))))
+        return selection;
+    struct selection around = selection_around_range(store, range, type);
+    sqlite3_stmt *query = query_start(store,
+                                      "SELECT min(middle_ns), max(middle_ns) FROM windows WHERE" SELECTED_WINDOWS
+                                      "AND middle_ns + duration_ns / 2 > ?5 AND middle_ns - duration_ns / 2 < ?6",
+                                      VALUES(SELECTED(&around), NUMBER(range->since_ns), NUMBER(range->until_ns)));
+    if (query_next(store, query) && sqlite3_column_type(query, 0) != SQLITE_NULL) {
+        selection.first_middle_ns = sqlite3_column_int64(query, 0);
+        selection.last_middle_ns = sqlite3_column_int64(query, 1);
+    }
+    query_end(query);
+    return selection;
+}
+
+static struct last_row *read_last_rows(struct store *store, const struct selection *selection, size_t *count) {
+    /* With max(), SQLite takes the other columns from the row that has it. */
+    sqlite3_stmt *query = query_start(
+        store,
+        selection->type[0] != '\0'
+            ? "SELECT process_id, id, max(middle_ns), duration_ns FROM profiles WHERE" SELECTED_PROFILES "GROUP BY 1"
+            : "SELECT process_id, id, max(middle_ns), duration_ns FROM windows WHERE" SELECTED_WINDOWS "GROUP BY 1",
+        VALUES(SELECTED(selection)));
+    struct last_row *rows = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    while (query_next(store, query)) {
+        int64_t duration_ns = bounded(sqlite3_column_int64(query, 3));
+        int64_t start_ns = sqlite3_column_int64(query, 2) - duration_ns / 2;
+        if (ARRAY_RESERVE(rows, capacity, *count + 1))
+            rows[(*count)++] = (struct last_row){sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
+                                                 start_ns, start_ns + duration_ns};
+        else
+            error_out_of_memory(&store->error);
+    }
+    query_end(query);
+    return rows;
+}
+
+/* `latest` is the row that ends last, and `window_ns` the length of a whole window at about that time. */
+static bool is_alive(struct store *store, const struct selection *selection, const struct last_row *row,
+                     const struct last_row *latest, int64_t window_ns) {
+    /* Its end went unseen, as when the daemon was killed: it has missed a window that another process had. */
+    if (row->end_ns + window_ns + window_ns / 2 + TOGETHER_NS < latest->end_ns)
+        return false;
+    /* One that we merely left counts until a window that began without it. */
+    return !database_number(
+        store, "SELECT ended_ns <= ? AND (exited OR ended_ns < ?) FROM processes WHERE id = ?",
+        VALUES(NUMBER(selection->until_ns), NUMBER(latest->start_ns - TOGETHER_NS), NUMBER(row->process_id)));
+}
+
+struct last_row *selection_last_rows(struct store *store, const struct selection *selection, size_t *count) {
+    size_t found = 0;
+    struct last_row *rows = read_last_rows(store, selection, &found);
+    *count = 0;
+    if (found == 0)
+        return rows;
+    struct last_row latest = rows[0];
+    for (size_t i = 1; i < found; i++)
+        if (rows[i].end_ns > latest.end_ns)
+            latest = rows[i];
+    int64_t window_ns =
+        database_number(store,
+                        "SELECT max(duration_ns) FROM (SELECT duration_ns FROM windows WHERE" SELECTED_WINDOWS
+                        "ORDER BY middle_ns DESC LIMIT ?5)",
+                        VALUES(SELECTED(selection), NUMBER(2 * found)));
+    for (size_t i = 0; i < found; i++)
+        if (is_alive(store, selection, &rows[i], &latest, bounded(window_ns)))
+            rows[(*count)++] = rows[i];
+    if (*count == 0)
+        rows[(*count)++] = latest;
+    return rows;
+}

@@ -1,0 +1,169 @@
+#include "daemon/target/budget.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+/* Seconds that the process pays, from the figures in docs/performance.md. A lock event's cost drowns in the spinning
+ * before it, so it is taken to be that of an allocation event, which also walks a stack. */
+static const double EVENT_SECONDS[FEED_COUNT] = {
+    [FEED_SAMPLER] = 1.5e-6,    [FEED_KERNEL] = 20e-6, [FEED_ALLOCATIONS] = 2.5e-6,
+    [FEED_EXCEPTIONS] = 3.5e-6, [FEED_LOCKS] = 2.5e-6, [FEED_COLLECTIONS] = 2e-6,
+};
+#define FRAME_SECONDS 0.13e-6        /* more, for each frame that the runtime walks */
+#define UNFILTERED_THROW_FACTOR 3    /* before .NET 10, the events of its catch come too, with stacks */
+#define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
+#define SAMPLER_SLEEP_SECONDS 1.06e-3
+#define SESSION_SECONDS 3e-3 /* starting and stopping one */
+
+#define BURST_MARGIN 0.75 /* bursts aim below the budget, because the costs differ between machines */
+#define SHORTEST_BURST_NS (10 * NS_PER_MS)
+#define STORM_MEMORY_NS (10 * NS_PER_MINUTE)
+#define RETRY_WITHOUT_BURSTS_NS NS_PER_HOUR
+
+enum {
+    REVIEWS_TO_LIMIT = 2, /* one busy second is no storm, unless it is far over */
+    FAR_OVER = 5,
+    CALM_BURSTS_TO_RETURN = 2,
+    MAX_STORMS = 5,
+};
+
+bool budget_allows_bursts(int runtime_major) {
+    return runtime_major >= 8;
+}
+
+static double event_seconds(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    double walk = feed != FEED_KERNEL ? FRAME_SECONDS * budget->feeds[feed].frames_per_event : 0;
+    return (EVENT_SECONDS[feed] + walk) *
+           (feed == FEED_EXCEPTIONS && input->runtime_major < 10 ? UNFILTERED_THROW_FACTOR : 1);
+}
+
+/* Where /proc is out of sight, the rate of samples tells how many threads each round visits. */
+static double sampled_threads(const struct budget *budget, const struct budget_input *input) {
+    if (input->threads > 0)
+        return input->threads;
+    double rate = budget->feeds[FEED_SAMPLER].events_per_second;
+    return rate * (SAMPLER_SLEEP_SECONDS + SAMPLER_PAUSE_SECONDS) /
+           MAX(1 - rate * event_seconds(budget, input, FEED_SAMPLER), 0.1);
+}
+
+static double cost_while_on(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    double seconds = event_seconds(budget, input, feed);
+    if (feed == FEED_SAMPLER) {
+        double pause = SAMPLER_PAUSE_SECONDS + seconds * sampled_threads(budget, input);
+        return pause / (pause + SAMPLER_SLEEP_SECONDS);
+    }
+    return MIN(budget->feeds[feed].events_per_second * seconds / MAX(input->busy_cores, 1), 1);
+}
+
+static double cost_of(const struct budget *budget, const struct budget_input *input, unsigned feeds) {
+    double cost = 0;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((feeds & input->feeds & FEED_BIT(feed)) != 0)
+            cost += cost_while_on(budget, input, feed);
+    return cost;
+}
+
+/* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
+static double available(const struct budget *budget, const struct budget_input *input) {
+    return MAX(input->limit - cost_of(budget, input, ~BUDGET_LIMITABLE_FEEDS), input->limit / 4);
+}
+
+static double continuous_cost(const struct budget *budget, const struct budget_input *input) {
+    return cost_of(budget, input, BUDGET_LIMITABLE_FEEDS & ~budget->limited);
+}
+
+/* The feeds that are on all the time take half: that leaves room for the bursts of the others, and for a machine on
+ * which events cost twice as much. Without bursts, the alternative is no profile at all. */
+static double continuous_allowance(const struct budget *budget, const struct budget_input *input) {
+    return available(budget, input) * (budget_allows_bursts(input->runtime_major) ? 0.5 : 1);
+}
+
+/* With room to spare, so that a feed near the limit does not go back and forth. */
+static bool would_fit(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    return cost_while_on(budget, input, feed) <=
+           (continuous_allowance(budget, input) - continuous_cost(budget, input)) / 2;
+}
+
+void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, struct feed_totals seen) {
+    struct feed_budget *state = &budget->feeds[feed];
+    /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
+    uint64_t events = seen.events + MIN(seen.events_lost, 4 * seen.events);
+    state->events_per_second = (double)events / clock_seconds(seen.listened_ns);
+    state->frames_per_event = (double)seen.frames / (double)MAX(seen.events, 1);
+    state->calm_bursts =
+        (budget->limited & FEED_BIT(feed)) != 0 && would_fit(budget, input, feed) ? state->calm_bursts + 1 : 0;
+}
+
+static void limit_costliest(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    enum feed costliest = FEED_NONE;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((input->feeds & BUDGET_LIMITABLE_FEEDS & ~budget->limited & FEED_BIT(feed)) != 0 &&
+            (costliest == FEED_NONE || cost_while_on(budget, input, feed) > cost_while_on(budget, input, costliest)))
+            costliest = feed;
+    if (costliest == FEED_NONE)
+        return;
+    struct feed_budget *state = &budget->feeds[costliest];
+    bool is_repeat = state->changed_ns != 0 && now_ns - state->changed_ns < STORM_MEMORY_NS;
+    state->storms = is_repeat ? MIN(state->storms + 1, MAX_STORMS) : 0;
+    state->calm_bursts = 0;
+    state->changed_ns = now_ns;
+    budget->limited |= FEED_BIT(costliest);
+}
+
+static bool is_calm(const struct budget *budget, const struct budget_input *input, enum feed feed, int64_t now_ns) {
+    const struct feed_budget *state = &budget->feeds[feed];
+    if (feed == FEED_SAMPLER)
+        return would_fit(budget, input, feed); /* its cost is known without listening */
+    if (!budget_allows_bursts(input->runtime_major))
+        return now_ns - state->changed_ns >= RETRY_WITHOUT_BURSTS_NS;
+    return state->calm_bursts >= (unsigned)CALM_BURSTS_TO_RETURN << state->storms;
+}
+
+static void release_calm_feeds(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
+        if ((budget->limited & ~input->forced_feeds & FEED_BIT(feed)) != 0 && is_calm(budget, input, feed, now_ns)) {
+            budget->limited &= ~FEED_BIT(feed);
+            budget->feeds[feed].events_per_second = 0;
+            budget->feeds[feed].changed_ns = now_ns;
+        }
+    }
+}
+
+void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+    budget->limited &= input->limit < 1 ? input->feeds : 0;
+    if (input->limit >= 1)
+        return;
+    budget->limited |= input->forced_feeds & input->feeds;
+    release_calm_feeds(budget, input, now_ns);
+    double allowance = continuous_allowance(budget, input);
+    budget->reviews_over = continuous_cost(budget, input) > allowance ? budget->reviews_over + 1 : 0;
+    if (budget->reviews_over < REVIEWS_TO_LIMIT && continuous_cost(budget, input) < FAR_OVER * allowance &&
+        cost_of(budget, input, FEED_BIT(FEED_SAMPLER) & ~budget->limited) <= allowance)
+        return;
+    while (continuous_cost(budget, input) > continuous_allowance(budget, input))
+        limit_costliest(budget, input, now_ns);
+    budget->reviews_over = 0;
+}
+
+static double session_cost(const struct budget_input *input) {
+    return SESSION_SECONDS / clock_seconds(input->burst_interval_ns) / MAX(input->busy_cores, 1);
+}
+
+int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
+    if (budget->limited == 0 || !budget_allows_bursts(input->runtime_major))
+        return 0;
+    double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
+    /* A calm burst does not make the next one long: the storm may be back by then. */
+    double share = CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), 0, 1);
+    int64_t burst_ns = (int64_t)(share * (double)input->burst_interval_ns);
+    return MAX(input->longest_burst_ns > 0 ? MIN(burst_ns, input->longest_burst_ns) : burst_ns, SHORTEST_BURST_NS);
+}
+
+double budget_cost(const struct budget *budget, const struct budget_input *input) {
+    double cost = cost_of(budget, input, ~budget->limited);
+    int64_t burst_ns = budget_burst_ns(budget, input);
+    if (burst_ns > 0)
+        cost += cost_of(budget, input, budget->limited) * (double)burst_ns / (double)input->burst_interval_ns +
+                session_cost(input);
+    return cost;
+}

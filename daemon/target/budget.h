@@ -1,0 +1,54 @@
+/* Estimates what listening costs a process, and decides which feeds get only bursts. Pure.
+ *
+ * Costs are shares of the process's CPU time, or of one core if that is more. */
+#ifndef DOTPROF_TARGET_BUDGET_H
+#define DOTPROF_TARGET_BUDGET_H
+
+#include "daemon/collect/feed.h"
+
+/* Survival events cannot be listened to part of the time, and collections and kernel samples are cheap. */
+#define BUDGET_LIMITABLE_FEEDS \
+    (FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_ALLOCATIONS) | FEED_BIT(FEED_EXCEPTIONS) | FEED_BIT(FEED_LOCKS))
+
+struct budget_input {
+    double limit;   /* 1 means none */
+    unsigned feeds; /* wanted */
+    double busy_cores;
+    unsigned threads; /* 0 if unknown */
+    int runtime_major;
+    int64_t burst_interval_ns;
+    unsigned forced_feeds;    /* limited whatever they cost, unless there is no budget */
+    int64_t longest_burst_ns; /* 0 if only the cost decides */
+};
+
+struct feed_budget {
+    double events_per_second; /* while listened to */
+    double frames_per_event;
+    unsigned calm_bursts; /* in a row */
+    unsigned storms;      /* recent ones; each makes the way back longer */
+    int64_t changed_ns;
+};
+
+/* All zeros is the start. */
+struct budget {
+    unsigned limited;
+    unsigned reviews_over;
+    struct feed_budget feeds[FEED_COUNT];
+};
+
+/* Older runtimes leak or crash when sessions are cycled, so there a limited feed is simply off. */
+bool budget_allows_bursts(int runtime_major);
+
+/* Tells what a feed gave: over the last second, or in a whole burst. */
+void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, struct feed_totals seen);
+
+/* Updates `limited`. Call it before opening sessions, when the input changes, and once a second. */
+void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns);
+
+/* How long the next burst may last; 0 if there is to be none. */
+int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input);
+
+/* What everything costs now, bursts included. */
+double budget_cost(const struct budget *budget, const struct budget_input *input);
+
+#endif

@@ -1,0 +1,67 @@
+/* Which sessions to hold in a process, and what to ask of each. Pure. */
+#ifndef DOTPROF_TARGET_PLAN_H
+#define DOTPROF_TARGET_PLAN_H
+
+#include "daemon/collect/feed.h"
+#include "ipc/messages.h"
+
+enum session_role {
+    ROLE_MAIN,       /* method and module loads, and what is listened to all the time */
+    ROLE_COMPANION,  /* collections at level 4, where the main session's level would turn allocation ticks on */
+    ROLE_SLICES,     /* what only a slice needs */
+    ROLE_ACTIVITIES, /* the events that tie work to requests */
+    ROLE_BURST,
+    ROLE_RUNDOWN,
+};
+
+enum { PLAN_MAX_SESSIONS = ROLE_BURST }; /* the roles before it last as long as the plan does */
+
+/* How a feed is asked for, where there is a choice. */
+enum feed_variant {
+    VARIANT_ALLOCATION_SAMPLING = 1 << 0,
+    VARIANT_EVERY_ALLOCATION = 1 << 1,
+    VARIANT_WAIT_HANDLES = 1 << 2,
+};
+
+/* Two sessions with equal specs are interchangeable. */
+struct session_spec {
+    enum session_role role;
+    unsigned feeds;
+    unsigned variants; /* only those that bear on `feeds` */
+};
+
+struct plan_input {
+    int runtime_major; /* 0 for .NET Core 3 */
+    unsigned types;
+    unsigned slice_types;
+    unsigned limited_feeds; /* which the budget keeps out of the long-lived sessions */
+    bool cpu_from_kernel;
+    bool prefers_ticks;
+    bool wait_handles;
+    bool every_allocation;
+    bool activities;
+};
+
+struct plan {
+    size_t count;
+    struct session_spec sessions[PLAN_MAX_SESSIONS];
+};
+
+/* The feeds of sessions that `types` need: never FEED_KERNEL. */
+unsigned plan_feeds(unsigned types, bool cpu_from_kernel);
+
+struct plan plan_sessions(const struct plan_input *input);
+struct session_spec plan_burst(const struct plan_input *input);
+bool session_spec_equals(struct session_spec a, struct session_spec b);
+
+/* A session's providers, with the storage that they point into. */
+struct session_providers {
+    size_t count;
+    struct ipc_provider providers[2];
+    uint32_t event_ids[FEED_MAX_EVENT_IDS + 8];
+};
+
+/* For every role but ROLE_ACTIVITIES. */
+void plan_providers(struct session_spec spec, int runtime_major, struct session_providers *out);
+
+#endif

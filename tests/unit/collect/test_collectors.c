@@ -1,0 +1,139 @@
+/* The collectors of allocations, the live heap, throws and lock waits, fed through a pipeline. */
+#include "config/settings.h"
+#include "daemon/collect/pipeline.h"
+#include "tests/unit/support/gc_events.h"
+#include "tests/unit/support/suite.h"
+
+enum { ROUNDS = 40, TICK_BYTES = 100000, WAIT_NS = 700, OBJECT_BYTES = 1000 };
+
+#define TYPES                                                                                   \
+    (PROFILE_BIT(PROFILE_ALLOC) | PROFILE_BIT(PROFILE_HEAP) | PROFILE_BIT(PROFILE_EXCEPTIONS) | \
+     PROFILE_BIT(PROFILE_LOCKS))
+
+struct process {
+    struct pipeline *pipeline;
+    struct timeline_source source;
+    int64_t time_ns;
+    uint64_t stack[2];
+};
+
+static void emit(struct process *process, struct gc_event payload) {
+    struct nettrace_metadata metadata = {
+        .provider = NETTRACE_PROVIDER_RUNTIME, .id = payload.id, .version = payload.version};
+    struct event event = {.kind = EVENT_TRACED,
+                          .pointer_size = 8,
+                          .body = {.metadata = &metadata,
+                                   .time_ns = ++process->time_ns,
+                                   .thread_id = 1,
+                                   .capture_thread_id = 1,
+                                   .payload = payload.bytes,
+                                   .payload_size = payload.size,
+                                   .stack = process->stack,
+                                   .stack_depth = ARRAY_LENGTH(process->stack)}};
+    timeline_push(pipeline_timeline(process->pipeline), &process->source, &event);
+    timeline_flush(pipeline_timeline(process->pipeline));
+}
+
+static void put_name(struct gc_event *event) {
+    gc_event_put(event, 'T', 4);
+}
+
+static void allocate(struct process *process, uint64_t address) {
+    struct gc_event tick = gc_event_of(RUNTIME_EVENT_ALLOCATION_TICK, (uint32_t[]){TICK_BYTES, 0}, 2);
+    tick.version = 4;
+    gc_event_put(&tick, TICK_BYTES, 8);
+    gc_event_put(&tick, 0x77, 8);
+    put_name(&tick);
+    gc_event_put(&tick, 0, 4);
+    gc_event_put(&tick, address, 8);
+    gc_event_put(&tick, OBJECT_BYTES, 8);
+    emit(process, tick);
+}
+
+static void throw_exception(struct process *process) {
+    struct gc_event thrown = {.id = RUNTIME_EVENT_EXCEPTION_THROWN, .version = 1};
+    put_name(&thrown);
+    put_name(&thrown);
+    thrown.size += 16;
+    emit(process, thrown);
+}
+
+/* The wait for the handle lies inside the wait for the lock. */
+static void wait_for_lock(struct process *process) {
+    emit(process, (struct gc_event){.id = RUNTIME_EVENT_CONTENTION_START, .version = 1, .size = 3});
+    emit(process, (struct gc_event){.id = RUNTIME_EVENT_WAIT_HANDLE_START, .size = 11});
+    emit(process, (struct gc_event){.id = RUNTIME_EVENT_WAIT_HANDLE_STOP, .size = 2});
+    process->time_ns += WAIT_NS - 3;
+    emit(process, (struct gc_event){.id = RUNTIME_EVENT_CONTENTION_STOP, .size = 3});
+}
+
+/* Each round allocates two objects, of which one survives. */
+static void run_round(struct process *process, uint32_t round) {
+    uint64_t address = round * MIB;
+    process->stack[0] = 0x1000 + round;
+    process->stack[1] = 0x9000;
+    allocate(process, address);
+    allocate(process, address + OBJECT_BYTES);
+    throw_exception(process);
+    wait_for_lock(process);
+    emit(process, gc_event_start(round, 0, RUNTIME_GC_BLOCKING));
+    emit(process, gc_event_layout(0, address, MIB));
+    emit(process, gc_event_moved(address, address + GIB, OBJECT_BYTES));
+    emit(process, gc_event_end(round, 0));
+}
+
+/* NULL if that was reported to have run out of memory. */
+static struct window_result *run(const struct settings *settings) {
+    struct error err = {0};
+    struct process process = {.pipeline = pipeline_new(settings, false, &err)};
+    if (process.pipeline == NULL)
+        return NULL;
+    struct timeline *timeline = pipeline_timeline(process.pipeline);
+    timeline_add_source(timeline, &process.source, 0);
+    pipeline_listen(process.pipeline, 0, process.source.id, FEED_ALL);
+    struct window *window = pipeline_open_window(process.pipeline, 0, TYPES);
+    struct window_result *result = NULL;
+    if (window != NULL) {
+        for (uint32_t round = 1; round <= ROUNDS; round++)
+            run_round(&process, round);
+        pipeline_close_window(process.pipeline, process.time_ns, window);
+        timeline_flush(timeline);
+        result = pipeline_finish_window(process.pipeline, window, &(struct process_identity){0}, 0, &err);
+    }
+    timeline_remove_source(timeline, &process.source);
+    pipeline_free(process.pipeline);
+    return result;
+}
+
+static int64_t total(const struct window_result *result, enum profile_type type) {
+    return profile_total_value(result->profiles[type]);
+}
+
+START_TEST(totals_hold_whichever_allocation_fails) {
+    struct settings settings;
+    settings_init(&settings, COMMAND_CONVERT);
+    bool failed = true;
+    for (size_t nth = 1; failed; nth++) {
+        fail_allocation(nth);
+        struct window_result *result = run(&settings);
+        failed = allocation_failed();
+        fail_allocation(0);
+        if (result == NULL) {
+            ck_assert(failed);
+            continue;
+        }
+        ck_assert_int_eq(total(result, PROFILE_ALLOC), 2 * ROUNDS * TICK_BYTES);
+        ck_assert_int_eq(total(result, PROFILE_EXCEPTIONS), ROUNDS);
+        ck_assert_int_eq(result->gc.collections[GC_GEN0], ROUNDS);
+        /* These two keep state, and without memory for it they miss something. They never invent anything. */
+        int64_t missed_bytes = ROUNDS * TICK_BYTES - total(result, PROFILE_HEAP);
+        int64_t missed_ns = ROUNDS * WAIT_NS - total(result, PROFILE_LOCKS);
+        ck_assert(failed ? missed_bytes >= 0 : missed_bytes == 0);
+        ck_assert(failed ? missed_ns >= 0 && missed_ns <= WAIT_NS : missed_ns == 0);
+        ck_assert(missed_bytes <= TICK_BYTES || profile_note_count(result->profiles[PROFILE_HEAP]) > 0);
+        window_result_free(result);
+    }
+}
+END_TEST
+
+TEST_MAIN(totals_hold_whichever_allocation_fails)
