@@ -7,24 +7,15 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "daemon/push/health.h"
 #include "daemon/store/store_writer.h"
 
 struct process_status;
 struct window_result;
 
-struct serve_push_health {
-    bool enabled;
-    uint64_t backlog;  /* stored profiles that are still to be sent */
-    uint64_t sent;     /* profiles that the server took */
-    uint64_t retries;  /* requests that failed and were tried again */
-    uint64_t refused;  /* profiles that the server will never take */
-    uint64_t expired;  /* profiles that grew too old for the server */
-    char problem[256]; /* why the last request failed; empty after a success */
-};
-
-struct serve_health {
+struct daemon_health {
     struct store_health store;
-    struct serve_push_health push;
+    struct push_health push;
 };
 
 /* One more window over a followed process's events, opened at once. A type that is off is switched on until the
@@ -42,12 +33,12 @@ typedef void (*slice_done_fn)(void *user, struct window_result *result, const st
 /* `status` is borrowed for the call. */
 typedef void (*process_visit_fn)(void *user, const struct process_status *status);
 
-struct serve_backend {
+struct api_backend {
     void *context;
     /* Visits every process that is listed: followed, waiting or unreachable. */
     void (*visit_processes)(void *context, process_visit_fn visit, void *user);
     /* Fills `health`, which arrives zeroed. */
-    void (*read_health)(void *context, struct serve_health *health);
+    void (*read_health)(void *context, struct daemon_health *health);
     /* Sets `*slice` to a handle that is valid until `done` is called or the slice is cancelled. Fails with -ESRCH for
      * an unknown process and -EAGAIN for one that has no session now. */
     int (*start_slice)(void *context, const struct slice_request *request, slice_done_fn done, void *user, void **slice,

@@ -140,7 +140,7 @@ static void write_process(void *user, const struct process_status *status) {
     snprintf(pid, sizeof pid, "%d", process->pid);
     append_label(&out->labels, "service", process->service);
     append_label(&out->labels, "pid", pid);
-    if (selection_pid_is_shared(&out->pid_counts, process->pid))
+    if (process_choice_pid_is_shared(&out->pid_counts, process->pid))
         append_label(&out->labels, "process", instance_text(process->instance).text);
     write_labelled(out, "dotprof_process_state", "1 for the state that the process is in.", "state",
                    process_state_name(status->state), 1);
@@ -173,7 +173,7 @@ static void write_history(struct exposition *out, const struct store_health *sto
                 (double)store->windows_dropped);
 }
 
-static void write_push(struct exposition *out, const struct serve_push_health *push) {
+static void write_push(struct exposition *out, const struct push_health *push) {
     write_value(out, "dotprof_push_backlog_profiles", "Stored profiles still to be pushed.", (double)push->backlog);
     write_value(out, "dotprof_push_sent_profiles_total", "Profiles that the server took.", (double)push->sent);
     write_value(out, "dotprof_push_refused_profiles_total", "Profiles that the server refused, whole or in part.",
@@ -185,7 +185,7 @@ static void write_push(struct exposition *out, const struct serve_push_health *p
 }
 
 static void write_daemon(struct exposition *out, const struct api *api) {
-    struct serve_health health = {0};
+    struct daemon_health health = {0};
     api->backend.read_health(api->backend.context, &health);
     write_own_cost(out);
     write_value(out, "dotprof_slices_running", "Slices that are being collected or encoded.",
@@ -203,7 +203,7 @@ void api_handle_metrics(struct http_request *request, void *context) {
         http_send_failure(request, &err);
         return;
     }
-    out.failed = !selection_count_pids(&api->backend, &out.pid_counts);
+    out.failed = !process_choice_count_pids(&api->backend, &out.pid_counts);
     api->backend.visit_processes(api->backend.context, write_process, &out);
     /* Scraping each discovered target must not repeat the daemon's own figures. */
     if (selector_is_empty(&out.selector))

@@ -126,7 +126,7 @@ static int start_delta(struct api *api, struct http_request *request, const stru
                        const struct selector *selector, struct slice_order *order, struct error *err) {
     const char *client = http_query(request, "client");
     bool whole_service = selector->service != NULL && selector->pid == 0 && !selector->has_instance;
-    const struct selected *first = &order->processes->items[0];
+    const struct chosen_process *first = &order->processes->items[0];
     snprintf(order->key, sizeof order->key, "%s\n%s\n%s\n%.64s", path->name, http_peer(request),
              whole_service ? first->service : instance_text(first->instance).text, client != NULL ? client : "");
     order->duration_ns = MIN(DELTA_LIFETIME, api->slices.max_duration_ns);
@@ -152,15 +152,15 @@ static int choose_duration(const struct api *api, const struct http_request *req
 static int start_profile(struct api *api, struct http_request *request, const struct pprof_path *path,
                          struct error *err) {
     struct selector selector;
-    struct selection selection = {0};
-    struct slice_order order = {.processes = &selection, .types = PROFILE_BIT(path->type), .encode = encode_pprof};
+    struct process_choice choice = {0};
+    struct slice_order order = {.processes = &choice, .types = PROFILE_BIT(path->type), .encode = encode_pprof};
     if (choose_duration(api, request, path, &order.duration_ns, err) < 0 || selector_parse(request, &selector, err) < 0)
         return err->code;
-    int code = selection_find(&api->backend, &selector, SELECT_SERVICE, &selection, err);
+    int code = process_choice_find(&api->backend, &selector, CHOOSE_SERVICE, &choice, err);
     if (code == 0)
         code = order.duration_ns > 0 ? slices_start(&api->slices, request, &order, err)
                                      : start_delta(api, request, path, &selector, &order, err);
-    free(selection.items);
+    free(choice.items);
     return code;
 }
 

@@ -73,43 +73,43 @@ bool process_is_followed(const struct process_status *status) {
 
 struct search {
     const struct selector *selector;
-    struct selection *selection;
+    struct process_choice *choice;
     size_t capacity;
     bool failed;
 };
 
 static void consider_process(void *user, const struct process_status *status) {
     struct search *search = user;
-    struct selection *selection = search->selection;
+    struct process_choice *choice = search->choice;
     if (!selector_fits(search->selector, status))
         return;
     bool is_followed = process_is_followed(status);
-    if (selection->count > 0 && selection->items[0].is_followed != is_followed) {
+    if (choice->count > 0 && choice->items[0].is_followed != is_followed) {
         if (!is_followed)
             return;
-        selection->count = 0;
+        choice->count = 0;
     }
-    if (!ARRAY_RESERVE(selection->items, search->capacity, selection->count + 1)) {
+    if (!ARRAY_RESERVE(choice->items, search->capacity, choice->count + 1)) {
         search->failed = true;
         return;
     }
-    struct selected *item = &selection->items[selection->count++];
-    *item = (struct selected){.id = status->id,
-                              .instance = status->identity.instance,
-                              .pid = status->identity.pid,
-                              .types = status->types,
-                              .is_followed = is_followed};
+    struct chosen_process *item = &choice->items[choice->count++];
+    *item = (struct chosen_process){.id = status->id,
+                                    .instance = status->identity.instance,
+                                    .pid = status->identity.pid,
+                                    .types = status->types,
+                                    .is_followed = is_followed};
     text_copy(item->service, sizeof item->service, status->identity.service);
 }
 
-static bool collect(const struct serve_backend *backend, const struct selector *selector, struct selection *selection) {
-    *selection = (struct selection){0};
-    struct search search = {.selector = selector, .selection = selection};
+static bool collect(const struct api_backend *backend, const struct selector *selector, struct process_choice *choice) {
+    *choice = (struct process_choice){0};
+    struct search search = {.selector = selector, .choice = choice};
     backend->visit_processes(backend->context, consider_process, &search);
     return !search.failed;
 }
 
-static int fail_with_choices(struct error *err, int code, struct buffer *text, const struct selection *choices) {
+static int fail_with_choices(struct error *err, int code, struct buffer *text, const struct process_choice *choices) {
     for (size_t i = 0; i < choices->count && i < MAX_CHOICES_SHOWN; i++)
         buffer_printf(text, "%s%s (pid %d)", i > 0 ? ", " : "", choices->items[i].service, choices->items[i].pid);
     if (choices->count > MAX_CHOICES_SHOWN)
@@ -119,7 +119,7 @@ static int fail_with_choices(struct error *err, int code, struct buffer *text, c
     return code;
 }
 
-static int fail_as_unknown(const struct serve_backend *backend, const struct selector *selector, struct error *err) {
+static int fail_as_unknown(const struct api_backend *backend, const struct selector *selector, struct error *err) {
     struct buffer text = {0};
     buffer_append_text(&text, "the daemon follows no process");
     if (selector->service != NULL || selector->name != NULL)
@@ -128,7 +128,7 @@ static int fail_as_unknown(const struct serve_backend *backend, const struct sel
         buffer_printf(&text, " with pid %d", selector->pid);
     if (selector->has_instance)
         buffer_printf(&text, " with instance %s", instance_text(selector->instance).text);
-    struct selection all;
+    struct process_choice all;
     collect(backend, &(struct selector){0}, &all);
     buffer_append_text(&text, all.count > 0 ? "; it has " : "; `dotprof ps` lists the .NET processes");
     fail_with_choices(err, -ESRCH, &text, &all);
@@ -136,20 +136,20 @@ static int fail_as_unknown(const struct serve_backend *backend, const struct sel
     return -ESRCH;
 }
 
-int selection_find(const struct serve_backend *backend, const struct selector *selector, enum selection_size size,
-                   struct selection *selection, struct error *err) {
-    if (!collect(backend, selector, selection))
+int process_choice_find(const struct api_backend *backend, const struct selector *selector, enum choice_size size,
+                        struct process_choice *choice, struct error *err) {
+    if (!collect(backend, selector, choice))
         return error_out_of_memory(err);
-    if (selection->count == 0)
+    if (choice->count == 0)
         return fail_as_unknown(backend, selector, err);
-    if (selection->count == 1 || (size == SELECT_SERVICE && selector->service != NULL && selector->pid == 0))
+    if (choice->count == 1 || (size == CHOOSE_SERVICE && selector->service != NULL && selector->pid == 0))
         return 0;
-    const char *remedy = size == SELECT_SERVICE ? "add ?pid= or ?service=" : "give a pid";
+    const char *remedy = size == CHOOSE_SERVICE ? "add ?pid= or ?service=" : "give a pid";
     if (selector->pid != 0)
-        remedy = size == SELECT_SERVICE ? "add ?instance= from /api/status" : "give a service's name";
+        remedy = size == CHOOSE_SERVICE ? "add ?instance= from /api/status" : "give a service's name";
     struct buffer text = {0};
-    buffer_printf(&text, "%zu processes fit, so %s: ", selection->count, remedy);
-    return fail_with_choices(err, -ENOTUNIQ, &text, selection);
+    buffer_printf(&text, "%zu processes fit, so %s: ", choice->count, remedy);
+    return fail_with_choices(err, -ENOTUNIQ, &text, choice);
 }
 
 struct pid_census {
@@ -166,13 +166,13 @@ static void count_pid(void *user, const struct process_status *status) {
         census->failed = true;
 }
 
-bool selection_count_pids(const struct serve_backend *backend, struct map *counts) {
+bool process_choice_count_pids(const struct api_backend *backend, struct map *counts) {
     struct pid_census census = {.counts = counts};
     backend->visit_processes(backend->context, count_pid, &census);
     return !census.failed;
 }
 
-bool selection_pid_is_shared(const struct map *counts, int pid) {
+bool process_choice_pid_is_shared(const struct map *counts, int pid) {
     const uint64_t *count = map_find(counts, (unsigned)pid);
     return count != NULL && *count > 1;
 }

@@ -24,7 +24,7 @@ bool selector_fits(const struct selector *selector, const struct process_status 
 /* False for one that is only listed: waiting, unreachable or leaving. */
 bool process_is_followed(const struct process_status *status);
 
-struct selected {
+struct chosen_process {
     uint64_t id;
     uint64_t instance;
     int pid;
@@ -33,17 +33,17 @@ struct selected {
     char service[sizeof((struct process_identity *)0)->service];
 };
 
-struct selection {
-    struct selected *items; /* the caller frees it, after a failure too */
+struct process_choice {
+    struct chosen_process *items; /* the caller frees it, after a failure too */
     size_t count;
 };
 
-enum selection_size { SELECT_PROCESS, SELECT_SERVICE };
+enum choice_size { CHOOSE_PROCESS, CHOOSE_SERVICE };
 
-/* Finds one process, or with SELECT_SERVICE also all those of a service that the selector names. Where any that fit
+/* Finds one process, or with CHOOSE_SERVICE also all those of a service that the selector names. Where any that fit
  * are followed, the others are left out. Fails with -ESRCH or -ENOTUNIQ, and a text that lists the choice. */
-int selection_find(const struct serve_backend *backend, const struct selector *selector, enum selection_size size,
-                   struct selection *selection, struct error *err);
+int process_choice_find(const struct api_backend *backend, const struct selector *selector, enum choice_size size,
+                        struct process_choice *choice, struct error *err);
 
 /* An instance as it appears in URLs and JSON. */
 struct instance_text {
@@ -52,7 +52,7 @@ struct instance_text {
 struct instance_text instance_text(uint64_t instance);
 
 /* Tells which processes share their pid with another, as those of two containers can. The caller frees the map. */
-bool selection_count_pids(const struct serve_backend *backend, struct map *counts);
-bool selection_pid_is_shared(const struct map *counts, int pid);
+bool process_choice_count_pids(const struct api_backend *backend, struct map *counts);
+bool process_choice_pid_is_shared(const struct map *counts, int pid);
 
 #endif

@@ -34,17 +34,17 @@ static int read_types(const struct http_request *request, unsigned *types, struc
 
 static int start_slice(struct api *api, struct http_request *request, struct error *err) {
     struct selector selector;
-    struct selection selection = {0};
+    struct process_choice choice = {0};
     struct slice_order order = {
-        .processes = &selection, .duration_ns = api->slices.max_duration_ns, .encode = encode_message};
+        .processes = &choice, .duration_ns = api->slices.max_duration_ns, .encode = encode_message};
     read_key(request, order.key);
     if (read_types(request, &order.types, err) < 0 || selector_parse(request, &selector, err) < 0 ||
         slices_parse_duration(&api->slices, request, &order.duration_ns, err) < 0)
         return err->code;
-    int code = selection_find(&api->backend, &selector, SELECT_PROCESS, &selection, err);
+    int code = process_choice_find(&api->backend, &selector, CHOOSE_PROCESS, &choice, err);
     if (code == 0)
         code = slices_start(&api->slices, request, &order, err);
-    free(selection.items);
+    free(choice.items);
     return code;
 }
 

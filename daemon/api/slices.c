@@ -29,12 +29,14 @@ struct slice_group {
     struct slice_part parts[];
 };
 
-void slices_init(struct slices *slices, const struct serve_backend *backend, const struct settings *settings) {
+void slices_init(struct slices *slices, uv_loop_t *loop, const struct api_backend *backend,
+                 const struct settings *settings) {
     slices->backend = backend;
     slices->max_count = settings->max_slices;
     slices->max_duration_ns = settings->max_slice_duration_ns;
     slices->merge_limit_bytes = settings->stack_table_size;
     LIST_INIT(&slices->running);
+    uv_timer_init(loop, &slices->timer);
 }
 
 int slices_parse_duration(const struct slices *slices, const struct http_request *request, int64_t *duration_ns,
@@ -61,7 +63,7 @@ static void group_free(void *state) {
 }
 
 static void group_cancel(struct slice_group *group, const char *why) {
-    const struct serve_backend *backend = group->slices->backend;
+    const struct api_backend *backend = group->slices->backend;
     for (size_t i = 0; i < group->part_count; i++)
         if (group->parts[i].running)
             backend->cancel_slice(backend->context, group->parts[i].handle);
@@ -72,7 +74,7 @@ static void group_cancel(struct slice_group *group, const char *why) {
 }
 
 static void group_finish(struct slice_group *group) {
-    const struct serve_backend *backend = group->slices->backend;
+    const struct api_backend *backend = group->slices->backend;
     group->order.key[0] = '\0';
     for (size_t i = 0; i < group->part_count; i++)
         if (group->parts[i].running)
@@ -126,7 +128,8 @@ static void group_attach(struct slice_group *group, struct http_request *request
         uv_timer_start(&group->slices->timer, on_client_check, CLIENT_CHECK_MS, CLIENT_CHECK_MS);
 }
 
-static int start_part(struct slice_group *group, const struct selected *process, bool may_enable, struct error *err) {
+static int start_part(struct slice_group *group, const struct chosen_process *process, bool may_enable,
+                      struct error *err) {
     unsigned off = group->order.types & ~process->types;
     if (off != 0 && !may_enable && process->is_followed)
         return error_set(err, -EPERM,
@@ -135,7 +138,7 @@ static int start_part(struct slice_group *group, const struct selected *process,
                          profile_type_list(off).text, process->service, process->pid, process->pid);
     const struct slice_request wanted = {
         .process_id = process->id, .types = group->order.types, .duration_ns = group->order.duration_ns};
-    const struct serve_backend *backend = group->slices->backend;
+    const struct api_backend *backend = group->slices->backend;
     struct slice_part *part = &group->parts[group->part_count];
     part->group = group;
     int code = backend->start_slice(backend->context, &wanted, on_part_done, part, &part->handle, err);
@@ -223,4 +226,5 @@ void slices_close(struct slices *slices) {
         next = LIST_NEXT(group, link);
         group_cancel(group, MESSAGE_STOPPING);
     }
+    uv_close((uv_handle_t *)&slices->timer, NULL);
 }

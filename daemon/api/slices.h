@@ -7,19 +7,19 @@
 
 #include <sys/queue.h>
 
-struct selection;
+struct process_choice;
 struct settings;
 
 enum { SLICE_KEY_SIZE = 400 };
 
 struct slices {
-    const struct serve_backend *backend;
+    const struct api_backend *backend;
     LIST_HEAD(, slice_group) running;
     size_t count; /* of slices that are running or being encoded */
     size_t max_count;
     int64_t max_duration_ns;
     size_t merge_limit_bytes;
-    uv_timer_t timer; /* looks for clients that have left; the server opens and closes it */
+    uv_timer_t timer; /* looks for clients that have left */
 };
 
 struct slice_results {
@@ -31,7 +31,7 @@ struct slice_results {
 };
 
 struct slice_order {
-    const struct selection *processes;
+    const struct process_choice *processes;
     unsigned types;
     int64_t duration_ns;
     /* Runs on the thread pool, and may change the results. */
@@ -39,7 +39,8 @@ struct slice_order {
     char key[SLICE_KEY_SIZE]; /* names the slice for a later request; may be empty */
 };
 
-void slices_init(struct slices *slices, const struct serve_backend *backend, const struct settings *settings);
+void slices_init(struct slices *slices, uv_loop_t *loop, const struct api_backend *backend,
+                 const struct settings *settings);
 
 /* Cancels every slice, and answers its request. */
 void slices_close(struct slices *slices);

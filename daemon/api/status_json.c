@@ -124,7 +124,7 @@ static json_t *history_json(const struct store_health *store) {
     return object;
 }
 
-static json_t *push_json(const struct serve_push_health *push) {
+static json_t *push_json(const struct push_health *push) {
     if (!push->enabled)
         return json_null();
     json_t *object = json_object();
@@ -156,8 +156,8 @@ static void insert_process(void *user, const struct process_status *status) {
     insert(processes, low, status_json_process(status));
 }
 
-json_t *status_json_document(const struct serve_backend *backend) {
-    struct serve_health health = {0};
+json_t *status_json_document(const struct api_backend *backend) {
+    struct daemon_health health = {0};
     backend->read_health(backend->context, &health);
     json_t *processes = json_array(), *document = json_object();
     backend->visit_processes(backend->context, insert_process, &processes);

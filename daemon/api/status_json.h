@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 json_t *status_json_process(const struct process_status *status);
-json_t *status_json_document(const struct serve_backend *backend);
+json_t *status_json_document(const struct api_backend *backend);
 
 /* As the document and the metrics name it. */
 const char *status_generation_name(enum gc_generation generation);

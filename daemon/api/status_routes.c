@@ -21,13 +21,13 @@ void api_handle_status(struct http_request *request, void *context) {
 
 static int find_process(const struct api *api, const struct http_request *request, uint64_t *id, struct error *err) {
     struct selector selector;
-    struct selection selection = {0};
+    struct process_choice choice = {0};
     int code = selector_parse(request, &selector, err);
     if (code == 0)
-        code = selection_find(&api->backend, &selector, SELECT_PROCESS, &selection, err);
+        code = process_choice_find(&api->backend, &selector, CHOOSE_PROCESS, &choice, err);
     if (code == 0)
-        *id = selection.items[0].id;
-    free(selection.items);
+        *id = choice.items[0].id;
+    free(choice.items);
     return code;
 }
 
@@ -126,7 +126,7 @@ static void list_target(void *user, const struct process_status *status) {
     set_label(list, labels, "pid", pid);
     /* A scraper turns these into the query of each request. */
     set_label(list, labels, "__param_pid", pid);
-    if (selection_pid_is_shared(&list->pid_counts, process->pid)) {
+    if (process_choice_pid_is_shared(&list->pid_counts, process->pid)) {
         set_label(list, labels, "process", instance_text(process->instance).text);
         set_label(list, labels, "__param_instance", instance_text(process->instance).text);
     }
@@ -150,7 +150,7 @@ void api_handle_targets(struct http_request *request, void *context) {
         return;
     }
     list.groups = json_array();
-    list.failed = !selection_count_pids(&api->backend, &list.pid_counts);
+    list.failed = !process_choice_count_pids(&api->backend, &list.pid_counts);
     api->backend.visit_processes(api->backend.context, list_target, &list);
     http_send_json(request, list.failed ? NULL : json_incref(list.groups));
     json_decref(list.groups);

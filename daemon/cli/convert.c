@@ -33,9 +33,9 @@ static struct window_result *finish(struct conversion *conversion, const char *p
         error_out_of_memory(err);
         return NULL;
     }
-    timeline_flush(pipeline_timeline(pipeline));
+    merger_flush(pipeline_merger(pipeline));
     pipeline_close_window(pipeline, pipeline_last_event_ns(pipeline), conversion->window);
-    timeline_flush(pipeline_timeline(pipeline));
+    merger_flush(pipeline_merger(pipeline));
     stream_free(conversion->stream);
     conversion->stream = NULL;
     struct process_identity process = {.pid = (int)conversion->header.pid};
@@ -65,7 +65,7 @@ static int add_notes(const struct pipeline *pipeline, struct window_result *resu
 static struct window_result *convert(const struct invocation *invocation, struct conversion *conversion,
                                      struct error *err) {
     struct stream_options options = {invocation->settings.max_block_size, 0, wants, on_header, conversion};
-    conversion->stream = stream_new(pipeline_timeline(conversion->pipeline), &options);
+    conversion->stream = stream_new(pipeline_merger(conversion->pipeline), &options);
     if (conversion->stream == NULL) {
         error_out_of_memory(err);
         return NULL;
@@ -85,7 +85,7 @@ int command_convert(const struct invocation *invocation) {
     int status = result_output_check(invocation);
     if (status != EXIT_STATUS_DONE)
         return status;
-    /* The timeline fills and empties with each of the runtime's flushes: keep its pages. */
+    /* The merger fills and empties with each of the runtime's flushes: keep its pages. */
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct error err;
     struct conversion conversion = {pipeline_new(&invocation->settings, invocation->activities, &err),

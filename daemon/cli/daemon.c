@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/units.h"
+#include "daemon/api/api.h"
 #include "daemon/api/page.h"
 #include "daemon/cli/command.h"
 #include "daemon/http/server.h"
@@ -33,6 +34,7 @@ struct daemon {
     struct store_writer *store;
     struct push *push;
     struct server *server;
+    struct api api;
     struct fleet *fleet;
     bool is_stopping;
 };
@@ -41,7 +43,7 @@ static void visit_processes(void *context, process_visit_fn visit, void *user) {
     fleet_visit(((struct daemon *)context)->fleet, visit, user);
 }
 
-static void read_health(void *context, struct serve_health *health) {
+static void read_health(void *context, struct daemon_health *health) {
     struct daemon *daemon = context;
     health->store = *store_writer_health(daemon->store);
     push_read_health(daemon->push, &health->push);
@@ -97,6 +99,7 @@ static void stop(struct daemon *daemon) {
         return;
     daemon->is_stopping = true;
     sd_notify(0, "STOPPING=1");
+    api_close(&daemon->api);
     server_close(daemon->server);
     if (daemon->fleet != NULL)
         fleet_close(daemon->fleet, STOP_PATIENCE_NS, close_store);
@@ -176,13 +179,13 @@ static void start_handles(struct daemon *daemon) {
 static int open_parts(struct daemon *daemon, struct error *err) {
     const struct settings *settings = &daemon->settings;
     struct store_writer_options store = {settings->state_dir, retention_of(settings), on_stored, daemon};
-    struct serve_backend backend = {daemon,       visit_processes, read_health, start_slice,
-                                    finish_slice, cancel_slice,    set_process};
+    struct api_backend backend = {daemon,       visit_processes, read_health, start_slice,
+                                  finish_slice, cancel_slice,    set_process};
     struct fleet_options fleet = {settings, daemon->invocation->arguments, daemon->invocation->argument_count,
                                   on_window, daemon};
     if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||
-        push_open(settings, &daemon->push, err) < 0 ||
-        server_open(&daemon->loop, settings, &backend, &daemon->server, err) < 0 ||
+        push_open(settings, &daemon->push, err) < 0 || server_open(&daemon->loop, settings, &daemon->server, err) < 0 ||
+        api_open(&daemon->api, &daemon->loop, daemon->server, settings, &backend, err) < 0 ||
         page_add_routes(daemon->server, settings->state_dir, err) < 0)
         return err->code;
     daemon->fleet = fleet_start(&daemon->loop, &fleet, err);

@@ -87,7 +87,7 @@ static void on_ended(void *context, const struct process_status *status, const s
 }
 
 static int record_process(struct record *record, struct error *err) {
-    struct recording_observer observer = {
+    struct follow_observer observer = {
         .on_listening = on_listening,
         .on_tick = on_tick,
         .on_window = on_window,
@@ -95,8 +95,8 @@ static int record_process(struct record *record, struct error *err) {
         .on_ended = on_ended,
         .context = record,
     };
-    struct recording_outcome outcome;
-    int code = recording_run(record->invocation, &observer, &outcome, err);
+    struct follow_outcome outcome;
+    int code = follow_run(record->invocation, &observer, &outcome, err);
     if (outcome.command_status != 0)
         record->exit_status = outcome.command_status;
     else if (code < 0)

@@ -30,16 +30,16 @@ static void after_suspend(void *display) {
 }
 
 static int feed_directly(const struct invocation *invocation, struct top_display *display, struct error *err) {
-    struct recording_observer observer = {.on_listening = on_listening,
-                                          .on_tick = on_tick,
-                                          .wanted_types = wanted_types,
-                                          .on_window = on_window,
-                                          .before_suspend = before_suspend,
-                                          .after_suspend = after_suspend,
-                                          .context = display,
-                                          .window_ns = TOP_WINDOW_NS};
-    struct recording_outcome outcome;
-    return recording_run(invocation, &observer, &outcome, err);
+    struct follow_observer observer = {.on_listening = on_listening,
+                                       .on_tick = on_tick,
+                                       .wanted_types = wanted_types,
+                                       .on_window = on_window,
+                                       .before_suspend = before_suspend,
+                                       .after_suspend = after_suspend,
+                                       .context = display,
+                                       .window_ns = TOP_WINDOW_NS};
+    struct follow_outcome outcome;
+    return follow_run(invocation, &observer, &outcome, err);
 }
 
 /* The daemon's slices are sampled its way, so a flag about sampling asks for sessions of our own. */

@@ -34,7 +34,7 @@ struct collector {
     void (*on_event)(void *state, struct collect_context *context, enum feed feed, const struct event *event);
     /* Optional: events of `feeds` were lost, or are no longer listened to. */
     void (*on_gap)(void *state, unsigned feeds);
-    /* Optional: the timeline has reached the end of a window. */
+    /* Optional: the merger has reached the end of a window. */
     void (*on_window_end)(void *state, struct collect_context *context, struct window *window);
     /* Fills the profile from a closed window whose frames have settled. 0 or -ENOMEM. */
     int (*finish)(const struct collect_context *context, struct window *window, struct profile *profile,

@@ -1,4 +1,4 @@
-/* What flows through a timeline. */
+/* What flows through a merger. */
 #ifndef DOTPROF_COLLECT_EVENT_H
 #define DOTPROF_COLLECT_EVENT_H
 
@@ -14,7 +14,7 @@ enum event_kind {
 
 struct event {
     enum event_kind kind;
-    uint32_t source; /* the id of its timeline source; 0 for none */
+    uint32_t source; /* the id of its merger source; 0 for none */
     uint32_t pointer_size;
     bool late; /* it arrived after newer events had been delivered */
     struct nettrace_event body;

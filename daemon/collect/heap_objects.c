@@ -136,28 +136,28 @@ static void add_bytes(uint64_t *sum, const struct heap_object *object) {
 
 void heap_objects_give_up_doubtful(struct heap_objects *objects) {
     struct map given_up = {0}; /* both are bytes by stack */
-    struct map inheriting = {0};
+    struct map sure = {0};
     for (size_t i = 0; i < objects->count; i++) {
         struct heap_object *object = &objects->items[i];
         if ((object->flags & (DOUBTFUL | DEAD)) == DOUBTFUL) {
             add_bytes(map_insert(&given_up, object->sample.stack), object);
             object->flags |= DEAD;
         } else if (!(object->flags & (SURVIVOR | DEAD))) {
-            add_bytes(map_insert(&inheriting, object->sample.stack), object);
+            add_bytes(map_insert(&sure, object->sample.stack), object);
         }
     }
     for (size_t i = 0; i < objects->count && given_up.count > 0; i++) {
         struct heap_sample *sample = &objects->items[i].sample;
-        const uint64_t *estate = map_find(&given_up, sample->stack);
-        const uint64_t *heirs = map_find(&inheriting, sample->stack);
-        if (objects->items[i].flags & (SURVIVOR | DEAD) || estate == NULL || heirs == NULL)
+        const uint64_t *doubtful_bytes = map_find(&given_up, sample->stack);
+        const uint64_t *sure_bytes = map_find(&sure, sample->stack);
+        if (objects->items[i].flags & (SURVIVOR | DEAD) || doubtful_bytes == NULL || sure_bytes == NULL)
             continue;
-        double scale = 1 + (double)*estate / (double)MAX(*heirs, 1);
+        double scale = 1 + (double)*doubtful_bytes / (double)MAX(*sure_bytes, 1);
         sample->bytes *= scale;
         sample->objects *= scale;
     }
     map_free(&given_up);
-    map_free(&inheriting);
+    map_free(&sure);
 }
 
 bool heap_objects_add(struct heap_objects *objects, const struct heap_sample *sample, unsigned flags) {

@@ -19,8 +19,8 @@ struct chunk {
 
 /* An event, packed: a whole flush of the runtime waits here. It is followed by its stack unless that is lent, its
  * payload, and the rare fields if it has any. */
-struct timeline_record {
-    struct timeline_record *next; /* in its run */
+struct merger_record {
+    struct merger_record *next; /* in its run */
     const struct nettrace_metadata *metadata;
     int64_t time_ns;
     uint64_t thread_id;
@@ -41,12 +41,12 @@ _Static_assert(CHUNK_BYTES <= 8 << 12 && NETTRACE_STACK_DEPTH_MAX < 1 << 11 && E
 struct run {
     int64_t time_ns;  /* of its head */
     uint64_t arrival; /* decides between equal times */
-    struct timeline_record *head;
-    struct timeline_source *source; /* may be NULL */
+    struct merger_record *head;
+    struct merger_source *source; /* may be NULL */
 };
 
-struct timeline {
-    timeline_deliver *deliver;
+struct merger {
+    merger_deliver *deliver;
     void *context;
     size_t limit_bytes;
     size_t bytes;
@@ -56,47 +56,47 @@ struct timeline {
     size_t run_capacity;
     uint64_t arrivals;
     int64_t delivered_ns;
-    struct timeline_source *sources;
+    struct merger_source *sources;
     uint32_t last_source_id;
 };
 
 static const uint8_t NO_ACTIVITY[NETTRACE_ACTIVITY_ID_SIZE];
 
-struct timeline *timeline_new(size_t limit_bytes, timeline_deliver *deliver, void *context) {
-    struct timeline *timeline = malloc(sizeof *timeline);
-    if (timeline != NULL)
-        *timeline = (struct timeline){.deliver = deliver, .context = context, .limit_bytes = limit_bytes};
-    return timeline;
+struct merger *merger_new(size_t limit_bytes, merger_deliver *deliver, void *context) {
+    struct merger *merger = malloc(sizeof *merger);
+    if (merger != NULL)
+        *merger = (struct merger){.deliver = deliver, .context = context, .limit_bytes = limit_bytes};
+    return merger;
 }
 
 static bool precedes(const struct run *a, const struct run *b) {
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->arrival < b->arrival;
 }
 
-static void add_run(struct timeline *timeline, struct timeline_source *source, struct timeline_record *head) {
-    struct run run = {head->time_ns, timeline->arrivals++, head, source};
-    size_t i = timeline->run_count++;
-    for (; i > 0 && precedes(&run, &timeline->runs[(i - 1) / 2]); i = (i - 1) / 2)
-        timeline->runs[i] = timeline->runs[(i - 1) / 2];
-    timeline->runs[i] = run;
+static void add_run(struct merger *merger, struct merger_source *source, struct merger_record *head) {
+    struct run run = {head->time_ns, merger->arrivals++, head, source};
+    size_t i = merger->run_count++;
+    for (; i > 0 && precedes(&run, &merger->runs[(i - 1) / 2]); i = (i - 1) / 2)
+        merger->runs[i] = merger->runs[(i - 1) / 2];
+    merger->runs[i] = run;
 }
 
-static void replace_first_run(struct timeline *timeline, struct run run) {
+static void replace_first_run(struct merger *merger, struct run run) {
     size_t i = 0;
-    for (size_t child = 1; child < timeline->run_count; child = 2 * i + 1) {
-        if (child + 1 < timeline->run_count && precedes(&timeline->runs[child + 1], &timeline->runs[child]))
+    for (size_t child = 1; child < merger->run_count; child = 2 * i + 1) {
+        if (child + 1 < merger->run_count && precedes(&merger->runs[child + 1], &merger->runs[child]))
             child++;
-        if (!precedes(&timeline->runs[child], &run))
+        if (!precedes(&merger->runs[child], &run))
             break;
-        timeline->runs[i] = timeline->runs[child];
+        merger->runs[i] = merger->runs[child];
         i = child;
     }
-    timeline->runs[i] = run;
+    merger->runs[i] = run;
 }
 
-static struct timeline_record *take_oldest(struct timeline *timeline) {
-    struct run run = timeline->runs[0];
-    struct timeline_record *record = run.head;
+static struct merger_record *take_oldest(struct merger *merger) {
+    struct run run = merger->runs[0];
+    struct merger_record *record = run.head;
     if (run.source != NULL) {
         run.source->queued--;
         if (run.source->last == record)
@@ -105,29 +105,29 @@ static struct timeline_record *take_oldest(struct timeline *timeline) {
     if (record->next != NULL)
         run = (struct run){record->next->time_ns, run.arrival, record->next, run.source};
     else
-        run = timeline->runs[--timeline->run_count];
-    replace_first_run(timeline, run);
+        run = merger->runs[--merger->run_count];
+    replace_first_run(merger, run);
     return record;
 }
 
-static void release_record(struct timeline *timeline, struct timeline_record *record) {
+static void release_record(struct merger *merger, struct merger_record *record) {
     struct chunk *chunk = (void *)((uint8_t *)record - 8 * record->chunk_offset - sizeof *chunk);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a chunk is freed only with its last record. */
     if (--chunk->records > 0)
         return;
-    if (chunk == timeline->current)
-        timeline->current = NULL;
-    timeline->bytes -= chunk->capacity;
+    if (chunk == merger->current)
+        merger->current = NULL;
+    merger->bytes -= chunk->capacity;
     free(chunk);
 }
 
-static void deliver(struct timeline *timeline, struct event *event) {
-    event->late = event->body.time_ns < timeline->delivered_ns;
-    timeline->delivered_ns = MAX(timeline->delivered_ns, event->body.time_ns);
-    timeline->deliver(timeline->context, event);
+static void deliver(struct merger *merger, struct event *event) {
+    event->late = event->body.time_ns < merger->delivered_ns;
+    merger->delivered_ns = MAX(merger->delivered_ns, event->body.time_ns);
+    merger->deliver(merger->context, event);
 }
 
-static void unpack(const struct timeline_record *record, struct event *event) {
+static void unpack(const struct merger_record *record, struct event *event) {
     const uint8_t *payload =
         (const void *)(record->holds_stack ? record->stack + record->stack_depth : (const void *)(record + 1));
     event->kind = record->kind;
@@ -156,53 +156,52 @@ static void unpack(const struct timeline_record *record, struct event *event) {
     }
 }
 
-static void deliver_oldest(struct timeline *timeline) {
-    const struct timeline_source *source = timeline->runs[0].source;
-    struct timeline_record *record = take_oldest(timeline);
+static void deliver_oldest(struct merger *merger) {
+    const struct merger_source *source = merger->runs[0].source;
+    struct merger_record *record = take_oldest(merger);
     struct event event;
     event.source = source != NULL ? source->id : 0;
     unpack(record, &event);
-    deliver(timeline, &event);
-    release_record(timeline, record);
+    deliver(merger, &event);
+    release_record(merger, record);
 }
 
-void timeline_free(struct timeline *timeline) {
-    if (timeline == NULL)
+void merger_free(struct merger *merger) {
+    if (merger == NULL)
         return;
-    while (timeline->run_count > 0)
-        release_record(timeline, take_oldest(timeline));
-    free(timeline->runs);
-    free(timeline);
+    while (merger->run_count > 0)
+        release_record(merger, take_oldest(merger));
+    free(merger->runs);
+    free(merger);
 }
 
-void timeline_add_source(struct timeline *timeline, struct timeline_source *source, int64_t settled_ns) {
-    *source =
-        (struct timeline_source){.settled_ns = settled_ns, .id = ++timeline->last_source_id, .next = timeline->sources};
-    timeline->sources = source;
+void merger_add_source(struct merger *merger, struct merger_source *source, int64_t settled_ns) {
+    *source = (struct merger_source){.settled_ns = settled_ns, .id = ++merger->last_source_id, .next = merger->sources};
+    merger->sources = source;
 }
 
-void timeline_remove_source(struct timeline *timeline, struct timeline_source *source) {
+void merger_remove_source(struct merger *merger, struct merger_source *source) {
     while (source->queued > 0)
-        deliver_oldest(timeline);
-    struct timeline_source **link = &timeline->sources;
+        deliver_oldest(merger);
+    struct merger_source **link = &merger->sources;
     while (*link != source)
         link = &(*link)->next;
     *link = source->next;
 }
 
-static struct timeline_record *allocate_record(struct timeline *timeline, size_t size) {
+static struct merger_record *allocate_record(struct merger *merger, size_t size) {
     size = roundup(size, 8);
-    struct chunk *chunk = timeline->current;
+    struct chunk *chunk = merger->current;
     if (chunk == NULL || chunk->capacity - chunk->used < size) {
         size_t capacity = MAX(size, CHUNK_BYTES);
         chunk = malloc(sizeof *chunk + capacity);
         if (chunk == NULL)
             return NULL;
         *chunk = (struct chunk){.capacity = capacity};
-        timeline->current = chunk;
-        timeline->bytes += capacity;
+        merger->current = chunk;
+        merger->bytes += capacity;
     }
-    struct timeline_record *record = (void *)(chunk->bytes + chunk->used);
+    struct merger_record *record = (void *)(chunk->bytes + chunk->used);
     chunk->used += size;
     chunk->records++;
     return record;
@@ -216,23 +215,23 @@ static bool is_activity(const uint8_t *id) {
     return id != NULL && memcmp(id, NO_ACTIVITY, sizeof NO_ACTIVITY) != 0;
 }
 
-static struct timeline_record *pack(struct timeline *timeline, const struct event *event, bool holds_stack) {
+static struct merger_record *pack(struct merger *merger, const struct event *event, bool holds_stack) {
     const struct nettrace_event *body = &event->body;
     size_t stack_size = holds_stack ? body->stack_depth * sizeof *body->stack : 0;
     size_t writer_size = body->capture_thread_id != body->thread_id ? sizeof body->capture_thread_id : 0;
     size_t id_size = is_activity(body->activity_id) || is_activity(body->related_activity_id) ? sizeof NO_ACTIVITY : 0;
-    struct timeline_record *record =
-        allocate_record(timeline, sizeof *record + stack_size + body->payload_size + writer_size + 2 * id_size);
+    struct merger_record *record =
+        allocate_record(merger, sizeof *record + stack_size + body->payload_size + writer_size + 2 * id_size);
     if (record == NULL)
         return NULL;
-    *record = (struct timeline_record){
+    *record = (struct merger_record){
         .metadata = body->metadata,
         .time_ns = body->time_ns,
         .thread_id = body->thread_id,
         .stack = holds_stack ? (const void *)(record + 1) : body->stack,
         .stack_key = body->stack_key,
         .payload_size = body->payload_size,
-        .chunk_offset = ((uint8_t *)record - timeline->current->bytes) / 8,
+        .chunk_offset = ((uint8_t *)record - merger->current->bytes) / 8,
         .stack_depth = body->stack_depth,
         .pointer_size = event->pointer_size,
         .kind = event->kind,
@@ -247,49 +246,49 @@ static struct timeline_record *pack(struct timeline *timeline, const struct even
     return record;
 }
 
-void timeline_push(struct timeline *timeline, struct timeline_source *source, const struct event *event) {
-    while (timeline_bytes(timeline) > timeline->limit_bytes && timeline->run_count > 0)
-        deliver_oldest(timeline);
-    struct timeline_record *record = NULL;
-    if (ARRAY_RESERVE(timeline->runs, timeline->run_capacity, timeline->run_count + 1))
-        record = pack(timeline, event, source == NULL || !source->lends_stacks);
+void merger_push(struct merger *merger, struct merger_source *source, const struct event *event) {
+    while (merger_bytes(merger) > merger->limit_bytes && merger->run_count > 0)
+        deliver_oldest(merger);
+    struct merger_record *record = NULL;
+    if (ARRAY_RESERVE(merger->runs, merger->run_capacity, merger->run_count + 1))
+        record = pack(merger, event, source == NULL || !source->lends_stacks);
     if (record == NULL) {
-        timeline_flush(timeline);
+        merger_flush(merger);
         struct event unqueued = *event;
         unqueued.source = source != NULL ? source->id : 0;
-        deliver(timeline, &unqueued);
+        deliver(merger, &unqueued);
         return;
     }
     if (source != NULL && source->last != NULL && source->last->time_ns <= event->body.time_ns)
         source->last->next = record;
     else
-        add_run(timeline, source, record);
+        add_run(merger, source, record);
     if (source != NULL) {
         source->last = record;
         source->queued++;
     }
 }
 
-static void deliver_until(struct timeline *timeline, int64_t time_ns) {
-    while (timeline->run_count > 0 && timeline->runs[0].time_ns <= time_ns)
-        deliver_oldest(timeline);
+static void deliver_until(struct merger *merger, int64_t time_ns) {
+    while (merger->run_count > 0 && merger->runs[0].time_ns <= time_ns)
+        deliver_oldest(merger);
 }
 
-int64_t timeline_advance(struct timeline *timeline, int64_t now_ns) {
-    for (const struct timeline_source *source = timeline->sources; source != NULL; source = source->next)
+int64_t merger_advance(struct merger *merger, int64_t now_ns) {
+    for (const struct merger_source *source = merger->sources; source != NULL; source = source->next)
         now_ns = MIN(now_ns, source->settled_ns);
-    deliver_until(timeline, now_ns);
+    deliver_until(merger, now_ns);
     return now_ns;
 }
 
-void timeline_flush(struct timeline *timeline) {
-    deliver_until(timeline, INT64_MAX);
+void merger_flush(struct merger *merger) {
+    deliver_until(merger, INT64_MAX);
 }
 
-bool timeline_is_empty(const struct timeline *timeline) {
-    return timeline->run_count == 0;
+bool merger_is_empty(const struct merger *merger) {
+    return merger->run_count == 0;
 }
 
-size_t timeline_bytes(const struct timeline *timeline) {
-    return timeline->bytes + timeline->run_count * sizeof *timeline->runs;
+size_t merger_bytes(const struct merger *merger) {
+    return merger->bytes + merger->run_count * sizeof *merger->runs;
 }

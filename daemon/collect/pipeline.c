@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TIMELINE_BYTES (32 * MIB) /* above a flush of the runtime's default buffer */
+#define MERGER_BYTES (32 * MIB) /* above a flush of the runtime's default buffer */
 
 struct pipeline {
     struct collect_context context;
-    struct timeline *timeline;
+    struct merger *merger;
     struct activities *activities;      /* NULL unless asked for */
     void *states[PROFILE_TYPE_COUNT];   /* of the collectors that a window needs */
     unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
@@ -140,12 +140,12 @@ bool pipeline_wants(void *context, const struct nettrace_metadata *metadata) {
 }
 
 /* Gives a state to exactly the collectors that a window needs. False if one could not have it. */
-static bool staff_collectors(struct pipeline *pipeline) {
+static bool keep_needed_collectors(struct pipeline *pipeline) {
     unsigned needed = 0;
     for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         needed |= window->types;
     memset(pipeline->types_by_feed, 0, sizeof pipeline->types_by_feed);
-    bool is_staffed = true;
+    bool has_all = true;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         const struct collector *collector = collector_for(type);
         void **state = &pipeline->states[type];
@@ -156,12 +156,12 @@ static bool staff_collectors(struct pipeline *pipeline) {
             *state = NULL;
         } else if ((needed & PROFILE_BIT(type)) != 0 && *state == NULL) {
             *state = calloc(1, MAX(collector->state_size, 1));
-            is_staffed &= *state != NULL;
+            has_all &= *state != NULL;
         }
         for (enum feed feed = 0; feed < FEED_COUNT && *state != NULL; feed++)
             pipeline->types_by_feed[feed] |= (collector->feeds & FEED_BIT(feed)) != 0 ? PROFILE_BIT(type) : 0;
     }
-    return is_staffed;
+    return has_all;
 }
 
 static void remove_window(struct pipeline *pipeline, struct window *window) {
@@ -170,7 +170,7 @@ static void remove_window(struct pipeline *pipeline, struct window *window) {
         link = &(*link)->next;
     *link = window->next;
     window_free(window);
-    staff_collectors(pipeline);
+    keep_needed_collectors(pipeline);
 }
 
 void pipeline_configure(struct pipeline *pipeline, const struct settings *settings) {
@@ -188,9 +188,9 @@ struct pipeline *pipeline_new(const struct settings *settings, bool activities, 
     context->code.symbols = symbols_new(settings->method_names_size);
     context->gc = gc_stats_new();
     context->burst_scale = 1;
-    pipeline->timeline = timeline_new(TIMELINE_BYTES, deliver, pipeline);
+    pipeline->merger = merger_new(MERGER_BYTES, deliver, pipeline);
     pipeline->activities = activities ? activities_new() : NULL;
-    bool is_whole = context->code.symbols != NULL && context->gc != NULL && pipeline->timeline != NULL &&
+    bool is_whole = context->code.symbols != NULL && context->gc != NULL && pipeline->merger != NULL &&
                     activities == (pipeline->activities != NULL);
     if ((is_whole ? text_decoder_open(&context->decoder, err) : error_out_of_memory(err)) < 0) {
         pipeline_free(pipeline);
@@ -203,7 +203,7 @@ struct pipeline *pipeline_new(const struct settings *settings, bool activities, 
 void pipeline_free(struct pipeline *pipeline) {
     if (pipeline == NULL)
         return;
-    timeline_free(pipeline->timeline);
+    merger_free(pipeline->merger);
     while (pipeline->context.windows != NULL)
         remove_window(pipeline, pipeline->context.windows);
     thread_census_free(&pipeline->context.writers);
@@ -214,8 +214,8 @@ void pipeline_free(struct pipeline *pipeline) {
     free(pipeline);
 }
 
-struct timeline *pipeline_timeline(struct pipeline *pipeline) {
-    return pipeline->timeline;
+struct merger *pipeline_merger(struct pipeline *pipeline) {
+    return pipeline->merger;
 }
 
 const struct collect_context *pipeline_context(const struct pipeline *pipeline) {
@@ -227,7 +227,7 @@ static void push_control(struct pipeline *pipeline, int64_t time_ns, struct cont
         .kind = EVENT_CONTROL,
         .body = {.time_ns = time_ns, .payload = (const void *)&control, .payload_size = sizeof control},
     };
-    timeline_push(pipeline->timeline, NULL, &event);
+    merger_push(pipeline->merger, NULL, &event);
 }
 
 void pipeline_listen(struct pipeline *pipeline, int64_t time_ns, uint32_t source, unsigned feeds) {
@@ -259,7 +259,7 @@ struct window *pipeline_open_window(struct pipeline *pipeline, int64_t time_ns, 
         return NULL;
     window->next = context->windows;
     context->windows = window;
-    if (!staff_collectors(pipeline)) {
+    if (!keep_needed_collectors(pipeline)) {
         remove_window(pipeline, window);
         return NULL;
     }
@@ -291,7 +291,7 @@ int64_t pipeline_last_event_ns(const struct pipeline *pipeline) {
 }
 
 size_t pipeline_bytes(const struct pipeline *pipeline) {
-    size_t bytes = timeline_bytes(pipeline->timeline) + symbols_bytes(pipeline->context.code.symbols);
+    size_t bytes = merger_bytes(pipeline->merger) + symbols_bytes(pipeline->context.code.symbols);
     for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         bytes += window_bytes(window);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)

@@ -1,6 +1,6 @@
-/* All that turns one process's events into profiles: its timeline, symbols, collectors and windows. It does no I/O.
+/* All that turns one process's events into profiles: its merger, symbols, collectors and windows. It does no I/O.
  *
- * Changes are given with their time and take effect when the timeline gets there, among the events. */
+ * Changes are given with their time and take effect when the merger gets there, among the events. */
 #ifndef DOTPROF_COLLECT_PIPELINE_H
 #define DOTPROF_COLLECT_PIPELINE_H
 
@@ -18,7 +18,7 @@ void pipeline_free(struct pipeline *pipeline);
 /* Takes new limits. They hold from the next window. */
 void pipeline_configure(struct pipeline *pipeline, const struct settings *settings);
 
-struct timeline *pipeline_timeline(struct pipeline *pipeline);
+struct merger *pipeline_merger(struct pipeline *pipeline);
 
 /* Borrowed: the symbols, the feeds, the collections and what the rundowns told. */
 const struct collect_context *pipeline_context(const struct pipeline *pipeline);

@@ -9,8 +9,8 @@
 
 struct stream {
     struct stream_options options;
-    struct timeline *timeline;
-    struct timeline_source source;
+    struct merger *merger;
+    struct merger_source source;
     struct nettrace_parser *parser;
     uint32_t pointer_size;
     int64_t shift_ns;       /* from the stream's clock to ours */
@@ -36,7 +36,7 @@ static int on_header(void *context, const struct nettrace_header *header, struct
 
 static void settle(struct stream *stream, int64_t time_ns) {
     stream->source.settled_ns = stream->sorted_ns = MAX(stream->sorted_ns, time_ns);
-    timeline_advance(stream->timeline, is_live(stream) ? stream->fed_ns : INT64_MAX);
+    merger_advance(stream->merger, is_live(stream) ? stream->fed_ns : INT64_MAX);
 }
 
 static void place_loss(struct stream *stream, int64_t time_ns) {
@@ -46,7 +46,7 @@ static void place_loss(struct stream *stream, int64_t time_ns) {
         .kind = EVENT_LOST,
         .body = {.time_ns = time_ns, .payload = (const void *)&stream->unplaced_loss, .payload_size = sizeof(uint64_t)},
     };
-    timeline_push(stream->timeline, &stream->source, &loss);
+    merger_push(stream->merger, &stream->source, &loss);
     stream->unplaced_loss = 0;
 }
 
@@ -58,7 +58,7 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
         struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
         event.body.time_ns = time_ns;
-        timeline_push(stream->timeline, &stream->source, &event);
+        merger_push(stream->merger, &stream->source, &event);
     }
     if (body->sorted)
         settle(stream, time_ns);
@@ -72,7 +72,7 @@ static int on_sequence_point(void *context, int64_t time_ns, struct error *err) 
     place_loss(stream, MIN(stream->source.settled_ns, time_ns + stream->shift_ns));
     settle(stream, time_ns + stream->shift_ns);
     if (stream->source.lends_stacks)
-        timeline_flush(stream->timeline); /* the stacks end here, and a damaged file may have left events queued */
+        merger_flush(stream->merger); /* the stacks end here, and a damaged file may have left events queued */
     return 0;
 }
 
@@ -83,19 +83,19 @@ static int on_lost(void *context, uint64_t count, struct error *err) {
     return 0;
 }
 
-struct stream *stream_new(struct timeline *timeline, const struct stream_options *options) {
+struct stream *stream_new(struct merger *merger, const struct stream_options *options) {
     struct stream *stream = malloc(sizeof *stream);
     if (stream == NULL)
         return NULL;
     *stream = (struct stream){
-        .options = *options, .timeline = timeline, .fed_ns = options->requested_ns, .sorted_ns = options->requested_ns};
+        .options = *options, .merger = merger, .fed_ns = options->requested_ns, .sorted_ns = options->requested_ns};
     struct nettrace_sink sink = {on_header, on_event, on_sequence_point, on_lost, .context = stream};
     stream->parser = nettrace_parser_new(&sink, &(struct nettrace_limits){.block_bytes = options->max_block_bytes});
     if (stream->parser == NULL) {
         free(stream);
         return NULL;
     }
-    timeline_add_source(timeline, &stream->source, options->requested_ns);
+    merger_add_source(merger, &stream->source, options->requested_ns);
     stream->source.lends_stacks = !is_live(stream); /* a live one may have to wait for other sources */
     return stream;
 }
@@ -103,7 +103,7 @@ struct stream *stream_new(struct timeline *timeline, const struct stream_options
 void stream_free(struct stream *stream) {
     if (stream == NULL)
         return;
-    timeline_remove_source(stream->timeline, &stream->source);
+    merger_remove_source(stream->merger, &stream->source);
     nettrace_parser_free(stream->parser);
     free(stream);
 }

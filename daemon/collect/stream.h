@@ -1,4 +1,4 @@
-/* One nettrace stream as a source of a timeline. */
+/* One nettrace stream as a source of a merger. */
 #ifndef DOTPROF_COLLECT_STREAM_H
 #define DOTPROF_COLLECT_STREAM_H
 
@@ -17,19 +17,19 @@ struct stream_options {
 };
 
 /* NULL if out of memory. */
-struct stream *stream_new(struct timeline *timeline, const struct stream_options *options);
+struct stream *stream_new(struct merger *merger, const struct stream_options *options);
 
 /* Delivers what the stream still has queued, in order or not. Wait for stream_is_drained to keep the order. */
 void stream_free(struct stream *stream);
 
-/* For a file, whose reader feeds the parser itself. The timeline advances as the events come. */
+/* For a file, whose reader feeds the parser itself. The merger advances as the events come. */
 struct nettrace_parser *stream_parser(struct stream *stream);
 
 /* For a live session: parses bytes that arrived at `now_ns`. Fails as nettrace_parser_feed does. */
 int stream_feed(struct stream *stream, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err);
 
 /* Tells that no byte is waiting at `now_ns`. The runtime flushes about every 100 ms, so a stream that has been silent
- * for much longer has nothing old to come, and stops holding the timeline back. */
+ * for much longer has nothing old to come, and stops holding the merger back. */
 void stream_note_silence(struct stream *stream, int64_t now_ns);
 
 /* No more bytes will come. */

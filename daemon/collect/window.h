@@ -13,7 +13,7 @@ struct profile;
 /* What was seen in bursts is scaled up and what was seen continuously is not, so they are summed apart. */
 enum listening { LISTENING_CONTINUOUSLY, LISTENING_IN_BURSTS, LISTENING_COUNT };
 
-/* Where the timeline stands: it runs behind the clock by which windows are opened and closed. */
+/* Where the merger stands: it runs behind the clock by which windows are opened and closed. */
 enum window_state { WINDOW_AHEAD, WINDOW_OPEN, WINDOW_CLOSED };
 
 struct window {

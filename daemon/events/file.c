@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* The runtime writes one thread's events after another's, in flushes no larger than its buffer: 256 MB by default. */
-#define TIMELINE_BYTES (512 * MIB)
+#define MERGER_BYTES (512 * MIB)
 
 struct reading {
     const struct invocation *invocation;
@@ -54,7 +54,7 @@ static int count_event(void *context, const struct nettrace_event *event, struct
     return error_out_of_memory(err);
 }
 
-/* Counting needs neither order nor stacks, so it goes round the timeline. */
+/* Counting needs neither order nor stacks, so it goes round the merger. */
 static int print_summary(struct reading *reading, struct error *err) {
     struct nettrace_sink sink = {.on_event = count_event, .context = reading, .ignores_stacks = true};
     struct nettrace_limits limits = {.block_bytes = reading->invocation->settings.max_block_size};
@@ -109,15 +109,15 @@ static int run_pass(struct reading *reading, bool prints, struct error *err) {
                                      .wants = prints ? is_needed : is_rundown_name,
                                      .on_header = take_header,
                                      .context = reading};
-    struct timeline *timeline = timeline_new(TIMELINE_BYTES, prints ? print_event : learn_name, reading);
-    struct stream *stream = timeline != NULL ? stream_new(timeline, &options) : NULL;
+    struct merger *merger = merger_new(MERGER_BYTES, prints ? print_event : learn_name, reading);
+    struct stream *stream = merger != NULL ? stream_new(merger, &options) : NULL;
     int result;
     if (stream == NULL)
         result = error_out_of_memory(err);
     else
         result = (prints ? read_and_warn : read_pass)(reading, stream_parser(stream), err);
     stream_free(stream);
-    timeline_free(timeline);
+    merger_free(merger);
     if (reading->failure.code != 0)
         *err = reading->failure;
     return reading->failure.code != 0 ? reading->failure.code : result;

@@ -2,7 +2,7 @@
 #ifndef DOTPROF_EVENTS_FILE_H
 #define DOTPROF_EVENTS_FILE_H
 
-#include "daemon/cli/command.h"
+#include "config/invocation.h"
 #include "daemon/session/provider_list.h"
 
 /* Prints the events that `providers` select; an empty list selects all. Logs its own warnings. */

@@ -33,22 +33,22 @@ static void on_held_event(void *context, const struct event *event) {
 
 void events_hold_offer(struct events_hold *hold, const struct event *event) {
     if (hold->held == NULL && needs_rundown(hold, event) && hold->rundown_possible)
-        hold->held = timeline_new(HELD_BYTES, on_held_event, hold);
+        hold->held = merger_new(HELD_BYTES, on_held_event, hold);
     if (hold->held != NULL)
-        timeline_push(hold->held, NULL, event);
+        merger_push(hold->held, NULL, event);
     else
         hold->print(hold->context, event);
 }
 
 void events_hold_release(struct events_hold *hold) {
-    struct timeline *held = hold->held;
+    struct merger *held = hold->held;
     if (held == NULL)
         return;
     hold->held = NULL;
     hold->releasing = true;
-    timeline_flush(held);
+    merger_flush(held);
     hold->releasing = false;
-    timeline_free(held);
+    merger_free(held);
 }
 
 void events_hold_finish(struct events_hold *hold) {

@@ -10,11 +10,11 @@
 /* Start with the first three set and the rest zero. */
 struct events_hold {
     const struct code_events *code;
-    timeline_deliver *print; /* gets every event that is offered, in order */
+    merger_deliver *print; /* gets every event that is offered, in order */
     void *context;
     bool rundown_possible; /* the owner's to set: while it is false, nothing new is held */
 
-    struct timeline *held; /* NULL unless a rundown is wanted */
+    struct merger *held; /* NULL unless a rundown is wanted */
     bool releasing;
     struct map nameless; /* addresses that a later rundown did not name */
 };

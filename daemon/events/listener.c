@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define TICK_MS 100
-#define TIMELINE_BYTES (128 * MIB)
+#define MERGER_BYTES (128 * MIB)
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 #define HOLD_MAX_NS (4 * NS_PER_SECOND) /* events do not wait for a rundown that is further off */
 #define FIRST_RUNDOWN_GAP_NS (NS_PER_SECOND / 2)
@@ -29,7 +29,7 @@ struct feed {
 
 struct events_listener {
     struct events_listener_options options;
-    struct timeline *timeline;
+    struct merger *merger;
     struct feed feeds[FEED_COUNT];
     struct code_events code;
     struct events_hold hold;
@@ -44,7 +44,7 @@ static enum feed_role role_of(const struct feed *feed) {
     return (enum feed_role)(feed - feed->listener->feeds);
 }
 
-static void on_timeline_event(void *context, const struct event *event) {
+static void on_merger_event(void *context, const struct event *event) {
     struct events_listener *listener = context;
     if (event->source != stream_source_id(listener->feeds[FEED_EVENTS].stream))
         code_events_feed(&listener->code, event);
@@ -67,7 +67,7 @@ static void on_header(void *context, const struct nettrace_header *header) {
 }
 
 static void free_listener(struct events_listener *listener) {
-    timeline_free(listener->timeline);
+    merger_free(listener->merger);
     free(listener);
 }
 
@@ -76,7 +76,7 @@ static void on_closed(uv_handle_t *handle) {
 }
 
 static void finish(struct events_listener *listener) {
-    timeline_flush(listener->timeline);
+    merger_flush(listener->merger);
     events_hold_finish(&listener->hold);
     for (size_t role = 0; role < FEED_COUNT; role++)
         stream_free(listener->feeds[role].stream);
@@ -144,7 +144,7 @@ static int open_feed(struct events_listener *listener, uv_loop_t *loop, enum fee
                                      .wants = role == FEED_EVENTS ? NULL : is_name,
                                      .on_header = role == FEED_EVENTS ? on_header : NULL,
                                      .context = feed};
-    feed->stream = stream_new(listener->timeline, &options);
+    feed->stream = stream_new(listener->merger, &options);
     if (feed->stream == NULL)
         return error_out_of_memory(err);
     struct ipc_session_config config = config_of(&listener->options, role);
@@ -208,7 +208,7 @@ static void on_tick(uv_timer_t *timer) {
         if (feed->session != NULL && !session_has_unread_bytes(feed->session))
             stream_note_silence(feed->stream, now_ns);
     }
-    timeline_advance(listener->timeline, now_ns);
+    merger_advance(listener->merger, now_ns);
     tend_rundown(listener, now_ns);
 }
 
@@ -221,13 +221,13 @@ struct events_listener *events_listener_start(uv_loop_t *loop, const struct even
     }
     *listener = (struct events_listener){
         .options = *options,
-        .timeline = timeline_new(TIMELINE_BYTES, on_timeline_event, listener),
+        .merger = merger_new(MERGER_BYTES, on_merger_event, listener),
         .code = {.symbols = options->symbols},
         .hold = {&listener->code, options->on_event, options->context, .rundown_possible = true},
         .patience_ns = PATIENCE_NS,
         .rundown_gap_ns = FIRST_RUNDOWN_GAP_NS,
     };
-    if ((listener->timeline != NULL ? open_feed(listener, loop, FEED_EVENTS, err) : error_out_of_memory(err)) < 0) {
+    if ((listener->merger != NULL ? open_feed(listener, loop, FEED_EVENTS, err) : error_out_of_memory(err)) < 0) {
         free_listener(listener);
         return NULL;
     }

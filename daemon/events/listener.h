@@ -20,7 +20,7 @@ struct events_listener_options {
 
     void (*on_listening)(void *context);
     void (*on_header)(void *context, const struct nettrace_header *header); /* its start is on the events' clock */
-    timeline_deliver *on_event;                                             /* an EVENT_TRACED or an EVENT_LOST */
+    merger_deliver *on_event;                                               /* an EVENT_TRACED or an EVENT_LOST */
     void (*on_ended)(void *context, const struct error *failure);           /* then the listener frees itself */
     void *context;
 };

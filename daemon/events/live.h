@@ -2,7 +2,7 @@
 #ifndef DOTPROF_EVENTS_LIVE_H
 #define DOTPROF_EVENTS_LIVE_H
 
-#include "daemon/cli/command.h"
+#include "config/invocation.h"
 #include "daemon/session/provider_list.h"
 
 /* Logs what it saw and lost. `*command_status` is as for foreground_run. */

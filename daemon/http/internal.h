@@ -1,16 +1,17 @@
-/* The server's state, shared by the files that make it up. Routes need only routes.h and api.h. */
+/* The server's state, shared by the files that make it up. Routes need only routes.h. */
 #ifndef DOTPROF_HTTP_INTERNAL_H
 #define DOTPROF_HTTP_INTERNAL_H
 
 #include "base/buffer.h"
 #include "config/secret_file.h"
-#include "daemon/api/api.h"
 #include "daemon/http/access.h"
+#include "daemon/http/routes.h"
 #include "daemon/http/sockets.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <sys/queue.h>
+#include <uv.h>
 
 enum { SERVER_MAX_ROUTES = 32 };
 
@@ -78,7 +79,6 @@ struct server {
     size_t route_count;
     struct job_lane history_lane;
     struct job_lane slice_lane;
-    struct api api;
 };
 
 static inline bool http_route_is_command(const struct http_route *route) {

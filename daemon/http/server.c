@@ -14,18 +14,6 @@ enum {
     CONNECTION_MEMORY_BYTES = 32 * 1024,
 };
 
-static const struct http_route api_routes[] = {
-    {"/healthz", HTTP_ACCESS_PUBLIC, api_handle_health, NULL},
-    {"/metrics", HTTP_ACCESS_READ, api_handle_metrics, NULL},
-    {"/debug/pprof*", HTTP_ACCESS_READ, api_handle_pprof, NULL},
-    {"/api/status", HTTP_ACCESS_READ, api_handle_status, NULL},
-    {"/api/process", HTTP_ACCESS_READ, api_handle_process, NULL},
-    {"/api/targets", HTTP_ACCESS_READ, api_handle_targets, NULL},
-    {"/api/set", HTTP_ACCESS_ADMIN, api_handle_set, NULL},
-    {"/api/slice", HTTP_ACCESS_COMMAND, api_handle_slice, NULL},
-    {"/api/slice/finish", HTTP_ACCESS_COMMAND, api_handle_slice_finish, NULL},
-};
-
 static void on_http_timer(uv_timer_t *timer);
 
 static void run_http(struct server *server) {
@@ -137,8 +125,7 @@ static void init_listener(struct server *server, struct listener *listener) {
     TAILQ_INIT(&listener->connections);
 }
 
-static void init_server(struct server *server, uv_loop_t *loop, const struct settings *settings,
-                        const struct serve_backend *backend) {
+static void init_server(struct server *server, uv_loop_t *loop, const struct settings *settings) {
     server->loop = loop;
     server->state_folder = -1;
     server->max_connections = settings->max_connections;
@@ -147,27 +134,19 @@ static void init_server(struct server *server, uv_loop_t *loop, const struct set
     STAILQ_INIT(&server->history_lane.waiting);
     STAILQ_INIT(&server->slice_lane.waiting);
 
-    uv_timer_t *timers[] = {&server->http_timer, &server->accept_timer, &server->api.slices.timer};
+    uv_timer_t *timers[] = {&server->http_timer, &server->accept_timer};
     for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
         uv_timer_init(loop, timers[i]);
         adopt_handle(server, timers[i]);
     }
-    server->api.backend = *backend;
-    slices_init(&server->api.slices, &server->api.backend, settings);
-    for (size_t i = 0; i < ARRAY_LENGTH(api_routes); i++) {
-        server->routes[i] = api_routes[i];
-        server->routes[i].context = &server->api;
-    }
-    server->route_count = ARRAY_LENGTH(api_routes);
 }
 
-int server_open(uv_loop_t *loop, const struct settings *settings, const struct serve_backend *backend,
-                struct server **server, struct error *err) {
+int server_open(uv_loop_t *loop, const struct settings *settings, struct server **server, struct error *err) {
     *server = NULL;
     struct server *opened = calloc(1, sizeof *opened);
     if (opened == NULL)
         return error_out_of_memory(err);
-    init_server(opened, loop, settings, backend);
+    init_server(opened, loop, settings);
     if (start_http(opened, err) < 0 || open_network(opened, settings, err) < 0 ||
         open_control(opened, settings->state_dir, err) < 0) {
         server_close(opened);
@@ -206,13 +185,11 @@ void server_close(struct server *server) {
     close_listener(&server->network);
 
     /* libmicrohttpd cannot stop while a request waits, so each one is answered first. */
-    slices_close(&server->api.slices);
     job_lane_close(&server->history_lane);
     job_lane_close(&server->slice_lane);
     close_handle(&server->http_poll);
     close_handle(&server->http_timer);
     close_handle(&server->accept_timer);
-    close_handle(&server->api.slices.timer);
     if (server->http != NULL) {
         MHD_run(server->http); /* resumes them */
         MHD_run(server->http); /* sends the answers */

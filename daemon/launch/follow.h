@@ -2,11 +2,11 @@
 #ifndef DOTPROF_LAUNCH_FOLLOW_H
 #define DOTPROF_LAUNCH_FOLLOW_H
 
-#include "daemon/cli/command.h"
+#include "config/invocation.h"
 #include "daemon/profile/window_result.h"
 
 /* Called on the loop that reads the process's streams, so none of them may block. Each may be NULL. */
-struct recording_observer {
+struct follow_observer {
     void (*on_listening)(void *context, const struct process_status *status);
     /* About every 100 ms after that. False ends the recording, as Ctrl-C does. */
     bool (*on_tick)(void *context, const struct process_status *status);
@@ -22,13 +22,13 @@ struct recording_observer {
     int64_t window_ns; /* 0 for one window from start to end */
 };
 
-struct recording_outcome {
+struct follow_outcome {
     struct process_status status; /* at the end; all zero if no process was found */
     int command_status;           /* of a `-- COMMAND`, as a shell gives it; otherwise 0 */
 };
 
 /* Returns when no session is left, and a command has ended. Windows may have come even if it fails. */
-int recording_run(const struct invocation *invocation, const struct recording_observer *observer,
-                  struct recording_outcome *outcome, struct error *err);
+int follow_run(const struct invocation *invocation, const struct follow_observer *observer,
+               struct follow_outcome *outcome, struct error *err);
 
 #endif

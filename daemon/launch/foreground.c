@@ -20,7 +20,7 @@ struct foreground {
     const struct invocation *invocation;
     const struct foreground_job *job;
     enum job_state state;
-    struct target_selection *selection;
+    struct target_search *search;
     bool command_runs;
     int command_status;
     int signals_seen;
@@ -35,7 +35,7 @@ static void close_if_done(struct foreground *foreground) {
     if (foreground->state != JOB_OVER || foreground->command_runs ||
         uv_is_closing((uv_handle_t *)&foreground->duration))
         return;
-    select_target_close(foreground->selection);
+    select_target_close(foreground->search);
     uv_close((uv_handle_t *)&foreground->duration, NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(SIGNALS); i++)
         uv_close((uv_handle_t *)&foreground->signals[i], NULL);
@@ -46,9 +46,9 @@ void foreground_ended(struct foreground *foreground, const struct error *failure
     if (failure != NULL)
         foreground->failure = *failure;
     if (foreground->command_runs) {
-        select_target_resume(foreground->selection);
+        select_target_resume(foreground->search);
         if (foreground->signal_to_forward != 0)
-            select_target_signal(foreground->selection, foreground->signal_to_forward);
+            select_target_signal(foreground->search, foreground->signal_to_forward);
     }
     close_if_done(foreground);
 }
@@ -73,7 +73,7 @@ static void on_duration_over(uv_timer_t *timer) {
 }
 
 void foreground_listening(struct foreground *foreground) {
-    select_target_resume(foreground->selection);
+    select_target_resume(foreground->search);
     uv_update_time(&foreground->loop);
     if (foreground->invocation->duration_ns > 0)
         uv_timer_start(&foreground->duration, on_duration_over,
@@ -126,7 +126,7 @@ static void on_signal(uv_signal_t *handle, int signal_number) {
 static void on_selected(void *context, const struct candidate *candidate) {
     struct foreground *foreground = context;
     if (foreground->state != JOB_AWAITED) {
-        select_target_resume(foreground->selection);
+        select_target_resume(foreground->search);
         return;
     }
     foreground->state = JOB_RUNNING;
@@ -177,8 +177,8 @@ int foreground_run(const struct invocation *invocation, const struct foreground_
         .on_exit = on_command_exit,
         .context = &foreground,
     };
-    foreground.selection = select_target_start(&foreground.loop, &query, err);
-    if (foreground.selection == NULL)
+    foreground.search = select_target_start(&foreground.loop, &query, err);
+    if (foreground.search == NULL)
         foreground_ended(&foreground, err);
     else
         foreground.command_runs = invocation->command != NULL;

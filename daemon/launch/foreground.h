@@ -3,7 +3,7 @@
 #ifndef DOTPROF_LAUNCH_FOREGROUND_H
 #define DOTPROF_LAUNCH_FOREGROUND_H
 
-#include "daemon/cli/command.h"
+#include "config/invocation.h"
 #include "daemon/discover/candidate.h"
 
 #include <uv.h>

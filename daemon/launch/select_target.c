@@ -15,7 +15,7 @@
 #define IDENTIFY_TIMEOUT_MS 10000
 #define OLD_RUNTIME_WAIT_MS 500 /* a runtime that knows of ports has connected long before */
 
-struct target_selection {
+struct target_search {
     struct target_query query;
     bool answered;
     bool closed;
@@ -28,15 +28,15 @@ struct target_selection {
     uv_timer_t timer;
 };
 
-static void answer(struct target_selection *selection, const struct candidate *candidate, const struct error *failure) {
-    if (selection->answered)
+static void answer(struct target_search *search, const struct candidate *candidate, const struct error *failure) {
+    if (search->answered)
         return;
-    selection->answered = true;
-    uv_timer_stop(&selection->timer);
+    search->answered = true;
+    uv_timer_stop(&search->timer);
     if (candidate != NULL)
-        selection->query.on_selected(selection->query.context, candidate);
+        search->query.on_selected(search->query.context, candidate);
     else
-        selection->query.on_failed(selection->query.context, failure);
+        search->query.on_failed(search->query.context, failure);
 }
 
 static void explain_none(const char *target, struct error *err) {
@@ -75,9 +75,9 @@ static void explain_several(const struct survey *survey, size_t reachable, struc
 }
 
 static void on_surveyed(void *context) {
-    struct target_selection *selection = context;
-    struct survey survey = selection->survey; /* the callbacks may close the selection */
-    selection->survey = (struct survey){0};
+    struct target_search *search = context;
+    struct survey survey = search->survey; /* the callbacks may close the search */
+    search->survey = (struct survey){0};
     const struct candidate *choice = NULL;
     size_t reachable = 0;
     for (size_t i = 0; i < survey.count; i++) {
@@ -90,12 +90,12 @@ static void on_surveyed(void *context) {
     if (survey.incomplete)
         error_out_of_memory(&err);
     else if (survey.count == 0)
-        explain_none(selection->query.target, &err);
+        explain_none(search->query.target, &err);
     else if (reachable == 0)
         explain_unreachable(&survey.rows[0], &err);
     else if (reachable > 1)
         explain_several(&survey, reachable, &err);
-    answer(selection, err.code == 0 ? choice : NULL, &err);
+    answer(search, err.code == 0 ? choice : NULL, &err);
     survey_clear(&survey);
 }
 
@@ -103,129 +103,129 @@ static void look_for_old_runtime(uv_timer_t *timer);
 
 /* .NET Core 3 has no ports, so it runs at once, and is found as any other process is. */
 static void on_command_surveyed(void *context) {
-    struct target_selection *selection = context;
-    const struct survey *survey = &selection->survey;
+    struct target_search *search = context;
+    const struct survey *survey = &search->survey;
     int code = survey->count == 1 ? survey->rows[0].problem.code : -ESRCH;
     if (code == -ENOTSUP || (code == 0 && survey->rows[0].candidate.version.major == 0)) {
-        on_surveyed(selection);
+        on_surveyed(search);
         return;
     }
-    survey_clear(&selection->survey);
-    uv_timer_start(&selection->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
+    survey_clear(&search->survey);
+    uv_timer_start(&search->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
 }
 
 static void look_for_old_runtime(uv_timer_t *timer) {
-    struct target_selection *selection = timer->data;
+    struct target_search *search = timer->data;
     struct error err;
-    if (survey_start(&selection->survey, timer->loop, selection->query.settings, selection->command_pid,
-                     on_command_surveyed, selection, &err) < 0)
-        answer(selection, NULL, &err);
+    if (survey_start(&search->survey, timer->loop, search->query.settings, search->command_pid, on_command_surveyed,
+                     search, &err) < 0)
+        answer(search, NULL, &err);
 }
 
 static void on_command_started(void *context, pid_t pid) {
-    struct target_selection *selection = context;
-    (void)snprintf(selection->command_pid, sizeof selection->command_pid, "%d", pid);
-    if (selection->endpoint == NULL)
-        uv_timer_start(&selection->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
+    struct target_search *search = context;
+    (void)snprintf(search->command_pid, sizeof search->command_pid, "%d", pid);
+    if (search->endpoint == NULL)
+        uv_timer_start(&search->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
 }
 
 static void on_command_identified(void *context, const struct identified *process, const struct error *failure) {
-    struct target_selection *selection = context;
-    selection->identification = NULL;
-    if (process == NULL || selection->answered) {
-        launch_resume(selection->launch);
-        answer(selection, NULL, failure);
+    struct target_search *search = context;
+    search->identification = NULL;
+    if (process == NULL || search->answered) {
+        launch_resume(search->launch);
+        answer(search, NULL, failure);
         return;
     }
     struct candidate candidate;
-    identify_make_candidate(process, selection->endpoint, &selection->query.settings->labels, &candidate);
+    identify_make_candidate(process, search->endpoint, &search->query.settings->labels, &candidate);
     candidate.id = 1;
     candidate.suspended = true;
-    answer(selection, &candidate, NULL);
+    answer(search, &candidate, NULL);
 }
 
 static void identify_command(uv_timer_t *timer) {
-    struct target_selection *selection = timer->data;
+    struct target_search *search = timer->data;
     struct identify_call call = {.loop = timer->loop,
-                                 .endpoint = selection->endpoint,
+                                 .endpoint = search->endpoint,
                                  .timeout_ms = IDENTIFY_TIMEOUT_MS,
                                  .on_done = on_command_identified,
-                                 .context = selection};
+                                 .context = search};
     struct error err;
-    selection->identification = identify_start(&call, &(struct process_facts){0}, &err);
-    if (selection->identification == NULL)
-        on_command_identified(selection, NULL, &err);
+    search->identification = identify_start(&call, &(struct process_facts){0}, &err);
+    if (search->identification == NULL)
+        on_command_identified(search, NULL, &err);
 }
 
 static void on_command_runtime(void *context, const struct ipc_port_runtime *runtime) {
-    struct target_selection *selection = context;
-    survey_clear(&selection->survey);
-    selection->endpoint = ipc_endpoint_ref(runtime->endpoint);
-    uv_timer_start(&selection->timer, identify_command, 0, 0); /* a failure must not be told from inside the port */
+    struct target_search *search = context;
+    survey_clear(&search->survey);
+    search->endpoint = ipc_endpoint_ref(runtime->endpoint);
+    uv_timer_start(&search->timer, identify_command, 0, 0); /* a failure must not be told from inside the port */
 }
 
 static void on_command_exit(void *context, int status, const struct error *failure) {
-    struct target_selection *selection = context;
-    survey_clear(&selection->survey);
+    struct target_search *search = context;
+    survey_clear(&search->survey);
     struct error err;
     if (failure == NULL)
         error_set(&err, -ESRCH,
                   "%s ended with status %d before any .NET runtime reported to us: it is not a .NET program, failed to "
                   "start, or has diagnostics switched off (DOTNET_EnableDiagnostics=0)",
-                  selection->query.command[0], status);
-    answer(selection, NULL, failure != NULL ? failure : &err);
-    if (!selection->closed && selection->query.on_exit != NULL)
-        selection->query.on_exit(selection->query.context, status);
+                  search->query.command[0], status);
+    answer(search, NULL, failure != NULL ? failure : &err);
+    if (!search->closed && search->query.on_exit != NULL)
+        search->query.on_exit(search->query.context, status);
 }
 
-static int start_command(struct target_selection *selection, struct error *err) {
+static int start_command(struct target_search *search, struct error *err) {
     struct launch_listener listener = {.on_started = on_command_started,
                                        .on_runtime = on_command_runtime,
                                        .on_exit = on_command_exit,
-                                       .context = selection};
-    selection->launch = launch_start(selection->timer.loop, selection->query.command, &listener, err);
-    return selection->launch != NULL ? 0 : err->code;
+                                       .context = search};
+    search->launch = launch_start(search->timer.loop, search->query.command, &listener, err);
+    return search->launch != NULL ? 0 : err->code;
 }
 
-struct target_selection *select_target_start(uv_loop_t *loop, const struct target_query *query, struct error *err) {
-    struct target_selection *selection = calloc(1, sizeof *selection);
-    if (selection == NULL) {
+struct target_search *select_target_start(uv_loop_t *loop, const struct target_query *query, struct error *err) {
+    struct target_search *search = calloc(1, sizeof *search);
+    if (search == NULL) {
         error_out_of_memory(err);
         return NULL;
     }
-    selection->query = *query;
-    uv_timer_init(loop, &selection->timer);
-    selection->timer.data = selection;
-    int code = query->command != NULL ? start_command(selection, err)
-                                      : survey_start(&selection->survey, loop, query->settings, query->target,
-                                                     on_surveyed, selection, err);
+    search->query = *query;
+    uv_timer_init(loop, &search->timer);
+    search->timer.data = search;
+    int code = query->command != NULL
+                   ? start_command(search, err)
+                   : survey_start(&search->survey, loop, query->settings, query->target, on_surveyed, search, err);
     if (code == 0)
-        return selection;
-    select_target_close(selection);
+        return search;
+    select_target_close(search);
     return NULL;
 }
 
-void select_target_resume(struct target_selection *selection) {
-    if (selection != NULL && selection->launch != NULL)
-        launch_resume(selection->launch);
+void select_target_resume(struct target_search *search) {
+    if (search != NULL && search->launch != NULL)
+        launch_resume(search->launch);
 }
 
-void select_target_signal(struct target_selection *selection, int signal_number) {
-    if (selection != NULL && selection->launch != NULL)
-        launch_signal(selection->launch, signal_number);
+void select_target_signal(struct target_search *search, int signal_number) {
+    if (search != NULL && search->launch != NULL)
+        launch_signal(search->launch, signal_number);
 }
 
 static void on_closed(uv_handle_t *handle) {
     free(handle->data);
 }
 
-void select_target_close(struct target_selection *selection) {
-    if (selection == NULL || selection->closed)
+void select_target_close(struct target_search *search) {
+    if (search == NULL || search->closed)
         return;
-    selection->closed = true;
-    survey_clear(&selection->survey);
-    identify_cancel(selection->identification);
-    launch_close(selection->launch);
-    ipc_endpoint_unref(selection->endpoint);
-    uv_close((uv_handle_t *)&selection->timer, on_closed);
+    search->closed = true;
+    survey_clear(&search->survey);
+    identify_cancel(search->identification);
+    launch_close(search->launch);
+    ipc_endpoint_unref(search->endpoint);
+    uv_close((uv_handle_t *)&search->timer, on_closed);
 }

@@ -25,20 +25,20 @@ struct target_query {
     void *context;
 };
 
-struct target_selection;
+struct target_search;
 
-/* NULL on failure, and no callback. Until a command has ended, the selection keeps the loop alive. */
-struct target_selection *select_target_start(uv_loop_t *loop, const struct target_query *query, struct error *err);
+/* NULL on failure, and no callback. Until a command has ended, the search keeps the loop alive. */
+struct target_search *select_target_start(uv_loop_t *loop, const struct target_query *query, struct error *err);
 
 /* Lets a suspended command start. Harmless for any other target, and when repeated. */
-void select_target_resume(struct target_selection *selection);
+void select_target_resume(struct target_search *search);
 
 /* Signals the command, if there is one and it still runs. It shares our process group, so a terminal's Ctrl-C reaches
  * it without this. */
-void select_target_signal(struct target_selection *selection, int signal_number);
+void select_target_signal(struct target_search *search, int signal_number);
 
 /* No callback follows. Stop a command's sessions first: it cannot be reached afterwards. It runs on, resumed, and so
  * do any .NET processes that it starts later. Accepts NULL. The memory is freed as the loop turns. */
-void select_target_close(struct target_selection *selection);
+void select_target_close(struct target_search *search);
 
 #endif

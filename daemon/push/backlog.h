@@ -2,7 +2,7 @@
 #ifndef DOTPROF_PUSH_BACKLOG_H
 #define DOTPROF_PUSH_BACKLOG_H
 
-#include "daemon/api/backend.h"
+#include "daemon/push/health.h"
 #include "daemon/push/progress.h"
 #include "daemon/push/sender.h"
 
@@ -11,7 +11,7 @@ struct backlog {
     struct sender *sender;
     int progress_fd;
     struct push_progress progress;
-    struct serve_push_health health;
+    struct push_health health;
     uint64_t rows_ahead; /* from progress.next on */
     int64_t last_counted_row;
     unsigned server_errors; /* in a row, for progress.next */

@@ -20,7 +20,7 @@ struct push {
     uv_thread_t thread;
     uv_mutex_t lock; /* guards the rest, and is never held across I/O */
     uv_cond_t changed;
-    struct serve_push_health health;
+    struct push_health health;
     bool has_news;
     int64_t closing_deadline; /* monotonic; 0 until push_close */
 };
@@ -108,8 +108,8 @@ void push_wake(struct push *push) {
     uv_mutex_unlock(&push->lock);
 }
 
-void push_read_health(struct push *push, struct serve_push_health *health) {
-    *health = (struct serve_push_health){0};
+void push_read_health(struct push *push, struct push_health *health) {
+    *health = (struct push_health){0};
     if (push == NULL)
         return;
     uv_mutex_lock(&push->lock);

@@ -5,7 +5,7 @@
 #define DOTPROF_PUSH_PUSH_H
 
 #include "base/error.h"
-#include "daemon/api/backend.h"
+#include "daemon/push/health.h"
 
 struct push;
 struct settings;
@@ -19,7 +19,7 @@ int push_open(const struct settings *settings, struct push **push, struct error 
 /* A window has been stored. */
 void push_wake(struct push *push);
 
-void push_read_health(struct push *push, struct serve_push_health *health);
+void push_read_health(struct push *push, struct push_health *health);
 
 /* Call it after the store's last write. Blocks for up to 1.5 s to send what is left; the rest waits for the next run.
  */

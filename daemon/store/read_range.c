@@ -22,18 +22,18 @@ static size_t merge_query(struct store *store, const char *sql, const struct sql
 }
 
 /* Where single windows are gone, the range can only begin or end with an hour. */
-static bool widen_to_hour(struct store *store, struct selection *selection, int64_t edge_ns) {
-    struct selection hour = *selection;
+static bool widen_to_hour(struct store *store, struct row_range *span, int64_t edge_ns) {
+    struct row_range hour = *span;
     hour.first_middle_ns = hour_start(edge_ns);
     hour.last_middle_ns = hour.first_middle_ns + NS_PER_HOUR - 1;
     if (!database_number(
             store,
             "SELECT max(middle_ns BETWEEN ?5 AND ?6 AND id <= (SELECT value FROM state WHERE name ="
-            " 'thinned_through')) AND NOT min(middle_ns BETWEEN ?5 AND ?6) FROM profiles WHERE" SELECTED_PROFILES,
-            VALUES(SELECTED(&hour), NUMBER(selection->first_middle_ns), NUMBER(selection->last_middle_ns))))
+            " 'thinned_through')) AND NOT min(middle_ns BETWEEN ?5 AND ?6) FROM profiles WHERE" PROFILES_IN_SPAN,
+            VALUES(SPAN(&hour), NUMBER(span->first_middle_ns), NUMBER(span->last_middle_ns))))
         return false;
-    selection->first_middle_ns = MIN(selection->first_middle_ns, hour.first_middle_ns);
-    selection->last_middle_ns = MAX(selection->last_middle_ns, hour.last_middle_ns);
+    span->first_middle_ns = MIN(span->first_middle_ns, hour.first_middle_ns);
+    span->last_middle_ns = MAX(span->last_middle_ns, hour.last_middle_ns);
     return true;
 }
 
@@ -42,13 +42,13 @@ struct coverage {
     int64_t gap_ns; /* between the windows */
 };
 
-static struct coverage measure_coverage(struct store *store, const struct selection *selection) {
+static struct coverage measure_coverage(struct store *store, const struct row_range *span) {
     sqlite3_stmt *query = query_start(
         store,
-        selection->type[0] != '\0'
-            ? "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" SELECTED_PROFILES "ORDER BY 1"
-            : "SELECT middle_ns - duration_ns / 2, duration_ns FROM windows WHERE" SELECTED_WINDOWS "ORDER BY 1",
-        VALUES(SELECTED(selection)));
+        span->type[0] != '\0'
+            ? "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" PROFILES_IN_SPAN "ORDER BY 1"
+            : "SELECT middle_ns - duration_ns / 2, duration_ns FROM windows WHERE" WINDOWS_IN_SPAN "ORDER BY 1",
+        VALUES(SPAN(span)));
     struct coverage coverage = {0};
     for (int64_t covered_until = 0; query_next(store, query);) {
         int64_t start = sqlite3_column_int64(query, 0);
@@ -64,32 +64,31 @@ static struct coverage measure_coverage(struct store *store, const struct select
 }
 
 /* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
-static size_t merge_sum(struct store *store, struct selection *selection, struct profile *into) {
-    bool widened = widen_to_hour(store, selection, selection->first_middle_ns);
-    widened |= widen_to_hour(store, selection, selection->last_middle_ns);
+static size_t merge_sum(struct store *store, struct row_range *span, struct profile *into) {
+    bool widened = widen_to_hour(store, span, span->first_middle_ns);
+    widened |= widen_to_hour(store, span, span->last_middle_ns);
     sqlite3_stmt *parts = query_start(
         store,
         "SELECT hour_id, count(*) = (SELECT profile_count FROM hours WHERE hours.id = hour_id)"
         " OR min(id) <= (SELECT value FROM state WHERE name = 'thinned_through'), min(middle_ns), max(middle_ns)"
-        " FROM profiles WHERE" SELECTED_PROFILES "GROUP BY hour_id ORDER BY 3",
-        VALUES(SELECTED(selection)));
+        " FROM profiles WHERE" PROFILES_IN_SPAN "GROUP BY hour_id ORDER BY 3",
+        VALUES(SPAN(span)));
     size_t count = 0;
     while (query_next(store, parts)) {
         int64_t hour_id = sqlite3_column_int64(parts, 0);
-        struct selection part = *selection;
+        struct row_range part = *span;
         part.first_middle_ns = sqlite3_column_int64(parts, 2);
         part.last_middle_ns = sqlite3_column_int64(parts, 3);
         if (hour_id > 0 && sqlite3_column_int(parts, 1))
             count += merge_query(store, "SELECT data FROM hours WHERE id = ?", VALUES(NUMBER(hour_id)), into);
         else
-            count +=
-                merge_query(store,
-                            "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id WHERE" SELECTED_PROFILES
-                            "AND coalesce(hour_id, 0) = ?5",
-                            VALUES(SELECTED(&part), NUMBER(hour_id)), into);
+            count += merge_query(store,
+                                 "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id WHERE" PROFILES_IN_SPAN
+                                 "AND coalesce(hour_id, 0) = ?5",
+                                 VALUES(SPAN(&part), NUMBER(hour_id)), into);
     }
     query_end(parts);
-    int64_t gaps = measure_coverage(store, selection).gap_ns;
+    int64_t gaps = measure_coverage(store, span).gap_ns;
     profile_edit_info(into)->gap_ns = CLAMP(gaps, 0, profile_get_info(into)->duration_ns);
     if (widened && database_ok(store))
         profile_add_note(into,
@@ -100,15 +99,15 @@ static size_t merge_sum(struct store *store, struct selection *selection, struct
 }
 
 /* Where a level's own pprof has been dropped, the process's next one stands in: the last of that hour. */
-static size_t merge_level(struct store *store, const struct selection *selection, struct profile *into) {
+static size_t merge_level(struct store *store, const struct row_range *span, struct profile *into) {
     size_t row_count = 0;
-    struct last_row *rows = selection_last_rows(store, selection, &row_count);
+    struct last_row *rows = row_range_last_rows(store, span, &row_count);
     size_t count = 0;
     for (size_t i = 0; i < row_count; i++)
         count += merge_query(store,
                              "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id"
                              " WHERE id >= ? AND process_id = ? AND type = ? ORDER BY id LIMIT 1",
-                             VALUES(NUMBER(rows[i].id), NUMBER(rows[i].process_id), TEXT(selection->type)), into);
+                             VALUES(NUMBER(rows[i].id), NUMBER(rows[i].process_id), TEXT(span->type)), into);
     free(rows);
     return count;
 }
@@ -120,8 +119,8 @@ int store_read_profile(struct store *store, const struct store_range *range, enu
     if (merged == NULL)
         return error_out_of_memory(err);
     database_begin(store);
-    struct selection selection = selection_of_range(store, range, info->name);
-    if ((info->is_level ? merge_level(store, &selection, merged) : merge_sum(store, &selection, merged)) == 0)
+    struct row_range span = row_range_of(store, range, info->name);
+    if ((info->is_level ? merge_level(store, &span, merged) : merge_sum(store, &span, merged)) == 0)
         fail_with_nothing(store, "such profile");
     int rc = database_end(store, err);
     if (rc < 0)
@@ -145,17 +144,17 @@ int store_read_collections(struct store *store, const struct store_range *range,
     int64_t *collections = summary->collections;
     int64_t *sizes = summary->heap_bytes;
     database_begin(store);
-    struct selection selection = selection_of_range(store, range, "");
-    *time = measure_coverage(store, &selection).time;
+    struct row_range span = row_range_of(store, range, "");
+    *time = measure_coverage(store, &span).time;
     read_columns(store,
                  "SELECT total(gen0_collections), total(gen1_collections), total(gen2_collections), total(pauses),"
-                 " total(pause_ns), max(longest_pause_ns), total(allocated_bytes) FROM windows WHERE" SELECTED_WINDOWS,
-                 VALUES(SELECTED(&selection)),
+                 " total(pause_ns), max(longest_pause_ns), total(allocated_bytes) FROM windows WHERE" WINDOWS_IN_SPAN,
+                 VALUES(SPAN(&span)),
                  (int64_t *const[]){&collections[GC_GEN0], &collections[GC_GEN1], &collections[GC_GEN2],
                                     &summary->pauses, &summary->pause_ns, &summary->longest_pause_ns,
                                     &summary->allocated_bytes});
     size_t count = 0;
-    struct last_row *rows = selection_last_rows(store, &selection, &count);
+    struct last_row *rows = row_range_last_rows(store, &span, &count);
     for (size_t i = 0; i < count; i++)
         read_columns(store,
                      "SELECT gen0_bytes, gen1_bytes, gen2_bytes, large_bytes, pinned_bytes FROM windows WHERE id = ?",
@@ -180,15 +179,15 @@ static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes,
 }
 
 /* Takes the last window of each of HEAP_GROWTH_MAX_WINDOWS equal stretches of the process's time. */
-static void add_heap_series(struct store *store, const struct selection *selection, int64_t process_id,
-                            size_t limit_bytes, struct heap_growth *growth) {
+static void add_heap_series(struct store *store, const struct row_range *span, int64_t process_id, size_t limit_bytes,
+                            struct heap_growth *growth) {
     sqlite3_stmt *query = query_start(
         store,
-        "WITH series AS (SELECT id, middle_ns FROM profiles WHERE" SELECTED_PROFILES "AND process_id = ?5"
+        "WITH series AS (SELECT id, middle_ns FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5"
         " AND EXISTS (SELECT 1 FROM pprofs WHERE profile_id = id)),"
         " span AS (SELECT min(middle_ns) AS first, (max(middle_ns) - min(middle_ns)) / ?6 + 1 AS step FROM series)"
         " SELECT id, max(middle_ns) FROM series, span GROUP BY (middle_ns - first) / step ORDER BY 2",
-        VALUES(SELECTED(selection), NUMBER(process_id), NUMBER(HEAP_GROWTH_MAX_WINDOWS)));
+        VALUES(SPAN(span), NUMBER(process_id), NUMBER(HEAP_GROWTH_MAX_WINDOWS)));
     while (query_next(store, query))
         add_heap_window(store, sqlite3_column_int64(query, 0), limit_bytes, growth);
     query_end(query);
@@ -201,11 +200,11 @@ int store_read_heap_growth(struct store *store, const struct store_range *range,
     if (found == NULL)
         return error_out_of_memory(err);
     database_begin(store);
-    struct selection selection = selection_of_range(store, range, profile_type_info(PROFILE_HEAP)->name);
+    struct row_range span = row_range_of(store, range, profile_type_info(PROFILE_HEAP)->name);
     size_t count = 0;
-    struct last_row *rows = selection_last_rows(store, &selection, &count);
+    struct last_row *rows = row_range_last_rows(store, &span, &count);
     for (size_t i = 0; i < count; i++)
-        add_heap_series(store, &selection, rows[i].process_id, limit_bytes, found);
+        add_heap_series(store, &span, rows[i].process_id, limit_bytes, found);
     free(rows);
     if (count == 0)
         fail_with_nothing(store, "heap profile");

@@ -64,13 +64,13 @@ static double per_second(const struct cell *cell, size_t sum) {
     return cell->covered_ns > 0 ? cell->sums[sum] / cell->covered_ns * NS_PER_SECOND : 0;
 }
 
-static void read_type(struct store *store, struct selection selection, enum profile_type type, struct spread *spread,
+static void read_type(struct store *store, struct row_range span, enum profile_type type, struct spread *spread,
                       struct store_bucket *buckets) {
-    selection.type = profile_type_info(type)->name;
+    span.type = profile_type_info(type)->name;
     restart(spread);
     sqlite3_stmt *query = query_start(
-        store, "SELECT middle_ns, duration_ns, value FROM profiles WHERE" SELECTED_PROFILES "ORDER BY middle_ns",
-        VALUES(SELECTED(&selection)));
+        store, "SELECT middle_ns, duration_ns, value FROM profiles WHERE" PROFILES_IN_SPAN "ORDER BY middle_ns",
+        VALUES(SPAN(&span)));
     while (query_next(store, query)) {
         struct flow flow = flow_of_row(spread, query);
         flow.per_ns[SUM_VALUE] =
@@ -84,15 +84,15 @@ static void read_type(struct store *store, struct selection selection, enum prof
     }
 }
 
-static void read_collections(struct store *store, const struct selection *selection, struct spread *spread,
+static void read_collections(struct store *store, const struct row_range *span, struct spread *spread,
                              struct store_bucket *buckets) {
     restart(spread);
     sqlite3_stmt *query = query_start(
         store,
         "SELECT middle_ns, duration_ns, gen0_collections + gen1_collections + gen2_collections, pause_ns,"
         " allocated_bytes, gen0_bytes + gen1_bytes + gen2_bytes + large_bytes + pinned_bytes, longest_pause_ns"
-        " FROM windows WHERE" SELECTED_WINDOWS "ORDER BY middle_ns",
-        VALUES(SELECTED(selection)));
+        " FROM windows WHERE" WINDOWS_IN_SPAN "ORDER BY middle_ns",
+        VALUES(SPAN(span)));
     while (query_next(store, query)) {
         struct flow flow = flow_of_row(spread, query);
         for (int sum = 0; sum < SUM_COUNT; sum++)
@@ -125,10 +125,10 @@ int store_read_timeline(struct store *store, const struct store_range *range, st
     if (spread.cells == NULL)
         return error_out_of_memory(err);
     database_begin(store);
-    struct selection selection = selection_around_range(store, range, "");
+    struct row_range span = row_range_around(store, range, "");
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
-        read_type(store, selection, type, &spread, buckets);
-    read_collections(store, &selection, &spread, buckets);
+        read_type(store, span, type, &spread, buckets);
+    read_collections(store, &span, &spread, buckets);
     free(spread.cells);
     return database_end(store, err);
 }

@@ -14,8 +14,8 @@ static int64_t bounded(int64_t unix_ns) {
     return CLAMP(unix_ns, -1, INT64_MAX / 2);
 }
 
-static struct selection by_middles(struct store *store, const struct store_range *range, const char *type) {
-    return (struct selection){
+static struct row_range by_middles(struct store *store, const struct store_range *range, const char *type) {
+    return (struct row_range){
         .service_id = database_number(store, "SELECT id FROM services WHERE name = ?", VALUES(TEXT(range->service))),
         .type = type,
         .first_middle_ns = bounded(range->since_ns),
@@ -24,40 +24,40 @@ static struct selection by_middles(struct store *store, const struct store_range
     };
 }
 
-struct selection selection_around_range(struct store *store, const struct store_range *range, const char *type) {
-    struct selection selection = by_middles(store, range, type);
-    int64_t longest = database_number(store, "SELECT longest_window_ns FROM services WHERE id = ?",
-                                      VALUES(NUMBER(selection.service_id)));
-    selection.first_middle_ns -= bounded(longest) / 2 + 1;
-    selection.last_middle_ns += bounded(longest) / 2 + 1;
-    return selection;
+struct row_range row_range_around(struct store *store, const struct store_range *range, const char *type) {
+    struct row_range span = by_middles(store, range, type);
+    int64_t longest =
+        database_number(store, "SELECT longest_window_ns FROM services WHERE id = ?", VALUES(NUMBER(span.service_id)));
+    span.first_middle_ns -= bounded(longest) / 2 + 1;
+    span.last_middle_ns += bounded(longest) / 2 + 1;
+    return span;
 }
 
-struct selection selection_of_range(struct store *store, const struct store_range *range, const char *type) {
-    struct selection selection = by_middles(store, range, type);
-    if (database_number(store, "SELECT 1 FROM windows WHERE" SELECTED_WINDOWS "LIMIT 1", VALUES(SELECTED(&selection))))
-        return selection;
-    struct selection around = selection_around_range(store, range, type);
+struct row_range row_range_of(struct store *store, const struct store_range *range, const char *type) {
+    struct row_range span = by_middles(store, range, type);
+    if (database_number(store, "SELECT 1 FROM windows WHERE" WINDOWS_IN_SPAN "LIMIT 1", VALUES(SPAN(&span))))
+        return span;
+    struct row_range around = row_range_around(store, range, type);
     sqlite3_stmt *query = query_start(store,
-                                      "SELECT min(middle_ns), max(middle_ns) FROM windows WHERE" SELECTED_WINDOWS
+                                      "SELECT min(middle_ns), max(middle_ns) FROM windows WHERE" WINDOWS_IN_SPAN
                                       "AND middle_ns + duration_ns / 2 > ?5 AND middle_ns - duration_ns / 2 < ?6",
-                                      VALUES(SELECTED(&around), NUMBER(range->since_ns), NUMBER(range->until_ns)));
+                                      VALUES(SPAN(&around), NUMBER(range->since_ns), NUMBER(range->until_ns)));
     if (query_next(store, query) && sqlite3_column_type(query, 0) != SQLITE_NULL) {
-        selection.first_middle_ns = sqlite3_column_int64(query, 0);
-        selection.last_middle_ns = sqlite3_column_int64(query, 1);
+        span.first_middle_ns = sqlite3_column_int64(query, 0);
+        span.last_middle_ns = sqlite3_column_int64(query, 1);
     }
     query_end(query);
-    return selection;
+    return span;
 }
 
-static struct last_row *read_last_rows(struct store *store, const struct selection *selection, size_t *count) {
+static struct last_row *read_last_rows(struct store *store, const struct row_range *span, size_t *count) {
     /* With max(), SQLite takes the other columns from the row that has it. */
     sqlite3_stmt *query = query_start(
         store,
-        selection->type[0] != '\0'
-            ? "SELECT process_id, id, max(middle_ns), duration_ns FROM profiles WHERE" SELECTED_PROFILES "GROUP BY 1"
-            : "SELECT process_id, id, max(middle_ns), duration_ns FROM windows WHERE" SELECTED_WINDOWS "GROUP BY 1",
-        VALUES(SELECTED(selection)));
+        span->type[0] != '\0'
+            ? "SELECT process_id, id, max(middle_ns), duration_ns FROM profiles WHERE" PROFILES_IN_SPAN "GROUP BY 1"
+            : "SELECT process_id, id, max(middle_ns), duration_ns FROM windows WHERE" WINDOWS_IN_SPAN "GROUP BY 1",
+        VALUES(SPAN(span)));
     struct last_row *rows = NULL;
     size_t capacity = 0;
     *count = 0;
@@ -75,7 +75,7 @@ static struct last_row *read_last_rows(struct store *store, const struct selecti
 }
 
 /* `latest` is the row that ends last, and `window_ns` the length of a whole window at about that time. */
-static bool is_alive(struct store *store, const struct selection *selection, const struct last_row *row,
+static bool is_alive(struct store *store, const struct row_range *span, const struct last_row *row,
                      const struct last_row *latest, int64_t window_ns) {
     /* Its end went unseen, as when the daemon was killed: it has missed a window that another process had. */
     if (row->end_ns + window_ns + window_ns / 2 + TOGETHER_NS < latest->end_ns)
@@ -83,12 +83,12 @@ static bool is_alive(struct store *store, const struct selection *selection, con
     /* One that we merely left counts until a window that began without it. */
     return !database_number(
         store, "SELECT ended_ns <= ? AND (exited OR ended_ns < ?) FROM processes WHERE id = ?",
-        VALUES(NUMBER(selection->until_ns), NUMBER(latest->start_ns - TOGETHER_NS), NUMBER(row->process_id)));
+        VALUES(NUMBER(span->until_ns), NUMBER(latest->start_ns - TOGETHER_NS), NUMBER(row->process_id)));
 }
 
-struct last_row *selection_last_rows(struct store *store, const struct selection *selection, size_t *count) {
+struct last_row *row_range_last_rows(struct store *store, const struct row_range *span, size_t *count) {
     size_t found = 0;
-    struct last_row *rows = read_last_rows(store, selection, &found);
+    struct last_row *rows = read_last_rows(store, span, &found);
     *count = 0;
     if (found == 0)
         return rows;
@@ -98,11 +98,11 @@ struct last_row *selection_last_rows(struct store *store, const struct selection
             latest = rows[i];
     int64_t window_ns =
         database_number(store,
-                        "SELECT max(duration_ns) FROM (SELECT duration_ns FROM windows WHERE" SELECTED_WINDOWS
+                        "SELECT max(duration_ns) FROM (SELECT duration_ns FROM windows WHERE" WINDOWS_IN_SPAN
                         "ORDER BY middle_ns DESC LIMIT ?5)",
-                        VALUES(SELECTED(selection), NUMBER(2 * found)));
+                        VALUES(SPAN(span), NUMBER(2 * found)));
     for (size_t i = 0; i < found; i++)
-        if (is_alive(store, selection, &rows[i], &latest, bounded(window_ns)))
+        if (is_alive(store, span, &rows[i], &latest, bounded(window_ns)))
             rows[(*count)++] = rows[i];
     if (*count == 0)
         rows[(*count)++] = latest;

@@ -68,8 +68,8 @@ void target_step(struct target *target) {
     int64_t now_ns = clock_monotonic();
     target_cpu_step(target, now_ns);
     target_sessions_settle(target, now_ns);
-    int64_t reached_ns = timeline_advance(pipeline_timeline(target->pipeline), now_ns);
-    target->timeline_ns = MAX(target->timeline_ns, reached_ns); /* a stream that was silent can hold it back again */
+    int64_t reached_ns = merger_advance(pipeline_merger(target->pipeline), now_ns);
+    target->merged_ns = MAX(target->merged_ns, reached_ns); /* a stream that was silent can hold it back again */
     target_costs_review(target, now_ns);
     target_sessions_step(target, now_ns);
     target_names_step(target, now_ns);

@@ -38,7 +38,7 @@ static void observe_feeds(struct target *target, const struct budget_input *inpu
     const struct feeds *feeds = &pipeline_context(target->pipeline)->feeds;
     int64_t writers_listened_ns = 0;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
-        struct feed_totals totals = feeds_totals(feeds, feed, target->timeline_ns);
+        struct feed_totals totals = feeds_totals(feeds, feed, target->merged_ns);
         struct feed_totals fresh = feed_totals_since(totals, target->costs.observed[feed]);
         bool is_on = feeds->states[feed].source != 0;
         if (fresh.listened_ns <= 0 ||

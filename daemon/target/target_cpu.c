@@ -26,7 +26,7 @@ static void on_sample(void *context, const struct kernel_sample *sample) {
                  .stack_depth = (uint32_t)MIN(sample->depth, NETTRACE_STACK_DEPTH_MAX)},
     };
     target->cpu.samples++;
-    timeline_push(pipeline_timeline(target->pipeline), &target->cpu.source, &event);
+    merger_push(pipeline_merger(target->pipeline), &target->cpu.source, &event);
 }
 
 static void on_lost(void *context, uint64_t records) {
@@ -38,7 +38,7 @@ static void on_lost(void *context, uint64_t records) {
                  .payload_size = sizeof records},
     };
     target->sessions.events_lost += records;
-    timeline_push(pipeline_timeline(target->pipeline), &target->cpu.source, &event);
+    merger_push(pipeline_merger(target->pipeline), &target->cpu.source, &event);
 }
 
 static void subscribe(struct target *target, int64_t now_ns) {
@@ -89,7 +89,7 @@ static void on_reading(void *context, const struct cpu_reading *reading) {
 }
 
 void target_cpu_init(struct target *target) {
-    timeline_add_source(pipeline_timeline(target->pipeline), &target->cpu.source, NEVER);
+    merger_add_source(pipeline_merger(target->pipeline), &target->cpu.source, NEVER);
     if (target->candidate.proc_pid != 0)
         target->cpu.meter = cpu_meter_new(target->group->loop, target->candidate.proc_pid,
                                           target->candidate.start_ticks, on_reading, target);
@@ -145,5 +145,5 @@ void target_cpu_free(struct target *target) {
     kernel_sampler_unsubscribe(target->cpu.subscription);
     target->cpu.subscription = NULL;
     cpu_meter_close(target->cpu.meter);
-    timeline_remove_source(pipeline_timeline(target->pipeline), &target->cpu.source);
+    merger_remove_source(pipeline_merger(target->pipeline), &target->cpu.source);
 }

@@ -31,7 +31,7 @@ enum held_state {
     HELD_STARTING,
     HELD_LISTENING,
     HELD_STOPPING,
-    HELD_ENDED, /* but its events may still be in the timeline */
+    HELD_ENDED, /* but its events may still be in the merger */
 };
 
 struct held_session {
@@ -59,7 +59,7 @@ struct target_sessions {
 
 struct target_cpu {
     struct kernel_subscription *subscription;
-    struct timeline_source source;
+    struct merger_source source;
     struct error refusal; /* why the kernel cannot be used; code 0 if it can, or was not tried */
     unsigned frequency;   /* of the subscription */
     bool has_gaps;        /* it lacks the kernel's own work, so the process's total must tell what it misses */
@@ -114,7 +114,7 @@ struct target {
     struct pipeline *pipeline;
     uv_timer_t alarm;
     int64_t started_ns;
-    int64_t timeline_ns; /* how far the timeline has come */
+    int64_t merged_ns; /* how far the merger has come */
 
     bool has_listened;
     bool is_paused;

@@ -136,7 +136,7 @@ int target_sessions_open(struct target *target, struct session_spec spec, uint64
                                   .lifetime_ns = lifetime_ns, .stop_ns = NEVER};
     struct stream_options options = {target->settings.max_block_size, held->requested_ns, pipeline_wants,
                                      .context = target->pipeline};
-    held->stream = stream_new(pipeline_timeline(target->pipeline), &options);
+    held->stream = stream_new(pipeline_merger(target->pipeline), &options);
     if (held->stream == NULL)
         error_out_of_memory(err);
     else
@@ -151,7 +151,7 @@ int target_sessions_open(struct target *target, struct session_spec spec, uint64
 }
 
 void target_sessions_settle(struct target *target, int64_t now_ns) {
-    bool is_waited_for = !timeline_is_empty(pipeline_timeline(target->pipeline));
+    bool is_waited_for = !merger_is_empty(pipeline_merger(target->pipeline));
     for (struct held_session *held = target->sessions.list; held != NULL; held = held->next) {
         bool may_be_preparing = held->spec.role == ROLE_RUNDOWN && now_ns - held->requested_ns < RUNDOWN_SILENCE_NS;
         if (held->session != NULL && !may_be_preparing && !(is_waited_for && session_has_unread_bytes(held->session)))

@@ -4,7 +4,7 @@
 #define DOTPROF_TOP_DISPLAY_H
 
 #include "base/clock.h"
-#include "daemon/cli/command.h"
+#include "config/invocation.h"
 #include "daemon/profile/window_result.h"
 
 #define TOP_WINDOW_NS NS_PER_SECOND

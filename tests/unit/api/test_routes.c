@@ -248,7 +248,7 @@ static void describe_a_busy_day(struct serve_fixture *fixture) {
     mail->sessions_started = 0;
     text_copy(mail->reason, sizeof mail->reason, "its socket is gone");
     fixture->health.store = (struct store_health){.oldest_ns = NS_PER_DAY, .size_bytes = 2500000};
-    fixture->health.push = (struct serve_push_health){.enabled = true, .sent = 5, .backlog = 2, .problem = "down"};
+    fixture->health.push = (struct push_health){.enabled = true, .sent = 5, .backlog = 2, .problem = "down"};
 }
 
 START_TEST(the_table_shows_rows_with_their_details) {

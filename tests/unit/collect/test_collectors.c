@@ -12,7 +12,7 @@ enum { ROUNDS = 40, TICK_BYTES = 100000, WAIT_NS = 700, OBJECT_BYTES = 1000 };
 
 struct process {
     struct pipeline *pipeline;
-    struct timeline_source source;
+    struct merger_source source;
     int64_t time_ns;
     uint64_t stack[2];
 };
@@ -30,8 +30,8 @@ static void emit(struct process *process, struct gc_event payload) {
                                    .payload_size = payload.size,
                                    .stack = process->stack,
                                    .stack_depth = ARRAY_LENGTH(process->stack)}};
-    timeline_push(pipeline_timeline(process->pipeline), &process->source, &event);
-    timeline_flush(pipeline_timeline(process->pipeline));
+    merger_push(pipeline_merger(process->pipeline), &process->source, &event);
+    merger_flush(pipeline_merger(process->pipeline));
 }
 
 static void put_name(struct gc_event *event) {
@@ -88,8 +88,8 @@ static struct window_result *run(const struct settings *settings) {
     struct process process = {.pipeline = pipeline_new(settings, false, &err)};
     if (process.pipeline == NULL)
         return NULL;
-    struct timeline *timeline = pipeline_timeline(process.pipeline);
-    timeline_add_source(timeline, &process.source, 0);
+    struct merger *merger = pipeline_merger(process.pipeline);
+    merger_add_source(merger, &process.source, 0);
     pipeline_listen(process.pipeline, 0, process.source.id, FEED_ALL);
     struct window *window = pipeline_open_window(process.pipeline, 0, TYPES);
     struct window_result *result = NULL;
@@ -97,10 +97,10 @@ static struct window_result *run(const struct settings *settings) {
         for (uint32_t round = 1; round <= ROUNDS; round++)
             run_round(&process, round);
         pipeline_close_window(process.pipeline, process.time_ns, window);
-        timeline_flush(timeline);
+        merger_flush(merger);
         result = pipeline_finish_window(process.pipeline, window, &(struct process_identity){0}, 0, &err);
     }
-    timeline_remove_source(timeline, &process.source);
+    merger_remove_source(merger, &process.source);
     pipeline_free(process.pipeline);
     return result;
 }

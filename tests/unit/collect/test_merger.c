@@ -23,44 +23,44 @@ static void check_event(void *context, const struct event *event) {
     delivered->last_ns = MAX(delivered->last_ns, event->body.time_ns);
 }
 
-static void push_at(struct timeline *timeline, struct timeline_source *source, int64_t time_ns) {
+static void push_at(struct merger *merger, struct merger_source *source, int64_t time_ns) {
     uint64_t stack[] = {7, source->id};
     struct event event = {
         .body = {.time_ns = time_ns, .payload = (void *)&time_ns, .payload_size = 8, .stack = stack, .stack_depth = 2}};
-    timeline_push(timeline, source, &event);
+    merger_push(merger, source, &event);
 }
 
 /* Each source flushes at its own pace, one thread's run after another, as the runtime does. Returns the count. */
-static size_t push_flushes(struct timeline *timeline, uint64_t seed, size_t limit) {
-    struct timeline_source sources[SOURCES];
+static size_t push_flushes(struct merger *merger, uint64_t seed, size_t limit) {
+    struct merger_source sources[SOURCES];
     for (size_t i = 0; i < SOURCES; i++)
-        timeline_add_source(timeline, &sources[i], 0);
+        merger_add_source(merger, &sources[i], 0);
     struct random random = {seed};
     size_t count = 0;
     for (int flush = 0; flush < SOURCES * FLUSHES; flush++) {
-        struct timeline_source *source = &sources[random_below(&random, SOURCES)];
+        struct merger_source *source = &sources[random_below(&random, SOURCES)];
         for (int thread = 0; thread < THREADS; thread++)
             for (int64_t at = (int64_t)random_below(&random, 99); at < FLUSH_NS;
                  at += (int64_t)random_below(&random, 99), count++)
-                push_at(timeline, source, source->settled_ns + at);
-        ck_assert_uint_le(timeline_bytes(timeline), limit + 33 * KIB);
+                push_at(merger, source, source->settled_ns + at);
+        ck_assert_uint_le(merger_bytes(merger), limit + 33 * KIB);
         source->settled_ns += FLUSH_NS;
-        timeline_advance(timeline, INT64_MAX);
+        merger_advance(merger, INT64_MAX);
     }
     for (size_t i = 0; i < SOURCES; i++)
-        timeline_remove_source(timeline, &sources[i]);
+        merger_remove_source(merger, &sources[i]);
     return count;
 }
 
 static struct delivered replay(uint64_t seed, size_t limit, size_t failing_allocation) {
     struct delivered delivered = {0};
-    struct timeline *timeline = timeline_new(limit, check_event, &delivered);
+    struct merger *merger = merger_new(limit, check_event, &delivered);
     fail_allocation(failing_allocation);
-    size_t pushed = push_flushes(timeline, seed, limit);
+    size_t pushed = push_flushes(merger, seed, limit);
     fail_allocation(0);
     ck_assert_uint_eq(delivered.count, pushed);
-    ck_assert_uint_eq(timeline_bytes(timeline), 0);
-    timeline_free(timeline);
+    ck_assert_uint_eq(merger_bytes(merger), 0);
+    merger_free(merger);
     return delivered;
 }
 

@@ -28,7 +28,7 @@ static void visit_processes(void *context, process_visit_fn visit, void *user) {
         visit(user, &fixture->processes[i]);
 }
 
-static void read_health(void *context, struct serve_health *health) {
+static void read_health(void *context, struct daemon_health *health) {
     *health = ((const struct serve_fixture *)context)->health;
 }
 
@@ -116,22 +116,26 @@ struct serve_fixture *fixture_new(void) {
     settings_init(&fixture->settings, COMMAND_DAEMON);
     text_copy(fixture->settings.state_dir, sizeof fixture->settings.state_dir, fixture->folder);
     fixture->settings.listen = (struct setting_address){.host = "127.0.0.1"};
-    fixture->backend = (struct serve_backend){fixture,      visit_processes, read_health, start_slice,
-                                              finish_slice, cancel_slice,    set_types};
+    fixture->backend =
+        (struct api_backend){fixture, visit_processes, read_health, start_slice, finish_slice, cancel_slice, set_types};
     fixture_add_process(fixture, 100, "shop");
     ck_assert_int_eq(uv_loop_init(&fixture->loop), 0);
     return fixture;
 }
 
 int fixture_open(struct serve_fixture *fixture, struct error *err) {
-    int code = server_open(&fixture->loop, &fixture->settings, &fixture->backend, &fixture->server, err);
+    int code = server_open(&fixture->loop, &fixture->settings, &fixture->server, err);
+    if (code == 0)
+        code = api_open(&fixture->api, &fixture->loop, fixture->server, &fixture->settings, &fixture->backend, err);
     if (code == 0 && server_url(fixture->server) != NULL)
         fixture->port = (uint16_t)atoi(strrchr(server_url(fixture->server), ':') + 1);
     return code;
 }
 
 static void on_stop(uv_async_t *stop) {
-    server_close(stop->data);
+    struct serve_fixture *fixture = stop->data;
+    api_close(&fixture->api);
+    server_close(fixture->server);
     uv_close((uv_handle_t *)stop, NULL);
 }
 
@@ -141,7 +145,7 @@ static void run_loop(void *loop) {
 
 void fixture_run(struct serve_fixture *fixture) {
     ck_assert_int_eq(uv_async_init(&fixture->loop, &fixture->stop, on_stop), 0);
-    fixture->stop.data = fixture->server;
+    fixture->stop.data = fixture;
     ck_assert_int_eq(uv_thread_create(&fixture->thread, run_loop, &fixture->loop), 0);
 }
 

@@ -3,6 +3,7 @@
 #define DOTPROF_TESTS_UNIT_SUPPORT_SERVE_FIXTURE_H
 
 #include "config/settings.h"
+#include "daemon/api/api.h"
 #include "daemon/http/server.h"
 #include "daemon/profile/process.h"
 
@@ -17,12 +18,13 @@ struct serve_fixture {
     struct settings settings;
     struct process_status processes[FIXTURE_MAX_PROCESSES];
     size_t process_count;
-    struct serve_health health;
-    struct serve_backend backend;
+    struct daemon_health health;
+    struct api_backend backend;
     uv_loop_t loop;
     uv_async_t stop;
     uv_thread_t thread;
     struct server *server;
+    struct api api;
     uint16_t port;
     atomic_int slices_running, slices_started, slices_enabling;
 };
