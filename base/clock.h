@@ -11,6 +11,7 @@
 #define NS_PER_MINUTE (60 * NS_PER_SECOND)
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 #define NS_PER_DAY (24 * NS_PER_HOUR)
+#define NEVER INT64_MAX
 
 static inline int64_t clock_read(clockid_t clock) {
     struct timespec now = {0};

@@ -3,6 +3,7 @@
 #define DOTPROF_BASE_ERROR_H
 
 #include <errno.h>
+#include <stdbool.h>
 
 #define PRINTF_LIKE(format_index, first_argument) __attribute__((format(printf, format_index, first_argument)))
 
@@ -20,6 +21,11 @@ int error_system(struct error *err, int code, const char *format, ...) PRINTF_LI
 
 /* Puts "context: " before the text and returns the code. */
 int error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Whether a failure is a want of our own, which passes, and says nothing about what was asked for. */
+static inline bool error_is_shortage(int code) {
+    return code == -EMFILE || code == -ENFILE || code == -ENOMEM || code == -ENOBUFS;
+}
 
 static inline int error_out_of_memory(struct error *err) {
     error_set(err, -ENOMEM, "out of memory");

@@ -1,6 +1,9 @@
 #include "base/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <xxhash.h>
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
@@ -77,6 +80,18 @@ void text_copy(char *out, size_t size, const char *text) {
     memmove(out, text, length);
     out[length] = '\0';
     text_clean(out);
+}
+
+void text_copy_distinct(char *out, size_t size, const char *text, size_t length) {
+    const size_t ending = strlen("~12345678");
+    size_t kept = length < size ? length : size - 1 - ending;
+    while (kept > 0 && kept < length && (text[kept] & 0xc0) == 0x80)
+        kept--;
+    memcpy(out, text, kept);
+    out[kept] = '\0';
+    text_clean(out);
+    if (kept < length)
+        snprintf(out + kept, size - kept, "~%08" PRIx32, (uint32_t)XXH3_64bits(text, length));
 }
 
 bool text_starts_with(const char *text, const char *prefix) {

@@ -33,6 +33,9 @@ void text_clean(char *text);
 /* Copies and cleans; what does not fit is cut between characters. NULL copies as "". */
 void text_copy(char *out, size_t size, const char *text);
 
+/* The same for a name that tells things apart: one that does not fit ends in "~" and a hash of all `length` bytes. */
+void text_copy_distinct(char *out, size_t size, const char *text, size_t length);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

@@ -61,6 +61,7 @@ struct settings {
     enum alloc_source alloc_source;
     bool wait_handles;
     int64_t window_ns;
+    bool unsafe_rundown;
 
     /* SIGHUP changes these. */
     int64_t burst_interval_ns; /* at most one burst in this time */
@@ -80,6 +81,7 @@ struct settings {
     struct setting_labels labels;
     int64_t history_age_ns;
     uint64_t history_size;
+    uint64_t memory_limit; /* in a target's copy, its part of the daemon's */
 
     /* These need a restart. */
     uint32_t cpu_frequency;             /* Hz, of the kernel sampler */

@@ -35,6 +35,11 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Count waits on wait handles in the locks profile (.NET 9 and later)"),
     SETTING("window", window_ns, SETTING_DURATION, CHANGE_BY_SET, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "30s", .least = "10ms", .most = "1d", .help = "Length of one stored profile"),
+    SETTING("unsafe_rundown", unsafe_rundown, SETTING_BOOL, CHANGE_BY_SET, PROFILING | COMMAND_EVENTS,
+            .fallback = "false", .advanced = true,
+            .help =
+                "Have the runtime list its methods even while it has collectible assemblies. That names all code, but "
+                "can crash a process that is unloading one"),
     SETTING("include", include, SETTING_RULES, CHANGE_BY_RELOAD, FINDING_PROCESSES, .value_name = "RULE",
             .help = "Consider only processes that match a rule, such as shop* or user:www-data"),
     SETTING("exclude", exclude, SETTING_RULES, CHANGE_BY_RELOAD, FINDING_PROCESSES, .value_name = "RULE",
@@ -46,6 +51,11 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("history_size", history_size, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
             .fallback = "1GiB", .least = "64KiB", .most = "16TiB",
             .help = "The oldest windows are deleted to keep the history within this size"),
+    SETTING(
+        "memory_limit", memory_limit, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
+        .fallback = "1GiB", .one_off_fallback = "1TiB", .least = "32MiB", .most = "1TiB",
+        .help =
+            "Memory that the daemon may use in all. It keeps to three quarters of its cgroup's limit if that is less"),
     SETTING("burst_interval", burst_interval_ns, SETTING_DURATION, CHANGE_BY_RELOAD, PROFILING,
             .value_name = "DURATION", .fallback = "10s", .least = "50ms", .most = "1h", .advanced = true,
             .help = "A process gets at most one burst in this time"),

@@ -2,6 +2,7 @@
 #include "ipc/messages.h"
 
 #include "base/buffer.h"
+#include "base/runtime_traits.h"
 
 #include <iconv.h>
 #include <string.h>
@@ -101,9 +102,10 @@ static int end_message(struct buffer *out, enum command_set set, unsigned comman
 }
 
 static enum event_pipe_command newest_collect_command(int runtime_major) {
-    if (runtime_major >= 10)
+    const struct runtime_traits *traits = runtime_traits(runtime_major);
+    if (traits->filters_events)
         return COLLECT_TRACING_5;
-    return runtime_major == 9 ? COLLECT_TRACING_4 : COLLECT_TRACING_2;
+    return traits->chooses_rundown ? COLLECT_TRACING_4 : COLLECT_TRACING_2;
 }
 
 int ipc_encode_start_session(const struct ipc_session_config *config, struct ipc_message *message, struct error *err) {

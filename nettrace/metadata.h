@@ -8,6 +8,8 @@
 #define NETTRACE_RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 #define NETTRACE_SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
 #define NETTRACE_EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
+#define NETTRACE_TASK_PROVIDER "System.Threading.Tasks.TplEventSource"
+#define NETTRACE_HOSTING_PROVIDER "Microsoft.AspNetCore.Hosting"
 
 /* Objects and arrays nest no deeper than this. A description that does is kept without its fields. */
 #define NETTRACE_FIELD_DEPTH_MAX 16

@@ -45,6 +45,13 @@ bool runtime_module_decode(const struct runtime_payload *payload, struct runtime
     return !cursor.failed;
 }
 
+bool runtime_assembly_is_collectible(const struct runtime_payload *payload) {
+    enum { COLLECTIBLE = 0x8 };
+    struct cursor cursor = open_payload(payload);
+    cursor_skip(&cursor, 3 * sizeof(uint64_t)); /* its id, its domain's and its binding's */
+    return (cursor_u32(&cursor) & COLLECTIBLE) != 0;
+}
+
 bool runtime_information_decode(const struct runtime_payload *payload, struct runtime_information *information) {
     enum { CONCURRENT_GC = 0x1, SERVER_GC = 0x1000 };
     struct cursor cursor = open_payload(payload);

@@ -69,6 +69,8 @@ enum runtime_event_id {
     RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE = 144,
     RUNTIME_EVENT_MODULE_LOAD = 152,
     RUNTIME_EVENT_MODULE_UNLOAD = 153,
+    RUNTIME_EVENT_ASSEMBLY_LOAD = 154,
+    RUNTIME_EVENT_ASSEMBLY_UNLOAD = 155,
     RUNTIME_EVENT_INFORMATION = 187,
     RUNTIME_EVENT_GC_PER_HEAP_HISTORY = 204,
     RUNTIME_EVENT_WAIT_HANDLE_START = 301,
@@ -83,6 +85,7 @@ enum rundown_event_id {
     RUNDOWN_EVENT_COMPLETE = 146,
     RUNDOWN_EVENT_BEGIN = 148,
     RUNDOWN_EVENT_MODULE = 154,
+    RUNDOWN_EVENT_ASSEMBLY = 156,
     RUNDOWN_EVENT_INFORMATION = 187,
 };
 
@@ -138,6 +141,9 @@ struct runtime_module {
 };
 
 bool runtime_module_decode(const struct runtime_payload *payload, struct runtime_module *module);
+
+/* Of the load, unload and rundown events of an assembly. */
+bool runtime_assembly_is_collectible(const struct runtime_payload *payload);
 
 struct runtime_information {
     /* The VM's file version. Its major and minor are the product's from .NET 5 on; 3.1 calls itself 4.x. */

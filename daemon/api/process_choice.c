@@ -68,7 +68,8 @@ bool selector_fits(const struct selector *selector, const struct process_status 
 }
 
 bool process_is_followed(const struct process_status *status) {
-    return status->state == PROCESS_ATTACHING || status->state == PROCESS_PROFILING || status->state == PROCESS_IDLE;
+    return status->state == PROCESS_ATTACHING || status->state == PROCESS_PROFILING || status->state == PROCESS_IDLE ||
+           status->state == PROCESS_HOLDING_BACK;
 }
 
 struct search {

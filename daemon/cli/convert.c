@@ -4,6 +4,7 @@
 #include "daemon/cli/result_output.h"
 #include "daemon/collect/pipeline.h"
 #include "daemon/events/trace_file.h"
+#include "daemon/target/limits.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -64,7 +65,11 @@ static int add_notes(const struct pipeline *pipeline, struct window_result *resu
 
 static struct window_result *convert(const struct invocation *invocation, struct conversion *conversion,
                                      struct error *err) {
-    struct stream_options options = {invocation->settings.max_block_size, 0, wants, on_header, conversion};
+    struct stream_options options = {{.block_bytes = invocation->settings.max_block_size},
+                                     FEED_ALL,
+                                     .wants = wants,
+                                     .on_header = on_header,
+                                     .context = conversion};
     conversion->stream = stream_new(pipeline_merger(conversion->pipeline), &options);
     if (conversion->stream == NULL) {
         error_out_of_memory(err);
@@ -88,7 +93,8 @@ int command_convert(const struct invocation *invocation) {
     /* The merger fills and empties with each of the runtime's flushes: keep its pages. */
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct error err;
-    struct conversion conversion = {pipeline_new(&invocation->settings, invocation->activities, &err),
+    struct collect_limits limits = collect_limits_of(&invocation->settings);
+    struct conversion conversion = {pipeline_new(&limits, invocation->activities, &err),
                                     .types = invocation->settings.types};
     struct window_result *result = conversion.pipeline != NULL ? convert(invocation, &conversion, &err) : NULL;
     stream_free(conversion.stream);

@@ -59,13 +59,29 @@ static void before_suspend(void *context) {
 static void summarise(const struct window_result *result, uint64_t events_lost) {
     struct buffer seen = {0};
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
-        if (result->profiles[type] != NULL)
+        if (result->profiles[type] != NULL && !profile_is_unheard(result->profiles[type]))
             buffer_printf(&seen, "%s %s (%s), ", units_count(profile_total_count(result->profiles[type])).text,
                           profile_type_info(type)->counted, profile_type_info(type)->name);
     log_info("Recorded %s%s: %s%s events lost", units_duration(result->duration_ns).text,
              result->process_exited ? ", until the process ended" : "", buffer_text(&seen),
              units_count((int64_t)events_lost).text);
     buffer_free(&seen);
+}
+
+static bool is_unheard(const struct window_result *result) {
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (result->profiles[type] != NULL && !profile_is_unheard(result->profiles[type]))
+            return false;
+    return true;
+}
+
+static void write_result(struct record *record, uint64_t events_lost) {
+    summarise(record->result, events_lost);
+    record->exit_status = result_output_write(record->invocation, record->result);
+    if (is_unheard(record->result)) {
+        log_error("nothing was recorded: dotprof could not listen to the process");
+        record->exit_status = EXIT_STATUS_FAILED;
+    }
 }
 
 static void on_ended(void *context, const struct process_status *status, const struct error *failure) {
@@ -76,8 +92,7 @@ static void on_ended(void *context, const struct process_status *status, const s
             log_error("nothing was recorded: it was over before the session had started");
         return;
     }
-    summarise(record->result, status->events_lost);
-    record->exit_status = result_output_write(record->invocation, record->result);
+    write_result(record, status->events_lost);
     if (record->invocation->every_allocation && (status->events_lost > 0 || record->was_paused)) {
         log_error("not every allocation was seen: %s", record->was_paused
                                                            ? "dotprof was suspended"
@@ -87,6 +102,10 @@ static void on_ended(void *context, const struct process_status *status, const s
 }
 
 static int record_process(struct record *record, struct error *err) {
+    struct provider_list providers = {0};
+    if (record->invocation->providers != NULL &&
+        provider_list_parse(&providers, record->invocation->providers, err) < 0)
+        return err->code;
     struct follow_observer observer = {
         .on_listening = on_listening,
         .on_tick = on_tick,
@@ -94,6 +113,7 @@ static int record_process(struct record *record, struct error *err) {
         .before_suspend = before_suspend,
         .on_ended = on_ended,
         .context = record,
+        .providers = &providers,
     };
     struct follow_outcome outcome;
     int code = follow_run(record->invocation, &observer, &outcome, err);
@@ -157,8 +177,7 @@ static int record_through_daemon(struct record *record, struct error *err) {
         if (profile != NULL && profile_get_info(profile)->events_lost > events_lost)
             events_lost = profile_get_info(profile)->events_lost;
     }
-    summarise(record->result, events_lost);
-    record->exit_status = result_output_write(record->invocation, record->result);
+    write_result(record, events_lost);
     return 0;
 }
 

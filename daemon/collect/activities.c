@@ -12,11 +12,6 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#define TASK_PROVIDER "System.Threading.Tasks.TplEventSource"
-#define HOSTING_PROVIDER "Microsoft.AspNetCore.Hosting"
-
-enum { TASK_KEYWORD_FLOW_ACTIVITY_IDS = 0x80, TASK_KEYWORD_ACTIVITY_CHANGES = 0x40000 };
-
 enum task_event_id {
     TASK_SCHEDULED = 7,
     TASK_STARTED = 8,
@@ -36,13 +31,6 @@ enum {
     NESTING_MAX = 4, /* activities in one name; deeper ones go under their parent's */
     RECENT_MAX = 32768,
     THREADS_MAX = 65536,
-};
-
-const struct ipc_provider activity_providers[ACTIVITY_PROVIDER_COUNT] = {
-    {.name = TASK_PROVIDER,
-     .keywords = TASK_KEYWORD_FLOW_ACTIVITY_IDS | TASK_KEYWORD_ACTIVITY_CHANGES,
-     .level = RUNTIME_LEVEL_INFORMATIONAL},
-    {.name = HOSTING_PROVIDER, .keywords = UINT64_MAX, .level = RUNTIME_LEVEL_INFORMATIONAL},
 };
 
 const char activity_cost_warning[] =
@@ -139,7 +127,7 @@ const char *activities_note(const struct activities *activities) {
         return "There were too many activities or names of them: some samples are under [other activities], or none.";
     if (activities->next_key == KEY_OTHER + 1)
         return "No activity began while this was recorded. It takes ASP.NET Core requests, or Start events of an "
-               "EventSource named in --providers; a trace must also hold " TASK_PROVIDER ":0x40080.";
+               "EventSource named in --providers; a trace must also hold " NETTRACE_TASK_PROVIDER ":0x40080.";
     return NULL;
 }
 
@@ -230,7 +218,7 @@ static uint32_t start_activity(struct activities *activities, const struct nettr
     const struct nettrace_metadata *metadata = event->metadata;
     activity.parent_key = find_open(activities, event->related_activity_id).key;
     activity.kind = kind_of(metadata);
-    activity.key = (uint16_t)(metadata->id == HOSTING_REQUEST_START && is_from(metadata, HOSTING_PROVIDER)
+    activity.key = (uint16_t)(metadata->id == HOSTING_REQUEST_START && is_from(metadata, NETTRACE_HOSTING_PROVIDER)
                                   ? key_of_request(activities, event)
                                   : key_of_user_activity(activities, metadata->name, activity.parent_key));
     uint64_t value;
@@ -288,12 +276,12 @@ static uint32_t follow_task_library(struct activities *activities, const struct 
 /* ASP.NET Core's HostStart is named like an activity, but spans the life of the process. */
 static enum nettrace_opcode role_of(const struct nettrace_metadata *metadata) {
     bool is_request = metadata->id == HOSTING_REQUEST_START || metadata->id == HOSTING_REQUEST_STOP;
-    return !is_request && is_from(metadata, HOSTING_PROVIDER) ? NETTRACE_OPCODE_INFO : opcode_of(metadata);
+    return !is_request && is_from(metadata, NETTRACE_HOSTING_PROVIDER) ? NETTRACE_OPCODE_INFO : opcode_of(metadata);
 }
 
 /* The key of the thread that wrote the event, from then on. */
 static uint32_t key_after(struct activities *activities, const struct nettrace_event *event) {
-    if (is_from(event->metadata, TASK_PROVIDER))
+    if (is_from(event->metadata, NETTRACE_TASK_PROVIDER))
         return follow_task_library(activities, event);
     switch (role_of(event->metadata)) {
     case NETTRACE_OPCODE_START:
@@ -312,7 +300,7 @@ static bool is_own_event(const struct event *event) {
 bool activities_wants(const struct nettrace_metadata *metadata) {
     if (metadata->provider == NETTRACE_PROVIDER_RUNTIME)
         return metadata->id == RUNTIME_EVENT_WORKER_WAIT; /* it bears no id, which ends whatever ran before */
-    if (is_from(metadata, TASK_PROVIDER))
+    if (is_from(metadata, NETTRACE_TASK_PROVIDER))
         return metadata->id == TASK_SET_ACTIVITY_ID ||
                (metadata->id >= TASK_SCHEDULED && metadata->id <= TASK_CONTINUATION_COMPLETE);
     return role_of(metadata) != NETTRACE_OPCODE_INFO;

@@ -4,16 +4,11 @@
 #define DOTPROF_COLLECT_ACTIVITIES_H
 
 #include "daemon/collect/event.h"
-#include "ipc/messages.h"
 
 /* Keys run from 1 to ACTIVITY_KEY_LIMIT - 1, and keep their names until activities_free. */
 enum { ACTIVITY_NONE = 0, ACTIVITY_KEY_LIMIT = 1024 };
 
-/* What a side session must enable; it needs no stacks. A user's own EventSources are added to these. */
-enum { ACTIVITY_PROVIDER_COUNT = 2 };
-extern const struct ipc_provider activity_providers[ACTIVITY_PROVIDER_COUNT];
-
-/* What to tell the user before that session starts. */
+/* What to tell the user before FEED_ACTIVITIES is switched on. */
 extern const char activity_cost_warning[];
 
 /* NULL if out of memory. */

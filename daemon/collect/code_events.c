@@ -10,8 +10,10 @@ static void add_method(struct code_events *code, const struct event *event) {
     struct runtime_payload payload = event_payload(event);
     struct runtime_method method;
     bool from_rundown = event->body.metadata->provider == NETTRACE_PROVIDER_RUNDOWN;
-    if (runtime_method_decode(&payload, &method))
-        (void)symbols_add_method(code->symbols, &method, event->body.time_ns, from_rundown);
+    if (!runtime_method_decode(&payload, &method))
+        return;
+    (void)symbols_add_method(code->symbols, &method, event->body.time_ns, from_rundown);
+    code->rundown_has_jitted |= from_rundown && (method.flags & RUNTIME_METHOD_JITTED) != 0;
 }
 
 static void remove_method(struct code_events *code, const struct event *event) {
@@ -34,6 +36,12 @@ static void remove_module(struct code_events *code, const struct event *event) {
     if (runtime_module_decode(&payload, &module))
         symbols_remove_module(code->symbols, &module, event->body.time_ns);
     code->modules_unloaded++;
+}
+
+static void see_assembly(struct code_events *code, const struct event *event) {
+    struct runtime_payload payload = event_payload(event);
+    if (runtime_assembly_is_collectible(&payload))
+        code->collectible_ns = event->body.time_ns;
 }
 
 /* A shared framework's folder is named after its exact version. */
@@ -68,12 +76,18 @@ static void read_version(struct code_events *code, const struct event *event) {
 static void begin_rundown(struct code_events *code, const struct event *event) {
     code->rundown_source = event->source;
     code->rundown_began_ns = event->body.time_ns;
+    code->rundown_has_jitted = false;
 }
 
 static void complete_rundown(struct code_events *code, const struct event *event) {
     if (code->rundown_source != event->source)
         return;
-    symbols_rundown_complete(code->symbols, code->rundown_began_ns);
+    if (code->rundown_has_jitted) {
+        symbols_rundown_complete(code->symbols, code->rundown_began_ns);
+        code->jitted_rundown_ns = code->rundown_began_ns;
+    } else {
+        symbols_precompiled_listed(code->symbols, code->rundown_began_ns);
+    }
     code->complete_rundown_ns = code->rundown_began_ns;
     code->rundown_source = 0;
 }
@@ -85,12 +99,13 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
     static code_handler *const live[ID_LIMIT] = {
         [RUNTIME_EVENT_METHOD_LOAD_VERBOSE] = add_method,      [RUNTIME_EVENT_METHOD_UNLOAD] = remove_method,
         [RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE] = remove_method, [RUNTIME_EVENT_MODULE_LOAD] = add_module,
-        [RUNTIME_EVENT_MODULE_UNLOAD] = remove_module,
+        [RUNTIME_EVENT_MODULE_UNLOAD] = remove_module,         [RUNTIME_EVENT_ASSEMBLY_LOAD] = see_assembly,
+        [RUNTIME_EVENT_ASSEMBLY_UNLOAD] = see_assembly,
     };
     static code_handler *const rundown[ID_LIMIT] = {
         [RUNDOWN_EVENT_METHOD_VERBOSE] = add_method, [RUNDOWN_EVENT_MODULE] = add_module,
         [RUNDOWN_EVENT_INFORMATION] = read_version,  [RUNDOWN_EVENT_BEGIN] = begin_rundown,
-        [RUNDOWN_EVENT_COMPLETE] = complete_rundown,
+        [RUNDOWN_EVENT_COMPLETE] = complete_rundown, [RUNDOWN_EVENT_ASSEMBLY] = see_assembly,
     };
     if (metadata->id >= ID_LIMIT)
         return NULL;

@@ -12,7 +12,10 @@ struct code_events {
     uint32_t rundown_source; /* of the rundown being read; 0 if there is none, or it has lost events */
     int64_t rundown_began_ns;
     int64_t complete_rundown_ns; /* when the latest complete rundown began; 0 if there was none */
-    char runtime_version[48];    /* as a rundown gave it, or "" */
+    bool rundown_has_jitted;
+    int64_t jitted_rundown_ns; /* the same for one that listed JIT-compiled methods */
+    int64_t collectible_ns;    /* when a collectible assembly was last loaded, unloaded or listed; 0 if never */
+    char runtime_version[48];  /* as a rundown gave it, or "" */
 };
 
 bool code_events_wants(const struct nettrace_metadata *metadata);

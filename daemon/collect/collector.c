@@ -33,14 +33,11 @@ void collect_set_source(struct profile *profile, const char *source) {
     text_copy(profile_edit_info(profile)->source, PROFILE_SOURCE_SIZE, source);
 }
 
-int collect_finish_by_time(struct window *window, enum feed feed, stack_shaper *shape, struct profile *profile,
-                           struct error *err) {
-    struct window_drain drain = {window_describe_feed(window, feed, profile), .scales_count = true, .shape = shape};
-    window_drain(window, &drain, profile);
-    if (!profile_get_info(profile)->in_bursts)
-        return 0;
-    return profile_add_note(profile, "Scaled values are lower bounds: the process runs slower while it is observed.",
-                            err);
+int collect_finish(const struct collect_context *context, struct window *window, const struct burst_drain *drain,
+                   struct profile *profile, struct error *err) {
+    return bursts_drain(&context->bursts[profile_get_type(profile)], window, drain, profile) > 0
+               ? 0
+               : error_out_of_memory(err);
 }
 
 void named_stack_strip(struct named_stack *stack, const struct frames *frames, size_t kept,

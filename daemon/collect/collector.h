@@ -4,14 +4,16 @@
 #define DOTPROF_COLLECT_COLLECTOR_H
 
 #include "base/error.h"
+#include "daemon/collect/bursts.h"
 #include "daemon/collect/code_events.h"
 #include "daemon/collect/thread_census.h"
-#include "daemon/collect/window.h"
 #include "daemon/profile/profile.h"
 
 struct collect_limits {
     size_t stack_table_bytes; /* per window, and for the stacks of tracked objects */
     size_t tracked_objects;
+    size_t method_names_bytes;
+    size_t merger_bytes;
 };
 
 /* What the collectors of one process share. The pipeline owns it. */
@@ -23,14 +25,16 @@ struct collect_context {
     struct thread_census writers;
     struct text_decoder decoder;
     struct window *windows;
-    bool reads_thread_times; /* windows get them while the runtime's sampler is the source of CPU samples */
-    double burst_scale;      /* the time between bursts over their length, for what outlives a window */
-    const char *activity;    /* that the current event ran under; or NULL */
+    struct burst_memory *bursts; /* by type */
+    bool reads_thread_times;     /* windows get them while the runtime's sampler is the source of CPU samples */
+    double burst_scale;          /* the time between bursts over their length, for what outlives a window */
+    const char *activity;        /* that the current event ran under; or NULL */
 };
 
 struct collector {
-    unsigned feeds;    /* whose events it is given */
-    size_t state_size; /* starts as zeros, with the first window of its type, and ends with the last */
+    unsigned feeds;         /* whose events it is given */
+    unsigned helpful_feeds; /* and these, where they are on anyway */
+    size_t state_size;      /* starts as zeros, with the first window of its type, and ends with the last */
     void (*on_event)(void *state, struct collect_context *context, enum feed feed, const struct event *event);
     /* Optional: events of `feeds` were lost, or are no longer listened to. */
     void (*on_gap)(void *state, unsigned feeds);
@@ -60,9 +64,9 @@ void collect_add_label(struct profile *profile, const char *name, int64_t count,
 
 void collect_set_source(struct profile *profile, const char *source);
 
-/* Finishes a type whose bursts can only be scaled by time. `shape` may be NULL. */
-int collect_finish_by_time(struct window *window, enum feed feed, stack_shaper *shape, struct profile *profile,
-                           struct error *err);
+/* Finishes a type that needs no more than its stacks shaped and its bursts scaled. */
+int collect_finish(const struct collect_context *context, struct window *window, const struct burst_drain *drain,
+                   struct profile *profile, struct error *err);
 
 /* Removes the frames at the leaf end, after the first `kept`, that `matches`; but never the last one. */
 void named_stack_strip(struct named_stack *stack, const struct frames *frames, size_t kept,

@@ -8,7 +8,7 @@
 enum event_kind {
     EVENT_TRACED,        /* from a nettrace stream; the only kind with metadata */
     EVENT_KERNEL_SAMPLE, /* its payload is a struct kernel_payload */
-    EVENT_LOST,          /* its payload is the uint64_t number of events that its source dropped */
+    EVENT_LOST,          /* its payload is a struct event_loss */
     EVENT_CONTROL,       /* its payload is private to whoever pushed it */
 };
 
@@ -20,6 +20,14 @@ struct event {
     struct nettrace_event body;
 };
 
+/* A loss is told some time after it happened. */
+struct event_loss {
+    uint64_t count;
+    unsigned feeds;  /* that the source carried */
+    int64_t from_ns; /* between these two */
+    int64_t until_ns;
+};
+
 struct kernel_payload {
     int64_t period_ns;
     uint64_t links[2]; /* as in kernel_sample */
@@ -27,6 +35,12 @@ struct kernel_payload {
     bool depth_limited;
     char thread_name[16];
 };
+
+/* Borrows the loss. */
+static inline struct event event_of_loss(int64_t time_ns, const struct event_loss *loss) {
+    return (struct event){EVENT_LOST,
+                          .body = {.time_ns = time_ns, .payload = (const void *)loss, .payload_size = sizeof *loss}};
+}
 
 /* Of an EVENT_TRACED. */
 static inline struct runtime_payload event_payload(const struct event *event) {

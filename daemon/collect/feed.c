@@ -7,48 +7,6 @@
  * this keeps the change from falling between them. */
 #define HANDOVER_PAUSE_NS (500 * NS_PER_US)
 
-static const uint8_t RUNTIME_EVENT_FEEDS[] = {
-    /* As bits, so that every other id has none. */
-    [RUNTIME_EVENT_ALLOCATION_TICK] = FEED_BIT(FEED_ALLOCATIONS),
-    [RUNTIME_EVENT_ALLOCATION_SAMPLED] = FEED_BIT(FEED_ALLOCATIONS),
-    [RUNTIME_EVENT_OBJECT_ALLOCATION_HIGH] = FEED_BIT(FEED_ALLOCATIONS),
-    [RUNTIME_EVENT_OBJECT_ALLOCATION_LOW] = FEED_BIT(FEED_ALLOCATIONS),
-    [RUNTIME_EVENT_BULK_TYPE] = FEED_BIT(FEED_ALLOCATIONS),
-    [RUNTIME_EVENT_EXCEPTION_THROWN] = FEED_BIT(FEED_EXCEPTIONS),
-    [RUNTIME_EVENT_CONTENTION_START] = FEED_BIT(FEED_LOCKS),
-    [RUNTIME_EVENT_CONTENTION_STOP] = FEED_BIT(FEED_LOCKS),
-    [RUNTIME_EVENT_WAIT_HANDLE_START] = FEED_BIT(FEED_LOCKS),
-    [RUNTIME_EVENT_WAIT_HANDLE_STOP] = FEED_BIT(FEED_LOCKS),
-    [RUNTIME_EVENT_GC_START] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_END] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_HEAP_STATS] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_PER_HEAP_HISTORY] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_SUSPEND_BEGIN] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_SUSPEND_END] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_RESTART_BEGIN] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_RESTART_END] = FEED_BIT(FEED_COLLECTIONS),
-    [RUNTIME_EVENT_GC_SURVIVING_RANGES] = FEED_BIT(FEED_SURVIVAL),
-    [RUNTIME_EVENT_GC_MOVED_RANGES] = FEED_BIT(FEED_SURVIVAL),
-    [RUNTIME_EVENT_GC_GENERATION_RANGE] = FEED_BIT(FEED_SURVIVAL),
-};
-_Static_assert(FEED_COUNT < 8, "the table holds a feed's bit in a byte");
-
-enum feed feed_of(const struct nettrace_metadata *metadata) {
-    if (metadata->provider == NETTRACE_PROVIDER_SAMPLER && metadata->id == SAMPLER_EVENT_THREAD_SAMPLE)
-        return FEED_SAMPLER;
-    if (metadata->provider != NETTRACE_PROVIDER_RUNTIME || metadata->id >= ARRAY_LENGTH(RUNTIME_EVENT_FEEDS))
-        return FEED_NONE;
-    return (enum feed)__builtin_ctz(RUNTIME_EVENT_FEEDS[metadata->id] | FEED_BIT(FEED_NONE));
-}
-
-size_t feed_event_ids(unsigned feeds, uint32_t ids[FEED_MAX_EVENT_IDS]) {
-    size_t count = 0;
-    for (uint32_t id = 0; id < ARRAY_LENGTH(RUNTIME_EVENT_FEEDS) && count < FEED_MAX_EVENT_IDS; id++)
-        if ((RUNTIME_EVENT_FEEDS[id] & feeds) != 0)
-            ids[count++] = id;
-    return count;
-}
-
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before) {
     return (struct feed_totals){
         .events = now.events - before.events,
@@ -57,6 +15,8 @@ struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals 
         .listened_ns = now.listened_ns - before.listened_ns,
         .limited_ns = now.limited_ns - before.limited_ns,
         .burst_ns = now.burst_ns - before.burst_ns,
+        .burst_events = now.burst_events - before.burst_events,
+        .buffers = now.buffers - before.buffers,
     };
 }
 
@@ -121,17 +81,16 @@ bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event
     if (event->source != state->source)
         return false;
     state->totals.events++;
+    state->totals.burst_events += state->limited;
     state->totals.frames += event->body.stack_depth;
     return true;
 }
 
-unsigned feeds_lose(struct feeds *feeds, uint32_t source, uint64_t count) {
+unsigned feeds_lose(struct feeds *feeds, uint32_t source, const struct event_loss *loss) {
     unsigned hit = 0;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
-        if (feeds->states[feed].source == source) {
-            feeds->states[feed].totals.events_lost += count;
-            hit |= FEED_BIT(feed);
-        }
+        feeds->states[feed].totals.events_lost += (loss->feeds & FEED_BIT(feed)) != 0 ? loss->count : 0;
+        hit |= feeds->states[feed].source == source ? FEED_BIT(feed) : 0;
     }
     return hit;
 }

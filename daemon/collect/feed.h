@@ -1,4 +1,4 @@
-/* A feed is a group of events that is switched on, paid for and lost together.
+/* Which source each feed is taken from, and how much of it was heard.
  *
  * Several sessions can carry the same feed: a successor starts before the old session stops, and keywords bring
  * events that were not asked for. So each feed is taken from one source at a time, and nothing counts twice. */
@@ -6,28 +6,7 @@
 #define DOTPROF_COLLECT_FEED_H
 
 #include "daemon/collect/event.h"
-
-enum feed {
-    FEED_SAMPLER, /* the runtime's */
-    FEED_KERNEL,
-    FEED_ALLOCATIONS,
-    FEED_EXCEPTIONS,
-    FEED_LOCKS,
-    FEED_COLLECTIONS,
-    FEED_SURVIVAL,
-    FEED_COUNT,
-    FEED_NONE = FEED_COUNT,
-};
-
-/* A set of feeds is an unsigned mask of these bits. */
-#define FEED_BIT(feed) (1U << (feed))
-#define FEED_ALL (FEED_BIT(FEED_COUNT) - 1)
-
-enum feed feed_of(const struct nettrace_metadata *metadata);
-
-/* Writes the ids of the runtime provider's events that make up `feeds`, and returns how many. */
-enum { FEED_MAX_EVENT_IDS = 32 };
-size_t feed_event_ids(unsigned feeds, uint32_t ids[FEED_MAX_EVENT_IDS]);
+#include "daemon/collect/feed_table.h"
 
 struct feed_totals {
     uint64_t events;
@@ -36,6 +15,8 @@ struct feed_totals {
     int64_t listened_ns;
     int64_t limited_ns; /* while the budget did not allow listening all the time */
     int64_t burst_ns;   /* both at once */
+    uint64_t burst_events;
+    uint64_t buffers; /* that the threads which wrote its events had to start */
 };
 
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before);
@@ -66,8 +47,8 @@ void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set);
 /* Whether an event of `feed` is to be used. Counts it if so. */
 bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event);
 
-/* Counts a source's loss, and returns the feeds that it may have hit. */
-unsigned feeds_lose(struct feeds *feeds, uint32_t source, uint64_t count);
+/* Counts a source's loss against the feeds that it carried, and returns those that are still taken from it. */
+unsigned feeds_lose(struct feeds *feeds, uint32_t source, const struct event_loss *loss);
 
 struct feed_totals feeds_totals(const struct feeds *feeds, enum feed feed, int64_t time_ns);
 

@@ -69,6 +69,10 @@ struct merger *merger_new(size_t limit_bytes, merger_deliver *deliver, void *con
     return merger;
 }
 
+void merger_set_limit(struct merger *merger, size_t limit_bytes) {
+    merger->limit_bytes = limit_bytes;
+}
+
 static bool precedes(const struct run *a, const struct run *b) {
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->arrival < b->arrival;
 }

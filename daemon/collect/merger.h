@@ -21,6 +21,8 @@ typedef void merger_deliver(void *context, const struct event *event);
 /* Past `limit_bytes` of waiting events, the oldest are delivered early. NULL if out of memory. */
 struct merger *merger_new(size_t limit_bytes, merger_deliver *deliver, void *context);
 
+void merger_set_limit(struct merger *merger, size_t limit_bytes);
+
 /* Drops what is queued. Remove every source first. */
 void merger_free(struct merger *merger);
 

@@ -34,7 +34,8 @@ void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stac
 }
 
 static bool is_managed(struct frame_facts frame) {
-    return !frame.is_label && (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY);
+    return !frame.is_label &&
+           (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY || frame.kind == SYMBOL_UNLISTED);
 }
 
 static bool has_role(struct frame_facts frame, enum library_role role) {

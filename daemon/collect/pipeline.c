@@ -1,15 +1,13 @@
 #include "daemon/collect/pipeline.h"
 
 #include "base/macros.h"
-#include "config/settings.h"
 #include "daemon/collect/activities.h"
 #include "daemon/collect/gc_stats.h"
 #include "daemon/collect/window_finish.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MERGER_BYTES (32 * MIB) /* above a flush of the runtime's default buffer */
 
 struct pipeline {
     struct collect_context context;
@@ -17,6 +15,10 @@ struct pipeline {
     struct activities *activities;      /* NULL unless asked for */
     void *states[PROFILE_TYPE_COUNT];   /* of the collectors that a window needs */
     unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
+    struct feed_index feed_index;
+    struct burst_memory bursts[PROFILE_TYPE_COUNT];
+    uint32_t tapped_source;
+    struct pipeline_tap tap;
     int64_t last_event_ns;
 };
 
@@ -93,6 +95,9 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
     struct collect_context *context = &pipeline->context;
     if (!feeds_accept(&context->feeds, feed, event))
         return;
+    if (event->kind == EVENT_TRACED)
+        context->feeds.states[feed].totals.buffers +=
+            thread_census_add(&context->writers, event->body.capture_thread_id, event->body.time_ns);
     pipeline->last_event_ns = MAX(pipeline->last_event_ns, event->body.time_ns);
     if (feed == FEED_COLLECTIONS)
         count_collection(context, event);
@@ -106,24 +111,46 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
     }
 }
 
+static void count_loss(struct window *window, const struct event_loss *loss, double share) {
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        window->events_lost[feed] +=
+            (loss->feeds & FEED_BIT(feed)) != 0 ? (uint64_t)ceil(share * (double)loss->count) : 0;
+}
+
+/* Windows share a loss by time. If all of its own are finished, the oldest that is left tells of it. */
 static void on_loss(struct pipeline *pipeline, const struct event *event) {
-    uint64_t count;
-    memcpy(&count, event->body.payload, sizeof count);
+    struct event_loss loss;
+    memcpy(&loss, event->body.payload, sizeof loss);
+    int64_t until_ns = MAX(loss.until_ns, loss.from_ns + 1);
+    for (struct window *window = pipeline->context.windows; window != NULL; window = window->next) {
+        int64_t overlap_ns = window_overlap_ns(window, loss.from_ns, until_ns);
+        bool is_too_late = window->next == NULL && until_ns <= window->start_ns;
+        count_loss(window, &loss, is_too_late ? 1 : (double)overlap_ns / (double)(until_ns - loss.from_ns));
+    }
     code_events_feed(&pipeline->context.code, event);
-    tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, count));
+    tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, &loss));
+}
+
+static void on_traced_event(struct pipeline *pipeline, const struct event *event) {
+    enum feed feed = feed_of(&pipeline->feed_index, event->body.metadata);
+    if (feed != FEED_NONE && feed != FEED_NAMES) {
+        on_feed_event(pipeline, feed, event);
+        return;
+    }
+    (void)thread_census_add(&pipeline->context.writers, event->body.capture_thread_id, event->body.time_ns);
+    code_events_feed(&pipeline->context.code, event);
 }
 
 static void deliver(void *context, const struct event *event) {
     struct pipeline *pipeline = context;
+    if (event->source == pipeline->tapped_source && event->source != 0) {
+        pipeline->tap.on_event(pipeline->tap.context, event);
+        return;
+    }
     if (pipeline->activities != NULL)
         activities_feed(pipeline->activities, event);
     if (event->kind == EVENT_TRACED) {
-        thread_census_add(&pipeline->context.writers, event->body.capture_thread_id);
-        enum feed feed = feed_of(event->body.metadata);
-        if (feed != FEED_NONE)
-            on_feed_event(pipeline, feed, event);
-        else
-            code_events_feed(&pipeline->context.code, event);
+        on_traced_event(pipeline, event);
     } else if (event->kind == EVENT_KERNEL_SAMPLE) {
         on_feed_event(pipeline, FEED_KERNEL, event);
     } else if (event->kind == EVENT_LOST) {
@@ -135,7 +162,8 @@ static void deliver(void *context, const struct event *event) {
 
 bool pipeline_wants(void *context, const struct nettrace_metadata *metadata) {
     const struct pipeline *pipeline = context;
-    return feed_of(metadata) != FEED_NONE || code_events_wants(metadata) ||
+    enum feed feed = feed_of(&pipeline->feed_index, metadata);
+    return (feed != FEED_NONE && feed != FEED_ACTIVITIES) || code_events_wants(metadata) ||
            (pipeline->activities != NULL && activities_wants(metadata));
 }
 
@@ -154,12 +182,14 @@ static bool keep_needed_collectors(struct pipeline *pipeline) {
                 collector->release(*state);
             free(*state);
             *state = NULL;
+            burst_memory_free(&pipeline->bursts[type]);
         } else if ((needed & PROFILE_BIT(type)) != 0 && *state == NULL) {
             *state = calloc(1, MAX(collector->state_size, 1));
             has_all &= *state != NULL;
         }
         for (enum feed feed = 0; feed < FEED_COUNT && *state != NULL; feed++)
-            pipeline->types_by_feed[feed] |= (collector->feeds & FEED_BIT(feed)) != 0 ? PROFILE_BIT(type) : 0;
+            pipeline->types_by_feed[feed] |=
+                ((collector->feeds | collector->helpful_feeds) & FEED_BIT(feed)) != 0 ? PROFILE_BIT(type) : 0;
     }
     return has_all;
 }
@@ -173,22 +203,25 @@ static void remove_window(struct pipeline *pipeline, struct window *window) {
     keep_needed_collectors(pipeline);
 }
 
-void pipeline_configure(struct pipeline *pipeline, const struct settings *settings) {
-    pipeline->context.limits = (struct collect_limits){settings->stack_table_size, settings->max_tracked_objects};
-    symbols_set_limit(pipeline->context.code.symbols, settings->method_names_size);
+void pipeline_configure(struct pipeline *pipeline, const struct collect_limits *limits) {
+    pipeline->context.limits = *limits;
+    symbols_set_limit(pipeline->context.code.symbols, limits->method_names_bytes);
+    merger_set_limit(pipeline->merger, limits->merger_bytes);
 }
 
-struct pipeline *pipeline_new(const struct settings *settings, bool activities, struct error *err) {
+struct pipeline *pipeline_new(const struct collect_limits *limits, bool activities, struct error *err) {
     struct pipeline *pipeline = calloc(1, sizeof *pipeline);
     if (pipeline == NULL) {
         error_out_of_memory(err);
         return NULL;
     }
     struct collect_context *context = &pipeline->context;
-    context->code.symbols = symbols_new(settings->method_names_size);
+    context->code.symbols = symbols_new(limits->method_names_bytes);
     context->gc = gc_stats_new();
     context->burst_scale = 1;
-    pipeline->merger = merger_new(MERGER_BYTES, deliver, pipeline);
+    context->bursts = pipeline->bursts;
+    feed_index_init(&pipeline->feed_index);
+    pipeline->merger = merger_new(limits->merger_bytes, deliver, pipeline);
     pipeline->activities = activities ? activities_new() : NULL;
     bool is_whole = context->code.symbols != NULL && context->gc != NULL && pipeline->merger != NULL &&
                     activities == (pipeline->activities != NULL);
@@ -196,7 +229,7 @@ struct pipeline *pipeline_new(const struct settings *settings, bool activities, 
         pipeline_free(pipeline);
         return NULL;
     }
-    pipeline_configure(pipeline, settings);
+    pipeline_configure(pipeline, limits);
     return pipeline;
 }
 
@@ -242,6 +275,13 @@ void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, 
     push_control(pipeline, time_ns, (struct control){CONTROL_LIMIT, .feeds = feeds, .burst_scale = burst_scale});
 }
 
+void pipeline_tap(struct pipeline *pipeline, uint32_t source, const struct pipeline_tap *tap) {
+    pipeline->tapped_source = source;
+    pipeline->tap = *tap;
+    if (tap->frames != NULL)
+        tap->frames->symbols = pipeline->context.code.symbols;
+}
+
 void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected) {
     pipeline->context.reads_thread_times = expected;
 }
@@ -275,6 +315,22 @@ void pipeline_close_window(struct pipeline *pipeline, int64_t time_ns, struct wi
 void pipeline_name_pending(struct pipeline *pipeline, unnamed_visitor *visit, void *context) {
     for (struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         frames_name_pending(&window->frames, visit, context);
+    if (pipeline->tap.frames != NULL)
+        frames_name_pending(pipeline->tap.frames, visit, context);
+}
+
+bool pipeline_lacks_type(const struct pipeline *pipeline, enum profile_type type) {
+    unsigned needed = collector_for(type)->feeds & ~FEED_BIT(FEED_KERNEL);
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((needed & FEED_BIT(feed)) != 0 && pipeline->context.feeds.states[feed].source == 0)
+            return true;
+    return false;
+}
+
+bool pipeline_awaits_count(const struct pipeline *pipeline, const struct window *window) {
+    return (window->types & PROFILE_BIT(PROFILE_EXCEPTIONS)) != 0 && window->feeds[FEED_EXCEPTIONS].limited_ns > 0 &&
+           pipeline->context.feeds.states[FEED_COUNTERS].source != 0 &&
+           window->counted[PROFILE_EXCEPTIONS].until_ns < window->end_ns;
 }
 
 struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct window *window,
@@ -294,8 +350,11 @@ size_t pipeline_bytes(const struct pipeline *pipeline) {
     size_t bytes = merger_bytes(pipeline->merger) + symbols_bytes(pipeline->context.code.symbols);
     for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         bytes += window_bytes(window);
-    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if (pipeline->states[type] != NULL && collector_for(type)->memory_bytes != NULL)
             bytes += collector_for(type)->memory_bytes(pipeline->states[type]);
+        if (pipeline->bursts[type].stacks != NULL)
+            bytes += profile_memory_bytes(pipeline->bursts[type].stacks);
+    }
     return bytes;
 }

@@ -8,15 +8,13 @@
 #include "daemon/collect/stream.h"
 #include "daemon/profile/window_result.h"
 
-struct settings;
-
-struct pipeline *pipeline_new(const struct settings *settings, bool activities, struct error *err);
+struct pipeline *pipeline_new(const struct collect_limits *limits, bool activities, struct error *err);
 
 /* Free its streams and remove its other sources first. Accepts NULL. */
 void pipeline_free(struct pipeline *pipeline);
 
 /* Takes new limits. They hold from the next window. */
-void pipeline_configure(struct pipeline *pipeline, const struct settings *settings);
+void pipeline_configure(struct pipeline *pipeline, const struct collect_limits *limits);
 
 struct merger *pipeline_merger(struct pipeline *pipeline);
 
@@ -31,6 +29,17 @@ void pipeline_listen(struct pipeline *pipeline, int64_t time_ns, uint32_t source
 void pipeline_unlisten(struct pipeline *pipeline, int64_t time_ns, uint32_t source);
 void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, double burst_scale);
 
+/* Gets the events of the source that is tapped, and nothing else does. */
+struct pipeline_tap {
+    merger_deliver *on_event;
+    void (*on_header)(void *context, const struct nettrace_header *header); /* for whoever opens that source */
+    void *context;
+    struct frames *frames; /* is given the symbols, and its pending frames count as a window's do; or NULL */
+};
+
+/* One source is tapped at a time: the one before must have no event left. */
+void pipeline_tap(struct pipeline *pipeline, uint32_t source, const struct pipeline_tap *tap);
+
 /* Says whether pipeline_add_thread_times will be called. */
 void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected);
 
@@ -43,6 +52,12 @@ void pipeline_close_window(struct pipeline *pipeline, int64_t time_ns, struct wi
 
 /* Looks up the pending frames of every window again, and shows those that remain. */
 void pipeline_name_pending(struct pipeline *pipeline, unnamed_visitor *visit, void *context);
+
+/* Whether a feed that the type needs is not being listened to. */
+bool pipeline_lacks_type(const struct pipeline *pipeline, enum profile_type type);
+
+/* Whether a closed window's estimates would gain from the runtime's next count. */
+bool pipeline_awaits_count(const struct pipeline *pipeline, const struct window *window);
 
 /* Frees a window in the state WINDOW_CLOSED and yields its profiles, with the names known now. The caller frees the
  * result. NULL if out of memory. */

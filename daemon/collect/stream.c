@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "daemon/collect/buffer_strain.h"
 
 #include <stdlib.h>
 
@@ -13,9 +14,10 @@ struct stream {
     struct merger_source source;
     struct nettrace_parser *parser;
     uint32_t pointer_size;
-    int64_t shift_ns;       /* from the stream's clock to ours */
-    int64_t fed_ns;         /* when bytes last arrived */
-    int64_t sorted_ns;      /* what the stream itself has promised, where silence is only a guess */
+    int64_t shift_ns;  /* from the stream's clock to ours */
+    int64_t fed_ns;    /* when bytes last arrived */
+    int64_t sorted_ns; /* what the stream itself has promised, where silence is only a guess */
+    struct buffer_strain strain;
     uint64_t unplaced_loss; /* events lost before the next event, whose time is not known yet */
 };
 
@@ -39,14 +41,14 @@ static void settle(struct stream *stream, int64_t time_ns) {
     merger_advance(stream->merger, is_live(stream) ? stream->fed_ns : INT64_MAX);
 }
 
-static void place_loss(struct stream *stream, int64_t time_ns) {
+/* It is told at `told_ns`, and takes its place among the events at `time_ns`. */
+static void place_loss(struct stream *stream, int64_t told_ns, int64_t time_ns) {
     if (stream->unplaced_loss == 0)
         return;
-    struct event loss = {
-        .kind = EVENT_LOST,
-        .body = {.time_ns = time_ns, .payload = (const void *)&stream->unplaced_loss, .payload_size = sizeof(uint64_t)},
-    };
-    merger_push(stream->merger, &stream->source, &loss);
+    struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, told_ns};
+    buffer_strain_place(&stream->strain, &loss.from_ns, &loss.until_ns);
+    struct event event = event_of_loss(time_ns, &loss);
+    merger_push(stream->merger, &stream->source, &event);
     stream->unplaced_loss = 0;
 }
 
@@ -54,7 +56,9 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
     (void)err;
     struct stream *stream = context;
     int64_t time_ns = body->time_ns + stream->shift_ns;
-    place_loss(stream, time_ns);
+    place_loss(stream, time_ns, time_ns);
+    if (is_live(stream))
+        buffer_strain_see_event(&stream->strain, body, time_ns, stream->fed_ns);
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
         struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
         event.body.time_ns = time_ns;
@@ -68,9 +72,12 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
 static int on_sequence_point(void *context, int64_t time_ns, struct error *err) {
     (void)err;
     struct stream *stream = context;
+    time_ns += stream->shift_ns;
     /* The loss happened earlier. The last sequence point comes after the last window has closed. */
-    place_loss(stream, MIN(stream->source.settled_ns, time_ns + stream->shift_ns));
-    settle(stream, time_ns + stream->shift_ns);
+    int64_t earlier_ns = MIN(stream->source.settled_ns, time_ns);
+    place_loss(stream, time_ns, earlier_ns);
+    buffer_strain_see_sequence_point(&stream->strain, time_ns);
+    settle(stream, time_ns);
     if (stream->source.lends_stacks)
         merger_flush(stream->merger); /* the stacks end here, and a damaged file may have left events queued */
     return 0;
@@ -87,10 +94,13 @@ struct stream *stream_new(struct merger *merger, const struct stream_options *op
     struct stream *stream = malloc(sizeof *stream);
     if (stream == NULL)
         return NULL;
-    *stream = (struct stream){
-        .options = *options, .merger = merger, .fed_ns = options->requested_ns, .sorted_ns = options->requested_ns};
+    *stream = (struct stream){.options = *options,
+                              .merger = merger,
+                              .fed_ns = options->requested_ns,
+                              .sorted_ns = options->requested_ns,
+                              .strain.buffer_bytes = options->buffer_bytes};
     struct nettrace_sink sink = {on_header, on_event, on_sequence_point, on_lost, .context = stream};
-    stream->parser = nettrace_parser_new(&sink, &(struct nettrace_limits){.block_bytes = options->max_block_bytes});
+    stream->parser = nettrace_parser_new(&sink, &options->limits);
     if (stream->parser == NULL) {
         free(stream);
         return NULL;
@@ -129,6 +139,10 @@ void stream_end(struct stream *stream) {
 
 bool stream_is_drained(const struct stream *stream) {
     return stream->source.settled_ns == INT64_MAX && stream->source.queued == 0;
+}
+
+bool stream_hides_loss(const struct stream *stream, int64_t time_ns, int64_t merged_ns) {
+    return !stream_is_drained(stream) && buffer_strain_hides_loss(&stream->strain, time_ns, merged_ns);
 }
 
 uint32_t stream_source_id(const struct stream *stream) {

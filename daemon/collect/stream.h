@@ -5,7 +5,9 @@
 #include "daemon/collect/merger.h"
 
 struct stream_options {
-    size_t max_block_bytes; /* 0 for the parser's default */
+    struct nettrace_limits limits;
+    unsigned feeds;        /* that it carries */
+    uint64_t buffer_bytes; /* of a live session, inside the process */
     /* For a live session, the moment before it was requested; 0 for a file. A target in a time namespace has another
      * clock, which this reveals, and its events are shifted onto ours. */
     int64_t requested_ns;
@@ -37,6 +39,9 @@ void stream_end(struct stream *stream);
 
 /* It has ended, and all its events have been delivered. */
 bool stream_is_drained(const struct stream *stream);
+
+/* Whether events from before `time_ns` may be lost, with no word of it among those up to `merged_ns`. */
+bool stream_hides_loss(const struct stream *stream, int64_t time_ns, int64_t merged_ns);
 
 uint32_t stream_source_id(const struct stream *stream);
 struct nettrace_totals stream_totals(const struct stream *stream);

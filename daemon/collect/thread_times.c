@@ -46,6 +46,13 @@ void thread_times_add(struct thread_times *times, const struct thread_reading *r
     }
 }
 
+int64_t thread_times_total(const struct thread_times *times) {
+    int64_t total_ns = times->ended_threads_ns;
+    for (size_t i = 0; i < times->count; i++)
+        total_ns += times->threads[i].cpu_ns;
+    return total_ns;
+}
+
 void thread_times_free(struct thread_times *times) {
     free(times->threads);
     map_free(&times->index);

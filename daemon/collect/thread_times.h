@@ -39,6 +39,8 @@ void thread_times_add(struct thread_times *times, const struct thread_reading *r
 /* The position of a thread, or `count` if it has none. */
 size_t thread_times_find(const struct thread_times *times, uint32_t thread_id);
 
+int64_t thread_times_total(const struct thread_times *times);
+
 void thread_times_free(struct thread_times *times);
 
 #endif

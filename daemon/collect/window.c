@@ -1,12 +1,15 @@
 #include "daemon/collect/window.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/profile/profile.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define SESSION_START_NS (250 * NS_PER_MS) /* a slice opens before its session, which is not worth a warning */
 
 enum { CACHED_STACKS = 1024 };
 
@@ -54,8 +57,8 @@ size_t window_bytes(const struct window *window) {
     return bytes + (window->cache != NULL ? CACHED_STACKS * sizeof *window->cache : 0);
 }
 
-uint64_t window_overflows(const struct window *window, enum profile_type type) {
-    return window->stacks[type][LISTENING_CONTINUOUSLY].overflows + window->stacks[type][LISTENING_IN_BURSTS].overflows;
+int64_t window_overlap_ns(const struct window *window, int64_t from_ns, int64_t until_ns) {
+    return MAX(MIN(until_ns, window->end_ns) - MAX(from_ns, window->start_ns), 0);
 }
 
 static uint32_t intern_sample(struct window *window, struct stack_table *table, const struct sample *sample) {
@@ -157,7 +160,7 @@ static void move_stack(void *context, const struct stack *stack) {
     uint32_t frames[FRAMES_MAX_DEPTH];
     struct named_stack named = {.frames = frames};
     uint32_t activity = name_stack(mover->frames, stack, &named);
-    named.count = scaled(named.count, mover->drain->scales_count ? mover->scale : 1);
+    named.count = scaled(named.count, 1);
     named.value = scaled(named.value, mover->scale);
     if (mover->drain->shape != NULL && !mover->drain->shape(mover->drain->context, mover->frames, &named))
         return;
@@ -168,21 +171,28 @@ static void move_stack(void *context, const struct stack *stack) {
     profile_add(mover->profile, named.frames, named.depth, named.count, named.value);
 }
 
-void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile) {
-    enum profile_type type = profile_get_type(profile);
-    profile_edit_info(profile)->stacks_overflowed += window_overflows(window, type);
-    struct mover mover = {.frames = &window->frames, .drain = drain, .profile = profile};
-    for (enum listening listening = 0; listening < LISTENING_COUNT; listening++) {
-        mover.scale = listening == LISTENING_IN_BURSTS ? drain->burst_scale : 1;
-        stack_table_drain(&window->stacks[type][listening], move_stack, &mover);
-    }
+void window_drain_part(struct window *window, enum listening listening, const struct window_drain *drain,
+                       struct profile *profile) {
+    struct stack_table *table = &window->stacks[profile_get_type(profile)][listening];
+    profile_edit_info(profile)->stacks_overflowed += table->overflows;
+    struct mover mover = {&window->frames, drain, listening == LISTENING_IN_BURSTS ? drain->burst_scale : 1,
+                          .profile = profile};
+    stack_table_drain(table, move_stack, &mover);
     free(mover.profile_frames);
+}
+
+void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile) {
+    for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
+        window_drain_part(window, listening, drain, profile);
 }
 
 double window_describe_feed(const struct window *window, enum feed feed, struct profile *profile) {
     const struct feed_totals *totals = &window->feeds[feed];
     struct profile_info *info = profile_edit_info(profile);
-    info->events_lost += totals->events_lost;
+    int64_t duration_ns = window->end_ns - window->start_ns;
+    int64_t unheard_ns = duration_ns - totals->listened_ns - (totals->limited_ns - totals->burst_ns);
+    info->unheard_ns = unheard_ns == duration_ns || unheard_ns > SESSION_START_NS ? unheard_ns : 0;
+    info->events_lost += window->events_lost[feed];
     info->in_bursts = totals->limited_ns > totals->burst_ns;
     info->observed_ns = info->in_bursts ? totals->listened_ns : 0;
     return totals->burst_ns > 0 ? (double)totals->limited_ns / (double)totals->burst_ns : 1;

@@ -16,6 +16,14 @@ enum listening { LISTENING_CONTINUOUSLY, LISTENING_IN_BURSTS, LISTENING_COUNT };
 /* Where the merger stands: it runs behind the clock by which windows are opened and closed. */
 enum window_state { WINDOW_AHEAD, WINDOW_OPEN, WINDOW_CLOSED };
 
+/* What the runtime's own count says of the time in which a feed was limited to bursts. */
+struct counted_total {
+    double amount;
+    double variance;
+    int64_t limited_ns; /* that it covers */
+    int64_t until_ns;   /* of the latest count */
+};
+
 struct window {
     struct window *next;
     enum window_state state;
@@ -26,6 +34,8 @@ struct window {
     struct stack_table stacks[PROFILE_TYPE_COUNT][LISTENING_COUNT];
     struct cached_stack *cache;
     struct feed_totals feeds[FEED_COUNT]; /* while open, the totals at its start; then its own */
+    uint64_t events_lost[FEED_COUNT];
+    struct counted_total counted[PROFILE_TYPE_COUNT];
     struct gc_summary gc;
     struct thread_times thread_times;
     int64_t heap_bytes; /* the size of the heap at its end */
@@ -36,7 +46,9 @@ struct window {
 struct window *window_new(unsigned types, int64_t start_ns, struct symbols *symbols, size_t limit_bytes);
 void window_free(struct window *window);
 size_t window_bytes(const struct window *window);
-uint64_t window_overflows(const struct window *window, enum profile_type type);
+
+/* How much of the time between the two lies in the window. */
+int64_t window_overlap_ns(const struct window *window, int64_t from_ns, int64_t until_ns);
 
 struct sample {
     struct raw_stack stack;
@@ -66,13 +78,16 @@ void window_visit(struct window *window, enum profile_type type, stack_shaper *v
 
 struct window_drain {
     double burst_scale;  /* applied first, to the value of what was seen in bursts */
-    bool scales_count;   /* and to its count */
     stack_shaper *shape; /* may be NULL */
     void *context;
 };
 
 /* Moves the stacks of the profile's type into it, merging those that have become equal. */
 void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile);
+
+/* The same for what was heard in one way. */
+void window_drain_part(struct window *window, enum listening listening, const struct window_drain *drain,
+                       struct profile *profile);
 
 /* Records in the profile how `feed` was listened to, and returns the scale that turns its bursts into full time. */
 double window_describe_feed(const struct window *window, enum feed feed, struct profile *profile);

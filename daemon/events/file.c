@@ -105,7 +105,7 @@ static void print_event(void *context, const struct event *event) {
 }
 
 static int run_pass(struct reading *reading, bool prints, struct error *err) {
-    struct stream_options options = {.max_block_bytes = reading->invocation->settings.max_block_size,
+    struct stream_options options = {.limits.block_bytes = reading->invocation->settings.max_block_size,
                                      .wants = prints ? is_needed : is_rundown_name,
                                      .on_header = take_header,
                                      .context = reading};

@@ -1,58 +1,81 @@
 #include "daemon/events/hold.h"
 
+#include "base/cursor.h"
 #include "base/macros.h"
-#include "daemon/events/line.h"
 
-/* Past this, the oldest events are printed without waiting for their names. */
-#define HELD_BYTES (64 * MIB)
-#define NAMELESS_MAX 65536
+/* Past half of either, events are printed without waiting for their names, and the frames start afresh. */
+#define HELD_BYTES (128 * MIB)
+#define FRAMES_BYTES (128 * MIB)
 
-static bool needs_rundown(struct events_hold *hold, const struct event *event) {
-    for (uint32_t i = 0; i < event->body.stack_depth; i++) {
-        uint64_t address = event->body.stack[i];
-        if (events_line_frame(hold->code->symbols, event, i).kind == SYMBOL_METHOD ||
-            map_find(&hold->nameless, address) != NULL)
-            continue;
-        if (event->body.time_ns > hold->code->complete_rundown_ns)
-            return true;
-        (void)map_insert_within(&hold->nameless, address, NAMELESS_MAX);
-    }
-    return false;
+/* Followed by its text and its frames. */
+struct held_line {
+    size_t text_size;
+    size_t depth;
+};
+
+void events_hold_init(struct events_hold *hold, struct events_line *line, void (*print)(void *context, bool is_whole),
+                      void *context) {
+    *hold = (struct events_hold){line, print, .context = context};
+    frames_init(&hold->frames, NULL, FRAMES_BYTES);
 }
 
-static void on_held_event(void *context, const struct event *event) {
-    struct events_hold *hold = context;
-    if (!hold->releasing) {
-        hold->print(hold->context, event);
-        return;
-    }
-    hold->releasing = false;
-    events_hold_offer(hold, event);
-    hold->releasing = true;
+void events_hold_free(struct events_hold *hold) {
+    frames_free(&hold->frames);
+    buffer_free(&hold->held);
 }
 
-void events_hold_offer(struct events_hold *hold, const struct event *event) {
-    if (hold->held == NULL && needs_rundown(hold, event) && hold->rundown_possible)
-        hold->held = merger_new(HELD_BYTES, on_held_event, hold);
-    if (hold->held != NULL)
-        merger_push(hold->held, NULL, event);
-    else
-        hold->print(hold->context, event);
+int64_t events_hold_since(const struct events_hold *hold) {
+    return hold->since_ns;
+}
+
+static void print(struct events_hold *hold, uint32_t *frames, size_t depth) {
+    frames_resolve(&hold->frames, frames, depth, frames);
+    for (size_t i = 0; i < depth; i++)
+        events_line_add_frame(hold->line, frames_facts(&hold->frames, frames[i]).name);
+    hold->print(hold->context, events_line_end(hold->line));
 }
 
 void events_hold_release(struct events_hold *hold) {
-    struct merger *held = hold->held;
-    if (held == NULL)
-        return;
-    hold->held = NULL;
-    hold->releasing = true;
-    merger_flush(held);
-    hold->releasing = false;
-    merger_free(held);
+    frames_settle(&hold->frames);
+    struct cursor cursor = cursor_over(hold->held.bytes, hold->held.size);
+    while (cursor_left(&cursor) > 0) {
+        struct held_line held;
+        uint32_t frames[FRAMES_MAX_DEPTH];
+        cursor_copy(&cursor, &held, sizeof held);
+        hold->line->text.size = 0;
+        buffer_append(&hold->line->text, cursor_take(&cursor, held.text_size), held.text_size);
+        cursor_copy(&cursor, frames, held.depth * sizeof *frames);
+        print(hold, frames, held.depth);
+    }
+    struct symbols *symbols = hold->frames.symbols;
+    events_hold_free(hold);
+    frames_init(&hold->frames, symbols, FRAMES_BYTES);
+    hold->since_ns = 0;
 }
 
-void events_hold_finish(struct events_hold *hold) {
-    hold->rundown_possible = false;
-    events_hold_release(hold);
-    map_free(&hold->nameless);
+static bool keep(struct events_hold *hold, const uint32_t *frames, size_t depth) {
+    const struct buffer *text = &hold->line->text;
+    struct held_line held = {text->size, depth};
+    size_t size_before = hold->held.size;
+    buffer_append(&hold->held, &held, sizeof held);
+    buffer_append(&hold->held, text->bytes, text->size);
+    buffer_append(&hold->held, frames, depth * sizeof *frames);
+    if (hold->held.failed || text->failed)
+        hold->held.size = size_before;
+    return hold->held.size > size_before;
+}
+
+void events_hold_offer(struct events_hold *hold, const struct event *event) {
+    if (hold->held.size > HELD_BYTES / 2 || frames_bytes(&hold->frames) > FRAMES_BYTES / 2)
+        events_hold_release(hold);
+    struct raw_stack stack = events_line_stack(event);
+    uint32_t frames[FRAMES_MAX_DEPTH];
+    size_t depth = frames_of_stack(&hold->frames, &stack, frames);
+    for (size_t i = 0; i < depth && hold->since_ns == 0; i++)
+        hold->since_ns = (frames[i] & FRAME_PENDING_BIT) != 0 ? event->body.time_ns : 0;
+    events_line_begin(hold->line, event);
+    if (hold->since_ns == 0)
+        print(hold, frames, depth);
+    else if (!keep(hold, frames, depth))
+        hold->print(hold->context, false);
 }

@@ -1,30 +1,30 @@
-/* Precompiled methods announce themselves only in a rundown. This holds events back, from the first one with a frame
- * that has no name, until a rundown has been read. */
+/* Holds the lines of events with stacks back, from the first one with a frame that has no name yet, until names have
+ * come. */
 #ifndef DOTPROF_EVENTS_HOLD_H
 #define DOTPROF_EVENTS_HOLD_H
 
-#include "base/map.h"
-#include "daemon/collect/code_events.h"
-#include "daemon/collect/merger.h"
+#include "daemon/events/line.h"
 
-/* Start with the first three set and the rest zero. */
+/* The fields are private, but for `frames`, which is for a pipeline_tap. */
 struct events_hold {
-    const struct code_events *code;
-    merger_deliver *print; /* gets every event that is offered, in order */
+    struct events_line *line;
+    void (*print)(void *context, bool is_whole); /* the line's text, for each event in order */
     void *context;
-    bool rundown_possible; /* the owner's to set: while it is false, nothing new is held */
-
-    struct merger *held; /* NULL unless a rundown is wanted */
-    bool releasing;
-    struct map nameless; /* addresses that a later rundown did not name */
+    struct frames frames;
+    struct buffer held;
+    int64_t since_ns;
 };
+
+void events_hold_init(struct events_hold *hold, struct events_line *line, void (*print)(void *context, bool is_whole),
+                      void *context);
+void events_hold_free(struct events_hold *hold);
 
 void events_hold_offer(struct events_hold *hold, const struct event *event);
 
-/* Offers the held events again, with what is known now. */
-void events_hold_release(struct events_hold *hold);
+/* The time of the oldest event that is held; or 0. */
+int64_t events_hold_since(const struct events_hold *hold);
 
-/* Prints whatever is held, and frees the hold's memory. */
-void events_hold_finish(struct events_hold *hold);
+/* Prints what is held, with the names that there are now. */
+void events_hold_release(struct events_hold *hold);
 
 #endif

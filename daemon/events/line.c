@@ -4,13 +4,11 @@
 #include "base/macros.h"
 #include "daemon/events/fields.h"
 #include "daemon/events/json.h"
+#include "daemon/profile/profile.h"
 #include "nettrace/activity_path.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* The runtime keeps this many frames, and does not say whether there were more. */
-enum { RUNTIME_STACK_DEPTH = 100 };
 
 int events_line_open(struct events_line *line, struct error *err) {
     *line = (struct events_line){0};
@@ -22,11 +20,10 @@ void events_line_close(struct events_line *line) {
     buffer_free(&line->text);
 }
 
-struct symbol events_line_frame(struct symbols *symbols, const struct event *event, uint32_t position) {
-    bool is_return_address = position > 0 || event->body.metadata->provider != NETTRACE_PROVIDER_SAMPLER;
-    struct symbol symbol;
-    symbols_lookup(symbols, event->body.stack[position] - is_return_address, event->body.time_ns, &symbol);
-    return symbol;
+struct raw_stack events_line_stack(const struct event *event) {
+    struct raw_stack stack = raw_stack_of(event);
+    stack.exact_leaf = event->body.metadata->provider == NETTRACE_PROVIDER_SAMPLER || stack.depth == 0;
+    return stack;
 }
 
 static void put_time(struct events_line *line, int64_t time_ns) {
@@ -63,16 +60,7 @@ static void put_fields(struct events_line *line, const struct event *event, cons
     events_json_hex(&line->text, event->body.payload, event->body.payload_size);
 }
 
-static void put_stack(struct events_line *line, const struct event *event) {
-    buffer_append_text(&line->text, ",\"stack\":[");
-    for (uint32_t i = 0; i < event->body.stack_depth; i++) {
-        events_json_separator(&line->text);
-        events_json_text(&line->text, events_line_frame(line->symbols, event, i).name);
-    }
-    buffer_append_text(&line->text, event->body.stack_depth >= RUNTIME_STACK_DEPTH ? ",\"[truncated]\"]" : "]");
-}
-
-bool events_line_format(struct events_line *line, const struct event *event) {
+static void put_event(struct events_line *line, const struct event *event) {
     const struct runtime_layout *layout = runtime_layout_find(event->body.metadata);
     line->text.size = 0;
     buffer_append_text(&line->text, "{");
@@ -82,11 +70,43 @@ bool events_line_format(struct events_line *line, const struct event *event) {
     put_activity(line, "activity", event->body.activity_id);
     put_activity(line, "related_activity", event->body.related_activity_id);
     put_fields(line, event, layout);
-    if (line->symbols != NULL)
-        put_stack(line, event);
-    buffer_append_text(&line->text, "}\n");
+}
+
+static bool end_with(struct events_line *line, const char *ending) {
+    buffer_append_text(&line->text, ending);
     if (!line->text.failed)
         return true;
     buffer_free(&line->text);
     return false;
+}
+
+void events_line_begin(struct events_line *line, const struct event *event) {
+    put_event(line, event);
+    buffer_append_text(&line->text, ",\"stack\":[");
+}
+
+void events_line_add_frame(struct events_line *line, const char *name) {
+    events_json_separator(&line->text);
+    events_json_text(&line->text, name);
+}
+
+bool events_line_end(struct events_line *line) {
+    return end_with(line, "]}\n");
+}
+
+bool events_line_format(struct events_line *line, const struct event *event) {
+    if (line->symbols == NULL) {
+        put_event(line, event);
+        return end_with(line, "}\n");
+    }
+    events_line_begin(line, event);
+    struct raw_stack stack = events_line_stack(event);
+    for (size_t i = 0; i < stack.depth; i++) {
+        struct symbol symbol;
+        symbols_lookup(line->symbols, stack.addresses[i] - (i > 0 || !stack.exact_leaf), stack.time_ns, &symbol);
+        events_line_add_frame(line, symbol.name);
+    }
+    if (stack.truncated)
+        events_line_add_frame(line, PROFILE_FRAME_TRUNCATED);
+    return events_line_end(line);
 }

@@ -17,6 +17,9 @@ static const struct {
     size_t offset;
 } NUMBERS[] = {
     {"gap_ns", offsetof(struct profile_info, gap_ns)},
+    {"ragged_ns", offsetof(struct profile_info, ragged_ns)},
+    {"unheard_ns", offsetof(struct profile_info, unheard_ns)},
+    {"error", offsetof(struct profile_info, error)},
     {"followed_ns", offsetof(struct profile_info, followed_ns)},
     {"events_lost", offsetof(struct profile_info, events_lost)},
     {"stacks_overflowed", offsetof(struct profile_info, stacks_overflowed)},

@@ -190,6 +190,7 @@ static int read_facts(const struct reader *reader, struct profile *facts, struct
         rc = comment != NULL ? pprof_facts_read(facts, comment, err) : -EPROTO;
     }
     info->gap_ns = MIN(info->gap_ns, info->duration_ns);
+    info->ragged_ns = MIN(info->ragged_ns, info->duration_ns - info->gap_ns);
     return rc == 0 || rc == -ENOMEM ? rc : malformed(reader, err);
 }
 

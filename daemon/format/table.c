@@ -30,6 +30,10 @@ static void put_range(FILE *out, const struct profile *profile) {
 static void put_total(FILE *out, const struct profile *profile) {
     const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
     double value = (double)profile_total_value(profile);
+    if (profile_is_unheard(profile)) {
+        fputs("unknown\n", out);
+        return;
+    }
     fputs(amount_text(value, type->unit).text, out);
     if (type->unit == UNIT_COUNT)
         fprintf(out, " %s", type->counted);

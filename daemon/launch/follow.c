@@ -1,11 +1,10 @@
 #include "daemon/launch/follow.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/collect/activities.h"
 #include "daemon/launch/foreground.h"
-#include "daemon/session/provider_list.h"
-#include "daemon/target/target.h"
 
 #define TICK_MS 100
 
@@ -14,7 +13,7 @@ struct follower {
     const struct follow_observer *observer;
     struct process_status *status;
     struct settings settings;
-    struct provider_list activity_providers;
+    int64_t stopped_ns;
     struct foreground *foreground;
     struct target_group *group;
     struct target *target;
@@ -52,11 +51,15 @@ static void on_window(void *context, struct window_result *result) {
         window_result_free(result);
 }
 
+/* By then the target has let go of the group. */
+static void on_tick_closed(uv_handle_t *tick) {
+    target_group_close(((struct follower *)tick->data)->group);
+}
+
 static void on_ended(void *context, const struct error *failure) {
     struct follower *follower = context;
     target_read_status(follower->target, follower->status);
-    uv_close((uv_handle_t *)&follower->tick, NULL);
-    target_group_close(follower->group);
+    uv_close((uv_handle_t *)&follower->tick, on_tick_closed);
     foreground_ended(follower->foreground, failure);
     if (follower->observer->on_ended != NULL)
         follower->observer->on_ended(follower->observer->context, follower->status, failure);
@@ -78,8 +81,9 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
         .candidate = candidate,
         .one_window = follower->observer->window_ns == 0,
         .every_allocation = follower->invocation->every_allocation,
-        .activity_providers = follower->activity_providers.providers,
-        .activity_provider_count = follower->activity_providers.count,
+        .activities = follower->invocation->activities,
+        .providers = follower->observer->providers,
+        .tap = follower->observer->tap,
     };
     struct target_listener listener = {on_listening, on_window, on_ended, follower};
     follower->target = target_start(follower->group, &options, &listener, err);
@@ -93,7 +97,9 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
 }
 
 static void stop(void *context, int64_t patience_ns) {
-    target_stop(((struct follower *)context)->target, patience_ns);
+    struct follower *follower = context;
+    follower->stopped_ns = clock_monotonic();
+    target_stop(follower->target, patience_ns);
 }
 
 static void on_paused(void *context) {
@@ -114,21 +120,16 @@ static void resume_sessions(void *context) {
     target_resume(follower->target);
 }
 
-static int list_activity_providers(const struct invocation *invocation, struct provider_list *list, struct error *err) {
-    int code = invocation->providers != NULL ? provider_list_parse(list, invocation->providers, err) : 0;
-    for (size_t i = 0; i < ACTIVITY_PROVIDER_COUNT && code == 0; i++)
-        code = provider_list_add(list, &activity_providers[i], err);
-    return code;
-}
-
 int follow_run(const struct invocation *invocation, const struct follow_observer *observer,
                struct follow_outcome *outcome, struct error *err) {
     *outcome = (struct follow_outcome){0};
     struct follower follower = {invocation, observer, &outcome->status, .settings = invocation->settings};
     if (observer->window_ns != 0)
         follower.settings.window_ns = observer->window_ns;
-    if (invocation->activities && list_activity_providers(invocation, &follower.activity_providers, err) < 0)
-        return err->code;
+    if (observer->tap != NULL)
+        follower.settings.types = 0;
     struct foreground_job job = {start, stop, pause_sessions, resume_sessions, &follower};
-    return foreground_run(invocation, &job, &outcome->command_status, err);
+    int code = foreground_run(invocation, &job, &outcome->command_status, err);
+    outcome->stopped_ns = follower.stopped_ns;
+    return code;
 }

@@ -3,7 +3,7 @@
 #define DOTPROF_LAUNCH_FOLLOW_H
 
 #include "config/invocation.h"
-#include "daemon/profile/window_result.h"
+#include "daemon/target/target.h"
 
 /* Called on the loop that reads the process's streams, so none of them may block. Each may be NULL. */
 struct follow_observer {
@@ -20,10 +20,14 @@ struct follow_observer {
     void (*on_ended)(void *context, const struct process_status *status, const struct error *failure);
     void *context;
     int64_t window_ns; /* 0 for one window from start to end */
+    /* As in target_options. With a tap, no profile is taken. */
+    const struct provider_list *providers;
+    const struct target_tap *tap;
 };
 
 struct follow_outcome {
     struct process_status status; /* at the end; all zero if no process was found */
+    int64_t stopped_ns;           /* when it was told to stop; 0 if it ended by itself */
     int command_status;           /* of a `-- COMMAND`, as a shell gives it; otherwise 0 */
 };
 

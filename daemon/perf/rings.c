@@ -17,6 +17,7 @@
 struct watched_ring {
     struct kernel_ring ring;
     struct perf_event_mmap_page *control; /* the page before the records */
+    int64_t last_time_ns;
     int64_t next_time_ns;
     uv_poll_t poll;
 };
@@ -214,7 +215,7 @@ static void ring_take(struct watched_ring *ring, void *record) {
 }
 
 void kernel_rings_read(struct kernel_rings *rings, int64_t until_ns,
-                       void (*on_record)(void *context, const struct perf_event_header *record), void *context) {
+                       void (*on_record)(void *context, const struct kernel_record *record), void *context) {
     for (size_t i = 0; i < rings->count; i++)
         ring_peek(&rings->rings[i]);
     for (;;) {
@@ -224,7 +225,9 @@ void kernel_rings_read(struct kernel_rings *rings, int64_t until_ns,
                 oldest = &rings->rings[i];
         if (oldest->next_time_ns > until_ns)
             return;
+        struct kernel_record record = {(const void *)rings->record, oldest->next_time_ns, oldest->last_time_ns};
+        oldest->last_time_ns = record.time_ns;
         ring_take(oldest, rings->record);
-        on_record(context, (const void *)rings->record);
+        on_record(context, &record);
     }
 }

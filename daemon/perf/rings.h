@@ -37,8 +37,14 @@ void kernel_rings_close(struct kernel_rings *rings);
 size_t kernel_rings_count(const struct kernel_rings *rings);
 const struct kernel_ring *kernel_rings_at(const struct kernel_rings *rings, size_t index);
 
-/* Takes out the records written up to `until_ns`, in time order. Each is borrowed, and aligned to 8 bytes. */
+struct kernel_record {
+    const struct perf_event_header *header; /* borrowed, and aligned to 8 bytes */
+    int64_t time_ns;
+    int64_t previous_ns; /* of the record before it in its ring */
+};
+
+/* Takes out the records written up to `until_ns`, in time order. */
 void kernel_rings_read(struct kernel_rings *rings, int64_t until_ns,
-                       void (*on_record)(void *context, const struct perf_event_header *record), void *context);
+                       void (*on_record)(void *context, const struct kernel_record *record), void *context);
 
 #endif

@@ -29,6 +29,8 @@ struct kernel_subscription {
     struct kernel_sink sink;
     bool is_cancelled;           /* during a drain, which frees it at its end */
     struct kernel_events events; /* closed while the system's are used */
+    int64_t wanted_period_ns;    /* of the events that are to be opened; 0 if none are */
+    struct error failure;        /* of the first opening; code 0 if it has not failed */
     int64_t span_start_ns;
     unsigned ended_in_span;
     int64_t fine_until_ns;
@@ -36,6 +38,22 @@ struct kernel_subscription {
 };
 
 LIST_HEAD(subscription_list, kernel_subscription);
+
+/* Thousands of events take long to open and to close, so the thread pool does it. It opens one set at a time, which
+ * keeps the ids of each set together. */
+struct opening {
+    uv_work_t work;
+    struct kernel_subscription *subscription; /* NULL while none is under way */
+    struct kernel_events_request request;
+    pid_t pid;
+    struct kernel_events events;
+    struct error failure;
+};
+
+struct closing {
+    uv_work_t work;
+    struct kernel_events events;
+};
 
 struct kernel_sampler {
     uv_loop_t *loop;
@@ -47,6 +65,8 @@ struct kernel_sampler {
     size_t max_descriptors;
     unsigned max_depth;
     bool is_draining;
+    bool is_closed;
+    struct opening opening;
 };
 
 #define FOR_EACH_SUBSCRIPTION(subscription, sampler)                                                            \
@@ -84,23 +104,64 @@ static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) 
     return status;
 }
 
-static void close_process_events(struct kernel_subscription *subscription) {
-    subscription->sampler->process_descriptors -= subscription->events.count;
-    kernel_events_close(&subscription->events);
+static void close_on_pool(uv_work_t *work) {
+    kernel_events_close(&CONTAINER_OF(work, struct closing, work)->events);
 }
 
-/* A period cannot be changed in the threads that inherited it, so the events are replaced. On failure they stay. */
-static int set_process_period(struct kernel_subscription *subscription, int64_t period_ns, struct error *err) {
-    struct kernel_sampler *sampler = subscription->sampler;
-    struct kernel_events events;
-    struct kernel_events_request request = request_for(sampler, period_ns);
-    int status = kernel_events_open_process(&events, &request, subscription->pid, err);
-    if (status == 0) {
-        close_process_events(subscription);
-        subscription->events = events;
-        sampler->process_descriptors += events.count;
+static void on_closed(uv_work_t *work, int status) {
+    (void)status;
+    free(CONTAINER_OF(work, struct closing, work));
+}
+
+static void close_process_events(struct kernel_subscription *subscription) {
+    subscription->sampler->process_descriptors -= subscription->events.count;
+    struct closing *closing = subscription->events.count > 0 ? malloc(sizeof *closing) : NULL;
+    if (closing == NULL) {
+        kernel_events_close(&subscription->events);
+        return;
     }
-    return status;
+    closing->events = subscription->events;
+    subscription->events = (struct kernel_events){0};
+    uv_queue_work(subscription->sampler->loop, &closing->work, close_on_pool, on_closed);
+}
+
+static void open_on_pool(uv_work_t *work) {
+    struct opening *opening = CONTAINER_OF(work, struct opening, work);
+    if (kernel_events_open_process(&opening->events, &opening->request, opening->pid, &opening->failure) == 0)
+        opening->failure.code = 0;
+}
+
+static void settle(struct kernel_sampler *sampler);
+
+/* A period cannot be changed in the threads that inherited it, so the events are replaced. On failure they stay. */
+static void on_opened(uv_work_t *work, int status) {
+    (void)status;
+    struct kernel_sampler *sampler = CONTAINER_OF(work, struct kernel_sampler, opening.work);
+    struct kernel_subscription *subscription = sampler->opening.subscription;
+    if (subscription->events.count > 0 && !sampler->is_closed)
+        kernel_sampler_drain(sampler); /* what the old events have sampled */
+    sampler->opening.subscription = NULL;
+    subscription->wanted_period_ns = 0;
+    if (sampler->opening.failure.code == 0) {
+        close_process_events(subscription);
+        subscription->events = sampler->opening.events;
+        sampler->process_descriptors += subscription->events.count;
+    } else if (subscription->events.count == 0) {
+        subscription->failure = sampler->opening.failure;
+    }
+    settle(sampler);
+    if (sampler->is_closed)
+        free(sampler);
+}
+
+static void open_if_wanted(struct kernel_subscription *subscription) {
+    struct kernel_sampler *sampler = subscription->sampler;
+    if (subscription->wanted_period_ns == 0 || sampler->opening.subscription != NULL)
+        return;
+    sampler->opening = (struct opening){.subscription = subscription,
+                                        .request = request_for(sampler, subscription->wanted_period_ns),
+                                        .pid = subscription->pid};
+    uv_queue_work(sampler->loop, &sampler->opening.work, open_on_pool, on_opened);
 }
 
 static void follow_churn(struct kernel_subscription *subscription, int64_t now_ns) {
@@ -113,16 +174,15 @@ static void follow_churn(struct kernel_subscription *subscription, int64_t now_n
     subscription->span_start_ns = now_ns;
     subscription->ended_in_span = 0;
     int64_t period_ns = MIN(subscription->period_ns, now_ns < subscription->fine_until_ns ? FINE_PERIOD_NS : INT64_MAX);
-    struct error ignored;
-    if (period_ns != subscription->events.period_ns)
-        set_process_period(subscription, period_ns, &ignored);
+    if (period_ns != subscription->events.period_ns && subscription->wanted_period_ns == 0)
+        subscription->wanted_period_ns = period_ns;
 }
 
 /* Frees what has been cancelled, and fits the events to what remains. */
 static void settle(struct kernel_sampler *sampler) {
     int64_t shortest_period_ns = INT64_MAX;
     FOR_EACH_SUBSCRIPTION(subscription, sampler) {
-        if (subscription->is_cancelled) {
+        if (subscription->is_cancelled && subscription != sampler->opening.subscription) {
             close_process_events(subscription);
             LIST_REMOVE(subscription, link);
             sampler->subscriptions--;
@@ -130,6 +190,7 @@ static void settle(struct kernel_sampler *sampler) {
             continue;
         }
         shortest_period_ns = MIN(shortest_period_ns, subscription->period_ns);
+        open_if_wanted(subscription);
     }
     if (sampler->subscriptions == 0)
         close_rings(sampler);
@@ -153,7 +214,8 @@ static struct kernel_subscription *next_of_process(struct kernel_subscription *s
 /* A process that a target started inherits the target's events, and must not count them beside its own. */
 static bool is_own_event(const struct kernel_subscription *subscription, uint64_t event_id) {
     const struct kernel_events *events = &subscription->events;
-    return events->count == 0 || (event_id >= events->first_id && event_id <= events->last_id);
+    return subscription->sampler->system.count > 0 ||
+           (events->count > 0 && event_id >= events->first_id && event_id <= events->last_id);
 }
 
 static void on_sample(struct kernel_sampler *sampler, struct cursor *record, bool in_kernel) {
@@ -202,16 +264,17 @@ static void on_rename(struct kernel_sampler *sampler, struct cursor *record) {
     }
 }
 
-static void on_lost(struct kernel_sampler *sampler, uint64_t records) {
+static void on_lost(struct kernel_sampler *sampler, uint64_t records, int64_t from_ns, int64_t until_ns) {
     FOR_EACH_SUBSCRIPTION(subscription, sampler) {
         if (subscription->is_cancelled)
             continue;
         kernel_threads_reset(&subscription->threads, subscription->pid);
-        subscription->sink.on_lost(subscription->sink.context, records);
+        subscription->sink.on_lost(subscription->sink.context, records, from_ns, until_ns);
     }
 }
 
-static void on_record(void *context, const struct perf_event_header *header) {
+static void on_record(void *context, const struct kernel_record *taken) {
+    const struct perf_event_header *header = taken->header;
     struct kernel_sampler *sampler = context;
     struct cursor record = cursor_over(header + 1, header->size - sizeof *header);
     switch (header->type) {
@@ -227,10 +290,10 @@ static void on_record(void *context, const struct perf_event_header *header) {
         break;
     case PERF_RECORD_LOST:
         cursor_skip(&record, sizeof(uint64_t)); /* the event's id */
-        on_lost(sampler, cursor_u64(&record));
+        on_lost(sampler, cursor_u64(&record), taken->previous_ns, taken->time_ns);
         break;
     case PERF_RECORD_THROTTLE: /* the kernel skips samples until its next tick: at least one */
-        on_lost(sampler, 1);
+        on_lost(sampler, 1, taken->time_ns, taken->time_ns);
         break;
     default:
         break;
@@ -261,7 +324,10 @@ struct kernel_sampler *kernel_sampler_new(uv_loop_t *loop) {
 }
 
 void kernel_sampler_close(struct kernel_sampler *sampler) {
-    free(sampler);
+    if (sampler != NULL && sampler->opening.subscription != NULL)
+        sampler->is_closed = true;
+    else
+        free(sampler);
 }
 
 static int start_events(struct kernel_subscription *subscription, struct error *err) {
@@ -276,8 +342,11 @@ static int start_events(struct kernel_subscription *subscription, struct error *
         if (status < 0 && status != -EACCES && status != -EPERM)
             return kernel_event_explain(status, err);
     }
-    if (sampler->system.count == 0)
-        return set_process_period(subscription, subscription->period_ns, err);
+    if (sampler->system.count == 0) {
+        subscription->wanted_period_ns = subscription->period_ns;
+        open_if_wanted(subscription);
+        return 0;
+    }
     int status = set_system_period(sampler, MIN(sampler->system.period_ns, subscription->period_ns));
     return status < 0 ? kernel_event_explain(status, err) : 0;
 }
@@ -316,6 +385,12 @@ void kernel_sampler_unsubscribe(struct kernel_subscription *subscription) {
     subscription->is_cancelled = true;
     if (!subscription->sampler->is_draining)
         settle(subscription->sampler);
+}
+
+int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error) {
+    if (subscription->failure.code != 0)
+        return (*error = subscription->failure).code;
+    return subscription->sampler->system.count > 0 || subscription->events.count > 0;
 }
 
 bool kernel_subscription_sees_kernel(const struct kernel_subscription *subscription) {

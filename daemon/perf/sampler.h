@@ -29,7 +29,8 @@ struct kernel_sample {
 /* The callbacks may unsubscribe, but must not drain or close the sampler. */
 struct kernel_sink {
     void (*on_sample)(void *context, const struct kernel_sample *sample);
-    void (*on_lost)(void *context, uint64_t records); /* from a shared ring: an upper bound for this process */
+    /* Between the two times. From a shared ring, it is an upper bound for this process. */
+    void (*on_lost)(void *context, uint64_t records, int64_t from_ns, int64_t until_ns);
     void *context;
 };
 
@@ -50,6 +51,9 @@ struct kernel_request {
 int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
                              const struct kernel_sink *sink, struct kernel_subscription **subscription,
                              struct error *error);
+
+/* Per-thread events are opened as the loop turns. Returns 1 once it samples, 0 until then, or -errno as above. */
+int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error);
 
 /* Samples that have not been drained are dropped. Accepts NULL. */
 void kernel_sampler_unsubscribe(struct kernel_subscription *subscription);

@@ -1,5 +1,6 @@
 #include "daemon/perf/threads.h"
 
+#include "base/error.h"
 #include "daemon/proc/procfs.h"
 
 #include <stdio.h>
@@ -52,7 +53,7 @@ const struct kernel_thread *kernel_threads_get(struct kernel_threads *threads, u
         thread->inner_id = threads->shares_namespace ? id : read_inner_id(id);
         if (thread->name[0] == '\0')
             read_name(threads->pid, thread);
-        thread->is_complete = true;
+        thread->is_complete = thread->name[0] != '\0' || !error_is_shortage(-errno);
     }
     return thread;
 }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -18,7 +19,15 @@
 #define MAX_STATUS_SIZE MIB /* the list of groups can be long */
 
 /* Numbered as in proc(5). */
-enum stat_field { STAT_STATE = 3, STAT_FLAGS = 9, STAT_UTIME = 14, STAT_STIME, STAT_THREADS = 20, STAT_START = 22 };
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_FLAGS = 9,
+    STAT_UTIME = 14,
+    STAT_STIME,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+    STAT_EXIT_CODE = 52
+};
 
 static int last_error(void) {
     return errno == ENOENT ? -ESRCH : -errno;
@@ -31,17 +40,34 @@ static int open_entry(pid_t pid, const char *name, int flags) {
     return fd < 0 ? last_error() : fd;
 }
 
-/* For files that the kernel hands over in one read. */
-static int read_small_file(pid_t pid, const char *name, char *text, size_t size) {
+int procfs_read_text(int folder_fd, const char *path, char *text, size_t size) {
     text[0] = '\0';
-    int fd = open_entry(pid, name, O_RDONLY);
+    int fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
-        return fd;
+        return last_error();
     ssize_t count = read(fd, text, size - 1);
     int code = count < 0 ? last_error() : 0;
     text[MAX(count, 0)] = '\0';
     close(fd);
     return code;
+}
+
+static int read_small_file(pid_t pid, const char *name, char *text, size_t size) {
+    char path[96];
+    (void)snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return procfs_read_text(AT_FDCWD, path, text, size);
+}
+
+int64_t procfs_number(const char *text, const char *key) {
+    const char *line = text;
+    while (line != NULL && !text_starts_with(line, key))
+        line = (line = strchr(line, '\n')) != NULL ? line + 1 : NULL;
+    if (line == NULL)
+        return -1;
+    const char *value = line + strlen(key) + strspn(line + strlen(key), " \t");
+    if (text_starts_with(value, "max") || text_starts_with(value, "unlimited"))
+        return INT64_MAX;
+    return *value >= '0' && *value <= '9' ? strtoll(value, NULL, 10) : -1;
 }
 
 int procfs_read_file(pid_t pid, const char *name, size_t limit, char **text, size_t *size) {
@@ -86,13 +112,14 @@ int procfs_read_stat(pid_t pid, struct procfs_stat *stat) {
     *stat = (struct procfs_stat){.state = rest[2]};
     memcpy(stat->name, name + 1, MIN((size_t)(rest - name - 1), sizeof stat->name - 1));
     rest += strlen(") S");
-    uint64_t fields[STAT_START + 1] = {0};
+    uint64_t fields[STAT_EXIT_CODE + 1] = {0};
     for (size_t i = STAT_STATE + 1; i < ARRAY_LENGTH(fields); i++)
         fields[i] = strtoull(rest, &rest, 10);
     stat->kernel_thread = (fields[STAT_FLAGS] & KERNEL_THREAD_FLAG) != 0;
     stat->cpu_ns = ticks_to_ns(fields[STAT_UTIME] + fields[STAT_STIME]);
     stat->thread_count = (uint32_t)fields[STAT_THREADS];
     stat->start_ticks = fields[STAT_START];
+    stat->wait_status = (int)fields[STAT_EXIT_CODE];
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* What /proc says about a process. These calls block: use them on the thread pool.
+/* What /proc says about a process. These calls block: keep them off the loop.
  * Pids are those of our /proc. Each returns 0 or -errno; -ESRCH means that the process is gone. */
 #ifndef DOTPROF_PROC_PROCFS_H
 #define DOTPROF_PROC_PROCFS_H
@@ -18,6 +18,7 @@ struct procfs_stat {
     int64_t cpu_ns; /* user and system, ended threads included; moves in clock ticks */
     uint32_t thread_count;
     uint64_t start_ticks; /* since boot: tells a process from a later one with its pid */
+    int wait_status;      /* of a zombie, as waitpid would give it; 0 without the right to trace it */
 };
 
 int procfs_read_stat(pid_t pid, struct procfs_stat *stat);
@@ -48,6 +49,13 @@ int procfs_read_first_threads(pid_t pid, size_t limit, struct procfs_thread **th
 
 /* /proc/PID/NAME, up to limit bytes, with a NUL added after *size of them. The caller frees *text. */
 int procfs_read_file(pid_t pid, const char *name, size_t limit, char **text, size_t *size);
+
+/* The number after `key` at the start of a line, as in /proc/PID/status and a cgroup's files; the first number if `key`
+ * is "". INT64_MAX for "max" and "unlimited", and -1 if there is no such line. */
+int64_t procfs_number(const char *text, const char *key);
+
+/* A small file of the kernel's, relative to a folder. "" and -errno if it cannot be read. */
+int procfs_read_text(int folder_fd, const char *path, char *text, size_t size);
 
 /* Opens path as the process would, with no link or ".." leading out of its root. Returns a close-on-exec descriptor
  * or -errno. The process decides what kind of file that is: open with O_PATH and check before reading. */

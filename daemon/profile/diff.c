@@ -1,5 +1,6 @@
 #include "daemon/profile/diff.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,12 +23,19 @@ static double sample_weight(const struct profile *profile, bool by_count) {
     return (by_count ? weight * count / value : weight) * diff_scale(profile);
 }
 
-/* Samples are taken as Poisson events, and the line is drawn at three standard deviations, since a table has many
- * rows and one in twenty would pass two. */
-static void mark_chance(struct diff_table *table, double before_weight, double after_weight) {
+/* Of a scaled amount. Samples are taken as Poisson events, and an estimate from bursts has its total's error too. */
+static double variance(const struct profile *profile, bool by_count, double amount) {
+    double error = (double)profile_get_info(profile)->error / fmax((double)profile_total_value(profile), 1);
+    return amount * sample_weight(profile, by_count) + pow(amount * error, 2);
+}
+
+/* The line is drawn at three standard deviations, since a table has many rows and one in twenty would pass two. */
+static void mark_chance(struct diff_table *table, const struct profile *before, const struct profile *after,
+                        bool by_count) {
     for (struct diff_row *row = table->rows; row < table->rows + table->count; row++) {
         double change = row->after - row->before;
-        row->may_be_chance = change * change < 9 * (row->before * before_weight + row->after * after_weight);
+        row->may_be_chance =
+            change * change < 9 * (variance(before, by_count, row->before) + variance(after, by_count, row->after));
     }
 }
 
@@ -72,7 +80,7 @@ int diff_table_build(const struct profile *before, const struct profile *after, 
         method_table_sort(&old, METHODS_BY_NAME);
         method_table_sort(&new, METHODS_BY_NAME);
         join(&old, diff_scale(before), &new, diff_scale(after), table);
-        mark_chance(table, sample_weight(before, by_count), sample_weight(after, by_count));
+        mark_chance(table, before, after, by_count);
     }
     method_table_free(&old);
     method_table_free(&new);

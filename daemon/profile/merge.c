@@ -1,10 +1,12 @@
 #include "daemon/profile/merge.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/macros.h"
 
 static int64_t add_clamped(int64_t a, int64_t b) {
     int64_t sum;
@@ -49,6 +51,8 @@ static void merge_info(struct profile_info *into, const struct profile_info *fro
     merge_sources(into->source, from->source);
     if (into->period == 0)
         into->period = from->period;
+    into->unheard_ns = add_clamped(into->unheard_ns, from->unheard_ns);
+    into->error = (int64_t)MIN(hypot((double)into->error, (double)from->error), 0x1p62);
     into->events_lost += from->events_lost;
     into->stacks_overflowed += from->stacks_overflowed;
     into->unattributed_bytes = add_clamped(into->unattributed_bytes, from->unattributed_bytes);
@@ -94,15 +98,26 @@ int profile_merge_facts(struct profile *into, const struct profile *from, struct
     return rc;
 }
 
-int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
-                         const void *context, struct error *err) {
-    int rc = profile_merge_facts(into, from, err);
-    if (rc < 0)
-        return rc;
+/* Carries what rounding leaves over to the next amount, so that many small ones keep their sum. */
+struct scaling {
+    double factor;
+    double left_over;
+};
+
+static int64_t scale(struct scaling *scaling, int64_t amount) {
+    if (scaling->factor == 1)
+        return amount;
+    double exact = MIN((double)amount * scaling->factor, 0x1p62) + scaling->left_over;
+    scaling->left_over = exact - floor(exact);
+    return (int64_t)exact;
+}
+
+static bool add_stacks(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                       const void *context, struct scaling counts, struct scaling values) {
     /* For each frame of `from`, its id in `into` plus one; 0 until a wanted stack uses it. */
     uint32_t *ids = calloc(profile_frame_count(from), sizeof *ids);
     if (ids == NULL)
-        return error_out_of_memory(err);
+        return false;
     uint32_t frames[PROFILE_MAX_DEPTH];
     for (size_t i = 0; i < profile_stack_count(from); i++) {
         struct profile_stack stack = profile_stack_at(from, i);
@@ -115,10 +130,21 @@ int profile_merge_chosen(struct profile *into, const struct profile *from, profi
                     1 + profile_frame(into, profile_frame_name(from, frame), profile_frame_module(from, frame));
             frames[level] = ids[frame] - 1;
         }
-        profile_add(into, frames, stack.depth, stack.count, stack.value);
+        profile_add(into, frames, stack.depth, scale(&counts, stack.count), scale(&values, stack.value));
     }
     free(ids);
-    return 0;
+    return true;
+}
+
+bool profile_add_scaled(struct profile *into, const struct profile *from, double count_factor, double value_factor) {
+    return add_stacks(into, from, NULL, NULL, (struct scaling){count_factor, 0.5}, (struct scaling){value_factor, 0.5});
+}
+
+int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                         const void *context, struct error *err) {
+    const struct scaling none = {1, 0};
+    int rc = profile_merge_facts(into, from, err);
+    return rc < 0 || add_stacks(into, from, wanted, context, none, none) ? rc : error_out_of_memory(err);
 }
 
 int profile_merge(struct profile *into, const struct profile *from, struct error *err) {

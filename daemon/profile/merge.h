@@ -15,7 +15,10 @@ typedef bool profile_stack_test(const struct profile_stack *stack, const void *c
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                          const void *context, struct error *err);
 
-/* The same without any stacks. */
+/* Adds only the stacks, multiplied. False if out of memory. */
+bool profile_add_scaled(struct profile *into, const struct profile *from, double count_factor, double value_factor);
+
+/* Merges only the facts. */
 int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err);
 
 #endif

@@ -46,8 +46,9 @@ void gc_summary_append(struct gc_summary *sum, const struct gc_summary *later) {
 
 const char *process_state_name(enum process_state state) {
     static const char *const names[] = {
-        [PROCESS_ATTACHING] = "attaching", [PROCESS_PROFILING] = "profiling", [PROCESS_IDLE] = "idle",
-        [PROCESS_WAITING] = "waiting",     [PROCESS_RETRYING] = "retrying",   [PROCESS_STOPPING] = "stopping",
+        [PROCESS_ATTACHING] = "attaching", [PROCESS_PROFILING] = "profiling",  [PROCESS_IDLE] = "idle",
+        [PROCESS_WAITING] = "waiting",     [PROCESS_HOLDING_BACK] = "waiting", [PROCESS_RETRYING] = "retrying",
+        [PROCESS_STOPPING] = "stopping",
     };
     return names[state];
 }

@@ -46,9 +46,10 @@ void gc_summary_append(struct gc_summary *sum, const struct gc_summary *later);
 enum process_state {
     PROCESS_ATTACHING,
     PROCESS_PROFILING,
-    PROCESS_IDLE,     /* no type is on */
-    PROCESS_WAITING,  /* over the limit of processes */
-    PROCESS_RETRYING, /* unreachable, or its session failed */
+    PROCESS_IDLE,         /* no type is on */
+    PROCESS_WAITING,      /* over the limit of processes */
+    PROCESS_HOLDING_BACK, /* followed, but too near a limit for a session; shown as waiting */
+    PROCESS_RETRYING,     /* unreachable, or its session failed */
     PROCESS_STOPPING,
 };
 

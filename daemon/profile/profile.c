@@ -77,12 +77,21 @@ struct profile_info *profile_edit_info(struct profile *profile) {
 }
 
 int64_t profile_covered_ns(const struct profile *profile) {
-    return profile->info.duration_ns - profile->info.gap_ns;
+    return profile->info.duration_ns - profile->info.gap_ns - profile->info.ragged_ns;
+}
+
+int64_t profile_followed_ns(const struct profile *profile) {
+    return profile->info.followed_ns > 0 ? profile->info.followed_ns : profile->info.duration_ns;
+}
+
+bool profile_is_unheard(const struct profile *profile) {
+    return profile->info.unheard_ns > 0 && profile->info.unheard_ns >= profile_followed_ns(profile) &&
+           profile_stack_count(profile) == 0;
 }
 
 double profile_observed_fraction(const struct profile *profile) {
     const struct profile_info *info = &profile->info;
-    int64_t followed = info->followed_ns > 0 ? info->followed_ns : info->duration_ns;
+    int64_t followed = profile_followed_ns(profile);
     return info->in_bursts && info->observed_ns < followed ? (double)info->observed_ns / (double)followed : 1;
 }
 

@@ -15,6 +15,7 @@ struct profile;
 
 #define PROFILE_FRAME_OVERFLOW "[overflow]"
 #define PROFILE_FRAME_TRUNCATED "[truncated]"
+#define PROFILE_FRAME_NOT_SAMPLED "[not sampled]"
 #define PROFILE_FRAME_UNKNOWN "[unknown]"
 /* A frame of this module names a request or other activity, and also becomes the pprof label "activity". */
 #define PROFILE_MODULE_ACTIVITY "[activity]"
@@ -35,9 +36,12 @@ struct profile_info {
     int64_t start_ns;    /* Unix time */
     int64_t duration_ns; /* from the first window's start to the last one's end */
     int64_t gap_ns;      /* the part of the duration that no window covers */
+    int64_t ragged_ns;   /* what to take off the rest, because only some processes' windows reach its ends */
     int64_t followed_ns; /* the sum of the merged windows' durations; leave 0 in a single window */
     bool in_bursts;      /* the source was listened to part of the time; the values are already scaled up */
     int64_t observed_ns; /* with in_bursts: for how long it was listened to */
+    int64_t unheard_ns;  /* of the time followed: neither listened to nor estimated */
+    int64_t error;       /* the standard error of a total that is estimated from bursts */
     int64_t period;      /* between two samples, in the type's unit */
     uint64_t events_lost;
     uint64_t stacks_overflowed;       /* profile_add adds to it too */
@@ -73,6 +77,10 @@ struct profile_info *profile_edit_info(struct profile *profile);
 
 /* The time that the values were gathered over, to turn them into rates: the duration less its gaps. */
 int64_t profile_covered_ns(const struct profile *profile);
+/* The sum of its windows' durations. */
+int64_t profile_followed_ns(const struct profile *profile);
+/* Whether nothing at all was heard or estimated, so that a total of 0 means nothing. */
+bool profile_is_unheard(const struct profile *profile);
 /* From 0 to 1; 1 unless in bursts. */
 double profile_observed_fraction(const struct profile *profile);
 

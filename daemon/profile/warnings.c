@@ -1,8 +1,10 @@
 /* What a reader must know about a profile before trusting it. */
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/macros.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/profile.h"
 
@@ -55,6 +57,24 @@ static void warn_of_marks(const struct profile *profile, struct profile_warnings
         warn(warnings, "%.1f%% is in stacks with an [unknown] frame, whose name could not be found.", unknown);
 }
 
+static void warn_of_listening(const struct profile *profile, struct profile_warnings *warnings) {
+    const struct profile_info *info = profile_get_info(profile);
+    char margin[64] = "";
+    if (info->error > 0 && profile_total_value(profile) > 0)
+        snprintf(margin, sizeof margin, ", and the total may be off by %.0f%%",
+                 ceil(200 * (double)info->error / (double)profile_total_value(profile)));
+    if (profile_is_unheard(profile))
+        warn(warnings, "dotprof was not listening in this time, so the total is unknown.");
+    else if (info->unheard_ns > 0)
+        warn(warnings, "dotprof was not listening for %.1f%% of the time, so the totals are too low.",
+             100 * (double)info->unheard_ns / (double)MAX(profile_followed_ns(profile), info->unheard_ns));
+    if (info->in_bursts && !profile_is_unheard(profile))
+        warn(warnings,
+             "Observed %.1f%% of the time, in bursts, to stay within the overhead budget; values are scaled up. They "
+             "are estimates%s.",
+             100 * profile_observed_fraction(profile), margin);
+}
+
 void profile_get_warnings(const struct profile *profile, struct profile_warnings *warnings) {
     const struct profile_info *info = profile_get_info(profile);
     warnings->count = 0;
@@ -62,10 +82,7 @@ void profile_get_warnings(const struct profile *profile, struct profile_warnings
         warn(warnings, "%s %s lost, so the totals may be too low.",
              amount_text((double)info->events_lost, UNIT_COUNT).text,
              info->events_lost == 1 ? "event was" : "events were");
-    if (info->in_bursts)
-        warn(warnings,
-             "Observed %.1f%% of the time, in bursts, to stay within the overhead budget; values are scaled up.",
-             100 * profile_observed_fraction(profile));
+    warn_of_listening(profile, warnings);
     warn_of_marks(profile, warnings);
     for (size_t i = 0; i < profile_note_count(profile); i++)
         warn(warnings, "%s", profile_note_at(profile, i));

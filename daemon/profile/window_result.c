@@ -2,7 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "daemon/profile/profile.h"
+
+void window_result_note(struct window_result *result, unsigned types, const char *note) {
+    struct error ignored;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if ((types & PROFILE_BIT(type)) != 0 && result->profiles[type] != NULL)
+            (void)profile_add_note(result->profiles[type], note, &ignored);
+}
 
 void window_result_free(struct window_result *result) {
     if (result == NULL)

@@ -16,6 +16,9 @@ struct window_result {
     struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
 };
 
+/* Adds a note to the profiles of `types`. One that finds no memory is left out. */
+void window_result_note(struct window_result *result, unsigned types, const char *note);
+
 /* For a result from calloc. Accepts NULL. */
 void window_result_free(struct window_result *result);
 

@@ -9,7 +9,6 @@
 
 /* One thread of the runtime serves all clients, and another's rundown can keep it busy for seconds. */
 #define START_TIMEOUT_MS 20000
-#define FAILED_STOP_TIMEOUT_NS (2 * NS_PER_SECOND)
 #define READ_BYTES (128 * KIB) /* one read for each turn of the loop, so that a flood cannot starve the others */
 
 struct session {
@@ -80,6 +79,15 @@ void session_stop(struct session *session, int64_t timeout_ns) {
     session->stopping = true;
 }
 
+static void on_abandoned(uv_timer_t *timer) {
+    end(timer->data);
+}
+
+void session_abandon(struct session *session) {
+    if (!session->ended)
+        uv_timer_start(&session->deadline, on_abandoned, 0, 0);
+}
+
 static void on_readable(uv_poll_t *reader, int status, int events) {
     (void)events;
     struct session *session = reader->data;
@@ -93,9 +101,7 @@ static void on_readable(uv_poll_t *reader, int status, int events) {
     }
     if (status < 0)
         uv_poll_start(reader, UV_READABLE, on_readable); /* libuv stops at a reset, but bytes came before it */
-    if (session->failure.code == 0 &&
-        session->listener.on_bytes(session->listener.context, bytes, (size_t)size, &session->failure) < 0)
-        session_stop(session, FAILED_STOP_TIMEOUT_NS);
+    session->listener.on_bytes(session->listener.context, bytes, (size_t)size);
 }
 
 static int start_reading(struct session *session, int fd) {

@@ -4,11 +4,10 @@
 
 #include "ipc/request.h"
 
-/* No callback comes from inside a session_* call. Each may call session_stop; only on_ended may call session_free. */
+/* No callback comes from inside a session_* call. Only on_ended may call session_free. */
 struct session_listener {
     void (*on_started)(void *context);
-    /* Returns 0, or -errno with `err` set, which stops the session; the rest of its stream is read and dropped. */
-    int (*on_bytes)(void *context, const uint8_t *bytes, size_t size, struct error *err);
+    void (*on_bytes)(void *context, const uint8_t *bytes, size_t size);
     /* The last call. `failure` is NULL if the stream ended, as it does after a stop or with the process. */
     void (*on_ended)(void *context, const struct error *failure);
     void *context;
@@ -21,6 +20,9 @@ struct session *session_start(uv_loop_t *loop, struct ipc_endpoint *endpoint, co
 /* Asks the runtime to stop, as soon as it has started. If the stream has not ended within `timeout_ns` it is closed,
  * and the session fails with -ETIMEDOUT. A repeated call can only shorten that time. */
 void session_stop(struct session *session, int64_t timeout_ns);
+
+/* Closes the stream unasked, for when the runtime cannot take the request to stop. It notices at its next event. */
+void session_abandon(struct session *session);
 
 /* Whether bytes have arrived that on_bytes has not yet been given. */
 bool session_has_unread_bytes(const struct session *session);

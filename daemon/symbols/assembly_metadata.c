@@ -3,13 +3,21 @@
 #include "base/macros.h"
 #include "base/text.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { METADATA_SIGNATURE = 0x424a5342, MAX_STREAMS = 16, MAX_NESTING = 16, MAX_STRING_BYTES = 512 };
 
-enum table { TYPE_DEF = 0x02, METHOD_DEF = 0x06, NESTED_CLASS = 0x29 };
-enum { TYPE_NAME = 1, TYPE_NAMESPACE = 2, TYPE_FIRST_METHOD = 5, METHOD_NAME = 3, NESTED = 0, ENCLOSING = 1 };
+enum table { TYPE_REF = 0x01, TYPE_DEF = 0x02, METHOD_DEF = 0x06, NESTED_CLASS = 0x29 };
+enum { TAG_TYPE_DEF = 0, TAG_TYPE_REF = 1, TAG_SCOPE_IS_TYPE = 3 };
+enum {
+    TYPE_SCOPE = 0,
+    TYPE_NAME = 1,
+    TYPE_NAMESPACE = 2,
+    TYPE_FIRST_METHOD = 5,
+    METHOD_NAME = 3,
+    NESTED = 0,
+    ENCLOSING = 1
+};
 
 /* What a column holds. */
 enum column {
@@ -101,6 +109,16 @@ static const uint8_t COLUMNS[NESTED_CLASS + 1][10] = {
     {U32, U32, STRING, IMPLEMENTATION},                    /* 28 ManifestResource */
     {ROW + 0x02, ROW + 0x02},                              /* 29 NestedClass */
 };
+
+uint32_t metadata_take_number(struct cursor *cursor) {
+    uint32_t first = cursor_u8(cursor);
+    size_t more = first < 0x80 ? 0 : first < 0xc0 ? 1 : 3;
+    uint32_t number = more == 0 ? first : first & 0x3f;
+    for (size_t i = 0; i < more; i++)
+        number = number << 8 | cursor_u8(cursor);
+    cursor->failed |= first >= 0xe0;
+    return number;
+}
 
 static bool is_wide(const struct assembly_metadata *metadata, unsigned column) {
     if (column >= ROW)
@@ -198,25 +216,42 @@ static uint32_t last_row_up_to(const struct assembly_metadata *metadata, enum ta
     return low;
 }
 
-static uint32_t enclosing_type(const struct assembly_metadata *metadata, uint32_t type) {
+static uint32_t enclosing_type(const struct assembly_metadata *metadata, enum table table, uint32_t type) {
+    if (table == TYPE_REF) {
+        uint32_t scope = cell(metadata, TYPE_REF, type, TYPE_SCOPE);
+        return (scope & 3) == TAG_SCOPE_IS_TYPE ? scope >> 2 : 0;
+    }
     uint32_t row = last_row_up_to(metadata, NESTED_CLASS, NESTED, type);
     bool is_nested = row != 0 && cell(metadata, NESTED_CLASS, row, NESTED) == type;
     return is_nested ? cell(metadata, NESTED_CLASS, row, ENCLOSING) : 0;
 }
 
-bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, char name[CSHARP_NAME_MAX]) {
-    uint32_t types[MAX_NESTING] = {last_row_up_to(metadata, TYPE_DEF, TYPE_FIRST_METHOD, method_row)};
+static void spell_type(const struct assembly_metadata *metadata, enum table table, uint32_t row, struct buffer *text) {
+    uint32_t types[MAX_NESTING] = {row};
     size_t count = 1;
-    while (count < MAX_NESTING && (types[count] = enclosing_type(metadata, types[count - 1])) != 0)
+    while (count < MAX_NESTING && (types[count] = enclosing_type(metadata, table, types[count - 1])) != 0)
         count++;
-    /* As the runtime spells it: Namespace.Outer+Inner. */
-    char type[(MAX_NESTING + 1) * sizeof(struct heap_string)];
-    int length =
-        snprintf(type, sizeof type, "%s", string_cell(metadata, TYPE_DEF, types[count - 1], TYPE_NAMESPACE).text);
-    for (const char *separator = length > 0 ? "." : ""; count > 0; separator = "+")
-        length += snprintf(type + length, sizeof type - (size_t)length, "%s%s", separator,
-                           string_cell(metadata, TYPE_DEF, types[--count], TYPE_NAME).text);
-    csharp_method_name(type, string_cell(metadata, METHOD_DEF, method_row, METHOD_NAME).text, name);
-    text_clean(name);
+    struct heap_string space = string_cell(metadata, table, types[count - 1], TYPE_NAMESPACE);
+    buffer_append_text(text, space.text);
+    for (const char *separator = space.text[0] != '\0' ? "." : ""; count > 0; separator = "+")
+        buffer_printf(text, "%s%s", separator, string_cell(metadata, table, types[--count], TYPE_NAME).text);
+}
+
+bool assembly_metadata_spell_type(const struct assembly_metadata *metadata, uint32_t token, struct buffer *text) {
+    if ((token & 3) != TAG_TYPE_DEF && (token & 3) != TAG_TYPE_REF)
+        return false;
+    spell_type(metadata, (token & 3) == TAG_TYPE_DEF ? TYPE_DEF : TYPE_REF, token >> 2, text);
     return !metadata->file->failed;
+}
+
+bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, const char *type_arguments,
+                            char name[CSHARP_NAME_MAX]) {
+    struct buffer type = {0};
+    spell_type(metadata, TYPE_DEF, last_row_up_to(metadata, TYPE_DEF, TYPE_FIRST_METHOD, method_row), &type);
+    buffer_append_text(&type, type_arguments);
+    csharp_method_name(buffer_text(&type), string_cell(metadata, METHOD_DEF, method_row, METHOD_NAME).text, name);
+    text_clean(name);
+    bool is_whole = !type.failed && !metadata->file->failed;
+    buffer_free(&type);
+    return is_whole;
 }

@@ -2,6 +2,8 @@
 #ifndef DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
 #define DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
 
+#include "base/buffer.h"
+#include "base/cursor.h"
 #include "daemon/symbols/csharp_name.h"
 #include "daemon/symbols/pe_file.h"
 
@@ -16,9 +18,18 @@ struct assembly_metadata {
     uint64_t table_rvas[METADATA_TABLES];
 };
 
+/* A compressed number, as blobs and signatures have them. */
+uint32_t metadata_take_number(struct cursor *cursor);
+
 bool assembly_metadata_open(struct assembly_metadata *metadata, struct pe_file *file);
 
-/* Writes the frame name of a row of the MethodDef table, counted from 1. */
-bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, char name[CSHARP_NAME_MAX]);
+/* Writes the frame name of a row of the MethodDef table, counted from 1. `type_arguments` are those of its type, as the
+ * runtime spells them: "[System.Int32]", or "". */
+bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, const char *type_arguments,
+                            char name[CSHARP_NAME_MAX]);
+
+/* Appends a TypeDef or a TypeRef as the runtime spells it: Namespace.Outer+Inner. `token` is coded as in a signature.
+ */
+bool assembly_metadata_spell_type(const struct assembly_metadata *metadata, uint32_t token, struct buffer *text);
 
 #endif

@@ -29,14 +29,21 @@ struct library_cache {
     struct library *libraries;
     size_t count;
     size_t capacity;
+    size_t limit_bytes;
 };
 
 struct library_cache *library_cache_new(void) {
     elf_version(EV_CURRENT);
     struct library_cache *cache = calloc(1, sizeof *cache);
     if (cache != NULL)
-        pthread_mutex_init(&cache->lock, NULL);
+        *cache = (struct library_cache){PTHREAD_MUTEX_INITIALIZER, .limit_bytes = CACHE_LIMIT_BYTES};
     return cache;
+}
+
+void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes) {
+    pthread_mutex_lock(&cache->lock);
+    cache->limit_bytes = MIN(limit_bytes, CACHE_LIMIT_BYTES);
+    pthread_mutex_unlock(&cache->lock);
 }
 
 void library_cache_free(struct library_cache *cache) {
@@ -67,8 +74,8 @@ static struct elf_symbols *find(struct library_cache *cache, const struct librar
         }
     }
     cache->count = kept;
+    *room = MIN(cache->limit_bytes - MIN(bytes, cache->limit_bytes), LIBRARY_LIMIT_BYTES);
     pthread_mutex_unlock(&cache->lock);
-    *room = MIN(CACHE_LIMIT_BYTES - MIN(bytes, CACHE_LIMIT_BYTES), LIBRARY_LIMIT_BYTES);
     return found;
 }
 

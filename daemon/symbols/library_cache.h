@@ -3,6 +3,7 @@
 #define DOTPROF_SYMBOLS_LIBRARY_CACHE_H
 
 #include "daemon/symbols/elf_symbols.h"
+#include <stddef.h>
 
 struct library_cache;
 
@@ -17,6 +18,7 @@ struct library_cache *library_cache_new(void);
 
 /* References that were handed out stay valid. */
 void library_cache_free(struct library_cache *cache);
+void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes);
 
 /* The symbols of the library that is open as `fd` and known to the target as `path`, with those of its separate debug
  * file if the target has one. Blocks. Returns a reference, or NULL for no ELF file or no memory. */

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #define DELETED " (deleted)"
 
@@ -45,9 +46,10 @@ static char *parse_line(char *line, struct mapping *mapping) {
     if (strnlen(at, 5) < 5 || at[3] != 'x' || mapping->end <= mapping->start)
         return NULL;
     mapping->file_offset = strtoull(at + 5, &at, 16);
-    at = *at == ' ' ? strchr(at + 1, ' ') : NULL;
-    if (at == NULL)
+    unsigned long major = strtoul(at, &at, 16);
+    if (*at++ != ':')
         return NULL;
+    mapping->device = makedev(major, strtoul(at, &at, 16));
     mapping->inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
     mapping->is_deleted = text_ends_with(at, DELETED);
@@ -81,6 +83,22 @@ int memory_map_parse(struct memory_map *map, char *text, const char *executable)
             return -ENOMEM;
         map->mappings[map->count] = mapping;
         if (!name_mapping(&map->mappings[map->count++], path, executable))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int memory_map_copy(struct memory_map *map, const struct memory_map *from) {
+    if (!ARRAY_RESERVE(map->mappings, map->capacity, from->count))
+        return -ENOMEM;
+    for (const struct mapping *old = from->mappings; map->count < from->count; old++) {
+        struct mapping *copy = &map->mappings[map->count++];
+        *copy = *old;
+        copy->state = LIBRARY_UNREAD;
+        copy->elf = NULL;
+        copy->path = old->path != NULL ? strdup(old->path) : NULL;
+        copy->file_name = old->path != NULL ? strdup(old->file_name) : NULL;
+        if (old->path != NULL && (copy->path == NULL || copy->file_name == NULL))
             return -ENOMEM;
     }
     return 0;

@@ -2,7 +2,9 @@
 #ifndef DOTPROF_SYMBOLS_MEMORY_MAP_H
 #define DOTPROF_SYMBOLS_MEMORY_MAP_H
 
-#include "daemon/symbols/symbols.h"
+#include "daemon/symbols/symbol.h"
+
+#include <stddef.h>
 
 struct elf_symbols;
 
@@ -16,6 +18,7 @@ struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t file_offset;
+    uint64_t device;
     uint64_t inode;        /* 0 for anonymous memory */
     enum symbol_kind kind; /* SYMBOL_LIBRARY, SYMBOL_ASSEMBLY or SYMBOL_STUB */
     enum library_role role;
@@ -39,6 +42,9 @@ enum { MEMORY_MAP_MAX = 65536 };
 /* Fills an empty map, skipping lines that it does not understand. `executable` is the path of the process's own
  * program. Changes `text`. Returns 0 or -ENOMEM. */
 int memory_map_parse(struct memory_map *map, char *text, const char *executable);
+
+/* Fills an empty map as reading the same text again would. Returns 0 or -ENOMEM. */
+int memory_map_copy(struct memory_map *map, const struct memory_map *from);
 
 struct mapping *memory_map_find(const struct memory_map *map, uint64_t address);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/side_job.h"
 #include "base/text.h"
 #include "daemon/proc/procfs.h"
 #include "daemon/symbols/code_reader.h"
@@ -10,6 +11,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,23 +28,25 @@ enum { LOW_DESCRIPTORS = 64 };
 struct native_loader {
     uv_loop_t *loop;
     struct library_cache *cache;
-    size_t users; /* the owner, and refreshes that the thread pool still has, cancelled or not */
+    atomic_size_t users; /* the owner, and refreshes that still run, cancelled or not */
 };
 
 struct native_refresh {
-    uv_work_t work;
+    struct side_job *job;
     struct native_loader *loader;
-    struct symbols *symbols; /* NULL once cancelled */
+    struct symbols *symbols;
     void (*done)(void *context);
     void *context;
 
-    /* The thread pool touches only what follows. */
+    /* The job's thread touches only what follows. */
     pid_t pid;
     uint64_t wanted[LIBRARIES_PER_REFRESH]; /* the starts of mappings */
     size_t wanted_count;
     uint64_t addresses[SYMBOLS_WANTED_ADDRESSES]; /* in assemblies and stubs */
     size_t address_count;
-    struct memory_map map;
+    struct memory_map map; /* the last one, until a new one has been read */
+    bool is_gone;
+    bool ran_short; /* of descriptors or memory: nothing is to be concluded from what it found */
     struct code_ranges ranges;
     int64_t time_ns;
 };
@@ -65,6 +69,10 @@ void native_loader_free(struct native_loader *loader) {
     free(loader);
 }
 
+void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes) {
+    library_cache_set_limit(loader->cache, limit_bytes);
+}
+
 bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance) {
     return symbols_map_is_wanted(symbols, is_last_chance ? INT64_MAX : clock_monotonic());
 }
@@ -72,28 +80,39 @@ bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance)
 /* Merely opening a device or a FIFO can block or act, so look first. Takes over `located`, an O_PATH descriptor. */
 static int reopen_if_regular(int located) {
     if (located < 0)
-        return -1;
+        return located;
     struct stat file;
-    int fd = -1;
+    int fd = -ENOENT;
     if (fstat(located, &file) == 0 && S_ISREG(file.st_mode)) {
         char path[64];
         snprintf(path, sizeof path, "/proc/self/fd/%d", located);
         fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        fd = fd >= 0 ? fd : -errno;
     }
     close(located);
     return fd;
 }
 
+static int open_regular(const char *path) {
+    int located = open(path, O_PATH | O_CLOEXEC);
+    return reopen_if_regular(located >= 0 ? located : -errno);
+}
+
+static int note_failure(struct native_refresh *refresh, int result) {
+    refresh->ran_short |= error_is_shortage(result);
+    return result;
+}
+
 static int open_in_target(void *context, const char *path) {
-    const struct native_refresh *refresh = context;
-    return reopen_if_regular(procfs_open_in_root(refresh->pid, path, O_PATH));
+    struct native_refresh *refresh = context;
+    return note_failure(refresh, reopen_if_regular(procfs_open_in_root(refresh->pid, path, O_PATH)));
 }
 
 /* The only way to a file that an upgrade has replaced. It takes CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN. */
 static int open_mapped_file(pid_t pid, const struct mapping *mapping) {
     char path[96];
     snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
-    return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+    return open_regular(path);
 }
 
 static void read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
@@ -111,9 +130,24 @@ static const char *path_in_root(pid_t pid, const char *path) {
     return length > 1 && text_starts_with(path, root) && path[length] == '/' ? path + length : path;
 }
 
+static bool is_file_of(int fd, const struct mapping *mapping) {
+    struct stat file;
+    return fd >= 0 && fstat(fd, &file) == 0 && file.st_ino == mapping->inode && file.st_dev == mapping->device;
+}
+
+/* A process that has ended has no root any more, but the very file that it mapped may be in ours. */
+static int open_left_file(const struct mapping *mapping) {
+    int fd = open_regular(mapping->path);
+    if (fd < 0 || is_file_of(fd, mapping))
+        return fd;
+    close(fd);
+    return -ENOENT;
+}
+
 static int open_file(struct native_refresh *refresh, const struct mapping *mapping) {
-    return mapping->is_deleted ? open_mapped_file(refresh->pid, mapping)
-                               : open_in_target(refresh, path_in_root(refresh->pid, mapping->path));
+    int fd = mapping->is_deleted ? note_failure(refresh, open_mapped_file(refresh->pid, mapping))
+                                 : open_in_target(refresh, path_in_root(refresh->pid, mapping->path));
+    return fd == -ESRCH ? note_failure(refresh, open_left_file(mapping)) : fd;
 }
 
 static struct elf_symbols *read_library(struct native_refresh *refresh, const struct mapping *mapping) {
@@ -139,19 +173,14 @@ static int open_code_file(pid_t pid) {
         read_link(pid, name, path);
         if (text_starts_with(path, "/memfd:doublemapper")) {
             snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-            return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+            return open_regular(path);
         }
     }
     return -1;
 }
 
-static bool is_file_of(int fd, const struct mapping *mapping) {
-    struct stat file;
-    return fd >= 0 && fstat(fd, &file) == 0 && file.st_ino == mapping->inode;
-}
-
 static void read_code(struct native_refresh *refresh) {
-    int code_file = open_code_file(refresh->pid);
+    int code_file = note_failure(refresh, open_code_file(refresh->pid));
     const uint64_t *end = refresh->addresses + refresh->address_count;
     for (const uint64_t *first = refresh->addresses, *next; first < end; first = next) {
         const struct mapping *mapping = memory_map_find(&refresh->map, *first);
@@ -171,22 +200,25 @@ static void read_code(struct native_refresh *refresh) {
         close(code_file);
 }
 
-/* Leaves the map empty if it cannot be read, as it is for a process that has ended. */
+/* A process that has ended keeps its last map. */
 static void read_map(struct native_refresh *refresh) {
     char *text = NULL;
     size_t size = 0;
-    if (procfs_read_file(refresh->pid, "maps", MAPS_LIMIT_BYTES, &text, &size) < 0)
-        return;
+    struct memory_map map = {0};
     char executable[PATH_MAX];
+    int code = note_failure(refresh, procfs_read_file(refresh->pid, "maps", MAPS_LIMIT_BYTES, &text, &size));
     read_link(refresh->pid, "exe", executable);
     /* A process that dies during the read leaves a map that is cut short, and no link. */
-    if (executable[0] == '\0' || memory_map_parse(&refresh->map, text, executable) < 0)
-        memory_map_free(&refresh->map);
+    refresh->is_gone =
+        code < 0 || executable[0] == '\0' || note_failure(refresh, memory_map_parse(&map, text, executable)) < 0;
     free(text);
+    memory_map_free(refresh->is_gone ? &map : &refresh->map);
+    if (!refresh->is_gone)
+        refresh->map = map;
 }
 
-static void refresh_on_pool(uv_work_t *work) {
-    struct native_refresh *refresh = CONTAINER_OF(work, struct native_refresh, work);
+static void read_files(void *state) {
+    struct native_refresh *refresh = state;
     refresh->time_ns = clock_monotonic();
     read_map(refresh);
     for (size_t i = 0; i < refresh->wanted_count; i++) {
@@ -200,17 +232,21 @@ static void refresh_on_pool(uv_work_t *work) {
         read_code(refresh);
 }
 
-static void refresh_on_loop(uv_work_t *work, int status) {
-    (void)status; /* only cancelling fails the work */
-    struct native_refresh *refresh = CONTAINER_OF(work, struct native_refresh, work);
-    if (refresh->symbols != NULL) {
+/* After a shortage the look-ups will want the same again. */
+static void take_results(void *state) {
+    struct native_refresh *refresh = state;
+    if (!refresh->ran_short) {
         if (refresh->map.count > 0)
             symbols_set_map(refresh->symbols, &refresh->map, refresh->time_ns);
-        else
+        if (refresh->is_gone)
             symbols_keep_map(refresh->symbols, refresh->time_ns);
         symbols_add_ranges(refresh->symbols, &refresh->ranges);
-        refresh->done(refresh->context);
     }
+    refresh->done(refresh->context);
+}
+
+static void release(void *state) {
+    struct native_refresh *refresh = state;
     memory_map_free(&refresh->map);
     code_ranges_free(&refresh->ranges);
     native_loader_free(refresh->loader);
@@ -219,6 +255,7 @@ static void refresh_on_loop(uv_work_t *work, int status) {
 
 struct native_refresh *native_loader_refresh(struct native_loader *loader, pid_t pid, struct symbols *symbols,
                                              void (*done)(void *context), void *context) {
+    static const struct side_job_calls calls = {read_files, take_results, release};
     struct native_refresh *refresh = malloc(sizeof *refresh);
     if (refresh == NULL)
         return NULL;
@@ -229,14 +266,16 @@ struct native_refresh *native_loader_refresh(struct native_loader *loader, pid_t
         if (map->mappings[i].state == LIBRARY_WANTED)
             refresh->wanted[refresh->wanted_count++] = map->mappings[i].start;
     refresh->address_count = symbols_take_wanted(symbols, refresh->addresses);
+    refresh->ran_short = memory_map_copy(&refresh->map, map) < 0;
     loader->users++;
-    uv_queue_work(loader->loop, &refresh->work, refresh_on_pool, refresh_on_loop);
+    struct side_job *job = side_job_start(loader->loop, &calls, refresh);
+    if (job == NULL)
+        return NULL;
+    refresh->job = job;
     return refresh;
 }
 
 void native_refresh_cancel(struct native_refresh *refresh) {
-    if (refresh == NULL)
-        return;
-    refresh->symbols = NULL;
-    uv_cancel((uv_req_t *)&refresh->work);
+    if (refresh != NULL)
+        side_job_abandon(refresh->job);
 }

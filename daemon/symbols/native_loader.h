@@ -1,4 +1,4 @@
-/* Reads processes' memory maps, their libraries' symbols and the names of their precompiled code on the thread pool.
+/* Reads processes' memory maps, their libraries' symbols and the names of their precompiled code off the loop.
  * One serves all targets, which share the symbols of equal libraries. What has been read survives a SIGKILL. */
 #ifndef DOTPROF_SYMBOLS_NATIVE_LOADER_H
 #define DOTPROF_SYMBOLS_NATIVE_LOADER_H
@@ -17,6 +17,9 @@ struct native_loader *native_loader_new(uv_loop_t *loop);
 
 /* Cancel or await every refresh first. Tables that it has filled remain valid. */
 void native_loader_free(struct native_loader *loader);
+
+/* Of the libraries' symbols together. */
+void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes);
 
 /* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick.
  * Except at the last chance, addresses outside the map call for one ever more seldom while it brings nothing new. */

@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
-#include "daemon/symbols/assembly_metadata.h"
+#include "daemon/symbols/method_signature.h"
 
 #include <stdlib.h>
 
@@ -12,11 +12,17 @@ enum {
     MACHINE_LINUX_ARM64 = 0xd11d,
     SECTION_FUNCTIONS = 102,
     SECTION_ENTRY_POINTS = 103,
+    SECTION_INSTANCES = 109,
+    SECTION_COLD_CODE = 120,
     MAX_SECTIONS = 64,
+    MAX_FUNCLETS = 1024,
     MAX_FUNCTIONS = 1 << 20,
     MAX_ENTRY_POINT_BYTES = 16 << 20,
+    MAX_SIGNATURE_BYTES = 1024,
     BLOCK_ELEMENTS = 16,
 };
+
+#define INSTANCE_BIT UINT32_C(0x80000000)
 
 struct ready_to_run {
     struct pe_file file;
@@ -24,7 +30,10 @@ struct ready_to_run {
     uint64_t functions_rva; /* a table sorted by each function's start, which comes first in its entry */
     uint32_t function_bytes;
     uint32_t function_count;
-    uint32_t *method_rows; /* by function: the method that it is the entry point of, or 0 */
+    uint32_t *owners;   /* by function: 0, the row of the method that it starts, or INSTANCE_BIT and an offset */
+    uint8_t *instances; /* the section that those offsets lead into */
+    size_t instances_size;
+    bool knows_all_entries; /* so any other function is an exception handler of the method before it */
 };
 
 static struct pe_range find_section(struct pe_file *file, uint32_t wanted) {
@@ -51,6 +60,22 @@ static uint32_t take_number(struct cursor *cursor) {
     uint32_t rest = 0;
     cursor_copy(cursor, &rest, more);
     return (first | rest << 8) >> (more + 1);
+}
+
+static int64_t take_signed_number(struct cursor *cursor) {
+    const uint8_t *start = cursor->at;
+    uint32_t number = take_number(cursor);
+    unsigned bits = (unsigned)CLAMP(7 * (cursor->at - start), 1, 32);
+    return (int64_t)number - (number >> (bits - 1) != 0 ? INT64_C(1) << bits : 0);
+}
+
+static bool take_entry_point(struct ready_to_run *image, struct cursor *cursor, uint32_t owner) {
+    uint32_t entry = take_number(cursor);
+    uint32_t function = entry >> ((entry & 1) != 0 ? 2 : 1);
+    if (cursor->failed || function >= image->function_count)
+        return false;
+    image->owners[function] = owner;
+    return true;
 }
 
 /* Moves from the root of a block's binary tree to one of its elements. False if that is absent. */
@@ -80,13 +105,44 @@ static void invert_entry_points(struct ready_to_run *image, struct cursor sectio
         cursor_copy(&offsets, &block_offset, offset_bytes);
         struct cursor block = section;
         cursor_skip(&block, block_offset);
-        if (!seek_element(&block, method % BLOCK_ELEMENTS))
-            continue;
-        uint32_t entry = take_number(&block);
-        uint32_t function = entry >> ((entry & 1) != 0 ? 2 : 1);
-        if (!block.failed && function < image->function_count)
-            image->method_rows[function] = method + 1;
+        if (seek_element(&block, method % BLOCK_ELEMENTS))
+            image->knows_all_entries &= take_entry_point(image, &block, method + 1);
     }
+}
+
+/* The section is a hash table, whose entries lie end to end and lead to a signature and a function number. */
+static void invert_instances(struct ready_to_run *image) {
+    const struct cursor section = cursor_over(image->instances, image->instances_size);
+    struct cursor offsets = section;
+    uint8_t header = cursor_u8(&offsets);
+    size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
+    struct cursor entries = offsets;
+    uint32_t first = 0;
+    uint32_t end = 0;
+    cursor_copy(&offsets, &first, offset_bytes);
+    cursor_skip(&offsets, (((size_t)1 << MIN(header >> 2, 31)) - 1) * offset_bytes);
+    cursor_copy(&offsets, &end, offset_bytes);
+    cursor_skip(&entries, first);
+    image->knows_all_entries &= !offsets.failed;
+    while (image->knows_all_entries && entries.at - section.at <= end) {
+        cursor_skip(&entries, 1);
+        int64_t offset = entries.at - section.at;
+        offset += take_signed_number(&entries);
+        struct cursor data = section;
+        cursor_skip(&data, (size_t)offset);
+        struct cursor signature = cursor_over(data.at, MIN(cursor_left(&data), MAX_SIGNATURE_BYTES));
+        method_signature_skip(&signature);
+        image->knows_all_entries =
+            !entries.failed && !data.failed && take_entry_point(image, &signature, INSTANCE_BIT | (uint32_t)offset);
+    }
+}
+
+/* The caller frees it. NULL if it is empty or too large, or memory is short. */
+static uint8_t *read_section(struct pe_file *file, struct pe_range range) {
+    uint8_t *bytes = range.size > 0 && range.size <= MAX_ENTRY_POINT_BYTES ? malloc(range.size) : NULL;
+    if (bytes != NULL)
+        pe_file_read(file, range.rva, bytes, range.size);
+    return bytes;
 }
 
 static bool read_tables(struct ready_to_run *image) {
@@ -98,16 +154,22 @@ static bool read_tables(struct ready_to_run *image) {
     image->functions_rva = functions.rva;
     image->function_bytes = file->machine == MACHINE_LINUX_X64 ? 12 : 8;
     image->function_count = functions.size / image->function_bytes;
-    if (image->function_count == 0 || image->function_count > MAX_FUNCTIONS || entry_points.size == 0 ||
-        entry_points.size > MAX_ENTRY_POINT_BYTES)
+    if (image->function_count == 0 || image->function_count > MAX_FUNCTIONS)
         return false;
-    image->method_rows = calloc(image->function_count, sizeof *image->method_rows);
-    uint8_t *bytes = image->method_rows != NULL ? malloc(entry_points.size) : NULL;
+    image->owners = calloc(image->function_count, sizeof *image->owners);
+    uint8_t *bytes = image->owners != NULL ? read_section(file, entry_points) : NULL;
     if (bytes == NULL)
         return false;
-    pe_file_read(file, entry_points.rva, bytes, entry_points.size);
+    image->knows_all_entries = true;
     invert_entry_points(image, cursor_over(bytes, entry_points.size));
     free(bytes);
+    struct pe_range instances = find_section(file, SECTION_INSTANCES);
+    image->instances = read_section(file, instances);
+    image->instances_size = instances.size;
+    if (image->instances != NULL)
+        invert_instances(image);
+    image->knows_all_entries &=
+        (image->instances != NULL || instances.size == 0) && find_section(file, SECTION_COLD_CODE).size == 0;
     return !file->failed;
 }
 
@@ -121,8 +183,10 @@ struct ready_to_run *ready_to_run_open(int fd) {
 }
 
 void ready_to_run_close(struct ready_to_run *image) {
-    if (image != NULL)
-        free(image->method_rows);
+    if (image == NULL)
+        return;
+    free(image->owners);
+    free(image->instances);
     free(image);
 }
 
@@ -136,6 +200,18 @@ static uint32_t function_end(struct ready_to_run *image, uint32_t function) {
     if (image->file.machine == MACHINE_LINUX_X64)
         return function_word(image, function, 1);
     return function + 1 < image->function_count ? function_word(image, function + 1, 0) : 0;
+}
+
+static bool name_function(struct ready_to_run *image, uint32_t function, char name[CSHARP_NAME_MAX]) {
+    for (size_t i = 0; i < MAX_FUNCLETS && image->knows_all_entries && function > 0 && image->owners[function] == 0;
+         i++)
+        function--;
+    uint32_t owner = image->owners[function];
+    if ((owner & INSTANCE_BIT) == 0)
+        return owner != 0 && assembly_metadata_name(&image->metadata, owner, "", name);
+    struct cursor signature = cursor_over(image->instances, image->instances_size);
+    cursor_skip(&signature, owner & ~INSTANCE_BIT);
+    return method_signature_name(signature, &image->metadata, name);
 }
 
 bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct precompiled_function *function) {
@@ -154,8 +230,7 @@ bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct 
         return false;
     function->file_offset = file_offset - (rva - start);
     function->size = end - start;
-    uint32_t row = image->method_rows[index];
-    if (row == 0 || !assembly_metadata_name(&image->metadata, row, function->name))
+    if (!name_function(image, index, function->name))
         function->name[0] = '\0';
     return true;
 }

@@ -1,5 +1,5 @@
 /* Names precompiled code from its assembly's file, at no cost to the process. This finds what no rundown lists: the
- * marshalling code of P/Invoke methods. It leaves generic code and exception handlers to the rundown. */
+ * marshalling code of P/Invoke methods. It leaves other assemblies' generic code to the rundown. */
 #ifndef DOTPROF_SYMBOLS_READY_TO_RUN_H
 #define DOTPROF_SYMBOLS_READY_TO_RUN_H
 

@@ -1,5 +1,6 @@
 #include "daemon/symbols/symbols.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/map.h"
@@ -26,9 +27,9 @@ struct symbols {
     struct method_map *methods;
     struct memory_map map;
     int64_t map_time_ns;
-    int64_t reread_ns;
+    struct backoff reread;
     bool has_tried_map;
-    bool is_unreadable;
+    bool lacks_jitted;
     bool wants_map;
     bool wants_file; /* a library's symbols, or an assembly's names */
     struct code_ranges ranges;
@@ -77,6 +78,7 @@ void symbols_remove_method(struct symbols *symbols, const struct runtime_method 
 }
 
 int symbols_add_module(struct symbols *symbols, const struct runtime_module *module) {
+    symbols->wants_map = true; /* while the process is there to tell where its file lies */
     return method_map_add_module(symbols->methods, module);
 }
 
@@ -90,9 +92,18 @@ void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns) {
     symbols->rundown_ns = began_ns;
 }
 
+void symbols_precompiled_listed(struct symbols *symbols, int64_t began_ns) {
+    symbols->rundown_ns = began_ns;
+}
+
+void symbols_lack_jitted(struct symbols *symbols, bool lacks) {
+    symbols->map_changes += lacks != symbols->lacks_jitted;
+    symbols->lacks_jitted = lacks;
+}
+
 static const struct code_range *range_at(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
     const struct code_range *range = code_ranges_find(&symbols->ranges, address);
-    symbol->final = range != NULL || symbols->is_unreadable;
+    symbol->final = range != NULL;
     if (!symbol->final)
         map_insert_within(&symbols->wanted_addresses, address, SYMBOLS_WANTED_ADDRESSES);
     return range;
@@ -105,6 +116,8 @@ static void name_stub(struct symbols *symbols, const struct mapping *mapping, ui
     symbols->wants_map |= !symbol->final;
     if (range != NULL && range->name[0] != '\0')
         symbol->name = range->name;
+    else if (symbols->lacks_jitted)
+        *symbol = (struct symbol){SYMBOL_UNLISTED, "[unknown]", "", .module_known = true, .final = symbol->final};
 }
 
 static void name_in_assembly(struct symbols *symbols, uint64_t address, struct symbol *symbol) {
@@ -153,7 +166,7 @@ static void name_unmapped(struct symbols *symbols, uint64_t address, int64_t tim
     bool final = symbols->has_tried_map && time_ns <= symbols->map_time_ns;
     symbols->wants_map |= !final;
     *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
-    if (symbols_has_map(symbols))
+    if (symbols_has_map(symbols) || symbols->lacks_jitted)
         return;
     bool predates_rundown = symbols->rundown_ns != 0 && time_ns < symbols->rundown_ns;
     if (predates_rundown)
@@ -208,7 +221,7 @@ const struct memory_map *symbols_map(const struct symbols *symbols) {
 
 bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
     return !symbols->has_tried_map || symbols->wants_file ||
-           (symbols->wants_map && now_ns >= symbols->map_time_ns + symbols->reread_ns);
+           (symbols->wants_map && backoff_is_over(&symbols->reread, now_ns));
 }
 
 static int compare_addresses(const void *left, const void *right) {
@@ -243,12 +256,13 @@ static void note_map_read(struct symbols *symbols, int64_t time_ns) {
 
 void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {
     bool has_news = memory_map_size(map) != memory_map_size(&symbols->map);
-    symbols->reread_ns = has_news ? FIRST_REREAD_NS : MIN(2 * symbols->reread_ns, MAP_LIFETIME_NS);
+    if (has_news)
+        symbols->reread = (struct backoff){0};
+    backoff_extend(&symbols->reread, time_ns, FIRST_REREAD_NS, MAP_LIFETIME_NS);
     if (memory_map_inherit(map, &symbols->map)) {
         symbols->map_reuses++;
         code_ranges_free(&symbols->ranges);
     }
-    symbols->is_unreadable = false;
     memory_map_free(&symbols->map);
     symbols->map = *map;
     *map = (struct memory_map){0};
@@ -256,8 +270,7 @@ void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t ti
 }
 
 void symbols_keep_map(struct symbols *symbols, int64_t time_ns) {
-    symbols->is_unreadable = true;
-    symbols->reread_ns = MAP_LIFETIME_NS;
+    backoff_extend(&symbols->reread, time_ns, MAP_LIFETIME_NS, MAP_LIFETIME_NS);
     for (size_t i = 0; i < symbols->map.count; i++)
         if (symbols->map.mappings[i].state == LIBRARY_WANTED)
             symbols->map.mappings[i].state = LIBRARY_READ;

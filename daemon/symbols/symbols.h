@@ -3,6 +3,8 @@
 #ifndef DOTPROF_SYMBOLS_SYMBOLS_H
 #define DOTPROF_SYMBOLS_SYMBOLS_H
 
+#include "daemon/symbols/symbol.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,35 +12,6 @@
 struct runtime_method;
 struct runtime_module;
 struct symbols;
-
-enum symbol_kind {
-    SYMBOL_UNMAPPED, /* not executable memory, or no map is known: "[unknown]", or "[stub]" if a rundown missed it */
-    SYMBOL_METHOD,   /* a managed method, or a stub that the runtime named */
-    SYMBOL_NATIVE,   /* a named function of a native library */
-    SYMBOL_LIBRARY,  /* nameless, in a native library: "[libz.so.1]" */
-    SYMBOL_ASSEMBLY, /* nameless, in an assembly's precompiled code: "[Shop.dll]" */
-    SYMBOL_STUB,     /* in no method, but among the runtime's code or an assembly's: "[stub]", or its kind */
-};
-
-enum library_role {
-    LIBRARY_OTHER,
-    LIBRARY_RUNTIME, /* libcoreclr.so, which holds the default collector too */
-    LIBRARY_JIT,
-    LIBRARY_GC, /* a stand-alone collector */
-    LIBRARY_LIBC,
-    LIBRARY_HOST, /* the executable, libhostfxr.so and libhostpolicy.so */
-};
-
-/* The strings are UTF-8, never NULL, and borrowed until the next call on the same table. */
-struct symbol {
-    enum symbol_kind kind;
-    const char *name;       /* the frame as it is shown; bracketed for the nameless kinds */
-    const char *module;     /* an assembly's simple name, a library's file name, or "" */
-    enum library_role role; /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
-    bool module_known;      /* false for a method whose module's event is yet to come */
-    bool final;             /* false while the native loader may still improve the answer */
-    uint64_t start;         /* of the method or function; 0 if that is not known */
-};
 
 /* Method names take at most `limit_bytes`. NULL when out of memory. */
 struct symbols *symbols_new(size_t limit_bytes);
@@ -63,6 +36,12 @@ void symbols_remove_module(struct symbols *symbols, const struct runtime_module 
 /* Call when a rundown that began at `began_ns` has proved complete. Methods known before then which it did not list
  * count as unloaded: their unload events were lost. */
 void symbols_rundown_complete(struct symbols *symbols, int64_t began_ns);
+
+/* The same for a rundown that left out JIT-compiled methods. */
+void symbols_precompiled_listed(struct symbols *symbols, int64_t began_ns);
+
+/* While this is set, an address that no method has may still be a method's. */
+void symbols_lack_jitted(struct symbols *symbols, bool lacks);
 
 /* Names `address` as of `time_ns`; pass a return address minus one. A method does not match before its load event or
  * after its unload event. An answer that is not final makes the native loader want a refresh. */

@@ -5,6 +5,8 @@
 #include "daemon/symbols/code_ranges.h"
 #include "daemon/symbols/memory_map.h"
 
+struct symbols;
+
 enum { SYMBOLS_WANTED_ADDRESSES = 2048 };
 
 /* Borrowed until the next symbols_set_map. Libraries that look-ups have hit are LIBRARY_WANTED. */

@@ -2,18 +2,16 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/runtime_traits.h"
 
-/* Seconds that the process pays, from the figures in docs/performance.md. A lock event's cost drowns in the spinning
- * before it, so it is taken to be that of an allocation event, which also walks a stack. */
-static const double EVENT_SECONDS[FEED_COUNT] = {
-    [FEED_SAMPLER] = 1.5e-6,    [FEED_KERNEL] = 20e-6, [FEED_ALLOCATIONS] = 2.5e-6,
-    [FEED_EXCEPTIONS] = 3.5e-6, [FEED_LOCKS] = 2.5e-6, [FEED_COLLECTIONS] = 2e-6,
-};
-#define FRAME_SECONDS 0.13e-6        /* more, for each frame that the runtime walks */
-#define UNFILTERED_THROW_FACTOR 3    /* before .NET 10, the events of its catch come too, with stacks */
+/* Seconds that the process pays, from the figures in docs/performance.md. Those of events are in the table of feeds. */
+#define UNFILTERED_THROW_FACTOR 3 /* without a filter, the events of its catch come too, with stacks */
+/* A thread that has not written lately needs a new buffer, and the runtime's reader searches all threads for it. */
+#define BUFFER_SECONDS 60e-6
+#define BUFFER_SECONDS_PER_THREAD 70e-9
 #define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
 #define SAMPLER_SLEEP_SECONDS 1.06e-3
-#define SESSION_SECONDS 3e-3 /* starting and stopping one */
+#define SESSION_SECONDS 4e-3 /* starting and stopping one, and the reset after it */
 
 #define BURST_MARGIN 0.75 /* bursts aim below the budget, because the costs differ between machines */
 #define SHORTEST_BURST_NS (10 * NS_PER_MS)
@@ -27,14 +25,16 @@ enum {
     MAX_STORMS = 5,
 };
 
-bool budget_allows_bursts(int runtime_major) {
-    return runtime_major >= 8;
+/* Where they are not, a limited feed is simply off. */
+static bool allows_bursts(const struct budget_input *input) {
+    return runtime_traits(input->runtime_major)->survives_session_churn;
 }
 
 static double event_seconds(const struct budget *budget, const struct budget_input *input, enum feed feed) {
-    double walk = feed != FEED_KERNEL ? FRAME_SECONDS * budget->feeds[feed].frames_per_event : 0;
-    return (EVENT_SECONDS[feed] + walk) *
-           (feed == FEED_EXCEPTIONS && input->runtime_major < 10 ? UNFILTERED_THROW_FACTOR : 1);
+    const struct feed_info *info = feed_info(feed);
+    bool brings_more = feed == FEED_EXCEPTIONS && !runtime_traits(input->runtime_major)->filters_events;
+    return (info->event_seconds + info->frame_seconds * budget->feeds[feed].frames_per_event) *
+           (brings_more ? UNFILTERED_THROW_FACTOR : 1);
 }
 
 /* Where /proc is out of sight, the rate of samples tells how many threads each round visits. */
@@ -52,7 +52,10 @@ static double cost_while_on(const struct budget *budget, const struct budget_inp
         double pause = SAMPLER_PAUSE_SECONDS + seconds * sampled_threads(budget, input);
         return pause / (pause + SAMPLER_SLEEP_SECONDS);
     }
-    return MIN(budget->feeds[feed].events_per_second * seconds / MAX(input->busy_cores, 1), 1);
+    const struct feed_budget *rates = &budget->feeds[feed];
+    double buffer_seconds = BUFFER_SECONDS + BUFFER_SECONDS_PER_THREAD * input->threads;
+    double cores = rates->events_per_second * seconds + rates->buffers_per_second * buffer_seconds;
+    return MIN(cores / MAX(input->busy_cores, 1), 1);
 }
 
 static double cost_of(const struct budget *budget, const struct budget_input *input, unsigned feeds) {
@@ -65,17 +68,17 @@ static double cost_of(const struct budget *budget, const struct budget_input *in
 
 /* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
 static double available(const struct budget *budget, const struct budget_input *input) {
-    return MAX(input->limit - cost_of(budget, input, ~BUDGET_LIMITABLE_FEEDS), input->limit / 4);
+    return MAX(input->limit - cost_of(budget, input, ~feeds_with_bursts()), input->limit / 4);
 }
 
 static double continuous_cost(const struct budget *budget, const struct budget_input *input) {
-    return cost_of(budget, input, BUDGET_LIMITABLE_FEEDS & ~budget->limited);
+    return cost_of(budget, input, feeds_with_bursts() & ~budget->limited);
 }
 
 /* The feeds that are on all the time take half: that leaves room for the bursts of the others, and for a machine on
  * which events cost twice as much. Without bursts, the alternative is no profile at all. */
 static double continuous_allowance(const struct budget *budget, const struct budget_input *input) {
-    return available(budget, input) * (budget_allows_bursts(input->runtime_major) ? 0.5 : 1);
+    return available(budget, input) * (allows_bursts(input) ? 0.5 : 1);
 }
 
 /* With room to spare, so that a feed near the limit does not go back and forth. */
@@ -89,6 +92,7 @@ void budget_observe(struct budget *budget, const struct budget_input *input, enu
     /* The process pays for lost events too. Whose they were is unknown, but a feed with none lost none. */
     uint64_t events = seen.events + MIN(seen.events_lost, 4 * seen.events);
     state->events_per_second = (double)events / clock_seconds(seen.listened_ns);
+    state->buffers_per_second = (double)seen.buffers / clock_seconds(seen.listened_ns);
     state->frames_per_event = (double)seen.frames / (double)MAX(seen.events, 1);
     state->calm_bursts =
         (budget->limited & FEED_BIT(feed)) != 0 && would_fit(budget, input, feed) ? state->calm_bursts + 1 : 0;
@@ -97,7 +101,7 @@ void budget_observe(struct budget *budget, const struct budget_input *input, enu
 static void limit_costliest(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
     enum feed costliest = FEED_NONE;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++)
-        if ((input->feeds & BUDGET_LIMITABLE_FEEDS & ~budget->limited & FEED_BIT(feed)) != 0 &&
+        if ((input->feeds & feeds_with_bursts() & ~budget->limited & FEED_BIT(feed)) != 0 &&
             (costliest == FEED_NONE || cost_while_on(budget, input, feed) > cost_while_on(budget, input, costliest)))
             costliest = feed;
     if (costliest == FEED_NONE)
@@ -114,7 +118,7 @@ static bool is_calm(const struct budget *budget, const struct budget_input *inpu
     const struct feed_budget *state = &budget->feeds[feed];
     if (feed == FEED_SAMPLER)
         return would_fit(budget, input, feed); /* its cost is known without listening */
-    if (!budget_allows_bursts(input->runtime_major))
+    if (!allows_bursts(input))
         return now_ns - state->changed_ns >= RETRY_WITHOUT_BURSTS_NS;
     return state->calm_bursts >= (unsigned)CALM_BURSTS_TO_RETURN << state->storms;
 }
@@ -123,7 +127,7 @@ static void release_calm_feeds(struct budget *budget, const struct budget_input 
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
         if ((budget->limited & ~input->forced_feeds & FEED_BIT(feed)) != 0 && is_calm(budget, input, feed, now_ns)) {
             budget->limited &= ~FEED_BIT(feed);
-            budget->feeds[feed].events_per_second = 0;
+            budget->feeds[feed].events_per_second = budget->feeds[feed].buffers_per_second = 0;
             budget->feeds[feed].changed_ns = now_ns;
         }
     }
@@ -150,7 +154,7 @@ static double session_cost(const struct budget_input *input) {
 }
 
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
-    if (budget->limited == 0 || !budget_allows_bursts(input->runtime_major))
+    if (budget->limited == 0 || !allows_bursts(input))
         return 0;
     double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
     /* A calm burst does not make the next one long: the storm may be back by then. */

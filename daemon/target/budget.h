@@ -6,10 +6,6 @@
 
 #include "daemon/collect/feed.h"
 
-/* Survival events cannot be listened to part of the time, and collections and kernel samples are cheap. */
-#define BUDGET_LIMITABLE_FEEDS \
-    (FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_ALLOCATIONS) | FEED_BIT(FEED_EXCEPTIONS) | FEED_BIT(FEED_LOCKS))
-
 struct budget_input {
     double limit;   /* 1 means none */
     unsigned feeds; /* wanted */
@@ -24,6 +20,7 @@ struct budget_input {
 struct feed_budget {
     double events_per_second; /* while listened to */
     double frames_per_event;
+    double buffers_per_second;
     unsigned calm_bursts; /* in a row */
     unsigned storms;      /* recent ones; each makes the way back longer */
     int64_t changed_ns;
@@ -35,9 +32,6 @@ struct budget {
     unsigned reviews_over;
     struct feed_budget feeds[FEED_COUNT];
 };
-
-/* Older runtimes leak or crash when sessions are cycled, so there a limited feed is simply off. */
-bool budget_allows_bursts(int runtime_major);
 
 /* Tells what a feed gave: over the last second, or in a whole burst. */
 void budget_observe(struct budget *budget, const struct budget_input *input, enum feed feed, struct feed_totals seen);

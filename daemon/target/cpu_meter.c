@@ -1,6 +1,7 @@
 #include "daemon/target/cpu_meter.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/macros.h"
 #include "daemon/proc/procfs.h"
 
@@ -12,6 +13,7 @@
 
 struct snapshot {
     int64_t time_ns; /* 0 if there is none */
+    int failure;     /* -errno */
     struct procfs_stat stat;
     struct procfs_thread *threads; /* NULL unless asked for */
     size_t thread_count;
@@ -54,9 +56,11 @@ void cpu_meter_close(struct cpu_meter *meter) {
 static void take_snapshot(uv_work_t *work) {
     struct cpu_meter *meter = CONTAINER_OF(work, struct cpu_meter, work);
     struct snapshot *snapshot = &meter->current;
-    if (procfs_read_stat(meter->pid, &snapshot->stat) < 0 || snapshot->stat.start_ticks != meter->start_ticks ||
-        (meter->by_thread && procfs_read_threads(meter->pid, &snapshot->threads, &snapshot->thread_count) < 0))
-        return;
+    snapshot->failure = procfs_read_stat(meter->pid, &snapshot->stat);
+    if (snapshot->failure == 0 && snapshot->stat.start_ticks != meter->start_ticks)
+        snapshot->failure = -ESRCH;
+    if (snapshot->failure == 0 && meter->by_thread)
+        snapshot->failure = procfs_read_threads(meter->pid, &snapshot->threads, &snapshot->thread_count);
     snapshot->time_ns = clock_monotonic();
 }
 
@@ -103,8 +107,9 @@ static void report(struct cpu_meter *meter) {
 static void on_snapshot(uv_work_t *work, int status) {
     (void)status;
     struct cpu_meter *meter = CONTAINER_OF(work, struct cpu_meter, work);
-    if (meter->done != NULL && meter->current.time_ns == 0) {
-        meter->done(meter->context, NULL);
+    if (meter->done != NULL && meter->current.failure < 0) {
+        if (!error_is_shortage(meter->current.failure))
+            meter->done(meter->context, NULL);
     } else if (meter->done != NULL) {
         report(meter);
         free(meter->previous.threads);

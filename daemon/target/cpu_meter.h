@@ -16,7 +16,7 @@ struct cpu_reading {
     const struct thread_reading *used; /* NULL for the first; by thread if this one and the last asked for it */
 };
 
-/* `reading` is NULL if the process is gone or cannot be read. */
+/* `reading` is NULL if the process is gone or may not be read. There is no call if we are short of something. */
 typedef void cpu_reading_callback(void *context, const struct cpu_reading *reading);
 
 /* `start_ticks` tells the process from a later one with its pid. NULL if out of memory. */

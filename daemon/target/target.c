@@ -1,34 +1,44 @@
-/* A target's life cycle. */
-#include "daemon/target/target_internal.h"
+/* A target's life cycle, and the order in which its parts are stepped. */
+#include "daemon/target/target.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/macros.h"
+#include "daemon/target/limits.h"
+#include "daemon/target/status.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define PATIENCE_AFTER_FAILURE_NS (3 * NS_PER_SECOND)
+#define PATIENCE_AFTER_EXIT_NS (30 * NS_PER_SECOND)
+#define PAUSE_PATIENCE_NS (3 * NS_PER_SECOND)
+#define TAP_PATIENCE_NS (4 * NS_PER_SECOND)
 
-bool target_is_running(const struct target *target) {
-    return target->stopped_ns == 0 && !target->is_paused;
+struct target {
+    struct target_parts parts;
+    struct target_listener listener;
+    const struct target_tap *tap;
+    bool has_activities;
+    struct target_group *group;
+    struct group_member member;
+    uv_timer_t alarm;
+    void (*on_paused)(void *context); /* until it has been called */
+    int64_t paused_ns;
+    struct error logged_problem;
+};
+
+static struct windows_moment this_moment(void) {
+    return (struct windows_moment){clock_monotonic(), clock_unix()};
 }
 
-struct plan_input target_plan_input(const struct target *target) {
-    bool is_running = target_is_running(target);
-    return (struct plan_input){
-        .runtime_major = target->candidate.version.major,
-        .types = is_running ? target->settings.types : 0,
-        .slice_types = is_running ? target_slice_types(target) : 0,
-        .limited_feeds = target->costs.budget.limited,
-        .cpu_from_kernel = target->cpu.subscription != NULL,
-        .prefers_ticks = target->settings.alloc_source == ALLOC_SOURCE_TICKS,
-        .wait_handles = target->settings.wait_handles,
-        .every_allocation = target->options.every_allocation,
-        .activities = target->options.activity_provider_count > 0,
-    };
-}
+static void step(void *state);
 
 static void on_alarm(uv_timer_t *alarm) {
-    target_step(alarm->data);
+    step(alarm->data);
 }
 
-void target_wake_at(struct target *target, int64_t time_ns) {
+static void wake_at(struct target *target, int64_t time_ns) {
     if (time_ns == NEVER)
         return;
     /* Never 0: libuv would run a timer that restarts itself before it polls again. */
@@ -37,115 +47,328 @@ void target_wake_at(struct target *target, int64_t time_ns) {
         uv_timer_start(&target->alarm, on_alarm, delay_ms, 0);
 }
 
-static void on_alarm_closed(uv_handle_t *alarm) {
-    free(alarm->data);
+static void wake(void *target) {
+    wake_at(target, 0);
 }
 
-static void end(struct target *target) {
-    target_group_remove(target->group, target);
-    target_cpu_free(target);
-    target_names_free(target);
-    target->listener.on_ended(target->listener.context, target->failure.code != 0 ? &target->failure : NULL);
-    pipeline_free(target->pipeline);
-    ipc_endpoint_unref(target->candidate.endpoint);
-    uv_close((uv_handle_t *)&target->alarm, on_alarm_closed);
+/* What the windows ask */
+
+static void on_edge(void *state, int64_t time_ns) {
+    (void)cpu_feed_covers(((struct target *)state)->parts.cpu, time_ns);
 }
 
-static void tell_listener(struct target *target) {
-    if (!target->has_listened && target_is_running(target) && target->sessions.as_planned) {
-        target->has_listened = true;
+/* A stopped target first hears its sessions out: a command's main session ends with a rundown. */
+static bool has_heard_all(struct target_parts *parts, int64_t now_ns) {
+    return parts->context.phase.stopped_ns == 0 ||
+           (engine_has_drained(parts->engine) &&
+            (!engine_state(parts->engine)->has_broken_off || ending_is_known(&parts->ending, now_ns)));
+}
+
+static bool is_complete(void *state, const struct window *window, bool is_regular, int64_t now_ns) {
+    struct target_parts *parts = &((struct target *)state)->parts;
+    const struct target_context *context = &parts->context;
+    if (is_regular && target_is_running(context) && pipeline_awaits_count(context->pipeline, window))
+        return false;
+    return has_heard_all(parts, now_ns) &&
+           engine_has_told_losses(parts->engine, window->end_ns, context->phase.merged_ns) &&
+           cpu_feed_covers(parts->cpu, window->end_ns) && names_are_ready(parts->names, window->end_ns, now_ns);
+}
+
+static void annotate(void *state, struct window_result *result) {
+    status_annotate(&((struct target *)state)->parts, result);
+}
+
+static void on_window(void *state, struct window_result *result) {
+    const struct target_listener *listener = &((struct target *)state)->listener;
+    if (listener->on_window != NULL)
+        listener->on_window(listener->context, result);
+    else
+        window_result_free(result);
+}
+
+/* Steps */
+
+static struct plan_input plan_input_of(const struct target *target) {
+    const struct target_parts *parts = &target->parts;
+    const struct settings *settings = &parts->context.settings;
+    bool is_running = target_is_running(&parts->context);
+    return (struct plan_input){
+        .runtime_major = parts->context.candidate.version.major,
+        .types = is_running ? settings->types : 0,
+        .slice_types = is_running ? windows_slice_types(parts->windows) : 0,
+        .limited_feeds = costs_limited_feeds(&parts->costs),
+        .cpu_from_kernel = cpu_feed_state(parts->cpu)->is_from_kernel,
+        .prefers_ticks = settings->alloc_source == ALLOC_SOURCE_TICKS,
+        .wait_handles = settings->wait_handles,
+        .every_allocation = parts->context.every_allocation,
+        .counters = costs_need_counters(&parts->costs),
+        .activities = target->has_activities,
+        .events = is_running && target->tap != NULL,
+        .events_have_stacks = target->tap != NULL && target->tap->events.frames != NULL,
+    };
+}
+
+static void turn_windows(struct target *target, bool may_begin, struct windows_moment moment) {
+    struct error err;
+    if (windows_turn(target->parts.windows, may_begin, moment, &err) < 0)
+        target_fail(target, &err);
+}
+
+static void step_cpu(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    const struct cpu_feed_state *cpu = cpu_feed_state(parts->cpu);
+    struct plan_input input = plan_input_of(target);
+    cpu_feed_step(parts->cpu, ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_CPU)) != 0, now_ns);
+    if (cpu->is_from_kernel != input.cpu_from_kernel && (input.types & PROFILE_BIT(PROFILE_CPU)) != 0 &&
+        !parts->context.one_window)
+        windows_rotate(parts->windows);
+    bool is_lasting = parts->context.one_window || !error_is_shortage(cpu->refusal.code);
+    if (parts->context.settings.cpu_source == CPU_SOURCE_KERNEL && cpu->refusal.code != 0 && is_lasting) {
+        struct error failure = cpu->refusal;
+        error_prefix(&failure, "cannot take CPU samples from the kernel");
+        target_fail(target, &failure);
+    }
+}
+
+static void step_sessions(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    struct target_phase *phase = &parts->context.phase;
+    struct plan_input input = plan_input_of(target);
+    struct plan plan = plan_sessions(&input);
+    int64_t give_up_ns = MIN(phase->give_up_ns, phase->is_paused ? target->paused_ns + PAUSE_PATIENCE_NS : NEVER);
+    wake_at(target, engine_step(parts->engine, &plan, give_up_ns, now_ns));
+    const struct engine_state *sessions = engine_state(parts->engine);
+    phase->process_exited |= sessions->has_process_ended;
+    if (sessions->failure.code != 0 && phase->failure.code == 0)
+        target_fail(target, &sessions->failure);
+    if (sessions->has_process_ended && phase->stopped_ns == 0)
+        target_stop(target, PATIENCE_AFTER_EXIT_NS);
+}
+
+static void step_names(struct target *target, int64_t now_ns) {
+    struct target_context *context = &target->parts.context;
+    wake_at(target, names_step(target->parts.names, now_ns));
+    struct process_identity *process = &context->candidate.identity;
+    if (process->runtime[0] == '\0')
+        text_copy(process->runtime, sizeof process->runtime, pipeline_context(context->pipeline)->code.runtime_version);
+}
+
+static void step_bursts(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    if (!target_is_running(&parts->context) || !parts->context.phase.has_begun || !engine_is_quiet(parts->engine))
+        return;
+    int64_t burst_ns = costs_take_burst(&parts->costs, now_ns);
+    struct plan_input input = plan_input_of(target);
+    if (burst_ns > 0)
+        engine_start_burst(parts->engine, plan_burst(&input), burst_ns, now_ns);
+}
+
+static void tell_problem(struct target *target) {
+    const struct error *problem = &engine_state(target->parts.engine)->problem;
+    const struct process_identity *process = &target->parts.context.candidate.identity;
+    if (problem->code != 0)
+        windows_note(target->parts.windows, status_troubled_types(&target->parts), problem->text);
+    if (problem->code != 0 &&
+        (target->logged_problem.code == 0 || strcmp(problem->text, target->logged_problem.text) != 0))
+        log_warn("%s (pid %d): %s", process->service, process->pid, problem->text);
+    target->logged_problem = *problem;
+}
+
+/* Returns whether the tap still waits for names. */
+static bool name_tapped(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    const struct target_tap *tap = target->tap;
+    int64_t since_ns = tap != NULL && tap->events.frames != NULL ? tap->unnamed_since(tap->events.context) : 0;
+    if (since_ns == 0)
+        return false;
+    const struct target_phase *phase = &parts->context.phase;
+    int64_t until_ns = phase->stopped_ns != 0 ? phase->give_up_ns : since_ns + TAP_PATIENCE_NS;
+    if (now_ns < until_ns && (!has_heard_all(parts, now_ns) || !names_are_ready(parts->names, since_ns, now_ns) ||
+                              names_next_rundown_ns(parts->names) < until_ns))
+        return true;
+    tap->on_named(tap->events.context);
+    return false;
+}
+
+static void tell_listener(struct target *target, bool may_begin) {
+    struct target_context *context = &target->parts.context;
+    if (!context->phase.has_begun && may_begin && target_is_running(context)) {
+        context->phase.has_begun = true;
         if (target->listener.on_listening != NULL)
             target->listener.on_listening(target->listener.context);
     }
     void (*on_paused)(void *context) = target->on_paused;
-    if (on_paused != NULL && target->stopped_ns == 0 && target_sessions_count_open(target) == 0) {
+    if (on_paused != NULL && context->phase.stopped_ns == 0 && engine_is_idle(target->parts.engine)) {
         target->on_paused = NULL;
         on_paused(target->listener.context);
     }
 }
 
-void target_step(struct target *target) {
-    int64_t now_ns = clock_monotonic();
-    target_cpu_step(target, now_ns);
-    target_sessions_settle(target, now_ns);
-    int64_t reached_ns = merger_advance(pipeline_merger(target->pipeline), now_ns);
-    target->merged_ns = MAX(target->merged_ns, reached_ns); /* a stream that was silent can hold it back again */
-    target_costs_review(target, now_ns);
-    target_sessions_step(target, now_ns);
-    target_names_step(target, now_ns);
-    target_costs_burst(target, now_ns);
-    target_windows_step(target, now_ns);
-    tell_listener(target);
-    if (target->stopped_ns != 0 && target->sessions.list == NULL && target->windows.list == NULL)
+static void free_parts(struct target_parts *parts) {
+    windows_free(parts->windows);
+    names_free(parts->names);
+    cpu_feed_free(parts->cpu);
+    engine_free(parts->engine);
+    pipeline_free(parts->context.pipeline);
+}
+
+static void on_alarm_closed(uv_handle_t *alarm) {
+    free(alarm->data);
+}
+
+static void end(struct target *target) {
+    const struct error *failure = &target->parts.context.phase.failure;
+    target_group_remove(target->group, &target->member);
+    target->listener.on_ended(target->listener.context, failure->code != 0 ? failure : NULL);
+    free_parts(&target->parts);
+    ending_close(&target->parts.ending);
+    ipc_endpoint_unref(target->parts.context.candidate.endpoint);
+    uv_close((uv_handle_t *)&target->alarm, on_alarm_closed);
+}
+
+static void step(void *state) {
+    struct target *target = state;
+    struct target_parts *parts = &target->parts;
+    struct target_phase *phase = &parts->context.phase;
+    struct windows_moment moment = this_moment();
+    int64_t now_ns = moment.now_ns;
+    turn_windows(target, false, moment);
+    step_cpu(target, now_ns);
+    engine_note_silence(parts->engine, now_ns);
+    int64_t reached_ns = merger_advance(pipeline_merger(parts->context.pipeline), now_ns);
+    phase->merged_ns = MAX(phase->merged_ns, reached_ns); /* a stream that was silent can hold it back again */
+    costs_review(&parts->costs, now_ns);
+    step_sessions(target, now_ns);
+    step_names(target, now_ns);
+    step_bursts(target, now_ns);
+    bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting;
+    turn_windows(target, may_begin, moment);
+    tell_problem(target);
+    windows_finish(parts->windows, now_ns);
+    wake_at(target, windows_due_ns(parts->windows));
+    bool tap_waits = name_tapped(target, now_ns);
+    tell_listener(target, may_begin);
+    if (phase->stopped_ns != 0 && engine_is_idle(parts->engine) && windows_are_empty(parts->windows) && !tap_waits)
         end(target);
+}
+
+/* Requests */
+
+static bool make_parts(struct target *target, const struct target_options *options) {
+    struct target_parts *parts = &target->parts;
+    struct target_context *context = &parts->context;
+    struct session_context sessions = {
+        .loop = context->loop,
+        .candidate = &context->candidate,
+        .settings = &context->settings,
+        .pipeline = context->pipeline,
+        .own_providers = options->providers,
+        .tap = options->tap != NULL ? &options->tap->events : NULL,
+        .lists_code_at_exit = options->candidate->suspended && options->one_window,
+        .wake = wake,
+        .context = target,
+    };
+    parts->engine = engine_new(&sessions);
+    parts->cpu = cpu_feed_new(context, target->group);
+    parts->names = names_new(context, parts->engine, target_group_loader(target->group));
+    parts->windows = windows_new(context, &(struct windows_owner){on_edge, is_complete, annotate, on_window, target});
+    if (parts->engine == NULL || parts->cpu == NULL || parts->names == NULL || parts->windows == NULL)
+        return false;
+    costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
+    parts->ending = ending_watch(context->candidate.proc_pid, context->candidate.start_ticks);
+    return true;
 }
 
 struct target *target_start(struct target_group *group, const struct target_options *options,
                             const struct target_listener *listener, struct error *err) {
-    struct target *target = calloc(1, sizeof *target);
+    struct target *target = malloc(sizeof *target);
     if (target == NULL) {
         error_out_of_memory(err);
         return NULL;
     }
-    target->pipeline = pipeline_new(options->settings, options->activity_provider_count > 0, err);
-    if (target->pipeline == NULL) {
+    struct collect_limits limits = collect_limits_of(options->settings);
+    *target = (struct target){
+        .parts.context = {target_group_loop(group), *options->candidate, *options->settings, options->one_window,
+                          options->every_allocation, .phase = {clock_monotonic(), .give_up_ns = NEVER},
+                          .pipeline = pipeline_new(&limits, options->activities, err), .wake = wake, .target = target},
+        .listener = *listener,
+        .tap = options->tap,
+        .has_activities = options->activities,
+        .group = group,
+        .member = {step, target},
+    };
+    if (target->parts.context.pipeline == NULL || (!make_parts(target, options) && error_out_of_memory(err) < 0)) {
+        free_parts(&target->parts);
         free(target);
         return NULL;
     }
-    target->group = group;
-    target->listener = *listener;
-    target->settings = *options->settings;
-    target->candidate = *options->candidate;
-    target->options = *options;
-    target->options.settings = &target->settings;
-    target->options.candidate = &target->candidate;
-    target->started_ns = clock_monotonic();
-    target->give_up_ns = NEVER;
-    target->costs.random.state = (uint64_t)target->started_ns;
-    ipc_endpoint_ref(target->candidate.endpoint);
-    uv_timer_init(group->loop, &target->alarm);
+    ipc_endpoint_ref(options->candidate->endpoint);
+    uv_timer_init(target_group_loop(group), &target->alarm);
     target->alarm.data = target;
-    target_cpu_init(target);
-    target_group_add(group, target);
-    target_wake_at(target, 0);
+    target_group_add(group, &target->member);
+    wake(target);
     return target;
 }
 
 void target_stop(struct target *target, int64_t patience_ns) {
+    struct target_context *context = &target->parts.context;
     int64_t now_ns = clock_monotonic();
-    if (target->stopped_ns == 0)
-        target->stopped_ns = now_ns;
-    target->process_exited |= ipc_endpoint_is_gone(target->candidate.endpoint); /* before its streams have said so */
-    target->give_up_ns = MIN(target->give_up_ns, now_ns + patience_ns);
-    target_wake_at(target, 0);
+    if (context->phase.stopped_ns == 0)
+        context->phase.stopped_ns = now_ns;
+    context->phase.process_exited |= ipc_endpoint_is_gone(context->candidate.endpoint); /* before its streams say so */
+    context->phase.give_up_ns = MIN(context->phase.give_up_ns, now_ns + patience_ns);
+    wake(target);
 }
 
 void target_fail(struct target *target, const struct error *failure) {
-    if (target->failure.code == 0)
-        target->failure = *failure;
+    if (target->parts.context.phase.failure.code != 0)
+        return;
+    target->parts.context.phase.failure = *failure;
     target_stop(target, PATIENCE_AFTER_FAILURE_NS);
 }
 
 void target_configure(struct target *target, const struct settings *settings) {
-    const struct settings *old = &target->settings;
-    target->windows.must_rotate |= settings->types != old->types || settings->cpu_source != old->cpu_source ||
-                                   settings->window_ns != old->window_ns;
-    if (settings->cpu_source != old->cpu_source)
-        target->cpu.refusal.code = 0;
-    target->costs.reviewed_ns = 0;
-    target->settings = *settings;
-    pipeline_configure(target->pipeline, settings);
-    target_wake_at(target, 0);
+    struct target_context *context = &target->parts.context;
+    const struct settings *old = &context->settings;
+    if (settings->types != old->types || settings->cpu_source != old->cpu_source ||
+        settings->window_ns != old->window_ns)
+        windows_rotate(target->parts.windows);
+    context->settings = *settings;
+    struct collect_limits limits = collect_limits_of(settings);
+    pipeline_configure(context->pipeline, &limits);
+    wake(target);
 }
 
 void target_pause(struct target *target, void (*on_paused)(void *context)) {
-    target->is_paused = true;
+    target->parts.context.phase.is_paused = true;
+    target->paused_ns = clock_monotonic();
     target->on_paused = on_paused;
-    target_wake_at(target, 0);
+    wake(target);
 }
 
 void target_resume(struct target *target) {
-    target->is_paused = false;
+    target->parts.context.phase.is_paused = false;
     target->on_paused = NULL;
-    target_wake_at(target, 0);
+    wake(target);
+}
+
+void target_read_status(const struct target *target, struct process_status *status) {
+    status_describe(&target->parts, clock_monotonic(), status);
+}
+
+size_t target_memory_bytes(const struct target *target) {
+    return status_memory_bytes(&target->parts);
+}
+
+struct slice *target_start_slice(struct target *target, const struct slice_options *request, struct error *err) {
+    const struct target_context *context = &target->parts.context;
+    int pid = context->candidate.identity.pid;
+    if (!context->phase.has_begun || !target_is_running(context))
+        error_set(err, -EAGAIN, "pid %d has no session at the moment; try again", pid);
+    else if (target_memory_bytes(target) > context->settings.memory_limit)
+        error_set(err, -EAGAIN, "pid %d has used its part of the daemon's memory; try again, or raise memory_limit",
+                  pid);
+    else
+        return windows_start_slice(target->parts.windows, request, this_moment(), err);
+    return NULL;
 }

@@ -3,20 +3,15 @@
 #define DOTPROF_TARGET_TARGET_H
 
 #include "config/settings.h"
+#include "daemon/collect/pipeline.h"
 #include "daemon/discover/candidate.h"
-#include "daemon/profile/window_result.h"
-
-#include <uv.h>
-
-/* What all the targets of a loop share: the kernel sampler, native symbols and one timer. NULL if out of memory. */
-struct target_group *target_group_new(uv_loop_t *loop);
-
-/* Every target must have ended. Accepts NULL. */
-void target_group_close(struct target_group *group);
+#include "daemon/session/provider_list.h"
+#include "daemon/target/group.h"
+#include "daemon/target/slice.h"
 
 /* No callback comes from inside a target_* call. All but on_ended may be NULL. */
 struct target_listener {
-    /* The sessions are on and the first window is open; a suspended process can be resumed. */
+    /* The sessions are on or held back, and the first window is open; a suspended process can be resumed. */
     void (*on_listening)(void *context);
     /* Takes ownership of the result. */
     void (*on_window)(void *context, struct window_result *result);
@@ -26,14 +21,24 @@ struct target_listener {
     void *context;
 };
 
+/* For a reader of the events themselves. */
+struct target_tap {
+    struct pipeline_tap events;
+    /* With events.frames: the time of the oldest event that waits for names, or 0; and the end of that wait. Both get
+     * events.context. */
+    int64_t (*unnamed_since)(void *context);
+    void (*on_named)(void *context);
+};
+
 struct target_options {
     const struct settings *settings;   /* copied */
     const struct candidate *candidate; /* copied */
     bool one_window;                   /* from start to end, rather than the settings' window after window */
     bool every_allocation;             /* for a suspended process */
-    /* For attributing samples to activities, the providers of a side session; borrowed until the end. */
-    const struct ipc_provider *activity_providers;
-    size_t activity_provider_count;
+    bool activities;                   /* samples are attributed to them */
+    /* These two may be NULL, and are borrowed until the end. The providers are the tap's, or else more activities. */
+    const struct provider_list *providers;
+    const struct target_tap *tap;
 };
 
 /* NULL on failure, and then there is no callback. */
@@ -43,6 +48,9 @@ struct target *target_start(struct target_group *group, const struct target_opti
 /* Closes the windows now and stops every session. What has not ended within `patience_ns` is given up; with enough of
  * it, unnamed code gets a last rundown. May be repeated, to shorten the time. */
 void target_stop(struct target *target, int64_t patience_ns);
+
+/* The same, soon, and on_ended gets the failure. */
+void target_fail(struct target *target, const struct error *failure);
 
 /* New settings take effect with a new window, and no event is lost or counted twice. */
 void target_configure(struct target *target, const struct settings *settings);
@@ -55,15 +63,9 @@ void target_resume(struct target *target);
 /* Fills all but the id. */
 void target_read_status(const struct target *target, struct process_status *status);
 
-/* Takes ownership of `result`, which is NULL if `err` says why there is none. */
-typedef void slice_callback(void *context, struct window_result *result, const struct error *err);
+size_t target_memory_bytes(const struct target *target);
 
-/* One more window, opened at once. Types that are off are listened to until it ends, whatever the budget. It ends
- * early if one of its types is switched off.
- * The handle is valid until `done` or slice_cancel. NULL with -EAGAIN if the target is not listening, or -ENOMEM. */
-struct slice *target_start_slice(struct target *target, unsigned types, int64_t duration_ns, slice_callback *done,
-                                 void *context, struct error *err);
-void slice_finish(struct slice *slice);
-void slice_cancel(struct slice *slice);
+/* Opens it at once. NULL with -EAGAIN if the target is not listening or has no memory to spare, or -ENOMEM. */
+struct slice *target_start_slice(struct target *target, const struct slice_options *request, struct error *err);
 
 #endif

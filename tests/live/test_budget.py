@@ -57,9 +57,9 @@ def test_a_storm_moves_its_own_type_to_bursts_until_it_is_over(lab, runtime, sto
     daemon.wait_for(app.pid, stays_in_bursts, "more bursts")
     app.call("Stop")
     daemon.wait_for(app.pid, lambda row: row["observed"][stormy] == 1, "the end of the bursts")
+    daemon.stop()
     report = daemon.run("report", "-t", stormy).stdout
-    assert "bursts" in report
-    assert ("lower bounds" in report) == (stormy != "alloc")
+    assert "bursts" in report and "estimates" in report
 
 
 def test_bursts_keep_their_distance(lab, runtime):

@@ -1,12 +1,14 @@
 """Every frame has its name, and no other's."""
 
+import json
 import platform
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import Folded, wait_until
+from harness import HARNESS, ROOT, Folded, other_tool, wait_until
 from harness.cpu_recording import KERNEL, NAMELESS_MANAGED, RUNTIME, record_work, wait_for_cpu
 from harness.paths import CACHE
 
@@ -45,14 +47,40 @@ def test_framework_code_first_run_after_attaching_is_named(lab, runtime, source)
     assert_named(profile)
 
 
-def test_the_daemon_repeats_the_rundown_for_precompiled_generic_code(lab, runtime):
+def test_the_daemon_repeats_the_rundown_for_precompiled_code_whose_file_is_out_of_sight(lab, runtime):
     app = lab.start_app(runtime, "CpuNames", env={"DOTNET_TC_CallCounting": "0"})  # It stays precompiled.
-    daemon = lab.start_daemon("-t", "cpu", *KERNEL, targets=[app.pid], window="300ms")
+    daemon = lab.start_daemon("-t", "wall", "--overhead", "100%", "--socket-dir", app.folder, window="300ms",
+                              wrapper=["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"])
     sessions = daemon.wait_for_windows(app.pid)["sessions_started"]
     app.call("Sorting")
-    wait_until(lambda: "SortedSet<T>.AddIfNotPresent" in daemon.run("report", "-t", "cpu", check=False).stdout,
+    wait_until(lambda: "SortedSet<T>.AddIfNotPresent" in daemon.run("report", "-t", "wall", check=False).stdout,
                "the name", interval=0.3)
     assert daemon.row(app.pid)["sessions_started"] > sessions
+
+
+def test_files_name_precompiled_code_as_the_runtime_does(lab, runtime):
+    app = lab.start_app(runtime, "CpuNames", web=True, env={"DOTNET_TieredCompilation": "0"})
+    for work in ("Web", "Framework", "Sorting"):
+        app.call(work)
+    wait_for_cpu(app, 2)
+    (lab.folder / "t.nettrace").write_bytes(other_tool.Session(app.socket(), 0, 1, rundown=True).stop())
+    events = map(json.loads, lab.dotprof("events", "t.nettrace").stdout.splitlines())
+    methods = [event["fields"] for event in events if event["name"] == "MethodDCEndVerbose"]
+    namer = lab.folder / "namer"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-I", ROOT, "-o", namer, HARNESS / "name_precompiled.c",
+                    ROOT / "build/libdotprof.a", "-lxxhash"], check=True)
+    names = []
+    for start, end, offset, path in re.findall(r"^(\w+)-(\w+) r-x. (\w+) \S+ \d+ +(/.*\.dll)$",
+                                               Path(f"/proc/{app.pid}/maps").read_text(), re.M):
+        lines = [f"{last - int(start, 16) + int(offset, 16)}\t{method['MethodNamespace']}\t{method['MethodName']}\n"
+                 for method in methods  # Its last byte lies in its last exception handler.
+                 if int(start, 16) <= (last := int(method["MethodStartAddress"], 16) + method["MethodSize"] - 1)
+                 < int(end, 16)]
+        done = subprocess.run([namer, path], input="".join(lines), capture_output=True, text=True, check=bool(lines))
+        names += [line.split("\t") for line in done.stdout.splitlines()]
+    assert [(ours, theirs) for ours, theirs in names if ours and ours != theirs] == []
+    generic = [ours for ours, theirs in names if "<" in theirs]
+    assert len(generic) > 500 and generic.count("") < 0.1 * len(generic)
 
 
 def test_precompiled_code_is_named_from_its_file_without_a_rundown(lab, runtime):

@@ -2,6 +2,8 @@
 #include "base/macros.h"
 #include "daemon/collect/allocation_events.h"
 
+#define SURELY_SAMPLED_BYTES (50 * RUNTIME_ALLOCATION_SAMPLING_BYTES)
+
 struct alloc_state {
     struct allocation_reader reader;
     double spare_objects; /* the fraction that rounding left over; carrying it keeps the total unbiased */
@@ -39,24 +41,40 @@ static bool name_source(void *profile, struct frames *frames, struct named_stack
 }
 
 /* A process allocates more slowly while it is observed, so bursts give only the shares. Collections give the total. */
+static void count_by_collections(struct window *window) {
+    double heard = total_bytes(&window->stacks[PROFILE_ALLOC][LISTENING_CONTINUOUSLY]);
+    if (window->gc.allocated_bytes > 0)
+        window->counted[PROFILE_ALLOC] =
+            (struct counted_total){MAX((double)window->gc.allocated_bytes - heard, 0),
+                                   .limited_ns = window->feeds[FEED_ALLOCATIONS].limited_ns};
+}
+
+/* A collection counts what was allocated since the one before, so it takes two to prove it of this window. */
+static bool is_silenced(const struct window *window) {
+    const int64_t *collections = window->gc.collections;
+    return window->feeds[FEED_ALLOCATIONS].events == 0 && window->gc.allocated_bytes > SURELY_SAMPLED_BYTES &&
+           window->feeds[FEED_ALLOCATIONS].listened_ns == window->end_ns - window->start_ns &&
+           collections[GC_GEN0] + collections[GC_GEN1] + collections[GC_GEN2] > 1;
+}
+
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
-    (void)context;
-    (void)err;
-    struct window_drain drain = {window_describe_feed(window, FEED_ALLOCATIONS, profile), .scales_count = true,
-                                 .shape = name_source, .context = profile};
-    if (profile_get_info(profile)->in_bursts && window->gc.allocated_bytes > 0) {
-        const struct stack_table *stacks = window->stacks[PROFILE_ALLOC];
-        double rest = MAX((double)window->gc.allocated_bytes - total_bytes(&stacks[LISTENING_CONTINUOUSLY]), 0);
-        double in_bursts = total_bytes(&stacks[LISTENING_IN_BURSTS]);
-        if (in_bursts > 0)
-            drain.burst_scale = MAX(rest / in_bursts, 1);
-        else
-            collect_add_label(profile, "[not sampled]", 0, (int64_t)MIN(rest, 0x1p62));
-    }
-    profile_edit_info(profile)->period = (int64_t)MIN(RUNTIME_ALLOCATION_SAMPLING_BYTES * drain.burst_scale, 0x1p62);
-    window_drain(window, &drain, profile);
-    return 0;
+    if (window->feeds[FEED_ALLOCATIONS].limited_ns > 0)
+        count_by_collections(window);
+    profile_edit_info(profile)->period = RUNTIME_ALLOCATION_SAMPLING_BYTES;
+    struct burst_drain drain = {FEED_ALLOCATIONS, true, name_source, profile};
+    double scale = bursts_drain(&context->bursts[PROFILE_ALLOC], window, &drain, profile);
+    profile_edit_info(profile)->period = (int64_t)MIN((double)profile_get_info(profile)->period * scale, 0x1p62);
+    if (scale == 0)
+        return error_out_of_memory(err);
+    if (!is_silenced(window))
+        return 0;
+    collect_add_label(profile, PROFILE_FRAME_NOT_SAMPLED, 0, window->gc.allocated_bytes);
+    return profile_add_note(
+        profile,
+        "The process allocated, but no allocation event came. On .NET 10 and later, ticks stop while "
+        "another tool takes allocation samples: use --alloc-source auto.",
+        err);
 }
 
 static size_t memory_bytes(const void *state) {

@@ -5,6 +5,7 @@
  * Without thread times, the rest count by their wall-clock time, as an estimate. */
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/runtime_traits.h"
 #include "daemon/collect/cpu_spread.h"
 #include "daemon/collect/gc_stats.h"
 #include "daemon/collect/native_stack.h"
@@ -147,25 +148,18 @@ static int finish_from_kernel(struct window *window, struct profile *profile, st
     int64_t gap_ns = window->thread_times.process_ns - profile_total_value(profile);
     if (gap_ns < SMALLEST_GAP_NS)
         return 0;
-    collect_add_label(profile, "[not sampled]", 0, gap_ns);
+    collect_add_label(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
     return profile_add_note(profile,
                             "[not sampled] is time in the kernel and in very short threads. To see where it goes, run "
                             "dotprof as root or with CAP_PERFMON.",
                             err);
 }
 
-/* .NET 9 and early builds of 10 flag nearly all running code as external. */
-static bool flags_external_correctly(const char *version) {
-    char *rest = NULL;
-    long major = strtol(version, &rest, 10);
-    long patch = text_starts_with(rest, ".0.") ? strtol(rest + strlen(".0."), NULL, 10) : 0;
-    return major > 0 && major != 9 && (major != 10 || patch >= 12);
-}
-
-static int finish_as_estimate(const struct collect_context *context, struct window *window, double burst_scale,
-                              struct profile *profile, struct error *err) {
-    struct weighing weighing = {.trusts_external_flag = flags_external_correctly(context->code.runtime_version)};
-    window_drain(window, &(struct window_drain){burst_scale, .shape = shape, .context = &weighing}, profile);
+static int finish_as_estimate(const struct collect_context *context, struct window *window, struct profile *profile,
+                              struct error *err) {
+    struct weighing weighing = {NULL, runtime_traits_of_version(context->code.runtime_version)->flags_native_samples};
+    if (collect_finish(context, window, &(struct burst_drain){FEED_SAMPLER, false, shape, &weighing}, profile, err) < 0)
+        return err->code;
     return profile_add_note(profile,
                             weighing.trusts_external_flag
                                 ? "There are no thread CPU times, so this is an estimate: it counts the samples that "
@@ -179,11 +173,20 @@ static int finish(const struct collect_context *context, struct window *window, 
                   struct error *err) {
     bool from_kernel = window->feeds[FEED_KERNEL].listened_ns > 0;
     collect_set_source(profile, from_kernel ? "kernel" : "runtime");
+    if (!from_kernel && window->thread_times.read_ns == 0)
+        return finish_as_estimate(context, window, profile, err);
     double burst_scale = window_describe_feed(window, from_kernel ? FEED_KERNEL : FEED_SAMPLER, profile);
-    if (window->thread_times.read_ns != 0)
-        return finish_with_thread_times(window, from_kernel, burst_scale, profile, err);
-    return from_kernel ? finish_from_kernel(window, profile, err)
-                       : finish_as_estimate(context, window, burst_scale, profile, err);
+    if (window->thread_times.read_ns == 0)
+        return finish_from_kernel(window, profile, err);
+    profile_edit_info(profile)->unheard_ns = 0; /* the threads' times cover it */
+    struct burst_memory *bursts = &context->bursts[PROFILE_CPU];
+    bool had_no_burst = profile_get_info(profile)->in_bursts && profile_get_info(profile)->observed_ns == 0;
+    if (had_no_burst && bursts_replay(bursts, window, (double)thread_times_total(&window->thread_times), profile))
+        return 0;
+    int code = finish_with_thread_times(window, from_kernel, burst_scale, profile, err);
+    if (window->feeds[FEED_SAMPLER].burst_ns > 0)
+        bursts_remember(bursts, window, profile);
+    return code;
 }
 
 const struct collector CPU_COLLECTOR = {

@@ -1,11 +1,55 @@
 /* Throws by type and stack. The runtime reports each throw and rethrow, caught or not. */
+#include "base/macros.h"
 #include "daemon/collect/collector.h"
 #include "daemon/collect/type_leaf.h"
+#include "nettrace/counter_event.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+/* As of the runtime's last count. */
+struct count_state {
+    int64_t time_ns; /* 0 before the first */
+    struct feed_totals totals;
+};
+
+/* When in its interval the throws fell is unknown: at worst, all at one moment. */
+static void share_count(struct window *window, double amount, int64_t from_ns, int64_t until_ns) {
+    struct counted_total *counted = &window->counted[PROFILE_EXCEPTIONS];
+    int64_t overlap_ns = window_overlap_ns(window, from_ns, until_ns);
+    double share = (double)overlap_ns / (double)MAX(until_ns - from_ns, 1);
+    counted->amount += share * amount;
+    counted->variance += share * (1 - share) * amount * amount;
+    counted->limited_ns += overlap_ns;
+}
+
+/* Bursts can miss a spike, and a process throws more slowly while it is observed. Its own count has neither fault. */
+static void on_count(struct count_state *last, struct collect_context *context, const struct event *event) {
+    struct counter_event counter;
+    if (!counter_event_decode(&event->body, &counter) || strcmp(counter.name, "exception-count") != 0)
+        return;
+    int64_t now_ns = event->body.time_ns;
+    struct feed_totals totals = feeds_totals(&context->feeds, FEED_EXCEPTIONS, now_ns);
+    struct feed_totals fresh = feed_totals_since(totals, last->totals);
+    bool is_limited = context->feeds.states[FEED_EXCEPTIONS].limited;
+    bool follows_last =
+        last->time_ns != 0 && llabs(now_ns - counter.interval_ns - last->time_ns) < counter.interval_ns / 4;
+    int64_t limited_ns = MIN(fresh.limited_ns, follows_last ? now_ns - last->time_ns : counter.interval_ns);
+    double unheard = counter.value - (follows_last ? (double)(fresh.events - fresh.burst_events) : 0);
+    int64_t from_ns = is_limited ? now_ns - limited_ns : last->time_ns;
+    for (struct window *window = context->windows; window != NULL; window = window->next) {
+        window->counted[PROFILE_EXCEPTIONS].until_ns = now_ns;
+        if (follows_last || (is_limited && limited_ns == counter.interval_ns))
+            share_count(window, MAX(unheard, 0), from_ns, from_ns + limited_ns);
+    }
+    *last = (struct count_state){now_ns, totals};
+}
+
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
-    (void)state;
+    if (feed == FEED_COUNTERS) {
+        on_count(state, context, event);
+        return;
+    }
     struct runtime_payload payload = event_payload(event);
     struct runtime_exception exception;
     if (!runtime_exception_decode(&payload, &exception))
@@ -31,12 +75,13 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
-    (void)context;
-    return collect_finish_by_time(window, FEED_EXCEPTIONS, shape, profile, err);
+    return collect_finish(context, window, &(struct burst_drain){FEED_EXCEPTIONS, true, shape, NULL}, profile, err);
 }
 
 const struct collector EXCEPTIONS_COLLECTOR = {
     .feeds = FEED_BIT(FEED_EXCEPTIONS),
+    .helpful_feeds = FEED_BIT(FEED_COUNTERS),
+    .state_size = sizeof(struct count_state),
     .on_event = on_event,
     .finish = finish,
 };

@@ -162,7 +162,7 @@ static int finish(const struct collect_context *context, struct window *window, 
     window_drain(window, &(struct window_drain){.burst_scale = 1}, profile);
     struct profile_info *info = profile_edit_info(profile);
     info->period = RUNTIME_ALLOCATION_SAMPLING_BYTES;
-    info->events_lost = MAX(info->events_lost, window->feeds[FEED_SURVIVAL].events_lost);
+    info->events_lost = MAX(info->events_lost, window->events_lost[FEED_SURVIVAL]);
     info->unattributed_bytes = MAX(window->heap_bytes - profile_total_value(profile), 0);
     if (window->heap_restarts == 0)
         return 0;

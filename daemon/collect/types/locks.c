@@ -34,16 +34,21 @@ static void begin_wait(struct map *waits, const struct event *event, bool is_con
         wait->stack.addresses = memcpy(wait->addresses, event->body.stack, size);
 }
 
+/* A burst would miss every long wait if it took only those that it saw begin. */
 static void end_wait(struct map *waits, struct collect_context *context, const struct event *event,
                      bool is_contention) {
-    struct wait *wait = wait_at(map_find(waits, event->body.thread_id));
-    if (wait == NULL || wait->is_contention != is_contention)
-        return;
-    struct sample sample = {wait->stack, .count = 1, .value = MAX(event->body.time_ns - wait->stack.time_ns, 0)};
     struct runtime_payload payload = event_payload(event);
     struct runtime_contention_stop stop;
-    if (is_contention && runtime_contention_stop_decode(&payload, &stop) && stop.duration_ns > 0)
-        sample.value = stop.duration_ns;
+    int64_t told_ns = is_contention && runtime_contention_stop_decode(&payload, &stop) ? stop.duration_ns : 0;
+    struct wait *wait = wait_at(map_find(waits, event->body.thread_id));
+    if (wait == NULL && told_ns > 0 && context->feeds.states[FEED_LOCKS].limited)
+        collect_sample(
+            context, PROFILE_LOCKS, FEED_LOCKS,
+            &(struct sample){{.exact_leaf = true, .leaf = "[began before the burst]"}, .count = 1, .value = told_ns});
+    if (wait == NULL || wait->is_contention != is_contention)
+        return;
+    struct sample sample = {wait->stack, .count = 1,
+                            .value = told_ns > 0 ? told_ns : MAX(event->body.time_ns - wait->stack.time_ns, 0)};
     collect_sample(context, PROFILE_LOCKS, FEED_LOCKS, &sample);
     map_remove(waits, event->body.thread_id);
     free(wait);
@@ -84,8 +89,7 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
-    (void)context;
-    return collect_finish_by_time(window, FEED_LOCKS, shape, profile, err);
+    return collect_finish(context, window, &(struct burst_drain){FEED_LOCKS, true, shape, NULL}, profile, err);
 }
 
 const struct collector LOCKS_COLLECTOR = {

@@ -24,12 +24,8 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
-    (void)context;
-    (void)err;
     collect_set_source(profile, "runtime");
-    struct window_drain drain = {window_describe_feed(window, FEED_SAMPLER, profile), .shape = shape};
-    window_drain(window, &drain, profile);
-    return 0;
+    return collect_finish(context, window, &(struct burst_drain){FEED_SAMPLER, .shape = shape}, profile, err);
 }
 
 const struct collector WALL_COLLECTOR = {

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
 
-const release = new URL("../../node_modules/speedscope/dist/release/", import.meta.url);
+const release = new URL("../../../node_modules/speedscope/dist/release/", import.meta.url);
 const bundleName = fs.readdirSync(release).find((name) => /^speedscope-.*\.js$/.test(name));
 const bundle = fs.readFileSync(new URL(bundleName, release), "utf8");
 const importer = /loadFileFromBase64:\(\w+,\w+\)=>\{this\.loadProfile\(\(\)=>(\w+)\(/.exec(bundle)[1];

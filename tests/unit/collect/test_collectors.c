@@ -1,6 +1,7 @@
 /* The collectors of allocations, the live heap, throws and lock waits, fed through a pipeline. */
 #include "config/settings.h"
 #include "daemon/collect/pipeline.h"
+#include "daemon/target/limits.h"
 #include "tests/unit/support/gc_events.h"
 #include "tests/unit/support/suite.h"
 
@@ -85,7 +86,8 @@ static void run_round(struct process *process, uint32_t round) {
 /* NULL if that was reported to have run out of memory. */
 static struct window_result *run(const struct settings *settings) {
     struct error err = {0};
-    struct process process = {.pipeline = pipeline_new(settings, false, &err)};
+    struct collect_limits limits = collect_limits_of(settings);
+    struct process process = {.pipeline = pipeline_new(&limits, false, &err)};
     if (process.pipeline == NULL)
         return NULL;
     struct merger *merger = pipeline_merger(process.pipeline);

@@ -43,7 +43,8 @@ static void on_sample(void *context, const struct kernel_sample *sample) {
     }
 }
 
-static void on_lost(void *context, uint64_t records) {
+static void on_lost(void *context, uint64_t records, int64_t from_ns, int64_t until_ns) {
+    ck_assert_int_le(from_ns, until_ns);
     ((struct probe *)context)->lost += records;
 }
 
@@ -51,9 +52,12 @@ static int probe_open(struct probe *probe, pid_t pid, unsigned frequency) {
     *probe = (struct probe){.last_ns = clock_monotonic()};
     uv_loop_init(&probe->loop);
     probe->sampler = kernel_sampler_new(&probe->loop);
-    return kernel_sampler_subscribe(probe->sampler, &(struct kernel_request){pid, frequency, MAX_DESCRIPTORS},
-                                    &(struct kernel_sink){on_sample, on_lost, probe}, &probe->subscription,
-                                    &probe->err);
+    int code =
+        kernel_sampler_subscribe(probe->sampler, &(struct kernel_request){pid, frequency, MAX_DESCRIPTORS},
+                                 &(struct kernel_sink){on_sample, on_lost, probe}, &probe->subscription, &probe->err);
+    while (code == 0 && (code = kernel_subscription_check(probe->subscription, &probe->err)) == 0)
+        uv_run(&probe->loop, UV_RUN_ONCE);
+    return MIN(code, 0);
 }
 
 static void probe_close(struct probe *probe) {
@@ -125,6 +129,7 @@ START_TEST(threads_shorter_than_a_period_are_sampled_without_privilege) {
         for (int i = 0; i < 80; i++) {
             run_worker(5 * NS_PER_MS);
             kernel_sampler_drain(probe.sampler);
+            uv_run(&probe.loop, UV_RUN_NOWAIT);
         }
     }
     ck_assert_double_eq_tol(clock_seconds(probe.worker_ns), 0.4, 0.12);

@@ -6,7 +6,7 @@
 
 static bool would_help(struct rundown_policy *policy, int64_t complete_ns, bool has_map, int64_t seen_ns,
                        uint64_t address, struct symbol symbol) {
-    rundown_policy_begin_survey(policy, complete_ns, has_map);
+    rundown_policy_begin_survey(policy, complete_ns, complete_ns, has_map);
     rundown_policy_see(policy, address, seen_ns, &symbol);
     return rundown_policy_would_help(policy);
 }
@@ -43,7 +43,7 @@ static int rundowns_in_an_hour(int runtime_major) {
             continue;
         count++;
         complete_ns = now_ns;
-        rundown_policy_begin_survey(&policy, complete_ns, false);
+        rundown_policy_begin_survey(&policy, complete_ns, complete_ns, false);
         rundown_policy_back_off(&policy, runtime_major, now_ns);
     }
     rundown_policy_free(&policy);

@@ -92,7 +92,7 @@ START_TEST(symbols_are_shared_and_outlive_a_killed_process) {
     waitpid(child, NULL, 0);
     ck_assert_ptr_eq(memory_map_find(symbols_map(own), address)->elf,
                      memory_map_find(symbols_map(bench.symbols), address)->elf);
-    ck_assert_int_eq(resolve(&bench, bench.symbols, child, (uintptr_t)count_refresh).kind, SYMBOL_LIBRARY);
+    ck_assert_str_eq(resolve(&bench, bench.symbols, child, (uintptr_t)count_refresh).name, "count_refresh");
     ck_assert_str_eq(resolve(&bench, bench.symbols, child, address).name, "getppid");
     symbols_free(own);
     bench_close(&bench);

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/profile_type.h"
+#include "daemon/session/plan.h"
 #include "daemon/target/budget.h"
-#include "daemon/target/plan.h"
 #include "tests/unit/support/suite.h"
 
 #define STORM 50000 /* events a second, far over any budget below */
@@ -110,42 +110,6 @@ START_TEST(the_sampler_is_limited_before_it_starts_unless_there_is_no_budget) {
 }
 END_TEST
 
-static bool turns_ticks_on(struct session_spec spec, int runtime_major) {
-    struct session_providers list;
-    plan_providers(spec, runtime_major, &list);
-    const struct ipc_provider *runtime = &list.providers[0];
-    bool passes_filter = runtime->filter == IPC_FILTER_NONE;
-    for (size_t i = 0; i < runtime->event_id_count; i++)
-        passes_filter |= runtime->event_ids[i] == RUNTIME_EVENT_ALLOCATION_TICK;
-    return (runtime->keywords & RUNTIME_KEYWORD_GC) != 0 && runtime->level == RUNTIME_LEVEL_VERBOSE && passes_filter;
-}
-
-static void check_plan(const struct plan_input *input) {
-    unsigned wanted = plan_feeds(input->types, input->cpu_from_kernel) & ~input->limited_feeds;
-    struct plan plan = plan_sessions(input);
-    unsigned carried = 0;
-    bool has_ticks = false;
-    for (size_t i = 0; i < plan.count; i++) {
-        ck_assert_uint_eq(carried & plan.sessions[i].feeds, 0);
-        carried |= plan.sessions[i].feeds;
-        has_ticks |= turns_ticks_on(plan.sessions[i], input->runtime_major);
-    }
-    ck_assert_uint_eq(carried, wanted);
-    ck_assert_int_eq(plan.count == 0, input->types == 0);
-    ck_assert_int_eq(has_ticks, (wanted & FEED_BIT(FEED_ALLOCATIONS)) != 0 && input->runtime_major < 10);
-}
-
-START_TEST(every_plan_carries_each_wanted_feed_once_and_no_unwanted_ticks) {
-    for (int major = 6; major <= 10; major += 2)
-        for (unsigned types = 0; types <= PROFILE_ALL_TYPES; types++)
-            for (unsigned limited = 0; limited <= FEED_ALL; limited++)
-                if ((limited & ~BUDGET_LIMITABLE_FEEDS) == 0)
-                    check_plan(&(struct plan_input){major, types, .limited_feeds = limited,
-                                                    .cpu_from_kernel = types % 3 == 0});
-}
-END_TEST
-
 TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, deep_stacks_cost_more, no_steady_rate_flaps,
           storms_that_keep_coming_keep_the_bursts, old_runtimes_get_no_bursts,
-          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget,
-          every_plan_carries_each_wanted_feed_once_and_no_unwanted_ticks)
+          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)

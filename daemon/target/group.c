@@ -1,7 +1,8 @@
-/* One timer steps every target, so that idle processes share their wake-ups. */
+#include "daemon/target/group.h"
+
+#include "base/clock.h"
 #include "daemon/perf/sampler.h"
 #include "daemon/symbols/native_loader.h"
-#include "daemon/target/target_internal.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -9,12 +10,22 @@
 #define TICK_MS 100
 #define TRIM_INTERVAL_NS (5 * NS_PER_SECOND)
 
+struct target_group {
+    uv_loop_t *loop;
+    uv_timer_t tick;
+    struct kernel_sampler *kernel;
+    struct native_loader *loader;
+    int64_t kernel_drained_ns;
+    int64_t trimmed_ns;
+    struct group_member *members;
+};
+
 static void on_tick(uv_timer_t *timer) {
     struct target_group *group = timer->data;
     group->kernel_drained_ns = kernel_sampler_drain(group->kernel);
-    for (struct target *target = group->targets, *next; target != NULL; target = next) {
-        next = target->next; /* a target leaves only in its own step */
-        target_step(target);
+    for (struct group_member *member = group->members, *next; member != NULL; member = next) {
+        next = member->next;
+        member->step(member->target);
     }
     if (group->kernel_drained_ns - group->trimmed_ns >= TRIM_INTERVAL_NS) {
         group->trimmed_ns = group->kernel_drained_ns;
@@ -48,18 +59,34 @@ void target_group_close(struct target_group *group) {
     uv_close((uv_handle_t *)&group->tick, on_closed);
 }
 
-void target_group_add(struct target_group *group, struct target *target) {
-    if (group->targets == NULL)
-        uv_timer_start(&group->tick, on_tick, TICK_MS, TICK_MS);
-    target->next = group->targets;
-    group->targets = target;
+uv_loop_t *target_group_loop(const struct target_group *group) {
+    return group->loop;
 }
 
-void target_group_remove(struct target_group *group, struct target *target) {
-    struct target **link = &group->targets;
-    while (*link != target)
+struct kernel_sampler *target_group_kernel(const struct target_group *group) {
+    return group->kernel;
+}
+
+struct native_loader *target_group_loader(const struct target_group *group) {
+    return group->loader;
+}
+
+int64_t target_group_drained_ns(const struct target_group *group) {
+    return group->kernel_drained_ns;
+}
+
+void target_group_add(struct target_group *group, struct group_member *member) {
+    if (group->members == NULL)
+        uv_timer_start(&group->tick, on_tick, TICK_MS, TICK_MS);
+    member->next = group->members;
+    group->members = member;
+}
+
+void target_group_remove(struct target_group *group, struct group_member *member) {
+    struct group_member **link = &group->members;
+    while (*link != member)
         link = &(*link)->next;
-    *link = target->next;
-    if (group->targets == NULL)
+    *link = member->next;
+    if (group->members == NULL)
         uv_timer_stop(&group->tick);
 }

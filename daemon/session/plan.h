@@ -1,32 +1,29 @@
 /* Which sessions to hold in a process, and what to ask of each. Pure. */
-#ifndef DOTPROF_TARGET_PLAN_H
-#define DOTPROF_TARGET_PLAN_H
+#ifndef DOTPROF_SESSION_PLAN_H
+#define DOTPROF_SESSION_PLAN_H
 
-#include "daemon/collect/feed.h"
-#include "ipc/messages.h"
+#include "daemon/collect/feed_table.h"
+#include "daemon/session/provider_list.h"
 
 enum session_role {
     ROLE_MAIN,       /* method and module loads, and what is listened to all the time */
     ROLE_COMPANION,  /* collections at level 4, where the main session's level would turn allocation ticks on */
     ROLE_SLICES,     /* what only a slice needs */
+    ROLE_COUNTERS,   /* apart, so that a change of plan does not restart the runtime's interval */
     ROLE_ACTIVITIES, /* the events that tie work to requests */
+    ROLE_EVENTS,     /* the user's own choice of providers, and nothing else */
     ROLE_BURST,
     ROLE_RUNDOWN,
+    /* The runtime keeps a stopped session's keywords in force until the next one starts, which this one does. */
+    ROLE_RESET,
 };
 
 enum { PLAN_MAX_SESSIONS = ROLE_BURST }; /* the roles before it last as long as the plan does */
 
-/* How a feed is asked for, where there is a choice. */
-enum feed_variant {
-    VARIANT_ALLOCATION_SAMPLING = 1 << 0,
-    VARIANT_EVERY_ALLOCATION = 1 << 1,
-    VARIANT_WAIT_HANDLES = 1 << 2,
-};
-
 /* Two sessions with equal specs are interchangeable. */
 struct session_spec {
     enum session_role role;
-    unsigned feeds;
+    unsigned feeds;    /* the main session has FEED_NAMES beside these */
     unsigned variants; /* only those that bear on `feeds` */
 };
 
@@ -39,7 +36,10 @@ struct plan_input {
     bool prefers_ticks;
     bool wait_handles;
     bool every_allocation;
+    bool counters;
     bool activities;
+    bool events;
+    bool events_have_stacks;
 };
 
 struct plan {
@@ -54,14 +54,16 @@ struct plan plan_sessions(const struct plan_input *input);
 struct session_spec plan_burst(const struct plan_input *input);
 bool session_spec_equals(struct session_spec a, struct session_spec b);
 
+enum { PLAN_MAX_PROVIDERS = 6, PLAN_MAX_EVENT_IDS = 64 };
+
 /* A session's providers, with the storage that they point into. */
 struct session_providers {
     size_t count;
-    struct ipc_provider providers[2];
-    uint32_t event_ids[FEED_MAX_EVENT_IDS + 8];
+    struct ipc_provider providers[PLAN_MAX_PROVIDERS];
+    uint32_t event_ids[PLAN_MAX_PROVIDERS][PLAN_MAX_EVENT_IDS];
 };
 
-/* For every role but ROLE_ACTIVITIES. */
+/* For ROLE_EVENTS, none. */
 void plan_providers(struct session_spec spec, int runtime_major, struct session_providers *out);
 
 #endif

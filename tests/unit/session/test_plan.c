@@ -1,5 +1,6 @@
 #include "base/profile_type.h"
-#include "daemon/target/plan.h"
+#include "daemon/session/plan.h"
+#include "nettrace/runtime_events.h"
 #include "tests/unit/support/suite.h"
 
 #include <string.h>
@@ -15,9 +16,12 @@ static bool passes(const struct ipc_provider *provider, uint32_t event_id) {
 static bool brings_ticks(struct session_spec spec, int major) {
     struct session_providers out;
     plan_providers(spec, major, &out);
-    const struct ipc_provider *first = &out.providers[0];
-    return strcmp(first->name, NETTRACE_RUNTIME_PROVIDER) == 0 && (first->keywords & RUNTIME_KEYWORD_GC) != 0 &&
-           first->level == RUNTIME_LEVEL_VERBOSE && passes(first, RUNTIME_EVENT_ALLOCATION_TICK);
+    bool brings = false;
+    for (const struct ipc_provider *provider = out.providers; provider < out.providers + out.count; provider++)
+        brings |= strcmp(provider->name, NETTRACE_RUNTIME_PROVIDER) == 0 &&
+                  (provider->keywords & RUNTIME_KEYWORD_GC) != 0 && provider->level == RUNTIME_LEVEL_VERBOSE &&
+                  passes(provider, RUNTIME_EVENT_ALLOCATION_TICK);
+    return brings;
 }
 
 static void check_plan(const struct plan_input *input) {
@@ -42,12 +46,13 @@ START_TEST(each_feed_has_one_session_and_ticks_come_only_when_wanted) {
     static const int majors[] = {0, 6, 8, 9, 10};
     for (size_t i = 0; i < ARRAY_LENGTH(majors); i++)
         for (unsigned types = 0; types < 1U << PROFILE_TYPE_COUNT; types++)
-            for (unsigned choices = 0; choices < 8; choices++)
+            for (unsigned choices = 0; choices < 16; choices++)
                 check_plan(&(struct plan_input){.runtime_major = majors[i],
                                                 .types = types,
                                                 .limited_feeds = choices & 1 ? FEED_BIT(FEED_ALLOCATIONS) : 0,
                                                 .prefers_ticks = choices & 2,
-                                                .wait_handles = choices & 4});
+                                                .wait_handles = choices & 4,
+                                                .cpu_from_kernel = choices & 8});
 }
 END_TEST
 

@@ -1,0 +1,29 @@
+/* What each version of .NET may be asked, and what harms it. No other file compares version numbers. */
+#ifndef DOTPROF_BASE_RUNTIME_TRAITS_H
+#define DOTPROF_BASE_RUNTIME_TRAITS_H
+
+#include <stdbool.h>
+
+struct runtime_traits {
+    int major; /* with the next, the first version that the row holds for */
+    int patch;
+    bool survives_session_churn; /* older ones leak or crash when sessions are opened again and again */
+    bool shows_collectible_code; /* in its memory map, in the way that daemon/proc/code_heaps.c knows */
+    bool chooses_rundown;        /* CollectTracing4: a rundown can leave out JIT-compiled methods */
+    bool filters_events;         /* CollectTracing5 */
+    bool reports_wait_handles;
+    bool samples_allocations;
+    bool flags_native_samples; /* others flag nearly all running code as native */
+    /* Memory that a rundown takes beside its buffer, for each byte of JIT-compiled code. Where it cannot be kept from
+     * listing IL maps, the runtime builds the debugger's tables for them, and keeps those. */
+    unsigned rundown_bytes_per_code_byte;
+    const char *known_fault; /* a sentence for `status`, or NULL */
+};
+
+/* `major` is 0 for a runtime that does not tell, as .NET Core 3 does not. */
+const struct runtime_traits *runtime_traits(int major);
+
+/* Of a version such as "8.0.15", or "" if it is not known. */
+const struct runtime_traits *runtime_traits_of_version(const char *version);
+
+#endif

@@ -1,0 +1,147 @@
+#include "daemon/proc/cgroup.h"
+
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/proc/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define MOUNT "/sys/fs/cgroup"
+#define V1_NO_LIMIT (INT64_C(1) << 62) /* it writes "none" as the largest number of whole pages */
+
+struct group {
+    char mount[128];
+    char path[PATH_MAX]; /* starts with a slash */
+    bool is_v1;
+};
+
+struct reading {
+    struct cgroup_state *state;
+    int shortage; /* a limit that could not be read for a want of ours must not pass for none */
+};
+
+static bool lists_controller(const char *list, size_t length, const char *controller) {
+    char names[128];
+    char wanted[32];
+    snprintf(names, sizeof names, ",%.*s,", (int)MIN(length, 100), list);
+    snprintf(wanted, sizeof wanted, ",%s,", controller);
+    return strstr(names, wanted) != NULL;
+}
+
+/* Lines are "ID:CONTROLLERS:PATH". A controller that no v1 hierarchy has belongs to v2, whose list is empty. */
+static struct group find_group(const char *mount, const char *membership, const char *controller) {
+    struct group group = {.path = "/"};
+    for (const char *line = membership; !group.is_v1 && (line = strchr(line, ':')) != NULL;
+         line = strchrnul(line, '\n')) {
+        const char *list = line + 1;
+        size_t length = strcspn(list, ":\n");
+        group.is_v1 = lists_controller(list, length, controller);
+        if ((group.is_v1 || length == 0) && text_starts_with(list + length, ":/"))
+            snprintf(group.path, sizeof group.path, "%.*s", (int)strcspn(list + length + 1, "\n"), list + length + 1);
+    }
+    snprintf(group.mount, sizeof group.mount, "%s/%s", mount, group.is_v1 ? controller : ".");
+    return group;
+}
+
+static int64_t read_number(struct reading *reading, int folder, const char *name, const char *key) {
+    char text[8 * KIB];
+    int code = procfs_read_text(folder, name, text, sizeof text);
+    if (error_is_shortage(code))
+        reading->shortage = code;
+    return procfs_number(text, key);
+}
+
+static void read_tasks(struct reading *reading, int folder, bool is_v1) {
+    (void)is_v1;
+    int64_t limit = read_number(reading, folder, "pids.max", "");
+    if (limit >= 0 && limit != INT64_MAX)
+        reading->state->free_tasks =
+            MIN(reading->state->free_tasks, MAX(limit - read_number(reading, folder, "pids.current", ""), 0));
+}
+
+static int64_t read_memory_limit(struct reading *reading, int folder, bool is_v1) {
+    int64_t limit = read_number(reading, folder, is_v1 ? "memory.limit_in_bytes" : "memory.max", "");
+    int64_t throttled = is_v1 ? -1 : read_number(reading, folder, "memory.high", "");
+    return throttled >= 0 ? MIN(limit, throttled) : limit;
+}
+
+static void read_memory(struct reading *reading, int folder, bool is_v1) {
+    struct cgroup_state *state = reading->state;
+    if (state->oom_kills < 0)
+        state->oom_kills = read_number(reading, folder, is_v1 ? "memory.oom_control" : "memory.events", "oom_kill ");
+    int64_t limit = read_memory_limit(reading, folder, is_v1);
+    if (limit < 0 || limit >= V1_NO_LIMIT)
+        return;
+    int64_t used = read_number(reading, folder, is_v1 ? "memory.usage_in_bytes" : "memory.current", "");
+    int64_t idle = read_number(reading, folder, "memory.stat", is_v1 ? "total_inactive_file " : "inactive_file ");
+    int64_t active = read_number(reading, folder, "memory.stat", is_v1 ? "total_active_file " : "active_file ");
+    state->memory_limit_bytes = MIN(state->memory_limit_bytes, limit);
+    state->free_memory_bytes = MIN(state->free_memory_bytes, CLAMP(limit - used + idle + active / 2, 0, limit));
+}
+
+typedef void level_reader(struct reading *reading, int folder, bool is_v1);
+
+/* Reads the group and each above it. False if the group is not under that mount. */
+static bool read_levels(struct reading *reading, struct group group, level_reader *read_level) {
+    for (bool is_own = true;; is_own = false) {
+        char path[sizeof group.mount + sizeof group.path];
+        snprintf(path, sizeof path, "%s%s", group.mount, group.path);
+        int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (folder < 0 && error_is_shortage(-errno))
+            reading->shortage = -errno;
+        if (folder < 0)
+            return !is_own;
+        read_level(reading, folder, group.is_v1);
+        close(folder);
+        char *slash = strrchr(group.path, '/');
+        if (slash == NULL || slash[1] == '\0')
+            return true;
+        *slash = '\0';
+    }
+}
+
+/* A group outside our cgroup namespace is out of our mount's reach, but a container has its own at the top of its
+ * mount. */
+static void read_container(struct reading *reading, pid_t pid, const struct group *group, level_reader *read_level) {
+    int folder = procfs_open_in_root(pid, group->mount, O_PATH | O_DIRECTORY);
+    struct statfs system;
+    if (error_is_shortage(folder))
+        reading->shortage = folder;
+    if (folder < 0)
+        return;
+    if (fstatfs(folder, &system) == 0 && (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC))
+        read_level(reading, folder, group->is_v1);
+    close(folder);
+}
+
+int cgroup_read_under(const char *mount, pid_t pid, const char *membership, struct cgroup_state *state) {
+    static const struct {
+        const char *name;
+        level_reader *read_level;
+    } controllers[] = {{"pids", read_tasks}, {"memory", read_memory}};
+    *state = (struct cgroup_state){INT64_MAX, INT64_MAX, INT64_MAX, -1};
+    struct reading reading = {state, 0};
+    for (size_t i = 0; i < ARRAY_LENGTH(controllers); i++) {
+        struct group group = find_group(mount, membership, controllers[i].name);
+        if (text_starts_with(group.path, "/..") || !read_levels(&reading, group, controllers[i].read_level))
+            read_container(&reading, pid, &group, controllers[i].read_level);
+    }
+    return reading.shortage;
+}
+
+int cgroup_read(pid_t pid, struct cgroup_state *state) {
+    char *membership = NULL;
+    size_t size = 0;
+    int code = procfs_read_file(pid, "cgroup", 64 * KIB, &membership, &size);
+    if (code == 0)
+        code = cgroup_read_under(MOUNT, pid, membership, state);
+    free(membership);
+    return code;
+}

@@ -1,0 +1,24 @@
+/* What a process's control groups allow it and have seen of it, under cgroup v1 or v2. These calls block. */
+#ifndef DOTPROF_PROC_CGROUP_H
+#define DOTPROF_PROC_CGROUP_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A limit is the tightest of the process's group and of those above it; INT64_MAX if there is none, or none in sight.
+ */
+struct cgroup_state {
+    int64_t free_tasks;
+    int64_t memory_limit_bytes;
+    int64_t free_memory_bytes; /* counting the page cache that the kernel would give up first */
+    int64_t oom_kills;         /* in its own group; -1 if unknown */
+};
+
+/* Returns 0, or -errno if the process is gone or we are short of something. */
+int cgroup_read(pid_t pid, struct cgroup_state *state);
+
+/* The same for the groups that `membership`, the text of /proc/PID/cgroup, names under a mount such as /sys/fs/cgroup.
+ */
+int cgroup_read_under(const char *mount, pid_t pid, const char *membership, struct cgroup_state *state);
+
+#endif

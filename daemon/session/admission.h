@@ -1,0 +1,38 @@
+/* Whether a session may be opened in a process, with what buffer, and what its rundown may list. Pure.
+ *
+ * A runtime can crash if it lists its JIT-compiled methods while it frees a collectible assembly. When it will free one
+ * cannot be known from outside, so those methods are listed only while it has no collectible code at all. */
+#ifndef DOTPROF_SESSION_ADMISSION_H
+#define DOTPROF_SESSION_ADMISSION_H
+
+#include "config/settings.h"
+#include "daemon/proc/headroom.h"
+#include "daemon/session/plan.h"
+
+enum jitted_listing {
+    JITTED_NOT_LISTED,
+    JITTED_IF_MAP_IS_CLEAR,  /* and not if the memory map cannot tell */
+    JITTED_UNLESS_MAP_WARNS, /* the events have shown no collectible assembly */
+    JITTED_AT_ANY_RISK,
+};
+
+struct rundown_request {
+    enum jitted_listing jitted;
+    bool wants_precompiled; /* so that it is worth opening without the others */
+    uint64_t buffer_bytes;
+};
+
+struct admission {
+    uint64_t buffer_bytes;
+    bool is_buffer_cut; /* to fit the process's memory */
+    bool lists_jitted;  /* this and the next two are set for a rundown, also if it is refused */
+    bool map_warns;
+    bool map_is_silent;
+};
+
+/* `rundown` is read for ROLE_RUNDOWN only. Returns 0; -EBUSY for want of room, with a reason as headroom.h gives it; or
+ * -ECANCELED for a rundown that could list nothing that is wanted. */
+int admit_session(struct session_spec spec, const struct rundown_request *rundown, const struct settings *settings,
+                  int runtime_major, const struct headroom *headroom, struct admission *admission, struct error *err);
+
+#endif

@@ -1,0 +1,135 @@
+#include "daemon/symbols/method_signature.h"
+
+#include "base/macros.h"
+
+enum method_flag {
+    METHOD_HAS_ARGUMENTS = 0x04,
+    METHOD_IS_CONSTRAINED = 0x20,
+    METHOD_HAS_OWNER = 0x40,
+    METHOD_HAS_MODULE = 0x80,
+};
+
+enum element {
+    ELEMENT_POINTER = 0x0f,
+    ELEMENT_BY_REFERENCE = 0x10,
+    ELEMENT_VALUE_TYPE = 0x11,
+    ELEMENT_CLASS = 0x12,
+    ELEMENT_TYPE_PARAMETER = 0x13,
+    ELEMENT_INSTANCE = 0x15,
+    ELEMENT_VECTOR = 0x1d,
+    ELEMENT_METHOD_PARAMETER = 0x1e,
+    ELEMENT_IN_OTHER_MODULE = 0x3f,
+};
+
+enum { MAX_DEPTH = 24, MAX_TEXT_BYTES = 8192 };
+
+static const char *const SIMPLE_TYPES[] = {
+    [0x01] = "Void",   [0x02] = "Boolean", [0x03] = "Char",   [0x04] = "SByte",   [0x05] = "Byte",
+    [0x06] = "Int16",  [0x07] = "UInt16",  [0x08] = "Int32",  [0x09] = "UInt32",  [0x0a] = "Int64",
+    [0x0b] = "UInt64", [0x0c] = "Single",  [0x0d] = "Double", [0x0e] = "String",  [0x16] = "TypedReference",
+    [0x18] = "IntPtr", [0x19] = "UIntPtr", [0x1c] = "Object", [0x3e] = "__Canon",
+};
+
+struct reader {
+    struct cursor cursor;
+    const struct assembly_metadata *metadata; /* NULL while nothing is spelled */
+    struct buffer text;
+    bool is_foreign; /* a part cannot be spelled from this assembly's metadata */
+};
+
+static void spell(struct reader *reader, const char *text) {
+    if (reader->metadata != NULL)
+        buffer_append_text(&reader->text, text);
+    reader->cursor.failed |= reader->text.size > MAX_TEXT_BYTES;
+}
+
+static void read_type(struct reader *reader, unsigned depth);
+
+static void read_arguments(struct reader *reader, unsigned depth) {
+    uint32_t count = metadata_take_number(&reader->cursor);
+    for (uint32_t i = 0; i < count && !reader->cursor.failed; i++) {
+        spell(reader, i == 0 ? "[" : ",");
+        read_type(reader, depth + 1);
+    }
+    spell(reader, "]");
+}
+
+static void read_type(struct reader *reader, unsigned depth) {
+    uint8_t element = cursor_u8(&reader->cursor);
+    if (element < ARRAY_LENGTH(SIMPLE_TYPES) && SIMPLE_TYPES[element] != NULL) {
+        spell(reader, "System.");
+        spell(reader, SIMPLE_TYPES[element]);
+        return;
+    }
+    switch (depth < MAX_DEPTH ? element : 0) {
+    case ELEMENT_VALUE_TYPE:
+    case ELEMENT_CLASS: {
+        uint32_t token = metadata_take_number(&reader->cursor);
+        if (reader->metadata != NULL && !reader->is_foreign)
+            reader->is_foreign = !assembly_metadata_spell_type(reader->metadata, token, &reader->text);
+        break;
+    }
+    case ELEMENT_INSTANCE:
+        read_type(reader, depth + 1);
+        read_arguments(reader, depth);
+        break;
+    case ELEMENT_VECTOR:
+    case ELEMENT_POINTER:
+    case ELEMENT_BY_REFERENCE:
+        read_type(reader, depth + 1);
+        spell(reader, element == ELEMENT_VECTOR ? "[]" : element == ELEMENT_POINTER ? "*" : "&");
+        break;
+    case ELEMENT_TYPE_PARAMETER:
+    case ELEMENT_METHOD_PARAMETER:
+    case ELEMENT_IN_OTHER_MODULE:
+        reader->is_foreign = true;
+        metadata_take_number(&reader->cursor);
+        if (element == ELEMENT_IN_OTHER_MODULE)
+            read_type(reader, depth + 1);
+        break;
+    default:
+        reader->cursor.failed = true;
+    }
+}
+
+void method_signature_skip(struct cursor *cursor) {
+    struct reader reader = {.cursor = *cursor};
+    uint32_t flags = metadata_take_number(&reader.cursor);
+    if ((flags & METHOD_HAS_MODULE) != 0)
+        metadata_take_number(&reader.cursor);
+    if ((flags & METHOD_HAS_OWNER) != 0)
+        read_type(&reader, 0);
+    metadata_take_number(&reader.cursor);
+    if ((flags & METHOD_HAS_ARGUMENTS) != 0)
+        read_arguments(&reader, 0);
+    if ((flags & METHOD_IS_CONSTRAINED) != 0)
+        read_type(&reader, 0);
+    *cursor = reader.cursor;
+}
+
+/* Spells the owner's arguments alone: the method's row gives the rest. That row is in the owner's assembly. */
+static void read_owner(struct reader *reader) {
+    uint8_t element = cursor_u8(&reader->cursor);
+    bool is_instance = element == ELEMENT_INSTANCE;
+    if (is_instance)
+        element = cursor_u8(&reader->cursor);
+    reader->is_foreign =
+        (element != ELEMENT_CLASS && element != ELEMENT_VALUE_TYPE) || (metadata_take_number(&reader->cursor) & 3) != 0;
+    if (is_instance && !reader->is_foreign)
+        read_arguments(reader, 0);
+}
+
+bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]) {
+    struct reader reader = {cursor, .metadata = metadata};
+    uint32_t flags = metadata_take_number(&reader.cursor);
+    if ((flags & ~(uint32_t)(METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) != 0)
+        return false;
+    if ((flags & METHOD_HAS_OWNER) != 0)
+        read_owner(&reader);
+    uint32_t row = metadata_take_number(&reader.cursor);
+    const char *arguments = buffer_text(&reader.text);
+    bool is_named = !reader.is_foreign && !reader.cursor.failed && !reader.text.failed &&
+                    assembly_metadata_name(metadata, row, arguments, name);
+    buffer_free(&reader.text);
+    return is_named;
+}

@@ -1,0 +1,14 @@
+/* The signatures by which a ReadyToRun image lists its instances of generic methods and of generic types' methods. */
+#ifndef DOTPROF_SYMBOLS_METHOD_SIGNATURE_H
+#define DOTPROF_SYMBOLS_METHOD_SIGNATURE_H
+
+#include "base/cursor.h"
+#include "daemon/symbols/assembly_metadata.h"
+
+/* Moves past one. The cursor fails if it is not understood. */
+void method_signature_skip(struct cursor *cursor);
+
+/* False for a method that this assembly's metadata alone cannot name as the runtime does. */
+bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]);
+
+#endif

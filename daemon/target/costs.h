@@ -1,0 +1,39 @@
+/* Shows the budget what a target's feeds cost, and times the bursts that it allows. No I/O. */
+#ifndef DOTPROF_TARGET_COSTS_H
+#define DOTPROF_TARGET_COSTS_H
+
+#include "base/random.h"
+#include "daemon/target/budget.h"
+#include "daemon/target/cpu_feed.h"
+
+/* The fields are private. */
+struct costs {
+    const struct target_context *context;
+    const struct cpu_feed_state *cpu;
+    struct budget budget;
+    struct feed_totals observed[FEED_COUNT]; /* as last shown to the budget */
+    uint64_t observed_writers;
+    double new_writers_per_second; /* threads that write their first event, while listened to */
+    struct budget_input reviewed;
+    int64_t reviewed_ns;
+    int64_t next_burst_ns;
+    bool needs_counters;
+    struct random random;
+};
+
+void costs_init(struct costs *costs, const struct target_context *context, const struct cpu_feed_state *cpu);
+void costs_review(struct costs *costs, int64_t now_ns);
+
+/* The feeds that get only bursts. */
+unsigned costs_limited_feeds(const struct costs *costs);
+
+/* Whether the runtime's counters are needed, to tell what happens between bursts. */
+bool costs_need_counters(const struct costs *costs);
+
+/* Call it when a burst could start. Returns the length of the one to start now, or 0. */
+int64_t costs_take_burst(struct costs *costs, int64_t now_ns);
+
+/* Fills the overhead, the budget and how much of each of its types is observed, with notes. */
+void costs_describe(const struct costs *costs, struct process_status *status);
+
+#endif

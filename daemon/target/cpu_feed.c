@@ -1,0 +1,210 @@
+#include "daemon/target/cpu_feed.h"
+
+#include "base/backoff.h"
+#include "base/clock.h"
+#include "daemon/perf/sampler.h"
+#include "daemon/target/cpu_meter.h"
+
+#include <stdlib.h>
+
+/* What a thread used since the last reading is lost to it if it ends, but reading every thread has a cost. */
+#define READING_INTERVAL_NS (3 * NS_PER_SECOND)
+#define SHORT_INTERVAL_NS (NS_PER_SECOND / 2)
+#define INTERVAL_PER_THREAD_NS (10 * NS_PER_MS)
+#define BUSY_CORES 0.05
+#define LONGEST_RETRY_NS NS_PER_MINUTE
+
+struct cpu_feed {
+    const struct target_context *context;
+    struct target_group *group;
+    struct cpu_feed_state state;
+    struct kernel_subscription *subscription;
+    struct merger_source source;
+    enum cpu_source chosen_source; /* the setting, as last seen */
+    struct backoff retry;          /* after a refusal that was a shortage of ours */
+    bool has_gaps;                 /* it lacks the kernel's own work, so the process's total must tell what it misses */
+    struct cpu_meter *meter;       /* NULL if the process is out of sight, or gone */
+    int64_t read_ns;               /* of the latest reading */
+    bool has_read_threads;         /* in that one */
+};
+
+const struct cpu_feed_state *cpu_feed_state(const struct cpu_feed *feed) {
+    return &feed->state;
+}
+
+bool cpu_feed_describe_source(const struct cpu_feed *feed, struct error *note) {
+    const char *start = "CPU samples come from the runtime, which can blame a method's caller.";
+    enum cpu_source source = feed->context->settings.cpu_source;
+    if (source == CPU_SOURCE_RUNTIME)
+        error_set(note, -1, "%s With --cpu-source auto they come from the kernel, where it allows.", start);
+    else if (feed->state.refusal.code != 0 && source == CPU_SOURCE_KERNEL)
+        error_set(note, -1, "CPU samples should come from the kernel, but %s.", feed->state.refusal.text);
+    else if (feed->state.refusal.code != 0)
+        error_set(note, -1, "%s The kernel's are better, but %s.", start, feed->state.refusal.text);
+    else
+        return false;
+    return true;
+}
+
+/* Kernel samples */
+
+static void on_sample(void *context, const struct kernel_sample *sample) {
+    struct cpu_feed *feed = context;
+    struct kernel_payload payload = {
+        sample->period_ns, {sample->links[0], sample->links[1]}, sample->in_kernel, sample->depth_limited, ""};
+    text_copy(payload.thread_name, sizeof payload.thread_name, sample->thread_name);
+    struct event event = {
+        .kind = EVENT_KERNEL_SAMPLE,
+        .body = {.time_ns = sample->time_ns,
+                 .thread_id = sample->thread_id,
+                 .payload = (const void *)&payload,
+                 .payload_size = sizeof payload,
+                 .stack = sample->addresses,
+                 .stack_depth = (uint32_t)MIN(sample->depth, NETTRACE_STACK_DEPTH_MAX)},
+    };
+    feed->state.samples++;
+    merger_push(pipeline_merger(feed->context->pipeline), &feed->source, &event);
+}
+
+static void on_lost(void *context, uint64_t records, int64_t from_ns, int64_t until_ns) {
+    struct cpu_feed *feed = context;
+    struct event_loss loss = {records, FEED_BIT(FEED_KERNEL), from_ns, until_ns};
+    struct event event = event_of_loss(until_ns, &loss);
+    feed->state.samples_lost += records;
+    merger_push(pipeline_merger(feed->context->pipeline), &feed->source, &event);
+}
+
+static void unsubscribe(struct cpu_feed *feed, int64_t now_ns) {
+    kernel_sampler_drain(target_group_kernel(feed->group));
+    kernel_sampler_unsubscribe(feed->subscription);
+    feed->subscription = NULL;
+    feed->state.is_starting = false;
+    feed->source.settled_ns = NEVER;
+    pipeline_unlisten(feed->context->pipeline, now_ns, feed->source.id);
+}
+
+static void subscribe(struct cpu_feed *feed, int64_t now_ns) {
+    const struct target_context *context = feed->context;
+    struct kernel_sink sink = {on_sample, on_lost, feed};
+    struct kernel_request request = {context->candidate.proc_pid, context->settings.cpu_frequency,
+                                     context->settings.max_perf_descriptors};
+    backoff_extend(&feed->retry, now_ns, NS_PER_SECOND, LONGEST_RETRY_NS);
+    feed->state.is_starting = kernel_sampler_subscribe(target_group_kernel(feed->group), &request, &sink,
+                                                       &feed->subscription, &feed->state.refusal) == 0;
+}
+
+static void await_start(struct cpu_feed *feed, int64_t now_ns) {
+    int code = kernel_subscription_check(feed->subscription, &feed->state.refusal);
+    if (code < 0) {
+        unsubscribe(feed, now_ns);
+    } else if (code == 0) {
+        feed->context->wake(feed->context->target);
+    } else {
+        feed->state.is_starting = false;
+        feed->state.refusal.code = 0;
+        feed->retry = (struct backoff){0};
+        feed->has_gaps = !kernel_subscription_sees_kernel(feed->subscription);
+        feed->source.settled_ns = now_ns;
+        pipeline_listen(feed->context->pipeline, now_ns, feed->source.id, FEED_BIT(FEED_KERNEL));
+    }
+}
+
+/* One window cannot change its source half way. */
+static bool may_subscribe(const struct cpu_feed *feed, int64_t now_ns) {
+    return feed->state.refusal.code == 0 || (error_is_shortage(feed->state.refusal.code) &&
+                                             !feed->context->one_window && backoff_is_over(&feed->retry, now_ns));
+}
+
+static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
+    enum cpu_source source = feed->context->settings.cpu_source;
+    if (source != feed->chosen_source)
+        feed->state.refusal.code = 0;
+    feed->chosen_source = source;
+    bool wants_kernel = wants_cpu && source != CPU_SOURCE_RUNTIME;
+    if (feed->subscription != NULL && !wants_kernel)
+        unsubscribe(feed, now_ns);
+    if (feed->subscription == NULL && wants_kernel && may_subscribe(feed, now_ns))
+        subscribe(feed, now_ns);
+    if (feed->state.is_starting)
+        await_start(feed, now_ns);
+    if (feed->subscription != NULL)
+        feed->source.settled_ns = MAX(feed->source.settled_ns, target_group_drained_ns(feed->group));
+    else if (feed->context->phase.stopped_ns == 0)
+        feed->has_gaps = false;
+    feed->state.is_from_kernel =
+        source == CPU_SOURCE_KERNEL || (source == CPU_SOURCE_AUTO && feed->state.refusal.code == 0);
+}
+
+/* CPU time */
+
+static void on_reading(void *context, const struct cpu_reading *reading) {
+    struct cpu_feed *feed = context;
+    if (reading == NULL) {
+        cpu_meter_close(feed->meter);
+        feed->meter = NULL;
+        pipeline_expect_thread_times(feed->context->pipeline, false);
+    } else {
+        feed->read_ns = reading->time_ns;
+        feed->has_read_threads = reading->has_threads;
+        feed->state.threads = reading->threads;
+        feed->state.busy_cores = reading->busy_cores >= 0 ? reading->busy_cores : feed->state.busy_cores;
+        if (reading->used != NULL && (reading->used->threads != NULL || feed->has_gaps))
+            pipeline_add_thread_times(feed->context->pipeline, reading->used);
+    }
+    if (feed->context->phase.stopped_ns != 0)
+        feed->context->wake(feed->context->target);
+}
+
+static int64_t reading_interval(const struct cpu_feed *feed, bool by_thread, int64_t now_ns) {
+    if (now_ns - feed->context->phase.started_ns < NS_PER_SECOND)
+        return SHORT_INTERVAL_NS;
+    if (!by_thread || feed->state.busy_cores < BUSY_CORES)
+        return READING_INTERVAL_NS;
+    return CLAMP(feed->state.threads * INTERVAL_PER_THREAD_NS, SHORT_INTERVAL_NS, READING_INTERVAL_NS);
+}
+
+static void step_meter(struct cpu_feed *feed, bool by_thread, int64_t now_ns) {
+    pipeline_expect_thread_times(feed->context->pipeline, by_thread && feed->meter != NULL);
+    bool is_due = now_ns - feed->read_ns >= reading_interval(feed, by_thread, now_ns);
+    /* A change of source needs a reading on either side of it. */
+    bool is_changing = by_thread != feed->has_read_threads;
+    if (feed->meter != NULL && (is_due || is_changing))
+        cpu_meter_read(feed->meter, by_thread);
+}
+
+bool cpu_feed_covers(struct cpu_feed *feed, int64_t time_ns) {
+    if (feed->meter == NULL || feed->read_ns >= time_ns || (!feed->has_read_threads && !feed->has_gaps))
+        return true;
+    cpu_meter_read(feed->meter, feed->has_read_threads);
+    return false;
+}
+
+void cpu_feed_step(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
+    step_kernel(feed, wants_cpu, now_ns);
+    if (feed->context->phase.stopped_ns != 0)
+        (void)cpu_feed_covers(feed, feed->context->phase.stopped_ns);
+    else
+        step_meter(feed, wants_cpu && !feed->state.is_from_kernel, now_ns);
+}
+
+struct cpu_feed *cpu_feed_new(const struct target_context *context, struct target_group *group) {
+    struct cpu_feed *feed = malloc(sizeof *feed);
+    if (feed == NULL)
+        return NULL;
+    *feed =
+        (struct cpu_feed){context, group, .state.is_from_kernel = context->settings.cpu_source != CPU_SOURCE_RUNTIME};
+    merger_add_source(pipeline_merger(context->pipeline), &feed->source, NEVER);
+    if (context->candidate.proc_pid != 0)
+        feed->meter =
+            cpu_meter_new(context->loop, context->candidate.proc_pid, context->candidate.start_ticks, on_reading, feed);
+    return feed;
+}
+
+void cpu_feed_free(struct cpu_feed *feed) {
+    if (feed == NULL)
+        return;
+    kernel_sampler_unsubscribe(feed->subscription);
+    cpu_meter_close(feed->meter);
+    merger_remove_source(pipeline_merger(feed->context->pipeline), &feed->source);
+    free(feed);
+}

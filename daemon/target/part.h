@@ -1,0 +1,41 @@
+/* What the parts of a target are given. Each part owns its state, and only target.c writes what is here.
+ *
+ * A part's callbacks only note what happened and wake the target. All that follows is done when target.c steps the
+ * parts, in order, so nothing is ever re-entered. */
+#ifndef DOTPROF_TARGET_PART_H
+#define DOTPROF_TARGET_PART_H
+
+#include "config/settings.h"
+#include "daemon/collect/pipeline.h"
+#include "daemon/discover/candidate.h"
+
+#include <uv.h>
+
+struct target_phase {
+    int64_t started_ns;
+    int64_t merged_ns; /* how far the merger has come */
+    bool has_begun;    /* its sessions have been tried, and its first window is open */
+    bool is_paused;
+    int64_t stopped_ns; /* 0 while it runs */
+    int64_t give_up_ns; /* NEVER while it runs */
+    bool process_exited;
+    struct error failure;
+};
+
+struct target_context {
+    uv_loop_t *loop;
+    struct candidate candidate;
+    struct settings settings;
+    bool one_window;
+    bool every_allocation;
+    struct target_phase phase;
+    struct pipeline *pipeline;
+    void (*wake)(void *target); /* for what cannot wait for the next tick */
+    void *target;
+};
+
+static inline bool target_is_running(const struct target_context *context) {
+    return context->phase.stopped_ns == 0 && !context->phase.is_paused;
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* What a target tells of itself. */
+#ifndef DOTPROF_TARGET_STATUS_H
+#define DOTPROF_TARGET_STATUS_H
+
+#include "daemon/target/costs.h"
+#include "daemon/target/ending.h"
+#include "daemon/target/names.h"
+#include "daemon/target/windows.h"
+
+struct target_parts {
+    struct target_context context;
+    struct engine *engine;
+    struct cpu_feed *cpu;
+    struct costs costs;
+    struct names *names;
+    struct windows *windows;
+    struct ending ending;
+};
+
+/* Fills all but the id. */
+void status_describe(const struct target_parts *parts, int64_t now_ns, struct process_status *status);
+
+/* The types that lack events because of the engine's problem. */
+unsigned status_troubled_types(const struct target_parts *parts);
+
+/* Adds to a window what only the target knows. */
+void status_annotate(const struct target_parts *parts, struct window_result *result);
+
+size_t status_memory_bytes(const struct target_parts *parts);
+
+#endif
