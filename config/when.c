@@ -1,5 +1,6 @@
 /* Points in time; see value_parse_when. */
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/text.h"
 #include "config/values.h"
 
@@ -27,9 +28,20 @@ static const char *read_time_of_day(const char *text, struct tm *fields, int64_t
     return text;
 }
 
-static time_t local_seconds(struct tm fields) {
-    fields.tm_isdst = -1;
-    return mktime(&fields);
+/* When summer time ends, an hour comes twice: this is the later one, unless that is yet to come. */
+static time_t local_seconds(struct tm fields, time_t now) {
+    time_t readings[2];
+    for (int is_summer = 0; is_summer < 2; is_summer++) {
+        struct tm read = fields;
+        read.tm_isdst = is_summer;
+        readings[is_summer] = mktime(&read);
+        if (read.tm_isdst != is_summer) {
+            fields.tm_isdst = -1;
+            return mktime(&fields);
+        }
+    }
+    time_t later = MAX(readings[0], readings[1]);
+    return later <= now ? later : MIN(readings[0], readings[1]);
 }
 
 static bool read_clock_time(const char *text, int64_t now_ns, int64_t *unix_ns) {
@@ -42,13 +54,13 @@ static bool read_clock_time(const char *text, int64_t now_ns, int64_t *unix_ns) 
     const char *rest = read_time_of_day(text, &fields, &fraction_ns);
     if (rest == NULL || *rest != '\0')
         return false;
-    if (local_seconds(fields) > now)
+    if (local_seconds(fields, now) > now)
         fields.tm_mday--;
-    *unix_ns = local_seconds(fields) * NS_PER_SECOND + fraction_ns;
+    *unix_ns = local_seconds(fields, now) * NS_PER_SECOND + fraction_ns;
     return true;
 }
 
-static bool read_date_and_time(const char *text, int64_t *unix_ns) {
+static bool read_date_and_time(const char *text, time_t now, int64_t *unix_ns) {
     struct tm fields = {0};
     int64_t fraction_ns = 0;
     text = strptime(text, "%Y-%m-%d", &fields);
@@ -62,7 +74,7 @@ static bool read_date_and_time(const char *text, int64_t *unix_ns) {
     if (normalised.tm_mon != fields.tm_mon) /* such as 30 February */
         return false;
     if (*text == '\0') {
-        *unix_ns = local_seconds(fields) * NS_PER_SECOND + fraction_ns;
+        *unix_ns = local_seconds(fields, now) * NS_PER_SECOND + fraction_ns;
         return true;
     }
     text = strcmp(text, " UTC") == 0 ? "" : strptime(text, "%z", &fields);
@@ -90,7 +102,7 @@ static bool read_when(char *text, int64_t now_ns, int64_t *unix_ns, struct error
     if (*text == '@')
         return value_parse_duration(text + 1, unix_ns, err) == 0;
     if (strspn(text, "0123456789") == 4 && text[4] == '-')
-        return read_date_and_time(text, unix_ns);
+        return read_date_and_time(text, (time_t)(now_ns / NS_PER_SECOND), unix_ns);
     if (strchr(text, ':') != NULL)
         return read_clock_time(text, now_ns, unix_ns);
     return read_time_ago(text, now_ns, unix_ns, err);

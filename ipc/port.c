@@ -279,6 +279,12 @@ static void on_tick(uv_timer_t *timer) {
     }
 }
 
+void ipc_port_replace_listener(struct ipc_port *port, int listen_fd) {
+    uv_poll_stop(&port->listener);
+    dup3(listen_fd, port->listen_fd, O_CLOEXEC);
+    uv_poll_start(&port->listener, UV_READABLE, on_connectable);
+}
+
 struct ipc_port *ipc_port_new(uv_loop_t *loop, int listen_fd, const struct ipc_port_owner *owner, struct error *err) {
     struct ipc_port *port = calloc(1, sizeof *port);
     int code = port != NULL ? uv_poll_init(loop, &port->listener, listen_fd) : -ENOMEM;

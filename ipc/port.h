@@ -33,6 +33,9 @@ int ipc_port_listen(const char *path, struct error *err);
 /* Serves listen_fd and closes it in the end, also on failure (NULL). */
 struct ipc_port *ipc_port_new(uv_loop_t *loop, int listen_fd, const struct ipc_port_owner *owner, struct error *err);
 
+/* Takes connections from another listening socket from now on. The descriptor is borrowed. */
+void ipc_port_replace_listener(struct ipc_port *port, int listen_fd);
+
 /* Resumes a runtime that on_runtime kept suspended, trying until it has answered or is gone. */
 void ipc_port_resume(struct ipc_port *port, const struct ipc_endpoint *endpoint);
 

@@ -5,3 +5,11 @@ soak:
 	@scripts/install-dotnet.sh peers
 	@+$(REMAKE) all
 	PYTHONPATH=tests/live:tests/bench /usr/bin/python3 tests/soak/soak.py $(SOAK_FLAGS)
+
+# `make soak-unload` attaches 2,000 times to each of six applications that unload plugins.
+.PHONY: soak-unload
+soak-unload:
+	@scripts/install-packages.sh build test
+	@scripts/install-dotnet.sh tests
+	@+$(REMAKE) all
+	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/unload.py $(SOAK_FLAGS)

@@ -16,6 +16,7 @@ struct window_result;
 struct daemon_health {
     struct store_health store;
     struct push_health push;
+    uint64_t memory_limit_bytes; /* in force */
 };
 
 /* One more window over a followed process's events, opened at once. A type that is off is switched on until the

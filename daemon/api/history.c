@@ -6,6 +6,8 @@
 #include <microhttpd.h>
 #include <stdlib.h>
 
+#define LARGEST_MERGE_BYTES (64 * MIB)
+
 struct history_job {
     const char *state_dir;
     history_answer_fn *answer;
@@ -46,6 +48,8 @@ static void start_job(struct http_request *request, const char *state_dir, histo
         refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
         return;
     }
+    /* There can be two profiles, and the answer is made beside them. */
+    job->query.merge_limit_bytes = MIN(http_work_limit_bytes(request) / 2, LARGEST_MERGE_BYTES);
     http_defer(request, run_job, job, free);
 }
 

@@ -6,16 +6,13 @@
 
 #include <stdlib.h>
 
-/* Of each merged profile. Lower than that of `report`, since this memory is the daemon's. */
-#define MERGE_LIMIT (64 * MIB)
-
 /* The viewer shows a range with no window as an empty profile; as a file it is an error. */
 static int read_range(struct store *store, const struct history_query *query, const struct store_range *range,
                       struct profile **profile, struct error *err) {
-    int result = store_read_profile(store, range, query->type, MERGE_LIMIT, profile, err);
+    int result = store_read_profile(store, range, query->type, query->merge_limit_bytes, profile, err);
     if (result != -ENOENT || query->format != NULL)
         return result;
-    *profile = profile_new(query->type, MERGE_LIMIT);
+    *profile = profile_new(query->type, query->merge_limit_bytes);
     return *profile == NULL ? error_out_of_memory(err) : 0;
 }
 

@@ -17,6 +17,7 @@ struct history_query {
     const struct profile_format *format; /* NULL for the viewer's own JSON */
     bool by_count;
     size_t points;
+    size_t merge_limit_bytes; /* of each merged profile */
 };
 
 /* Returns 0, or -EINVAL with the parameter's name in the error. */

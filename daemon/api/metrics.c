@@ -190,6 +190,8 @@ static void write_daemon(struct exposition *out, const struct api *api) {
     write_own_cost(out);
     write_value(out, "dotprof_slices_running", "Slices that are being collected or encoded.",
                 (double)api->slices.count);
+    write_value(out, "dotprof_memory_limit_bytes", "Memory that the daemon may use.",
+                (double)health.memory_limit_bytes);
     write_history(out, &health.store);
     if (health.push.enabled)
         write_push(out, &health.push);

@@ -127,8 +127,9 @@ static int start_delta(struct api *api, struct http_request *request, const stru
     const char *client = http_query(request, "client");
     bool whole_service = selector->service != NULL && selector->pid == 0 && !selector->has_instance;
     const struct chosen_process *first = &order->processes->items[0];
-    snprintf(order->key, sizeof order->key, "%s\n%s\n%s\n%.64s", path->name, http_peer(request),
-             whole_service ? first->service : instance_text(first->instance).text, client != NULL ? client : "");
+    snprintf(order->key, sizeof order->key, "%s\n%s\n%s\n%s", path->name, http_peer(request),
+             whole_service ? first->service : instance_text(first->instance).text,
+             slice_key_part(client != NULL ? client : "").text);
     order->duration_ns = MIN(DELTA_LIFETIME, api->slices.max_duration_ns);
     int code = slices_roll(&api->slices, request, order, err);
     return code == 0 ? send_empty_profile(request, path->type, err) : MIN(code, 0);

@@ -2,13 +2,13 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "daemon/discover/candidate.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_CHOICES_SHOWN = 6 };
 
@@ -52,10 +52,12 @@ bool selector_is_empty(const struct selector *selector) {
     return selector->pid == 0 && !selector->has_instance && selector->service == NULL && selector->name == NULL;
 }
 
-static bool name_fits(const char *typed, const char *name) {
-    size_t length = strlen(name);
-    return length > 0 && strncasecmp(typed, name, length) == 0 &&
-           (typed[length] == '\0' || strcasecmp(typed + length, ".dll") == 0);
+static bool name_fits(const char *pattern, const struct process_status *status) {
+    struct candidate_names names;
+    text_copy(names.service, sizeof names.service, status->identity.service);
+    text_copy(names.assembly, sizeof names.assembly, status->assembly);
+    text_copy(names.program, sizeof names.program, status->program);
+    return candidate_matches(pattern, status->identity.pid, &names);
 }
 
 bool selector_fits(const struct selector *selector, const struct process_status *status) {
@@ -63,8 +65,7 @@ bool selector_fits(const struct selector *selector, const struct process_status 
     return (selector->pid == 0 || selector->pid == process->pid) &&
            (!selector->has_instance || selector->instance == process->instance) &&
            (selector->service == NULL || strcmp(selector->service, process->service) == 0) &&
-           (selector->name == NULL || name_fits(selector->name, process->service) ||
-            name_fits(selector->name, status->assembly) || name_fits(selector->name, status->program));
+           (selector->name == NULL || name_fits(selector->name, status));
 }
 
 bool process_is_followed(const struct process_status *status) {

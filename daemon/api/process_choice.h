@@ -13,7 +13,7 @@ struct selector {
     bool has_instance;
     uint64_t instance;
     const char *service; /* exact */
-    const char *name;    /* a service, assembly or program, in any letter case, with or without ".dll" */
+    const char *name;    /* a TARGET, as candidate_matches takes it */
 };
 
 /* Reads ?pid=, ?instance=, ?service=, and ?target=, which is a pid or a name. */

@@ -12,7 +12,7 @@ static void read_key(const struct http_request *request, char key[SLICE_KEY_SIZE
     const char *given = http_query(request, "key");
     key[0] = '\0';
     if (given != NULL)
-        snprintf(key, SLICE_KEY_SIZE, "slice\n%s\n%.64s", http_peer(request), given);
+        snprintf(key, SLICE_KEY_SIZE, "slice\n%s\n%s", http_peer(request), slice_key_part(given).text);
 }
 
 static void encode_message(const struct slice_results *results, struct http_reply *reply) {

@@ -1,6 +1,7 @@
 #include "daemon/api/slices.h"
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "config/settings.h"
 #include "daemon/api/api.h"
 #include "daemon/api/process_choice.h"
@@ -28,6 +29,12 @@ struct slice_group {
     size_t part_count;
     struct slice_part parts[];
 };
+
+struct slice_key_part slice_key_part(const char *name) {
+    struct slice_key_part part;
+    text_copy_distinct(part.text, sizeof part.text, name, strlen(name));
+    return part;
+}
 
 void slices_init(struct slices *slices, uv_loop_t *loop, const struct api_backend *backend,
                  const struct settings *settings) {

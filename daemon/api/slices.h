@@ -12,6 +12,13 @@ struct settings;
 
 enum { SLICE_KEY_SIZE = 400 };
 
+struct slice_key_part {
+    char text[65];
+};
+
+/* What a client calls its slice, at a length that fits a key. */
+struct slice_key_part slice_key_part(const char *name);
+
 struct slices {
     const struct api_backend *backend;
     LIST_HEAD(, slice_group) running;

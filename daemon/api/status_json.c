@@ -121,6 +121,7 @@ static json_t *history_json(const struct store_health *store) {
     put_count(&object, "windows_waiting", store->windows_queued);
     put_count(&object, "windows_dropped", store->windows_dropped);
     put_text(&object, "problem", store->failing ? store->reason : "");
+    put_text(&object, "notice", store->notice);
     return object;
 }
 
@@ -164,6 +165,7 @@ json_t *status_json_document(const struct api_backend *backend) {
     put(&document, "processes", processes);
     put(&document, "history", history_json(&health.store));
     put(&document, "push", push_json(&health.push));
+    put_count(&document, "memory_limit_bytes", health.memory_limit_bytes);
     put_text(&document, "version", DOTPROF_VERSION);
     return document;
 }

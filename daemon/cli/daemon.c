@@ -7,6 +7,7 @@
 #include "daemon/api/page.h"
 #include "daemon/cli/command.h"
 #include "daemon/http/server.h"
+#include "daemon/proc/own_limit.h"
 #include "daemon/push/push.h"
 #include "daemon/store/store_writer.h"
 #include "daemon/target/fleet.h"
@@ -20,6 +21,8 @@
 /* With the store's last write and push's last attempt, stopping takes under 5 s. */
 #define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
 #define STOP_LIMIT_MS 4750
+
+#define PROGRAM_BYTES (16 * MIB) /* of our memory, whatever we do */
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
 
@@ -36,8 +39,24 @@ struct daemon {
     struct server *server;
     struct api api;
     struct fleet *fleet;
+    struct own_limit cgroup_limit;
     bool is_stopping;
 };
+
+/* The rest of the cgroup's is for the kernel's buffers and our files' pages. */
+static uint64_t memory_limit_of(const struct daemon *daemon) {
+    return MIN(daemon->settings.memory_limit, (uint64_t)daemon->cgroup_limit.bytes / 4 * 3);
+}
+
+static void share_memory(void *context) {
+    struct daemon *daemon = context;
+    if (daemon->is_stopping)
+        return;
+    size_t bytes = MAX(memory_limit_of(daemon), 2 * PROGRAM_BYTES) - PROGRAM_BYTES;
+    fleet_set_memory_limit(daemon->fleet, bytes / 8 * 5);
+    store_writer_set_memory_limit(daemon->store, bytes / 8);
+    server_set_memory_limit(daemon->server, bytes / 4);
+}
 
 static void visit_processes(void *context, process_visit_fn visit, void *user) {
     fleet_visit(((struct daemon *)context)->fleet, visit, user);
@@ -47,6 +66,7 @@ static void read_health(void *context, struct daemon_health *health) {
     struct daemon *daemon = context;
     health->store = *store_writer_health(daemon->store);
     push_read_health(daemon->push, &health->push);
+    health->memory_limit_bytes = memory_limit_of(daemon);
 }
 
 static int start_slice(void *context, const struct slice_request *request, slice_done_fn done, void *user, void **slice,
@@ -85,6 +105,7 @@ static void close_handles(void *context) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     uv_close((uv_handle_t *)&daemon->watchdog, NULL);
     uv_close((uv_handle_t *)&daemon->duration, NULL);
+    own_limit_close(&daemon->cgroup_limit);
 }
 
 static void close_store(void *context) {
@@ -123,6 +144,7 @@ static void reload(struct daemon *daemon) {
     struct store_retention retention = retention_of(&daemon->settings);
     store_writer_set_retention(daemon->store, &retention);
     fleet_configure(daemon->fleet, &daemon->settings);
+    share_memory(daemon);
     log_info("settings reloaded");
 }
 
@@ -164,6 +186,7 @@ static void start_handles(struct daemon *daemon) {
         daemon->signals[i].data = daemon;
         uv_signal_start(&daemon->signals[i], on_signal, SIGNALS[i]);
     }
+    own_limit_watch(&daemon->cgroup_limit, &daemon->loop, share_memory, daemon);
     uv_timer_init(&daemon->loop, &daemon->watchdog);
     uint64_t watchdog_us = 0;
     if (sd_watchdog_enabled(0, &watchdog_us) > 0)
@@ -222,6 +245,7 @@ int command_daemon(const struct invocation *invocation) {
     struct error err;
     code = open_parts(&daemon, &err);
     if (code == 0) {
+        share_memory(&daemon);
         announce(&daemon);
     } else {
         log_error("%s", err.text);

@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/cli/command.h"
+#include "daemon/discover/candidate.h"
 #include "daemon/format/output.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/heap_growth.h"
@@ -41,10 +42,11 @@ static bool is_same(const struct store_service *service, const char *wanted) {
     return strcmp(service->name, wanted) == 0;
 }
 
-static bool is_same_but_for_case(const struct store_service *service, const char *wanted) {
-    size_t length = strlen(service->name);
-    return strncasecmp(service->name, wanted, length) == 0 &&
-           (wanted[length] == '\0' || strcasecmp(wanted + length, ".dll") == 0);
+static bool is_target(const struct store_service *service, const char *wanted) {
+    struct candidate_names names = {0};
+    text_copy(names.service, sizeof names.service, service->name);
+    text_copy(names.assembly, sizeof names.assembly, service->name);
+    return candidate_matches(wanted, 0, &names);
 }
 
 static bool is_part(const struct store_service *service, const char *wanted) {
@@ -53,7 +55,7 @@ static bool is_part(const struct store_service *service, const char *wanted) {
 
 /* The service that fits by the strictest rule that any fits; NULL if several do, or none. */
 static const struct store_service *find_named(const struct report *report, const char *wanted, size_t *fits) {
-    static bool (*const RULES[])(const struct store_service *, const char *) = {is_same, is_same_but_for_case, is_part};
+    static bool (*const RULES[])(const struct store_service *, const char *) = {is_same, is_target, is_part};
     const struct store_service *found = NULL;
     *fits = 0;
     for (size_t rule = 0; *fits == 0 && rule < ARRAY_LENGTH(RULES); rule++) {
@@ -88,7 +90,9 @@ static int refuse_service(const struct report *report, const char *wanted, size_
     struct buffer names = {0};
     size_t listed = 0;
     for (size_t i = 0; i < report->service_count; i++)
-        if ((wanted == NULL || fits == 0 || is_part(&report->services[i], wanted)) && listed++ < MAX_SERVICES_NAMED)
+        if ((wanted == NULL || fits == 0 || is_part(&report->services[i], wanted) ||
+             is_target(&report->services[i], wanted)) &&
+            listed++ < MAX_SERVICES_NAMED)
             buffer_printf(&names, "%s%s", listed > 1 ? ", " : "", report->services[i].name);
     if (listed > MAX_SERVICES_NAMED)
         buffer_printf(&names, " and %zu more", listed - MAX_SERVICES_NAMED);
@@ -114,7 +118,8 @@ static int choose_service(struct report *report, struct error *err) {
                          invocation->settings.state_dir);
     char wanted[sizeof(((struct process_identity *)NULL)->service)];
     size_t fits = 0;
-    text_copy(wanted, sizeof wanted, invocation->arguments[0]);
+    if (invocation->argument_count > 0)
+        text_copy_distinct(wanted, sizeof wanted, invocation->arguments[0], strlen(invocation->arguments[0]));
     report->service = invocation->argument_count > 0 ? find_named(report, wanted, &fits) : find_only(report);
     if (report->service == NULL)
         return refuse_service(report, invocation->argument_count > 0 ? wanted : NULL, fits, err);

@@ -216,6 +216,8 @@ static void print_history(FILE *out, const json_t *history, int64_t now_unix_ns)
     if (text_of(history, "problem")[0] != '\0')
         print_paragraph(out, 2, "Storing fails: %s. Windows waiting: %s.", text_of(history, "problem"),
                         units_count(count_of(history, "windows_waiting")).text);
+    if (text_of(history, "notice")[0] != '\0')
+        print_paragraph(out, 2, "Note: %s.", text_of(history, "notice"));
     if (count_of(history, "windows_dropped") > 0)
         print_paragraph(out, 2, "Windows that could not be stored and are lost: %s.",
                         units_count(count_of(history, "windows_dropped")).text);

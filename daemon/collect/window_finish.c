@@ -33,6 +33,7 @@ struct window_result *window_finish(const struct collect_context *context, struc
         .process = *process,
         .start_unix_ns = start_unix_ns,
         .duration_ns = window->end_ns - window->start_ns,
+        .is_gc_unheard = window->feeds[FEED_COLLECTIONS].listened_ns == 0,
         .gc = window->gc,
     };
     frames_settle(&window->frames);

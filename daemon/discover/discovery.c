@@ -1,8 +1,10 @@
 #include "daemon/discover/discovery.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/socket_keeper.h"
 #include "daemon/discover/identify.h"
 #include "daemon/discover/rules.h"
 #include "ipc/port.h"
@@ -19,9 +21,10 @@
 #define SCAN_COST_FACTOR 100 /* the pause against a scan's CPU time, so that huge folders cost 1% of a core */
 #define PATIENCE_MS 5000
 #define SURVEY_PATIENCE_MS 2000
-#define FIRST_RETRY_MS 1000
-#define LONGEST_RETRY_MS 30000
-#define RESUME_GRACE_MS 250 /* a runtime knows its assembly only once it has started */
+#define FIRST_RETRY_NS NS_PER_SECOND
+#define LONGEST_RETRY_NS (30 * NS_PER_SECOND)
+#define LONGEST_LOOK_RETRY_NS (4 * NS_PER_SECOND) /* a look at its limits costs a process nothing */
+#define RESUME_GRACE_NS (250 * NS_PER_MS)         /* a runtime knows its assembly only once it has started */
 
 enum report { REPORT_NONE, REPORT_FOUND, REPORT_UNREACHABLE };
 
@@ -36,9 +39,8 @@ struct lead {
     bool identified;
     struct identification *identification;
     struct error problem; /* code 0 while there is none */
-    uint64_t ask_at_ms;
-    uint64_t retry_ms;
-    enum report report; /* what the listener knows, under id */
+    struct backoff retry; /* of asking the runtime */
+    enum report report;   /* what the listener knows, under id */
     int reported_code;
     uint64_t id;
 };
@@ -53,6 +55,7 @@ struct discovery {
     uint64_t last_id;
     struct ipc_port *port;
     char port_path[SETTINGS_TEXT_SIZE];
+    struct socket_keeper *port_keeper;
 
     uv_timer_t timer;
     uv_work_t work;
@@ -140,8 +143,9 @@ static bool found_another_way(const struct lead *lead) {
 }
 
 static void put_off(struct lead *lead, const struct error *problem) {
-    lead->retry_ms = CLAMP(2 * lead->retry_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
-    lead->ask_at_ms = uv_now(lead->discovery->timer.loop) + lead->retry_ms;
+    bool is_brief = problem->code == -EBUSY || error_is_shortage(problem->code);
+    backoff_extend(&lead->retry, clock_monotonic(), FIRST_RETRY_NS,
+                   is_brief ? LONGEST_LOOK_RETRY_NS : LONGEST_RETRY_NS);
     if (problem->code != -ESRCH) /* the next scan drops it */
         lead->problem = *problem;
 }
@@ -173,7 +177,7 @@ static void review(struct lead *lead) {
         if (lead->report != REPORT_FOUND)
             report_found(lead);
     } else {
-        if (lead->endpoint != NULL && uv_now(discovery->timer.loop) >= lead->ask_at_ms)
+        if (lead->endpoint != NULL && backoff_is_over(&lead->retry, clock_monotonic()))
             ask(lead);
         if (lead->problem.code != 0 && (verdict == VERDICT_WANTED || lead->process.facts.pid == 0))
             report_unreachable(lead);
@@ -196,7 +200,7 @@ static void settle_if_due(struct discovery *discovery) {
     if (discovery->closed || discovery->settled || !discovery->first_scan_done)
         return;
     for (const struct lead *lead = discovery->leads; lead != NULL; lead = lead->next)
-        if (lead->identification != NULL && lead->retry_ms == 0)
+        if (lead->identification != NULL && lead->retry.pause_ns == 0)
             return;
     discovery->settled = true;
     if (!discovery->options.survey)
@@ -236,8 +240,7 @@ static bool on_port_runtime(void *context, const struct ipc_port_runtime *runtim
     if (lead != NULL) {
         lead->endpoint = ipc_endpoint_ref(runtime->endpoint);
         lead->process.facts.inner_pid = (pid_t)MIN(runtime->advertise.pid, INT32_MAX);
-        lead->ask_at_ms = uv_now(discovery->timer.loop) +
-                          (uint64_t)MAX(discovery->rules.scope.min_age_ns / NS_PER_MS, RESUME_GRACE_MS);
+        lead->retry.until_ns = clock_monotonic() + MAX(discovery->rules.scope.min_age_ns, RESUME_GRACE_NS);
     }
     return false;
 }
@@ -336,6 +339,15 @@ static void start_scan(uv_timer_t *timer) {
     uv_queue_work(timer->loop, &discovery->work, scan_on_pool, on_scanned);
 }
 
+static int listen_again(const char *path) {
+    struct error ignored; /* it is tried again */
+    return ipc_port_listen(path, &ignored);
+}
+
+static void on_new_port(void *port, int fd) {
+    ipc_port_replace_listener(port, fd);
+}
+
 static int open_port(struct discovery *discovery, const char *path, struct error *err) {
     int fd = ipc_port_listen(path, err);
     if (fd < 0)
@@ -343,7 +355,11 @@ static int open_port(struct discovery *discovery, const char *path, struct error
     (void)snprintf(discovery->port_path, sizeof discovery->port_path, "%s", path);
     struct ipc_port_owner owner = {.on_runtime = on_port_runtime, .context = discovery};
     discovery->port = ipc_port_new(discovery->timer.loop, fd, &owner, err);
-    return discovery->port != NULL ? 0 : err->code;
+    if (discovery->port == NULL)
+        return err->code;
+    struct socket_keeper_calls calls = {listen_again, on_new_port, discovery->port};
+    discovery->port_keeper = socket_keeper_start(discovery->timer.loop, path, &calls);
+    return 0;
 }
 
 /* A scan can still be reading them after discovery_close. One block holds the pointers and then the texts. */
@@ -408,6 +424,7 @@ void discovery_close(struct discovery *discovery) {
         identify_cancel(lead->identification);
         lead->identification = NULL;
     }
+    socket_keeper_stop(discovery->port_keeper);
     if (*discovery->port_path != '\0')
         unlink(discovery->port_path);
     ipc_port_close(discovery->port);

@@ -1,25 +1,30 @@
 #include "daemon/discover/identify.h"
 
 #include "base/text.h"
+#include "daemon/proc/headroom_job.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-/* The steps: ProcessInfo2, or else ProcessInfo; /proc, if the peer turns out to be there; the environment, if /proc
- * did not give it. */
+/* The steps: the headroom; ProcessInfo2, or else ProcessInfo; /proc, if the peer turns out to be there; the
+ * environment, if /proc did not give it. */
 struct identification {
     struct identify_call call;
     struct ipc_request *request;
     enum ipc_process_command command;
     struct ipc_process_info info;
     struct identified result;
-    uv_work_t work;
-    pid_t peer_pid;
-    int read_code;
-    bool reading; /* the thread pool has result.facts */
-    bool cancelled;
+    struct side_job *job; /* a look at /proc, while one is under way */
+};
+
+struct facts_job {
+    struct identification *identification;
+    pid_t pid;
+    int code;
+    struct process_facts facts;
 };
 
 static void identification_free(struct identification *identification) {
@@ -63,38 +68,44 @@ static void complete_environment(struct identification *identification) {
         ask_next(identification, IPC_PROCESS_ENVIRONMENT);
 }
 
-static void read_facts(uv_work_t *work) {
-    struct identification *identification = work->data;
-    identification->read_code = process_facts_read(&identification->result.facts, identification->peer_pid);
-    if (identification->read_code == 0)
-        process_facts_look_up_user(&identification->result.facts);
+static void read_facts(void *state) {
+    struct facts_job *job = state;
+    job->code = process_facts_read(&job->facts, job->pid);
+    if (job->code == 0)
+        process_facts_look_up_user(&job->facts);
 }
 
-static void on_facts_read(uv_work_t *work, int status) {
-    (void)status;
-    struct identification *identification = work->data;
-    identification->reading = false;
-    int code = identification->read_code;
-    if (identification->cancelled) {
-        identification_free(identification);
-    } else if (code == 0 || code == -ESRCH || code == -EACCES || code == -EPERM) { /* /proc can hide a process */
-        complete_environment(identification);
-    } else {
-        struct error err;
-        error_system(&err, code, "cannot read /proc/%d", identification->peer_pid);
-        finish(identification, &err);
-    }
+static void fail_to_read(struct identification *identification, int code) {
+    struct error err;
+    error_system(&err, code, "cannot read /proc");
+    finish(identification, &err);
+}
+
+static void on_facts_read(void *state) {
+    const struct facts_job *job = state;
+    job->identification->job = NULL;
+    if (job->code == 0)
+        job->identification->result.facts = job->facts;
+    if (job->code == 0 || job->code == -ESRCH || job->code == -EACCES || job->code == -EPERM) /* /proc can hide it */
+        complete_environment(job->identification);
+    else
+        fail_to_read(job->identification, job->code);
 }
 
 static void complete_facts(struct identification *identification) {
-    identification->peer_pid = ipc_endpoint_peer_pid(identification->call.endpoint);
-    if (identification->result.facts.pid != 0 || identification->peer_pid == 0) {
+    static const struct side_job_calls calls = {read_facts, on_facts_read, free};
+    pid_t peer_pid = ipc_endpoint_peer_pid(identification->call.endpoint);
+    if (identification->result.facts.pid != 0 || peer_pid == 0) {
         complete_environment(identification);
         return;
     }
-    identification->reading = true;
-    identification->work.data = identification;
-    uv_queue_work(identification->call.loop, &identification->work, read_facts, on_facts_read);
+    struct facts_job *job = malloc(sizeof *job);
+    if (job != NULL) {
+        *job = (struct facts_job){identification, .pid = peer_pid};
+        identification->job = side_job_start(identification->call.loop, &calls, job);
+    }
+    if (identification->job == NULL)
+        fail_to_read(identification, -ENOMEM);
 }
 
 static void on_reply(void *context, const struct ipc_reply *reply) {
@@ -118,6 +129,21 @@ static void on_reply(void *context, const struct ipc_reply *reply) {
     }
 }
 
+static void on_headroom(void *context, int code, const struct headroom *headroom) {
+    struct identification *identification = context;
+    identification->job = NULL;
+    struct error err;
+    if (code < 0) {
+        fail_to_read(identification, code);
+    } else if (headroom_check_connection(headroom, &err) < 0) {
+        struct error reason;
+        error_set(&reason, err.code, "dotprof holds back from connecting, because %s", err.text);
+        finish(identification, &reason);
+    } else {
+        ask_next(identification, IPC_PROCESS_INFO_2);
+    }
+}
+
 struct identification *identify_start(const struct identify_call *call, const struct process_facts *known,
                                       struct error *err) {
     struct identification *identification = calloc(1, sizeof *identification);
@@ -128,8 +154,10 @@ struct identification *identify_start(const struct identify_call *call, const st
     identification->call = *call;
     identification->result.facts = *known;
     ipc_endpoint_ref(call->endpoint);
-    if (ask(identification, IPC_PROCESS_INFO_2, err))
+    identification->job = headroom_job_start(call->loop, known->pid, false, on_headroom, identification);
+    if (identification->job != NULL)
         return identification;
+    error_out_of_memory(err);
     identification_free(identification);
     return NULL;
 }
@@ -137,10 +165,9 @@ struct identification *identify_start(const struct identify_call *call, const st
 void identify_cancel(struct identification *identification) {
     if (identification == NULL)
         return;
-    identification->cancelled = true;
     ipc_request_cancel(identification->request);
-    if (!identification->reading)
-        identification_free(identification);
+    side_job_abandon(identification->job);
+    identification_free(identification);
 }
 
 static void add_label(struct process_identity *identity, const char *name, const char *value) {
@@ -162,8 +189,8 @@ void identify_make_candidate(const struct identified *process, struct ipc_endpoi
     uint64_t start[] = {(uint64_t)identity->pid, facts->start_ticks};
     identity->instance = process->version.major > 0 ? XXH3_64bits(&process->cookie, sizeof process->cookie)
                                                     : XXH3_64bits(start, sizeof start);
-    text_copy(identity->service, sizeof identity->service,
-              *facts->names.service != '\0' ? facts->names.service : "dotnet");
+    const char *service = *facts->names.service != '\0' ? facts->names.service : "dotnet";
+    text_copy_distinct(identity->service, sizeof identity->service, service, strlen(service));
     text_copy(identity->runtime, sizeof identity->runtime, process->runtime);
 
     char host[HOST_NAME_MAX + 1] = "";

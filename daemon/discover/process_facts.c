@@ -69,9 +69,7 @@ static void take_service(struct process_facts *facts, const char *value) {
     size_t length = strlen(value);
     while (length > 0 && strchr(" \t\r\n", value[length - 1]) != NULL) /* as from a file saved with CRLF */
         length--;
-    char trimmed[2 * CANDIDATE_NAME_SIZE];
-    (void)snprintf(trimmed, sizeof trimmed, "%.*s", (int)MIN(length, sizeof trimmed), value);
-    text_copy(facts->names.service, sizeof facts->names.service, trimmed);
+    text_copy_distinct(facts->names.service, sizeof facts->names.service, value, length);
     facts->service_given = length > 0;
 }
 
@@ -185,7 +183,7 @@ int process_facts_read(struct process_facts *facts, pid_t pid) {
         if (code == 0)
             files[i].take(facts, text, size);
         free(text);
-        if (code == -ENOMEM || code == -EMFILE || code == -ENFILE) /* half the facts could give a wrong name */
+        if (error_is_shortage(code)) /* half the facts could give a wrong name */
             return code;
     }
     return 0;

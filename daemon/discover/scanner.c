@@ -1,9 +1,12 @@
 #include "daemon/discover/scanner.h"
 
+#include "base/backoff.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/map.h"
+#include "base/text.h"
+#include "daemon/discover/inspection.h"
 #include "daemon/proc/procfs.h"
 
 #include <dirent.h>
@@ -24,12 +27,11 @@
 
 struct entry {
     uint64_t source;
-    uint64_t inode;     /* changes when a pid or a name is used again */
-    uint64_t signature; /* of a process's start time and name: changes with a reused pid, and with most execs */
-    int64_t glance_at;  /* when to compare the signature */
-    int64_t inspect_at; /* when to look for a socket in any case */
-    int64_t pause_ns;
-    bool listed; /* in this scan */
+    uint64_t inode;            /* changes when a pid or a name is used again */
+    uint64_t signature;        /* of a process's start time and name: changes with a reused pid, and with most execs */
+    int64_t glance_at;         /* when to compare the signature */
+    struct backoff inspection; /* of looking for a socket in any case */
+    bool listed;               /* in this scan */
     bool sighted;
 };
 
@@ -38,6 +40,7 @@ struct scanner {
     size_t count;
     size_t capacity;
     struct map index; /* source to position */
+    struct inspections unfinished;
 };
 
 struct pass {
@@ -56,6 +59,7 @@ struct scanner *scanner_new(void) {
 void scanner_free(struct scanner *scanner) {
     if (scanner == NULL)
         return;
+    inspections_free(&scanner->unfinished);
     map_free(&scanner->index);
     free(scanner->entries);
     free(scanner);
@@ -122,13 +126,12 @@ static void drop_unlisted(struct scanner *scanner) {
 }
 
 static void back_off(const struct pass *pass, struct entry *entry) {
-    entry->pause_ns = CLAMP(2 * entry->pause_ns, FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
-    entry->inspect_at = pass->now + entry->pause_ns;
+    backoff_extend(&entry->inspection, pass->now, FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
 }
 
 /* A want of ours says nothing about the thing looked at, which stays due. */
 static bool ran_short(struct pass *pass, int code) {
-    if (code != -EMFILE && code != -ENFILE && code != -ENOMEM)
+    if (!error_is_shortage(code))
         return false;
     error_system(&pass->scan->failure, code, "cannot look for processes");
     return true;
@@ -148,11 +151,10 @@ static void add_sighting(struct pass *pass, struct entry *entry, struct sighting
 }
 
 /* Says why a process has no usable socket, or returns false if that is of no interest. */
-static bool explain(const struct pass *pass, int code, struct sighting *sighting) {
+static bool explain(const struct inspection *found, bool asked_for, struct sighting *sighting) {
     const struct process_facts *facts = &sighting->facts;
-    bool asked_for = is_target_pid(pass, facts->pid);
-    if ((sighting->socket.key != 0 && code == -EACCES) ||
-        diagnostic_socket_expected(facts, asked_for || facts->diagnostics_switch != NULL))
+    int code = found->code;
+    if ((sighting->socket.key != 0 && code == -EACCES) || found->is_dotnet)
         diagnostic_socket_explain(facts, code, &sighting->problem);
     else if (asked_for)
         error_set(&sighting->problem, -ENOEXEC, "it is not a .NET process: `dotprof ps` lists those that are");
@@ -165,21 +167,36 @@ static bool is_starting(const struct procfs_stat *stat) {
     return procfs_age_ns(stat->start_ticks) < (is_held_back ? SLOW_START_UP_NS : START_UP_NS);
 }
 
-static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, const struct procfs_stat *stat) {
-    struct sighting sighting = {.socket.fd = -1};
-    const struct process_facts *facts = &sighting.facts;
-    int code = process_facts_read(&sighting.facts, pid);
-    if (code == 0)
-        code = diagnostic_socket_find(facts, &sighting.socket);
-    if (ran_short(pass, code))
+/* It stays due, so that the look is picked up once it has come back. */
+static void await_inspection(struct pass *pass, struct entry *entry, pid_t pid, const struct procfs_stat *stat,
+                             int code) {
+    struct sighting sighting = {.facts = {pid, pid, .start_ticks = stat->start_ticks}, .socket.fd = -1};
+    text_copy(sighting.facts.names.service, sizeof sighting.facts.names.service, stat->name);
+    if (!diagnostic_socket_expected(&sighting.facts, false))
         return;
-    bool may_yet_listen = code < 0 && (code != -EACCES || sighting.socket.key == 0);
-    if (may_yet_listen && is_starting(stat)) {
-        pass->scan->starting |= scan_scope_names(pass->scope, pid, &facts->names);
+    pass->scan->starting |= code == -EINPROGRESS;
+    error_set(&sighting.problem, code, "its files cannot be looked at, perhaps for a file system that hangs");
+    if (code == -ETIMEDOUT)
+        add_sighting(pass, entry, &sighting);
+    entry->inspection = (struct backoff){0};
+}
+
+static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, const struct procfs_stat *stat) {
+    struct inspection found;
+    bool asked_for = is_target_pid(pass, pid);
+    int code = inspect(&pass->scanner->unfinished, pid, asked_for, &found);
+    if (ran_short(pass, code < 0 ? code : found.code))
+        return;
+    if (code < 0) {
+        await_inspection(pass, entry, pid, stat, code);
         return;
     }
-    if (code == 0 || (code != -ESRCH && facts->pid != 0 && explain(pass, code, &sighting))) {
-        process_facts_look_up_user(&sighting.facts);
+    struct sighting sighting = {.facts = found.facts, .socket = found.socket};
+    bool may_yet_listen = found.code < 0 && (found.code != -EACCES || found.socket.key == 0);
+    if (may_yet_listen && is_starting(stat)) {
+        pass->scan->starting |= scan_scope_names(pass->scope, pid, &found.facts.names);
+    } else if (found.code == 0 ||
+               (found.code != -ESRCH && found.facts.pid != 0 && explain(&found, asked_for, &sighting))) {
         add_sighting(pass, entry, &sighting);
     } else {
         entry->sighted = false;
@@ -207,7 +224,7 @@ static void glance_at_process(struct pass *pass, struct entry *entry, pid_t pid)
     uint64_t signature = XXH3_64bits_withSeed(stat.name, sizeof stat.name, stat.start_ticks);
     if (signature != entry->signature || !plausible)
         *entry = (struct entry){.source = entry->source, .inode = entry->inode, .signature = signature, .listed = true};
-    if (plausible && !stat.kernel_thread && pass->now >= entry->inspect_at)
+    if (plausible && !stat.kernel_thread && backoff_is_over(&entry->inspection, pass->now))
         inspect_process(pass, entry, pid, &stat);
     int64_t pause_ns = is_starting(&stat) ? 0 : MIN(age_ns / 4, LONGEST_GLANCE_PAUSE_NS);
     entry->glance_at = pass->now + (stat.kernel_thread ? LONGEST_PAUSE_NS : pause_ns);
@@ -261,8 +278,8 @@ static void inspect_socket(struct pass *pass, struct entry *entry, int folder_fd
         return;
     }
     int64_t age_ns = clock_unix() - sighting.socket.modified_unix_ns;
-    if (entry->inspect_at == 0 && age_ns >= 0 && age_ns < pass->scope->min_age_ns) {
-        entry->inspect_at = pass->now + pass->scope->min_age_ns - age_ns;
+    if (entry->inspection.until_ns == 0 && age_ns >= 0 && age_ns < pass->scope->min_age_ns) {
+        entry->inspection.until_ns = pass->now + pass->scope->min_age_ns - age_ns;
         if (code == 0)
             close(sighting.socket.fd);
         return;
@@ -291,7 +308,7 @@ static void scan_folder(struct pass *pass, const char *path) {
             continue;
         uint64_t hash = XXH3_64bits_withSeed(item->d_name, strlen(item->d_name), seed);
         struct entry *entry = list_entry(pass, SOCKET_SOURCE_BIT | (hash & (SOCKET_SOURCE_BIT - 1)), item->d_ino);
-        if (entry != NULL && pass->now >= entry->inspect_at)
+        if (entry != NULL && backoff_is_over(&entry->inspection, pass->now))
             inspect_socket(pass, entry, dirfd(folder), item->d_name);
     }
     closedir(folder);
@@ -311,6 +328,7 @@ void scanner_scan(struct scanner *scanner, const struct scan_scope *scope, struc
         scan_folder(&pass, scope->folders.items[i]);
     if (scan->failure.code != -EMFILE && scan->failure.code != -ENFILE)
         drop_unlisted(scanner);
+    inspections_prune(&scanner->unfinished);
     free(pass.socket_table);
 }
 

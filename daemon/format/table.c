@@ -21,7 +21,7 @@ static void put_range(FILE *out, const struct profile *profile) {
         bool same_day = strncmp(start.text, end.text, date_length) == 0;
         fprintf(out, "%s to %s, ", start.text, end.text + (same_day ? date_length : 0));
     }
-    fputs(units_duration(profile_covered_ns(profile)).text, out);
+    fputs(units_duration(info->duration_ns - info->gap_ns).text, out);
     if (info->gap_ns > info->duration_ns / 100)
         fprintf(out, " with data and %s without", units_duration(info->gap_ns).text);
     fputc('\n', out);

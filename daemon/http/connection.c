@@ -14,6 +14,7 @@ enum {
     ACCEPT_RETRY_MS = 250,
     /* At the limit, a connection that has been without a whole request for this long makes room for a new one. */
     EVICTION_AGE_MS = 1000,
+    SMALL_ANSWER_BYTES = 16 * 1024, /* these always pass: the connections bound them */
 };
 
 static void leave_listener(struct connection *connection) {
@@ -39,6 +40,42 @@ void connection_set_idle(struct connection *connection) {
         join_listener(connection, listener);
 }
 
+static void evict(struct connection *connection) {
+    shutdown(connection->fd, SHUT_RDWR); /* libmicrohttpd sees the end, and closes it */
+    server_run_soon(connection->listener->server);
+    leave_listener(connection);
+}
+
+/* Returns the bytes of all the listener's answers that are not yet sent, and finds the one that has waited longest. */
+static size_t unsent_bytes(const struct listener *listener, struct connection **oldest) {
+    size_t bytes = 0;
+    struct connection *connection;
+    *oldest = NULL;
+    TAILQ_FOREACH(connection, &listener->connections, link) {
+        const struct http_request *request = connection->request;
+        if (request == NULL || request->answer_bytes <= SMALL_ANSWER_BYTES)
+            continue;
+        bytes += request->answer_bytes;
+        if (*oldest == NULL || request->answered_ms < (*oldest)->request->answered_ms)
+            *oldest = connection;
+    }
+    return bytes;
+}
+
+/* Clients that are slow to take their answers make way for a new one. Each listener has a quarter of the limit. */
+bool connection_make_room(struct connection *connection, size_t answer_bytes) {
+    const struct listener *listener = connection->listener;
+    struct connection *oldest = NULL;
+    while (listener != NULL && answer_bytes > SMALL_ANSWER_BYTES &&
+           unsent_bytes(listener, &oldest) + answer_bytes > listener->server->memory_limit_bytes / 4 &&
+           oldest != NULL) {
+        if (uv_now(listener->server->loop) - oldest->request->answered_ms < EVICTION_AGE_MS)
+            return false;
+        evict(oldest);
+    }
+    return true;
+}
+
 static bool evict_idle_connection(struct listener *listener) {
     struct connection *connection;
     TAILQ_FOREACH(connection, &listener->connections, link) {
@@ -46,8 +83,7 @@ static bool evict_idle_connection(struct listener *listener) {
             return false;
         const struct http_request *request = connection->request;
         if (request == NULL || !(request->suspended || request->answered)) {
-            shutdown(connection->fd, SHUT_RDWR); /* libmicrohttpd sees the end, and closes it */
-            leave_listener(connection);
+            evict(connection);
             return true;
         }
     }

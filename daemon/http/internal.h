@@ -44,6 +44,8 @@ struct http_request {
     bool suspended;
     bool answered;
     unsigned status;
+    size_t answer_bytes; /* that it holds until they are sent */
+    uint64_t answered_ms;
     struct MHD_Response *response; /* NULL in an answered request that ran out of memory */
 };
 
@@ -68,6 +70,7 @@ struct server {
     int state_folder;
     struct sockaddr_un control_address;
     gid_t control_group;
+    struct socket_keeper *control_keeper;
 
     struct listener network;
     struct tcp_socket tcp;
@@ -75,6 +78,7 @@ struct server {
     char token[SECRET_SIZE]; /* empty if none is needed */
 
     size_t max_connections; /* of each listener */
+    size_t memory_limit_bytes;
     struct http_route routes[SERVER_MAX_ROUTES];
     size_t route_count;
     struct job_lane history_lane;
@@ -94,6 +98,7 @@ int listener_start(struct listener *listener);
 void connection_on_change(void *context, struct MHD_Connection *handle, void **slot,
                           enum MHD_ConnectionNotificationCode change);
 void connection_set_idle(struct connection *connection);
+bool connection_make_room(struct connection *connection, size_t answer_bytes);
 
 /* request.c */
 enum MHD_Result request_on_progress(void *context, struct MHD_Connection *handle, const char *path, const char *method,

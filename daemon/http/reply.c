@@ -102,7 +102,12 @@ static bool add_headers(const struct http_request *request, const struct http_re
 }
 
 void http_send(struct http_request *request, struct http_reply *reply) {
+    if (!reply->body_is_static && !connection_make_room(request->connection, reply->size))
+        http_reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
+                         "other answers take all the memory that is meant for them; try again, or raise memory_limit");
     request->answered = true;
+    request->answer_bytes = reply->body_is_static ? 0 : reply->size;
+    request->answered_ms = uv_now(request->server->loop);
     request->status = reply->status != 0 ? reply->status : MHD_HTTP_OK;
     request->response = MHD_create_response_from_buffer(
         reply->size, reply->body, reply->body_is_static ? MHD_RESPMEM_PERSISTENT : MHD_RESPMEM_MUST_FREE);

@@ -25,6 +25,10 @@ const struct buffer *http_body(const struct http_request *request) {
     return &request->body;
 }
 
+size_t http_work_limit_bytes(const struct http_request *request) {
+    return request->server->memory_limit_bytes / 2;
+}
+
 bool http_caller_is_admin(const struct http_request *request) {
     return request->connection->caller == CALLER_ADMIN;
 }

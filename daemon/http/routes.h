@@ -71,6 +71,9 @@ typedef void (*http_work_fn)(void *job, struct http_reply *reply);
  * on the loop in every case. */
 void http_defer(struct http_request *request, http_work_fn work, void *job, void (*free_job)(void *job));
 
+/* What the work on one answer may take. */
+size_t http_work_limit_bytes(const struct http_request *request);
+
 /* Whether root or the daemon's user asks, on the control socket. */
 bool http_caller_is_admin(const struct http_request *request);
 

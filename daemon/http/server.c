@@ -2,8 +2,12 @@
 #include "daemon/http/server.h"
 
 #include "base/macros.h"
+#include "base/socket_keeper.h"
+#include "config/state_dir.h"
 #include "daemon/http/internal.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,6 +94,13 @@ static int watch_socket(struct listener *listener, int fd, struct error *err) {
     return code < 0 ? error_system(err, code, "cannot wait for connections") : 0;
 }
 
+static void on_new_control(void *context, int fd) {
+    struct server *server = context;
+    uv_poll_stop(&server->control.poll);
+    dup3(fd, server->control.fd, O_CLOEXEC);
+    listener_start(&server->control);
+}
+
 static int open_control(struct server *server, const char *state_dir, struct error *err) {
     server->state_folder = control_socket_locate(state_dir, &server->control_address);
     int fd = server->state_folder < 0 ? server->state_folder
@@ -99,6 +110,10 @@ static int open_control(struct server *server, const char *state_dir, struct err
                          "cannot create the control socket in %s: %s; give --state-dir a folder that can "
                          "be written",
                          state_dir, strerror(-fd));
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" STATE_SOCKET_NAME, state_dir);
+    server->control_keeper = socket_keeper_start(
+        server->loop, path, &(struct socket_keeper_calls){control_socket_renew, on_new_control, server});
     return watch_socket(&server->control, fd, err);
 }
 
@@ -128,6 +143,7 @@ static void init_listener(struct server *server, struct listener *listener) {
 static void init_server(struct server *server, uv_loop_t *loop, const struct settings *settings) {
     server->loop = loop;
     server->state_folder = -1;
+    server->memory_limit_bytes = SIZE_MAX;
     server->max_connections = settings->max_connections;
     init_listener(server, &server->control);
     init_listener(server, &server->network);
@@ -167,6 +183,10 @@ const char *server_url(const struct server *server) {
     return server->network.fd >= 0 ? server->tcp.url : NULL;
 }
 
+void server_set_memory_limit(struct server *server, size_t bytes) {
+    server->memory_limit_bytes = bytes;
+}
+
 static void close_listener(struct listener *listener) {
     close_handle(&listener->poll);
     if (listener->fd >= 0)
@@ -177,6 +197,7 @@ void server_close(struct server *server) {
     if (server == NULL)
         return;
     server->closing = true;
+    socket_keeper_stop(server->control_keeper);
     if (server->control.fd >= 0)
         unlink(server->control_address.sun_path);
     if (server->state_folder >= 0)

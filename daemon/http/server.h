@@ -17,6 +17,9 @@ int server_open(uv_loop_t *loop, const struct settings *settings, struct server 
 /* "http://HOST:PORT/" with the port that was bound (the settings may ask for port 0), or NULL without TCP. */
 const char *server_url(const struct server *server);
 
+/* For the answers that are being worked out or sent. */
+void server_set_memory_limit(struct server *server, size_t bytes);
+
 /* Removes the socket and drops every connection. Answer first the requests that a route has kept waiting.
  * Memory is freed on the loop, once work on the thread pool has ended. Accepts NULL. */
 void server_close(struct server *server);

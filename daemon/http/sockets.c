@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +43,18 @@ int control_socket_listen(const struct sockaddr_un *address, gid_t *group) {
         stat(address->sun_path, &file) < 0 || listen(fd, SOMAXCONN) < 0)
         return close_after_failure(fd);
     *group = file.st_gid;
+    return fd;
+}
+
+int control_socket_renew(const char *path) {
+    char state_dir[PATH_MAX];
+    snprintf(state_dir, sizeof state_dir, "%.*s", (int)(strlen(path) - strlen("/" STATE_SOCKET_NAME)), path);
+    struct sockaddr_un address;
+    int folder = control_socket_locate(state_dir, &address);
+    if (folder < 0)
+        return folder;
+    int fd = control_socket_listen(&address, &(gid_t){0});
+    close(folder);
     return fd;
 }
 

@@ -15,6 +15,9 @@ int control_socket_locate(const char *state_dir, struct sockaddr_un *address);
 /* Replaces whatever is at `address`. Returns the descriptor or -errno; `group` is the one that may connect. */
 int control_socket_listen(const struct sockaddr_un *address, gid_t *group);
 
+/* Both in one, for the socket's whole path. */
+int control_socket_renew(const char *path);
+
 struct tcp_socket {
     int fd;
     bool is_loopback;

@@ -10,7 +10,7 @@
 bool process_set_label(struct process_identity *process, const char *name, const char *value) {
     struct process_label label;
     text_copy(label.name, sizeof label.name, name);
-    text_copy(label.value, sizeof label.value, value);
+    text_copy_distinct(label.value, sizeof label.value, value, strlen(value));
     size_t i = 0;
     while (i < process->label_count && strcmp(process->labels[i].name, label.name) != 0)
         i++;

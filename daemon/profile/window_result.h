@@ -12,6 +12,7 @@ struct window_result {
     int64_t duration_ns;
     bool is_last; /* the process ended, or we left it */
     bool process_exited;
+    bool is_gc_unheard; /* so `gc` says nothing */
     struct gc_summary gc;
     struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
 };

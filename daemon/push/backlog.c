@@ -8,37 +8,40 @@
 #include "daemon/store/store.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 #define LOG_INTERVAL NS_PER_MINUTE
 /* Far above any window's table, so that decoding never moves a stack to [overflow]. */
 #define DECODE_LIMIT_BYTES GIB
 
+#define FIRST_PARKED_RETRY_NS (500 * NS_PER_MS)
+#define LONGEST_PARKED_RETRY_NS (5 * NS_PER_MINUTE)
+
 /* A status of 500 can mean an outage, or a profile that the server cannot digest. After this many, the profile is
- * parked and the next one is tried. It is given up only if it keeps failing while the server takes others. */
+ * parked and the next one is tried. It is given up only if it keeps failing while the server takes others.
+ * A 429 can be about one profile too, as at a limit on series. That one is parked at once, and kept while there is
+ * room. */
 enum { SERVER_ERRORS_BEFORE_PARKING = 4, TRIES_WHILE_PARKED = 2 };
 
 int backlog_open(struct backlog *backlog, const struct settings *settings, struct error *err) {
-    *backlog = (struct backlog){.settings = settings, .progress_fd = -1, .health.enabled = true};
+    *backlog = (struct backlog){.settings = settings, .file = {settings->state_dir, -1}, .health.enabled = true};
     if (sender_open(settings, &backlog->sender, err) < 0)
         return err->code;
-    backlog->progress_fd = push_progress_open(settings->state_dir, &backlog->progress, err);
-    return MIN(backlog->progress_fd, 0);
+    return push_progress_open(&backlog->file, &backlog->progress, err);
 }
 
 void backlog_close(struct backlog *backlog) {
     sender_close(backlog->sender);
-    if (backlog->progress_fd >= 0)
-        close(backlog->progress_fd);
+    push_progress_close(&backlog->file);
 }
 
 static void save_progress(struct backlog *backlog) {
     struct error err;
-    bool failed = push_progress_save(backlog->progress_fd, &backlog->progress, &err) < 0;
+    bool failed = push_progress_save(&backlog->file, &backlog->progress, &err) < 0;
     if (failed && !backlog->save_failing)
         log_warn("push: %s; after a restart, some profiles may be sent again", err.text);
     backlog->save_failing = failed;
-    backlog->health.backlog = backlog->rows_ahead + (backlog->progress.parked.row != 0);
+    backlog->health.backlog = backlog->rows_ahead + backlog->progress.parked_count;
 }
 
 void backlog_count(struct backlog *backlog) {
@@ -53,7 +56,7 @@ void backlog_count(struct backlog *backlog) {
             backlog->progress = (struct push_progress){0};
         backlog->rows_ahead = (uint64_t)count;
         backlog->last_counted_row = last_id;
-        backlog->health.backlog = backlog->rows_ahead + (backlog->progress.parked.row != 0);
+        backlog->health.backlog = backlog->rows_ahead + backlog->progress.parked_count;
     }
     store_close(store);
 }
@@ -134,7 +137,7 @@ static void send_row(struct backlog *backlog, const struct store_row *row, struc
         report_sent(backlog);
     else if (delivery->outcome == DELIVERY_REFUSED)
         report_refused(backlog, &delivery->problem);
-    else if (delivery->outcome == DELIVERY_FAILED)
+    else if (delivery->outcome != DELIVERY_SERVER_ERROR)
         report_blocked(backlog, &delivery->problem);
 }
 
@@ -156,29 +159,48 @@ static void report_expired(struct backlog *backlog, int64_t count) {
     backlog->health.expired += (uint64_t)count;
 }
 
-static enum backlog_step step_parked(struct backlog *backlog, bool may_give_up) {
-    struct push_position *parked = &backlog->progress.parked;
+static void park(struct backlog *backlog, struct push_position position, struct parked_tries tries) {
+    backoff_extend(&tries.retry, clock_monotonic(), FIRST_PARKED_RETRY_NS, LONGEST_PARKED_RETRY_NS);
+    backlog->tries[backlog->progress.parked_count] = tries;
+    backlog->progress.parked[backlog->progress.parked_count++] = position;
+}
+
+static void unpark(struct backlog *backlog, size_t place) {
+    size_t later = --backlog->progress.parked_count - place;
+    memmove(&backlog->progress.parked[place], &backlog->progress.parked[place + 1],
+            later * sizeof(struct push_position));
+    memmove(&backlog->tries[place], &backlog->tries[place + 1], later * sizeof(struct parked_tries));
+}
+
+/* One that fails goes to the end of the line. */
+static enum backlog_step step_parked(struct backlog *backlog, size_t place) {
+    struct push_position *position = &backlog->progress.parked[place];
+    struct parked_tries tries = backlog->tries[place];
+    tries.failures += backlog->server_works;
     struct store_row row = {0};
     struct delivery delivery = {.outcome = DELIVERY_TAKEN};
-    int code = read_row(backlog, parked->row, &row, NULL, &delivery.problem);
+    int code = read_row(backlog, position->row, &row, NULL, &delivery.problem);
     if (code < 0 && code != -ENOENT)
         return report_blocked(backlog, &delivery.problem);
-    if (code == 0 && row.id == parked->row)
-        send_row(backlog, &row, parked, &delivery);
+    if (code == 0 && row.id == position->row)
+        send_row(backlog, &row, position, &delivery);
     else
         report_expired(backlog, 1);
     free(row.pprof.data);
     if (delivery.outcome == DELIVERY_FAILED)
         return BACKLOG_BLOCKED;
-    if (delivery.outcome == DELIVERY_SERVER_ERROR) {
-        if (!may_give_up || ++backlog->parked_errors < TRIES_WHILE_PARKED)
-            return report_blocked(backlog, &delivery.problem);
+    bool is_hopeless = delivery.outcome == DELIVERY_SERVER_ERROR && tries.failures >= TRIES_WHILE_PARKED;
+    if (is_hopeless)
         report_refused(backlog, &delivery.problem);
-    }
-    *parked = (struct push_position){0};
-    backlog->parked_errors = 0;
+    else if (delivery.outcome == DELIVERY_SERVER_ERROR)
+        report_blocked(backlog, &delivery.problem);
+    struct push_position reached = *position;
+    unpark(backlog, place);
+    bool stays = !is_hopeless && (delivery.outcome == DELIVERY_SERVER_ERROR || delivery.outcome == DELIVERY_LIMITED);
+    if (stays)
+        park(backlog, reached, tries);
     save_progress(backlog);
-    return BACKLOG_ADVANCED;
+    return stays ? BACKLOG_PARKED : BACKLOG_ADVANCED;
 }
 
 static void pass_row(struct backlog *backlog) {
@@ -200,6 +222,23 @@ static void move_to_row(struct backlog *backlog, int64_t id, int64_t skipped) {
     }
 }
 
+static enum backlog_step judge_not_taken(struct backlog *backlog, const struct delivery *delivery) {
+    bool is_limited = delivery->outcome == DELIVERY_LIMITED;
+    bool is_full = backlog->progress.parked_count == PUSH_MAX_PARKED;
+    if (!is_limited)
+        report_blocked(backlog, &delivery->problem);
+    bool is_to_blame = is_limited && (!is_full || backlog->tries[0].failures > 0);
+    if (++backlog->server_errors < SERVER_ERRORS_BEFORE_PARKING && !is_to_blame)
+        return BACKLOG_BLOCKED;
+    if (is_full) {
+        unpark(backlog, 0);
+        report_refused(backlog, &delivery->problem);
+    }
+    park(backlog, backlog->progress.next, (struct parked_tries){0});
+    pass_row(backlog);
+    return is_limited ? BACKLOG_PARKED : BACKLOG_BLOCKED;
+}
+
 static enum backlog_step step_next(struct backlog *backlog) {
     struct store_row row = {0};
     struct delivery delivery;
@@ -215,23 +254,18 @@ static enum backlog_step step_next(struct backlog *backlog) {
     free(row.pprof.data);
     if (delivery.outcome == DELIVERY_FAILED)
         return BACKLOG_BLOCKED;
-    if (delivery.outcome != DELIVERY_SERVER_ERROR) {
-        pass_row(backlog);
-        return BACKLOG_ADVANCED;
-    }
-    if (++backlog->server_errors >= SERVER_ERRORS_BEFORE_PARKING && backlog->progress.parked.row == 0) {
-        backlog->progress.parked = backlog->progress.next;
-        pass_row(backlog);
-    }
-    return report_blocked(backlog, &delivery.problem);
+    if (delivery.outcome == DELIVERY_SERVER_ERROR || delivery.outcome == DELIVERY_LIMITED)
+        return judge_not_taken(backlog, &delivery);
+    pass_row(backlog);
+    return BACKLOG_ADVANCED;
 }
 
-enum backlog_step backlog_step(struct backlog *backlog) {
+enum backlog_step backlog_step(struct backlog *backlog, bool may_probe) {
     backlog->retry_after_ns = 0;
-    bool has_parked = backlog->progress.parked.row != 0;
-    if (has_parked && backlog->server_works)
-        return step_parked(backlog, true);
+    for (size_t place = 0; place < backlog->progress.parked_count && backlog->server_works; place++)
+        if (backoff_is_over(&backlog->tries[place].retry, clock_monotonic()))
+            return step_parked(backlog, place);
     enum backlog_step step = step_next(backlog);
-    /* With nothing else to tell whether the server is back, the parked profile is the probe. */
-    return step == BACKLOG_EMPTY && has_parked ? step_parked(backlog, false) : step;
+    bool needs_probe = step == BACKLOG_EMPTY && backlog->progress.parked_count > 0 && !backlog->server_works;
+    return needs_probe && may_probe ? step_parked(backlog, 0) : step;
 }

@@ -2,51 +2,44 @@
 
 #include "base/macros.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* A server that shortens what it echoes still gives away a piece. */
 enum { TELLTALE_BYTES = 8 };
 
-static void encode_base64(const char *text, char *out) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    size_t size = strlen(text);
-    for (size_t start = 0; start < size; start += 3) {
-        size_t present = MIN(size - start, 3);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < 3; i++)
-            bits = bits << 8 | (i < present ? (uint8_t)text[start + i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            *out++ = (char)(i <= present ? digits[bits >> (18 - 6 * i) & 63] : '=');
-    }
-    *out = '\0';
-}
-
 static int read_basic(const char *path, struct credentials *credentials, struct error *err) {
-    if (secret_file_read(path, credentials->password, err) < 0)
+    if (secret_file_read(path, credentials->secret, err) < 0)
         return error_prefix(err, "push_basic_auth_file");
-    const char *colon = strchr(credentials->password, ':');
+    char *colon = strchr(credentials->secret, ':');
     if (colon == NULL)
         return error_set(err, -EINVAL,
                          "push_basic_auth_file: %s must hold USER:PASSWORD; for a bearer token, use "
                          "push_token_file",
                          path);
-    credentials->scheme = "Basic";
-    encode_base64(credentials->password, credentials->value);
-    memmove(credentials->password, colon + 1, strlen(colon));
+    *colon = '\0';
+    credentials->password = colon + 1;
     return 0;
 }
 
 int credentials_read(const struct settings *settings, struct credentials *credentials, struct error *err) {
-    credentials->scheme = NULL;
-    credentials->value[0] = credentials->password[0] = '\0';
+    *credentials = (struct credentials){0};
     if (settings->push_basic_auth_file[0] != '\0')
         return read_basic(settings->push_basic_auth_file, credentials, err);
-    if (settings->push_token_file[0] == '\0')
-        return 0;
-    if (secret_file_read(settings->push_token_file, credentials->value, err) < 0)
+    if (settings->push_token_file[0] != '\0' &&
+        secret_file_read(settings->push_token_file, credentials->secret, err) < 0)
         return error_prefix(err, "push_token_file");
-    credentials->scheme = "Bearer";
     return 0;
+}
+
+void credentials_see_headers(struct credentials *credentials, const char *headers, size_t size) {
+    static const char start[] = "uthorization: Basic "; /* HTTP/2 has no capitals */
+    const char *value = memmem(headers, size, start, strlen(start));
+    if (value == NULL)
+        return;
+    value += strlen(start);
+    const char *end = memchr(value, '\r', size - (size_t)(value - headers));
+    snprintf(credentials->sent, sizeof credentials->sent, "%.*s", (int)(end != NULL ? end - value : 0), value);
 }
 
 static bool holds_piece_of(const char *text, const char *secret) {
@@ -58,5 +51,6 @@ static bool holds_piece_of(const char *text, const char *secret) {
 }
 
 bool credentials_appear_in(const struct credentials *credentials, const char *text) {
-    return holds_piece_of(text, credentials->value) || holds_piece_of(text, credentials->password);
+    return holds_piece_of(text, credentials->sent) ||
+           holds_piece_of(text, credentials->password != NULL ? credentials->password : credentials->secret);
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define PUSH_PROGRESS_FILE_NAME "push.progress"
@@ -16,15 +17,25 @@ struct push_position {
     int64_t part;
 };
 
+enum { PUSH_MAX_PARKED = 256 };
+
 struct push_progress {
     struct push_position next;
-    struct push_position parked; /* an earlier row that keeps getting server errors */
+    struct push_position parked[PUSH_MAX_PARKED]; /* earlier rows that the server has not taken */
+    size_t parked_count;
 };
 
-/* Returns the file's descriptor, or -errno. A new or unreadable file gives all zeros. */
-int push_progress_open(const char *state_dir, struct push_progress *progress, struct error *err);
+struct progress_file {
+    const char *state_dir; /* borrowed */
+    int fd;                /* -1 while it is closed */
+};
+
+/* A new or unreadable file gives all zeros. */
+int push_progress_open(struct progress_file *file, struct push_progress *progress, struct error *err);
 
 /* Survives a killed daemon. After a power failure, the last profiles may be sent again. */
-int push_progress_save(int fd, const struct push_progress *progress, struct error *err);
+int push_progress_save(struct progress_file *file, const struct push_progress *progress, struct error *err);
+
+void push_progress_close(struct progress_file *file);
 
 #endif

@@ -1,6 +1,7 @@
 /* The push thread: when to work through the backlog, and when to pause. */
 #include "daemon/push/push.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/random.h"
@@ -12,6 +13,7 @@
 #define FIRST_PAUSE (500 * NS_PER_MS)
 #define LONGEST_PAUSE NS_PER_MINUTE
 #define LONGEST_REQUESTED_PAUSE (5 * NS_PER_MINUTE)
+#define PAUSE_AFTER_PARKING (100 * NS_PER_MS)
 #define CLOSING_TIME (1500 * NS_PER_MS)
 
 struct push {
@@ -26,23 +28,29 @@ struct push {
 };
 
 struct pacing {
-    int64_t pause_ns;
-    int64_t resume_at; /* monotonic; INT64_MAX until there is news */
+    struct backoff backoff;
+    int64_t resume_at;  /* monotonic; NEVER until there is news */
+    int64_t not_before; /* whatever the news */
+    int64_t probe_at;
     struct random random;
 };
 
 static void plan_next_step(struct pacing *pacing, enum backlog_step step, const struct backlog *backlog) {
-    if (step != BACKLOG_BLOCKED) {
-        /* An empty profile is passed without a request, which says nothing about the server. */
-        if (backlog->server_works)
-            pacing->pause_ns = 0;
-        pacing->resume_at = step == BACKLOG_EMPTY ? INT64_MAX : 0;
+    int64_t now = clock_monotonic();
+    /* An empty profile is passed without a request, which says nothing about the server. */
+    if (backlog->server_works)
+        *pacing = (struct pacing){.random = pacing->random};
+    if (step == BACKLOG_EMPTY || step == BACKLOG_ADVANCED) {
+        int64_t idle_until = backlog->progress.parked_count > 0 ? MAX(pacing->probe_at, now + FIRST_PAUSE) : NEVER;
+        pacing->resume_at = step == BACKLOG_EMPTY ? idle_until : 0;
         return;
     }
+    backoff_extend(&pacing->backoff, now, FIRST_PAUSE, LONGEST_PAUSE);
     /* The random part keeps a fleet from coming back all at once. */
-    pacing->pause_ns = CLAMP(2 * pacing->pause_ns, FIRST_PAUSE, LONGEST_PAUSE);
-    int64_t pause_ns = pacing->pause_ns - (int64_t)random_below(&pacing->random, (uint64_t)pacing->pause_ns / 4);
-    pacing->resume_at = clock_monotonic() + MAX(pause_ns, MIN(backlog->retry_after_ns, LONGEST_REQUESTED_PAUSE));
+    pacing->probe_at =
+        pacing->backoff.until_ns - (int64_t)random_below(&pacing->random, (uint64_t)pacing->backoff.pause_ns / 4);
+    int64_t requested = now + CLAMP(backlog->retry_after_ns, PAUSE_AFTER_PARKING, LONGEST_REQUESTED_PAUSE);
+    pacing->resume_at = pacing->not_before = step == BACKLOG_PARKED ? requested : MAX(pacing->probe_at, requested);
 }
 
 /* Publishes the health, and sleeps until the next step is due, a window is stored or we are closing. */
@@ -64,12 +72,14 @@ static void run_push(void *argument) {
     int64_t closing_deadline;
     bool has_news;
     while ((closing_deadline = await_turn(push, pacing.resume_at, &has_news)) == 0) {
-        if (has_news)
+        if (has_news) {
             backlog_count(&push->backlog);
-        if (pacing.resume_at == INT64_MAX || clock_monotonic() >= pacing.resume_at)
-            plan_next_step(&pacing, backlog_step(&push->backlog), &push->backlog);
+            pacing.resume_at = pacing.not_before;
+        }
+        if (clock_monotonic() >= pacing.resume_at)
+            plan_next_step(&pacing, backlog_step(&push->backlog, clock_monotonic() >= pacing.probe_at), &push->backlog);
     }
-    while (clock_monotonic() < closing_deadline && backlog_step(&push->backlog) == BACKLOG_ADVANCED)
+    while (clock_monotonic() < closing_deadline && backlog_step(&push->backlog, false) == BACKLOG_ADVANCED)
         continue;
 }
 

@@ -32,6 +32,13 @@ static size_t keep_answer_start(char *bytes, size_t size, size_t count, void *us
     return size * count;
 }
 
+static int see_sent_headers(CURL *easy, curl_infotype type, char *text, size_t size, void *credentials) {
+    (void)easy;
+    if (type == CURLINFO_HEADER_OUT)
+        credentials_see_headers(credentials, text, size);
+    return 0;
+}
+
 /* The URL may be the server's root, a prefix behind a proxy, or the whole path. */
 static bool append_push_path(CURLU *url) {
     char *given = NULL;
@@ -73,6 +80,9 @@ static int configure(struct sender *sender, struct error *err) {
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, sender->detail);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_answer_start);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &sender->answer);
+    curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, see_sent_headers);
+    curl_easy_setopt(easy, CURLOPT_DEBUGDATA, &sender->credentials);
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* a name look-up that hangs must not hold up our exit */
 #endif
@@ -117,9 +127,9 @@ void sender_set_deadline(struct sender *sender, int64_t deadline) {
     curl_multi_wakeup(sender->multi);
 }
 
-static bool add_header(struct curl_slist **headers, const char *start, const char *scheme, const char *value) {
+static bool add_header(struct curl_slist **headers, const char *start, const char *value) {
     struct buffer line = {0};
-    buffer_printf(&line, "%s%s%s%s", start, scheme, scheme[0] != '\0' ? " " : "", value);
+    buffer_printf(&line, "%s%s", start, value);
     const char *text = buffer_text(&line);
     struct curl_slist *longer = line.failed ? NULL : curl_slist_append(*headers, text);
     buffer_free(&line);
@@ -133,11 +143,13 @@ static int build_headers(struct sender *sender, struct curl_slist **headers, str
     const char *tenant = sender->settings->push_tenant;
     if (credentials_read(sender->settings, credentials, err) < 0)
         return err->code;
-    bool built = add_header(headers, "Content-Type: ", "", "application/proto") &&
-                 add_header(headers, "Expect:", "", "") &&
-                 (tenant[0] == '\0' || add_header(headers, "X-Scope-OrgID: ", "", tenant)) &&
-                 (credentials->scheme == NULL ||
-                  add_header(headers, "Authorization: ", credentials->scheme, credentials->value));
+    bool built = add_header(headers, "Content-Type: ", "application/proto") && add_header(headers, "Expect:", "") &&
+                 (tenant[0] == '\0' || add_header(headers, "X-Scope-OrgID: ", tenant));
+    if (credentials->password != NULL)
+        built = built && curl_easy_setopt(sender->easy, CURLOPT_USERNAME, credentials->secret) == CURLE_OK &&
+                curl_easy_setopt(sender->easy, CURLOPT_PASSWORD, credentials->password) == CURLE_OK;
+    else if (credentials->secret[0] != '\0')
+        built = built && add_header(headers, "Authorization: Bearer ", credentials->secret);
     return built ? 0 : error_out_of_memory(err);
 }
 
@@ -176,6 +188,13 @@ static void describe_answer(struct sender *sender, long status, struct error *pr
     json_decref(answer);
 }
 
+/* Only these are about the profile itself. Any other refusal is about us, the URL or the server, and can be mended. */
+static enum delivery_outcome outcome_of(long status) {
+    if (status == 400 || status == 413 || status == 415 || status == 422)
+        return DELIVERY_REFUSED;
+    return status == 429 ? DELIVERY_LIMITED : status == 500 ? DELIVERY_SERVER_ERROR : DELIVERY_FAILED;
+}
+
 static void judge_answer(struct sender *sender, struct delivery *delivery) {
     long status = 0;
     curl_off_t retry_after_seconds = 0;
@@ -186,9 +205,7 @@ static void judge_answer(struct sender *sender, struct delivery *delivery) {
         return;
     }
     delivery->retry_after_ns = CLAMP(retry_after_seconds, 0, NS_PER_DAY / NS_PER_SECOND) * NS_PER_SECOND;
-    delivery->outcome = status == 500                                    ? DELIVERY_SERVER_ERROR
-                        : status == 408 || status == 429 || status > 500 ? DELIVERY_FAILED
-                                                                         : DELIVERY_REFUSED;
+    delivery->outcome = outcome_of(status);
     describe_answer(sender, status, &delivery->problem);
 }
 

@@ -12,6 +12,7 @@ enum delivery_outcome {
     DELIVERY_REFUSED,      /* it would be refused again */
     DELIVERY_FAILED,       /* worth another try */
     DELIVERY_SERVER_ERROR, /* likewise, unless the profile itself is what breaks the server */
+    DELIVERY_LIMITED,      /* later perhaps; the limit may be on this profile's series alone */
 };
 
 struct delivery {

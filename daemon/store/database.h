@@ -15,6 +15,7 @@ struct store {
     sqlite3 *db;
     struct error error;      /* other modules may be given this to fill */
     int64_t clock_offset_ns; /* the writer's; see retention.c */
+    int changes_committed;   /* likewise; see disk.c */
     char path[PATH_MAX];
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/store/folder.h"
 
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -10,7 +11,9 @@
 
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/text.h"
 #include "config/state_dir.h"
+#include "daemon/store/disk.h"
 #include "daemon/store/retention.h"
 #include "daemon/store/schema.h"
 
@@ -81,6 +84,17 @@ static int lock(struct store_folder *folder, struct error *err) {
 static void close_database(struct store_folder *folder, bool untouched) {
     database_close(folder->store, untouched);
     folder->store = NULL;
+    folder->file = (struct stat){0};
+}
+
+PRINTF_LIKE(2, 3) static void give_notice(struct store_folder *folder, const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    log_warn("%s", text);
+    text_copy(folder->notice, sizeof folder->notice, text);
 }
 
 static int set_aside(struct store_folder *folder, const char *reason, struct error *err) {
@@ -97,7 +111,7 @@ static int set_aside(struct store_folder *folder, const char *reason, struct err
         if (rename(from.text, path_in(folder, name, ENDINGS[i]).text) < 0 && errno != ENOENT)
             return error_system(err, -errno, "cannot set the damaged %s aside", from.text);
     }
-    log_warn("%s; it is kept as %s, and history starts afresh", reason, name);
+    give_notice(folder, "%s; it is kept as %s, and history starts afresh", reason, name);
     return 0;
 }
 
@@ -154,26 +168,59 @@ static int open_database(struct store_folder *folder, struct error *err) {
     database_begin(store);
     schema_upgrade(store);
     retention_start_clock(store);
-    rc = database_end(store, err);
+    rc = disk_commit(store, err);
     if (rc < 0)
         close_database(folder, true);
     folder->has_opened |= rc == 0;
     return rc;
 }
 
+static ino_t log_inode(const struct store_folder *folder) {
+    struct stat log;
+    return stat(path_in(folder, STATE_DATABASE_NAME, "-wal").text, &log) == 0 ? log.st_ino : 0;
+}
+
+void store_folder_remember(struct store_folder *folder) {
+    if (folder->store != NULL && stat(folder->store->path, &folder->file) == 0)
+        folder->log_inode = log_inode(folder);
+}
+
+/* The log belongs to the file that we have open, and must not be applied to one that takes its name. */
+static void fold_log_and_close(struct store_folder *folder) {
+    sqlite3_wal_checkpoint_v2(folder->store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    close_database(folder, true);
+}
+
+/* SQLite would go on from its cache and its log, and write to what is left. */
+static void mind_outside_changes(struct store_folder *folder) {
+    struct store *store = folder->store;
+    int has_moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    struct stat file;
+    if (has_moved) {
+        give_notice(folder, "%s was removed or replaced; history goes on in the file that has that name now",
+                    store->path);
+        fold_log_and_close(folder);
+    } else if (folder->file.st_ino == 0 || stat(store->path, &file) < 0) {
+        return;
+    } else if (file.st_size < folder->file.st_size && (uint64_t)file.st_size < MAX(retention_used_bytes(store), 1)) {
+        struct error damage;
+        error_set(&damage, -EBADMSG, "%s is damaged (it has been cut short)", store->path);
+        store_folder_recover(folder, &damage);
+    } else if (memcmp(&file.st_mtim, &folder->file.st_mtim, sizeof file.st_mtim) != 0) {
+        folder->has_opened = false;
+        close_database(folder, true);
+    } else if (log_inode(folder) != folder->log_inode) {
+        fold_log_and_close(folder);
+    }
+}
+
 int store_folder_prepare(struct store_folder *folder, struct error *err) {
     int rc = lock(folder, err);
     if (rc < 0)
         return rc;
-    int moved = 0;
     if (folder->store != NULL)
-        sqlite3_file_control(folder->store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved) {
-        log_warn("%s was removed or replaced; history goes on in the file that has that name now", folder->store->path);
-        /* The log belongs to the file that has gone, and must not be applied to the one that takes its name. */
-        sqlite3_wal_checkpoint_v2(folder->store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-        close_database(folder, true);
-    }
+        mind_outside_changes(folder);
     if (folder->store != NULL)
         return 0;
     rc = open_database(folder, err);
@@ -200,5 +247,7 @@ void store_folder_recover(struct store_folder *folder, const struct error *failu
 
 void store_folder_release(struct store_folder *folder) {
     close_database(folder, false);
+    if (folder->lock >= 0 && folder->log_bytes > 0) /* closing has emptied it */
+        disk_reserve_log(path_in(folder, STATE_DATABASE_NAME, "").text, folder->log_bytes);
     unlock(folder);
 }

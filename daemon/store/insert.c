@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "daemon/store/retention.h"
 
 /* What a window's rows have in common. */
@@ -115,6 +116,8 @@ static void insert_window(struct store *store, const struct window_result *resul
                      " (SELECT gen0_bytes, gen1_bytes, gen2_bytes, large_bytes, pinned_bytes FROM windows"
                      "  WHERE id = (SELECT last_window_id FROM processes WHERE id = ?2)) WHERE id = ?1",
                      VALUES(NUMBER(key->window_id), NUMBER(key->process_id)));
+    if (result->is_gc_unheard)
+        database_run(store, "UPDATE windows SET pause_ns = NULL WHERE id = ?", VALUES(NUMBER(key->window_id)));
     bool ended = result->is_last || result->process_exited;
     database_run(store, "UPDATE processes SET last_window_id = ?, ended_ns = nullif(?, 0), exited = ? WHERE id = ?",
                  VALUES(NUMBER(key->window_id), NUMBER(ended ? result->start_unix_ns + result->duration_ns : 0),
@@ -129,7 +132,8 @@ static void insert_profile(struct store *store, const struct window_key *key, en
         VALUES(NUMBER(key->window_id), NUMBER(key->service_id), NUMBER(key->process_id),
                TEXT(profile_type_info(type)->name), NUMBER(key->middle_ns), NUMBER(key->duration_ns),
                NUMBER(packed->count), NUMBER(packed->value), NUMBER(packed->stack_count), NUMBER(info->events_lost),
-               NUMBER(info->stacks_overflowed), NUMBER(info->in_bursts ? info->observed_ns : key->duration_ns),
+               NUMBER(info->stacks_overflowed),
+               NUMBER(info->in_bursts ? info->observed_ns : MAX(key->duration_ns - info->unheard_ns, 0)),
                NUMBER(profile_type_info(type)->is_level)));
     database_run(
         store, "INSERT INTO pprofs VALUES (?, ?, ?)",

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/process.h"
+#include "daemon/store/coverage.h"
 #include "daemon/store/hours.h"
 #include "daemon/store/row_range.h"
 
@@ -37,32 +38,6 @@ static bool widen_to_hour(struct store *store, struct row_range *span, int64_t e
     return true;
 }
 
-struct coverage {
-    struct time_covered time;
-    int64_t gap_ns; /* between the windows */
-};
-
-static struct coverage measure_coverage(struct store *store, const struct row_range *span) {
-    sqlite3_stmt *query = query_start(
-        store,
-        span->type[0] != '\0'
-            ? "SELECT middle_ns - duration_ns / 2, duration_ns FROM profiles WHERE" PROFILES_IN_SPAN "ORDER BY 1"
-            : "SELECT middle_ns - duration_ns / 2, duration_ns FROM windows WHERE" WINDOWS_IN_SPAN "ORDER BY 1",
-        VALUES(SPAN(span)));
-    struct coverage coverage = {0};
-    for (int64_t covered_until = 0; query_next(store, query);) {
-        int64_t start = sqlite3_column_int64(query, 0);
-        int64_t end = start + sqlite3_column_int64(query, 1);
-        if (covered_until > 0 && start > covered_until)
-            coverage.gap_ns += start - covered_until;
-        coverage.time.covered_ns += MAX(0, end - MAX(start, covered_until));
-        (void)__builtin_add_overflow(coverage.time.followed_ns, end - start, &coverage.time.followed_ns);
-        covered_until = MAX(covered_until, end);
-    }
-    query_end(query);
-    return coverage;
-}
-
 /* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
 static size_t merge_sum(struct store *store, struct row_range *span, struct profile *into) {
     bool widened = widen_to_hour(store, span, span->first_middle_ns);
@@ -88,8 +63,7 @@ static size_t merge_sum(struct store *store, struct row_range *span, struct prof
                                  VALUES(SPAN(&part), NUMBER(hour_id)), into);
     }
     query_end(parts);
-    int64_t gaps = measure_coverage(store, span).gap_ns;
-    profile_edit_info(into)->gap_ns = CLAMP(gaps, 0, profile_get_info(into)->duration_ns);
+    coverage_describe(store, span, into);
     if (widened && database_ok(store))
         profile_add_note(into,
                          "The range was widened to whole hours: single windows this old were dropped to keep "
@@ -145,7 +119,6 @@ int store_read_collections(struct store *store, const struct store_range *range,
     int64_t *sizes = summary->heap_bytes;
     database_begin(store);
     struct row_range span = row_range_of(store, range, "");
-    *time = measure_coverage(store, &span).time;
     read_columns(store,
                  "SELECT total(gen0_collections), total(gen1_collections), total(gen2_collections), total(pauses),"
                  " total(pause_ns), max(longest_pause_ns), total(allocated_bytes) FROM windows WHERE" WINDOWS_IN_SPAN,
@@ -153,6 +126,10 @@ int store_read_collections(struct store *store, const struct store_range *range,
                  (int64_t *const[]){&collections[GC_GEN0], &collections[GC_GEN1], &collections[GC_GEN2],
                                     &summary->pauses, &summary->pause_ns, &summary->longest_pause_ns,
                                     &summary->allocated_bytes});
+    struct coverage coverage = coverage_measure(store, &span);
+    *time = coverage.time;
+    time->covered_ns =
+        (int64_t)((double)time->covered_ns * coverage_share(store, &span, &coverage, (double)summary->allocated_bytes));
     size_t count = 0;
     struct last_row *rows = row_range_last_rows(store, &span, &count);
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,5 @@
 /* The timeline: totals over time, from the rows' columns alone. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +21,8 @@ struct spread {
     size_t count;
     int64_t since_ns;
     double bucket_ns;
-    double covered_until; /* several processes' windows overlap, and their time counts once */
+    double complete_until; /* later, some process's window is not yet stored */
+    double covered_until;  /* several processes' windows overlap, and their time counts once */
 };
 
 /* What one window adds, each per nanosecond of its length. */
@@ -39,7 +41,7 @@ static struct flow flow_of_row(const struct spread *spread, sqlite3_stmt *query)
 }
 
 static void spread_flow(struct spread *spread, const struct flow *flow) {
-    double end = flow->start + flow->length;
+    double end = MIN(flow->start + flow->length, spread->complete_until);
     for (size_t i = flow->start > 0 ? (size_t)(flow->start / spread->bucket_ns) : 0; i < spread->count; i++) {
         double from = MAX(flow->start, (double)i * spread->bucket_ns);
         double to = MIN(end, (double)(i + 1) * spread->bucket_ns);
@@ -68,9 +70,10 @@ static void read_type(struct store *store, struct row_range span, enum profile_t
                       struct store_bucket *buckets) {
     span.type = profile_type_info(type)->name;
     restart(spread);
-    sqlite3_stmt *query = query_start(
-        store, "SELECT middle_ns, duration_ns, value FROM profiles WHERE" PROFILES_IN_SPAN "ORDER BY middle_ns",
-        VALUES(SPAN(&span)));
+    sqlite3_stmt *query = query_start(store,
+                                      "SELECT middle_ns, duration_ns, value FROM profiles WHERE" PROFILES_IN_SPAN
+                                      "AND (value != 0 OR observed_ns != 0) ORDER BY middle_ns",
+                                      VALUES(SPAN(&span)));
     while (query_next(store, query)) {
         struct flow flow = flow_of_row(spread, query);
         flow.per_ns[SUM_VALUE] =
@@ -91,7 +94,7 @@ static void read_collections(struct store *store, const struct row_range *span, 
         store,
         "SELECT middle_ns, duration_ns, gen0_collections + gen1_collections + gen2_collections, pause_ns,"
         " allocated_bytes, gen0_bytes + gen1_bytes + gen2_bytes + large_bytes + pinned_bytes, longest_pause_ns"
-        " FROM windows WHERE" WINDOWS_IN_SPAN "ORDER BY middle_ns",
+        " FROM windows WHERE" WINDOWS_IN_SPAN "AND pause_ns IS NOT NULL ORDER BY middle_ns",
         VALUES(SPAN(span)));
     while (query_next(store, query)) {
         struct flow flow = flow_of_row(spread, query);
@@ -126,6 +129,10 @@ int store_read_timeline(struct store *store, const struct store_range *range, st
         return error_out_of_memory(err);
     database_begin(store);
     struct row_range span = row_range_around(store, range, "");
+    int64_t complete_ns =
+        database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,
+                        VALUES(NUMBER(span.service_id), NUMBER(row_range_pending_since(store, span.service_id))));
+    spread.complete_until = complete_ns > 0 ? (double)(complete_ns - range->since_ns) : INFINITY;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         read_type(store, span, type, &spread, buckets);
     read_collections(store, &span, &spread, buckets);

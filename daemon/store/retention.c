@@ -4,7 +4,11 @@
 #include <stdio.h>
 
 #include "base/macros.h"
+#include "daemon/store/disk.h"
 #include "daemon/store/hours.h"
+
+/* A history this small is not given up for a full disk: new windows wait. */
+#define SMALLEST_HISTORY_BYTES MIB
 
 enum { MAX_WINDOWS_PER_STEP = 64, MAX_PAGES_RETURNED_PER_STEP = 1024 };
 
@@ -43,15 +47,24 @@ uint64_t retention_used_bytes(struct store *store) {
     return pages_to_bytes(store, pages - database_number(store, "PRAGMA freelist_count", NULL));
 }
 
-static uint64_t log_bytes(const struct store_retention *limits) {
-    return MIN(limits->max_bytes / 16, 2 * MIB);
+struct retention_plan retention_plan(struct store *store, const struct store_retention *limits, uint64_t incoming_bytes,
+                                     bool is_full) {
+    struct disk_room disk = disk_room_of(store);
+    uint64_t log_bytes = MIN(MIN(limits->max_bytes, disk.total_bytes) / 16, 2 * MIB);
+    /* The log may pass its size by a transaction before it is cut back. */
+    uint64_t file_bytes = limits->max_bytes - 2 * log_bytes;
+    uint64_t room = disk.file_bytes + (is_full ? 0 : disk.free_bytes);
+    uint64_t margin = MAX(CLAMP(room / 16, 128 * KIB, 16 * MIB), 2 * incoming_bytes);
+    return (struct retention_plan){limits->max_age_ns, log_bytes, file_bytes,
+                                   MIN(file_bytes, MAX(room - MIN(room, margin), SMALLEST_HISTORY_BYTES))};
 }
 
-void retention_size_log(struct store *store, const struct store_retention *limits) {
+void retention_size_log(struct store *store, const struct retention_plan *plan) {
     char sql[128];
     snprintf(sql, sizeof sql, "PRAGMA journal_size_limit = %" PRIu64 "; PRAGMA wal_autocheckpoint = %" PRIu64,
-             log_bytes(limits), 1 + log_bytes(limits) / MAX(pages_to_bytes(store, 1), 1));
+             plan->log_bytes, 1 + plan->log_bytes / MAX(pages_to_bytes(store, 1), 1));
     database_script(store, sql);
+    disk_reserve_log(store->path, plan->log_bytes);
 }
 
 /* Ids of windows and of profiles rise together, so the oldest of both are at the start of their tables. */
@@ -120,11 +133,13 @@ static bool make_room(struct store *store, uint64_t budget) {
     return (detail > budget / 4 && thin_oldest(store)) || remove_oldest(store);
 }
 
-/* Free pages are soon used again, so they go back to the file system only if they are many or break the limit. */
-static bool return_pages(struct store *store, uint64_t budget) {
+/* Free pages are soon used again, so they go back to the file system only if they are many or break the limit. On a
+ * disk that is nearly full, whatever filled it would take them. */
+static bool return_pages(struct store *store, const struct retention_plan *plan) {
     int64_t pages = database_number(store, "PRAGMA page_count", NULL);
     int64_t free_pages = database_number(store, "PRAGMA freelist_count", NULL);
-    if (free_pages == 0 || (free_pages < pages / 4 && pages_to_bytes(store, pages) <= budget))
+    bool are_many = free_pages >= pages / 4 && plan->used_bytes == plan->file_bytes;
+    if (free_pages == 0 || (!are_many && pages_to_bytes(store, pages) <= plan->file_bytes))
         return false;
     char sql[64];
     snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%d)", MAX_PAGES_RETURNED_PER_STEP);
@@ -132,13 +147,12 @@ static bool return_pages(struct store *store, uint64_t budget) {
     return database_number(store, "PRAGMA freelist_count", NULL) < free_pages;
 }
 
-bool retention_step(struct store *store, const struct store_retention *limits) {
-    /* The log may pass its size by a transaction before it is cut back. */
-    uint64_t budget = limits->max_bytes - 2 * log_bytes(limits);
-    if (remove_expired(store, limits->max_age_ns))
+bool retention_step(struct store *store, const struct retention_plan *plan) {
+    if (remove_expired(store, plan->max_age_ns))
         return true;
     size_t removed = 0;
-    while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > budget && make_room(store, budget))
+    while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > plan->used_bytes &&
+           make_room(store, plan->used_bytes))
         removed++;
-    return removed == MAX_WINDOWS_PER_STEP || return_pages(store, budget);
+    return removed == MAX_WINDOWS_PER_STEP || return_pages(store, plan);
 }

@@ -13,10 +13,22 @@ int64_t retention_clock(const struct store *store);
 /* Of the main file, less its free pages. */
 uint64_t retention_used_bytes(struct store *store);
 
-/* Removes a bounded amount. True if there may be more to do. */
-bool retention_step(struct store *store, const struct store_retention *limits);
+/* The sizes that the limits and the disk allow. */
+struct retention_plan {
+    int64_t max_age_ns;
+    uint64_t log_bytes;
+    uint64_t file_bytes; /* that the setting allows the main file */
+    uint64_t used_bytes; /* the same, or less on a disk that is nearly full */
+};
 
-/* Sizes the log to suit the limit. Outside a transaction. */
-void retention_size_log(struct store *store, const struct store_retention *limits);
+/* Leaves room for `incoming_bytes`. With `is_full`, the disk has refused a write whatever it claims to have free. */
+struct retention_plan retention_plan(struct store *store, const struct store_retention *limits, uint64_t incoming_bytes,
+                                     bool is_full);
+
+/* Removes a bounded amount. True if there may be more to do. */
+bool retention_step(struct store *store, const struct retention_plan *plan);
+
+/* Outside a transaction. */
+void retention_size_log(struct store *store, const struct retention_plan *plan);
 
 #endif

@@ -9,6 +9,8 @@
 /* Windows that close "together", as when the daemon stops, are this far apart at most. */
 #define TOGETHER_NS NS_PER_SECOND
 
+#define STORING_NS (15 * NS_PER_SECOND) /* from a window's end until it is stored, at most */
+
 /* Keeps sums of times within 64 bits. */
 static int64_t bounded(int64_t unix_ns) {
     return CLAMP(unix_ns, -1, INT64_MAX / 2);
@@ -35,19 +37,29 @@ struct row_range row_range_around(struct store *store, const struct store_range 
 
 struct row_range row_range_of(struct store *store, const struct store_range *range, const char *type) {
     struct row_range span = by_middles(store, range, type);
-    if (database_number(store, "SELECT 1 FROM windows WHERE" WINDOWS_IN_SPAN "LIMIT 1", VALUES(SPAN(&span))))
-        return span;
     struct row_range around = row_range_around(store, range, type);
-    sqlite3_stmt *query = query_start(store,
-                                      "SELECT min(middle_ns), max(middle_ns) FROM windows WHERE" WINDOWS_IN_SPAN
-                                      "AND middle_ns + duration_ns / 2 > ?5 AND middle_ns - duration_ns / 2 < ?6",
-                                      VALUES(SPAN(&around), NUMBER(range->since_ns), NUMBER(range->until_ns)));
+    sqlite3_stmt *query = query_start(
+        store,
+        "SELECT min(middle_ns), max(middle_ns) FROM (SELECT * FROM windows WHERE service_id = ?1 AND middle_ns BETWEEN"
+        " ?5 AND ?3 - 1 UNION ALL SELECT * FROM windows WHERE service_id = ?1 AND middle_ns BETWEEN ?4 + 1 AND ?6) edge"
+        " WHERE middle_ns + duration_ns / 2 > ?7 AND middle_ns - duration_ns / 2 < ?8"
+        " AND NOT EXISTS (SELECT 1 FROM windows WHERE" WINDOWS_IN_SPAN "AND process_id = edge.process_id)",
+        VALUES(SPAN(&span), NUMBER(around.first_middle_ns), NUMBER(around.last_middle_ns), NUMBER(range->since_ns),
+               NUMBER(range->until_ns)));
     if (query_next(store, query) && sqlite3_column_type(query, 0) != SQLITE_NULL) {
-        span.first_middle_ns = sqlite3_column_int64(query, 0);
-        span.last_middle_ns = sqlite3_column_int64(query, 1);
+        span.first_middle_ns = MIN(span.first_middle_ns, sqlite3_column_int64(query, 0));
+        span.last_middle_ns = MAX(span.last_middle_ns, sqlite3_column_int64(query, 1));
     }
     query_end(query);
     return span;
+}
+
+int64_t row_range_pending_since(struct store *store, int64_t service_id) {
+    int64_t length_ns = database_number(store,
+                                        "SELECT max(duration_ns) FROM processes JOIN windows ON windows.id ="
+                                        " last_window_id WHERE processes.service_id = ? AND ended_ns IS NULL",
+                                        VALUES(NUMBER(service_id)));
+    return clock_unix() - bounded(length_ns) - STORING_NS;
 }
 
 static struct last_row *read_last_rows(struct store *store, const struct row_range *span, size_t *count) {

@@ -23,6 +23,13 @@ struct row_range row_range_of(struct store *store, const struct store_range *ran
 /* At least all the windows that touch the range. */
 struct row_range row_range_around(struct store *store, const struct store_range *range, const char *type);
 
+/* The newest windows of a service's processes that have not ended. Its parameters are the service as ?1 and the next
+ * function's result as ?2: a process with such a window has another that is open, or on its way to the store. */
+#define PENDING_WINDOWS                                                                                   \
+    " processes JOIN windows ON windows.id = last_window_id WHERE processes.service_id = ?1 AND ended_ns" \
+    " IS NULL AND windows.middle_ns + windows.duration_ns / 2 > ?2 "
+int64_t row_range_pending_since(struct store *store, int64_t service_id);
+
 struct last_row {
     int64_t process_id;
     int64_t id; /* in `profiles` or `windows`, as the span has it */

@@ -27,8 +27,8 @@ struct store_service {
 int store_list_services(struct store *store, struct store_service **services, size_t *count, struct error *err);
 void store_free_services(struct store_service *services, size_t count);
 
-/* A window belongs to the range that holds its middle, so adjacent ranges share none. A range too short to hold any
- * middle gets the windows that it touches. INT64_MIN and INT64_MAX leave an end open. */
+/* A window belongs to the range that holds its middle, so adjacent ranges share none. But a process with no middle in
+ * a range brings the windows that touch it. INT64_MIN and INT64_MAX leave an end open. */
 struct store_range {
     const char *service;
     int64_t since_ns;
@@ -50,7 +50,8 @@ int store_read_collections(struct store *store, const struct store_range *range,
 int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
                            struct heap_growth **growth, struct error *err);
 
-/* A window that spans several buckets is shared among them by time. */
+/* A window that spans several buckets is shared among them by time. What was not listened to counts as having no
+ * window, and so does the time for which some process's window is still to come. */
 struct store_bucket {
     int64_t covered_ns; /* how much of the bucket has any window; 0 is a gap, not an idle time */
     unsigned types;     /* a mask of the types that have a window here */

@@ -1,11 +1,14 @@
 #include "daemon/store/store_writer.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "daemon/store/disk.h"
 #include "daemon/store/folder.h"
 #include "daemon/store/hours.h"
 #include "daemon/store/insert.h"
@@ -18,7 +21,7 @@
 #define MERGE_RETRY_NS NS_PER_MINUTE
 #define HUNG_AFTER_NS (5 * NS_PER_SECOND)
 
-enum { RETRY_MS = 1000, UPKEEP_MS = 30000, WINDOWS_PER_COMMIT = 16 };
+enum { RETRY_MS = 1000, UPKEEP_MS = 5000, WINDOWS_PER_COMMIT = 16 };
 
 struct window_list {
     struct pending_window *first;
@@ -32,6 +35,7 @@ struct job {
     uv_work_t request;
     struct store_folder folder;
     struct store_retention retention;
+    struct retention_plan plan;
     struct window_list windows; /* afterwards, those that could not be stored */
     bool with_upkeep;
     bool more_upkeep;
@@ -46,6 +50,7 @@ struct store_writer {
     struct store_writer_options options;
     struct store_health health;
     struct window_list queue;
+    size_t queue_limit_bytes;
     struct job job;
     int64_t job_started_ns; /* 0 while none runs */
     bool dropping;          /* and has said so */
@@ -87,14 +92,13 @@ static int pack_windows(struct job *job) {
     return rc;
 }
 
-static int commit_some_windows(struct job *job) {
+static int commit_windows(struct job *job, size_t most) {
     struct store *store = job->folder.store;
     size_t count = 0;
     database_begin(store);
-    for (struct pending_window *at = job->windows.first; at != NULL && count < WINDOWS_PER_COMMIT;
-         at = at->next, count++)
+    for (struct pending_window *at = job->windows.first; at != NULL && count < most; at = at->next, count++)
         pending_window_insert(at, store);
-    int rc = database_end(store, &job->error);
+    int rc = disk_commit(store, &job->error);
     for (; rc == 0 && count > 0 && job->windows.first != NULL; count--, job->stored++)
         pending_window_free(list_take(&job->windows));
     return rc;
@@ -108,7 +112,7 @@ static bool merge_an_hour(struct job *job) {
     struct error err;
     database_begin(store);
     bool merged = hours_merge_one(store, clock_unix());
-    int rc = database_end(store, &err);
+    int rc = disk_commit(store, &err);
     if (merged)
         malloc_trim(0);
     if (rc < 0)
@@ -118,15 +122,43 @@ static bool merge_an_hour(struct job *job) {
     return merged && rc == 0;
 }
 
+static void plan_retention(struct job *job, bool is_full) {
+    size_t incoming_bytes = job->windows.first != NULL ? pending_window_bytes(job->windows.first) : 0;
+    job->plan = retention_plan(job->folder.store, &job->retention, incoming_bytes, is_full);
+    job->folder.log_bytes = job->plan.log_bytes;
+}
+
+static int retain(struct job *job) {
+    database_begin(job->folder.store);
+    bool more = retention_step(job->folder.store, &job->plan);
+    int rc = disk_commit(job->folder.store, &job->error);
+    job->more_upkeep = rc == 0 && more;
+    return rc;
+}
+
 /* One bounded step, so that windows never wait long behind it. Merging comes first: it lets retention keep more. */
 static int keep_up(struct job *job) {
-    job->more_upkeep = job->error.code == 0 && merge_an_hour(job);
-    if (!job->more_upkeep && job->error.code != -EBADMSG) {
-        database_begin(job->folder.store);
-        bool more = retention_step(job->folder.store, &job->retention);
-        job->more_upkeep = database_end(job->folder.store, &job->error) == 0 && more;
+    job->more_upkeep = merge_an_hour(job);
+    return job->more_upkeep || job->error.code < 0 ? job->error.code : retain(job);
+}
+
+static bool is_disk_full(int rc) {
+    return rc == -ENOSPC || rc == -EDQUOT;
+}
+
+/* The smallest steps, each from an empty log: that and the file's own free pages are all the room there is. */
+static int commit_on_full_disk(struct job *job) {
+    int rc = 0;
+    while (rc == 0 && job->windows.first != NULL) {
+        plan_retention(job, true);
+        sqlite3_wal_checkpoint(job->folder.store->db, NULL);
+        rc = retain(job);
+        sqlite3_wal_checkpoint(job->folder.store->db, NULL);
+        rc = rc == 0 ? commit_windows(job, 1) : rc;
     }
-    return job->error.code;
+    if (rc == 0)
+        job->error.code = 0;
+    return rc;
 }
 
 static void measure(struct job *job) {
@@ -137,6 +169,9 @@ static void measure(struct job *job) {
             database_number(store, "SELECT middle_ns - duration_ns / 2 FROM windows ORDER BY id LIMIT 1", NULL),
         .size_bytes = retention_used_bytes(store),
     };
+    if (job->plan.used_bytes < job->plan.file_bytes && extent.size_bytes > job->plan.used_bytes / 8 * 7)
+        snprintf(extent.notice, sizeof extent.notice, "the disk is nearly full, so old windows make room at %s",
+                 units_bytes((int64_t)job->plan.used_bytes).text);
     if (database_take_error(store, &ignored) == 0)
         job->extent = extent;
 }
@@ -146,16 +181,19 @@ static int attempt(struct job *job) {
     if (rc < 0)
         return rc;
     job->error.code = 0;
-    retention_size_log(job->folder.store, &job->retention);
+    plan_retention(job, false);
+    retention_size_log(job->folder.store, &job->plan);
     rc = database_take_error(job->folder.store, &job->error);
     while (rc == 0 && job->windows.first != NULL)
-        rc = commit_some_windows(job);
-    /* On a full disk too: what retention frees may be the way out. */
-    if (job->with_upkeep && (rc == 0 || rc == -ENOSPC))
+        rc = commit_windows(job, WINDOWS_PER_COMMIT);
+    if (is_disk_full(rc))
+        rc = commit_on_full_disk(job);
+    else if (rc == 0 && job->with_upkeep)
         rc = keep_up(job);
     measure(job);
     if (rc < 0)
         store_folder_recover(&job->folder, &job->error);
+    store_folder_remember(&job->folder);
     return rc;
 }
 
@@ -174,7 +212,7 @@ static void run_last_job(uv_work_t *request) {
 
 static void drop_excess(struct store_writer *writer) {
     bool hung = writer->job_started_ns != 0 && clock_monotonic() - writer->job_started_ns > HUNG_AFTER_NS;
-    size_t limit = writer->health.failing || hung ? OUTAGE_QUEUE_BYTES : QUEUE_BYTES;
+    size_t limit = MIN(writer->health.failing || hung ? OUTAGE_QUEUE_BYTES : QUEUE_BYTES, writer->queue_limit_bytes);
     while (writer->queue.bytes > limit && writer->queue.first != NULL && writer->queue.first->next != NULL) {
         pending_window_free(list_take(&writer->queue));
         writer->health.windows_dropped++;
@@ -196,6 +234,8 @@ static void update_health(struct store_writer *writer) {
     health->failing = failing;
     writer->dropping &= failing;
     text_copy(health->reason, sizeof health->reason, failing ? job->error.text : "");
+    text_copy(health->notice, sizeof health->notice,
+              job->extent.notice[0] != '\0' ? job->extent.notice : job->folder.notice);
     health->oldest_ns = job->extent.oldest_ns;
     health->size_bytes = job->extent.size_bytes;
     health->windows_stored += job->stored;
@@ -282,6 +322,7 @@ int store_writer_open(uv_loop_t *loop, const struct store_writer_options *option
     else
         job->error = *err;
     opened->options = *options;
+    opened->queue_limit_bytes = QUEUE_BYTES;
     update_health(opened);
     uv_timer_init(loop, &opened->timer);
     opened->timer.data = job->request.data = opened;
@@ -306,6 +347,10 @@ void store_writer_set_retention(struct store_writer *writer, const struct store_
     writer->options.retention = *retention;
     writer->retention_changed = true;
     start_job(writer);
+}
+
+void store_writer_set_memory_limit(struct store_writer *writer, size_t bytes) {
+    writer->queue_limit_bytes = bytes / 2; /* a job holds as much again */
 }
 
 const struct store_health *store_writer_health(const struct store_writer *writer) {

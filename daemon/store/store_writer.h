@@ -29,6 +29,7 @@ struct store_writer_options {
 struct store_health {
     bool failing;      /* the last attempt to write failed */
     char reason[256];  /* why, while failing */
+    char notice[256];  /* what else its owner should know, such as that the file was found damaged; or "" */
     int64_t oldest_ns; /* Unix time: how far back history reaches; 0 while it is empty */
     uint64_t size_bytes;
     uint64_t windows_stored; /* since the writer was opened, like the next */
@@ -46,6 +47,9 @@ int store_writer_open(uv_loop_t *loop, const struct store_writer_options *option
 void store_writer_submit(struct store_writer *writer, struct window_result *result);
 
 void store_writer_set_retention(struct store_writer *writer, const struct store_retention *retention);
+
+/* For the windows that wait to be stored. */
+void store_writer_set_memory_limit(struct store_writer *writer, size_t bytes);
 
 /* Borrowed; it changes as the loop runs. */
 const struct store_health *store_writer_health(const struct store_writer *writer);

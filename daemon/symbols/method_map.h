@@ -3,7 +3,8 @@
 #define DOTPROF_SYMBOLS_METHOD_MAP_H
 
 #include "daemon/symbols/csharp_name.h"
-#include "daemon/symbols/symbols.h"
+#include "daemon/symbols/symbol.h"
+#include "nettrace/runtime_events.h"
 
 struct method_map;
 

@@ -1,10 +1,12 @@
 #include "daemon/target/fleet.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/discover/discovery.h"
+#include "daemon/symbols/native_loader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +14,8 @@
 #define RETRY_CHECK_MS 500
 #define FIRST_BACK_OFF_NS (2 * NS_PER_SECOND)
 #define LONGEST_BACK_OFF_NS (10 * NS_PER_MINUTE)
+#define SMALLEST_ALLOWANCE_BYTES (4 * MIB)
+#define NEW_TARGET_BYTES (512 * KIB)
 #define LEAVING_PATIENCE_NS (4 * NS_PER_SECOND)
 
 struct member {
@@ -21,8 +25,9 @@ struct member {
     struct target *target;      /* NULL while it waits */
     bool is_gone;
     struct error problem; /* why it has no target; code 0 while it merely waits for a place */
-    int64_t retry_ns;
-    int64_t back_off_ns;
+    struct backoff retry;
+    uint64_t allowance_bytes;  /* its part of the memory */
+    bool is_evicted;           /* its target has been stopped to free memory */
     uint64_t earlier_sessions; /* of the targets that it has had before */
     uint64_t earlier_windows;
     struct setting_list *assignments; /* from `set`, the latest for each key; or NULL */
@@ -35,13 +40,16 @@ struct fleet {
     struct discovery *discovery;
     struct member *members;
     size_t followed;
+    uint64_t memory_limit_bytes;
+    uint64_t memory_bytes; /* at the last count */
     uv_timer_t retry;
     void (*on_closed)(void *context); /* set once it is closing */
 };
 
-static int settings_for(const struct fleet *fleet, const struct setting_list *assignments, struct settings *settings,
+static int settings_for(const struct member *member, const struct setting_list *assignments, struct settings *settings,
                         struct error *err) {
-    *settings = fleet->settings;
+    *settings = member->fleet->settings;
+    settings->memory_limit = member->allowance_bytes;
     for (size_t i = 0; assignments != NULL && i < assignments->count; i++) {
         char key[SETTINGS_ITEM_SIZE];
         char *value = strchr(memcpy(key, assignments->items[i], sizeof key), '=');
@@ -81,9 +89,9 @@ static void close_if_done(struct fleet *fleet) {
 }
 
 static void back_off(struct member *member, int64_t followed_ns) {
-    bool was_healthy = followed_ns > LONGEST_BACK_OFF_NS;
-    member->back_off_ns = CLAMP(was_healthy ? 0 : 2 * member->back_off_ns, FIRST_BACK_OFF_NS, LONGEST_BACK_OFF_NS);
-    member->retry_ns = clock_monotonic() + member->back_off_ns;
+    if (followed_ns > LONGEST_BACK_OFF_NS)
+        member->retry = (struct backoff){0};
+    backoff_extend(&member->retry, clock_monotonic(), FIRST_BACK_OFF_NS, LONGEST_BACK_OFF_NS);
 }
 
 static void on_listening(void *context) {
@@ -118,18 +126,32 @@ static void on_ended(void *context, const struct error *failure) {
     close_if_done(fleet);
 }
 
+/* An equal part, or more while the others leave it free. */
+static uint64_t allowance_for(const struct fleet *fleet, uint64_t used_bytes) {
+    uint64_t free_bytes = fleet->memory_limit_bytes - MIN(fleet->memory_limit_bytes, fleet->memory_bytes);
+    uint64_t equal_bytes = fleet->memory_limit_bytes / MAX(fleet->followed, 1);
+    return MAX(MAX(equal_bytes, (used_bytes + free_bytes) / 2), SMALLEST_ALLOWANCE_BYTES);
+}
+
+static bool has_memory_for_another(const struct fleet *fleet) {
+    return fleet->memory_bytes + NEW_TARGET_BYTES <= fleet->memory_limit_bytes / 4 * 3;
+}
+
 static void follow_if_due(struct member *member) {
     struct fleet *fleet = member->fleet;
     if (member->target != NULL || member->candidate.endpoint == NULL || fleet->on_closed != NULL ||
-        clock_monotonic() < member->retry_ns)
+        !backoff_is_over(&member->retry, clock_monotonic()))
         return;
     member->problem.code = 0;
-    if (fleet->followed >= fleet->settings.max_processes)
+    if (fleet->followed >= fleet->settings.max_processes || !has_memory_for_another(fleet))
         return;
+    member->allowance_bytes = allowance_for(fleet, 0);
+    member->is_evicted = false;
+    fleet->memory_bytes += NEW_TARGET_BYTES;
     struct settings settings;
     struct target_options options = {.settings = &settings, .candidate = &member->candidate};
     struct target_listener listener = {on_listening, on_window, on_ended, member};
-    if (settings_for(fleet, member->assignments, &settings, &member->problem) == 0)
+    if (settings_for(member, member->assignments, &settings, &member->problem) == 0)
         member->target = target_start(fleet->group, &options, &listener, &member->problem);
     if (member->target != NULL)
         fleet->followed++;
@@ -137,8 +159,47 @@ static void follow_if_due(struct member *member) {
         back_off(member, 0);
 }
 
+static void configure_member(struct member *member) {
+    struct settings own;
+    struct error ignored; /* fleet_set has accepted the assignments */
+    if (member->target != NULL && settings_for(member, member->assignments, &own, &ignored) == 0)
+        target_configure(member->target, &own);
+}
+
+/* Returns the one that uses most, of those that are not leaving already. */
+static struct member *count_memory(struct fleet *fleet) {
+    struct member *largest = NULL;
+    size_t largest_bytes = 0;
+    fleet->memory_bytes = 0;
+    for (struct member *member = fleet->members; member != NULL; member = member->next) {
+        size_t bytes = member->target != NULL && !member->is_evicted ? target_memory_bytes(member->target) : 0;
+        fleet->memory_bytes += bytes;
+        largest = bytes > largest_bytes ? member : largest;
+        largest_bytes = MAX(largest_bytes, bytes);
+    }
+    return largest;
+}
+
+static void share_memory(struct fleet *fleet) {
+    struct error failure;
+    for (struct member *largest;
+         (largest = count_memory(fleet)) != NULL && fleet->memory_bytes > fleet->memory_limit_bytes;) {
+        error_set(&failure, -ENOMEM, "it takes most of the daemon's memory, which is used up; raise memory_limit");
+        largest->is_evicted = true;
+        target_fail(largest->target, &failure);
+    }
+    for (struct member *member = fleet->members; member != NULL; member = member->next) {
+        uint64_t bytes = member->target != NULL ? allowance_for(fleet, target_memory_bytes(member->target)) : 0;
+        if (bytes > member->allowance_bytes / 4 * 5 || bytes < member->allowance_bytes / 4 * 3) {
+            member->allowance_bytes = bytes;
+            configure_member(member);
+        }
+    }
+}
+
 static void on_retry(uv_timer_t *timer) {
     struct fleet *fleet = timer->data;
+    share_memory(fleet);
     for (struct member *member = fleet->members; member != NULL; member = member->next)
         follow_if_due(member);
 }
@@ -173,7 +234,8 @@ static void on_found(void *context, const struct candidate *candidate) {
 
 static void on_unreachable(void *context, const struct unreachable *process) {
     struct candidate candidate = {.id = process->id, .identity.pid = process->pid, .names = process->names};
-    text_copy(candidate.identity.service, sizeof candidate.identity.service, process->names.service);
+    text_copy_distinct(candidate.identity.service, sizeof candidate.identity.service, process->names.service,
+                       strlen(process->names.service));
     log_warn("cannot follow %s (pid %d): %s", *process->names.service != '\0' ? process->names.service : "a process",
              process->pid, process->reason.text);
     struct member *member = find_member(context, process->id);
@@ -202,6 +264,7 @@ struct fleet *fleet_start(uv_loop_t *loop, const struct fleet_options *options, 
     }
     fleet->options = *options;
     fleet->settings = *options->settings;
+    fleet->memory_limit_bytes = options->settings->memory_limit;
     uv_timer_init(loop, &fleet->retry);
     fleet->retry.data = fleet;
     fleet->group = target_group_new(loop);
@@ -230,12 +293,13 @@ void fleet_close(struct fleet *fleet, int64_t patience_ns, void (*on_closed)(voi
 void fleet_configure(struct fleet *fleet, const struct settings *settings) {
     fleet->settings = *settings;
     discovery_configure(fleet->discovery, settings);
-    for (struct member *member = fleet->members; member != NULL; member = member->next) {
-        struct settings own;
-        struct error ignored; /* fleet_set has accepted the assignments */
-        if (member->target != NULL && settings_for(fleet, member->assignments, &own, &ignored) == 0)
-            target_configure(member->target, &own);
-    }
+    for (struct member *member = fleet->members; member != NULL; member = member->next)
+        configure_member(member);
+}
+
+void fleet_set_memory_limit(struct fleet *fleet, size_t bytes) {
+    native_loader_set_limit(target_group_loader(fleet->group), bytes / 5);
+    fleet->memory_limit_bytes = bytes - bytes / 5;
 }
 
 /* Later assignments win, so the one that it replaces goes, and it is put last. */
@@ -270,10 +334,10 @@ int fleet_set(struct fleet *fleet, uint64_t id, const char *const *assignments, 
         if (add_assignment(&all, assignments[i], err) < 0)
             return err->code;
     struct settings settings;
-    if (settings_for(fleet, &all, &settings, err) < 0)
+    if (settings_for(member, &all, &settings, err) < 0)
         return err->code;
     *member->assignments = all;
-    member->retry_ns = 0;
+    member->retry.until_ns = 0;
     if (member->target != NULL)
         target_configure(member->target, &settings);
     return 0;
@@ -283,13 +347,15 @@ static void describe_waiting(const struct member *member, struct process_status 
     bool has_problem = member->problem.code != 0;
     *status = (struct process_status){
         .identity = member->candidate.identity,
-        .state = has_problem ? PROCESS_RETRYING : PROCESS_WAITING,
+        .state = has_problem && member->problem.code != -EBUSY ? PROCESS_RETRYING : PROCESS_WAITING,
         .cpu_source = "none",
     };
     text_copy(status->assembly, sizeof status->assembly, member->candidate.names.assembly);
     text_copy(status->program, sizeof status->program, member->candidate.names.program);
     text_copy(status->reason, sizeof status->reason,
-              has_problem ? member->problem.text : "as many processes are followed as max_processes allows");
+              has_problem                             ? member->problem.text
+              : has_memory_for_another(member->fleet) ? "as many processes are followed as max_processes allows"
+                                                      : "as many processes are followed as memory_limit allows");
 }
 
 void fleet_visit(const struct fleet *fleet, void (*visit)(void *context, const struct process_status *status),

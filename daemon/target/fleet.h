@@ -22,6 +22,9 @@ void fleet_close(struct fleet *fleet, int64_t patience_ns, void (*on_closed)(voi
 /* For every process, under what fleet_set has given it. */
 void fleet_configure(struct fleet *fleet, const struct settings *settings);
 
+/* For all the targets together, with the libraries' symbols. Past it, the largest is left for a while. */
+void fleet_set_memory_limit(struct fleet *fleet, size_t bytes);
+
 /* Applies all the KEY=VALUE texts to one process, or none: -EINVAL for a bad one, -ESRCH for an unknown id. */
 int fleet_set(struct fleet *fleet, uint64_t id, const char *const *assignments, size_t count, struct error *err);
 

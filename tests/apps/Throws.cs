@@ -1,5 +1,6 @@
 using System;
 using System.Runtime.CompilerServices;
+using System.Threading;
 using System.Threading.Tasks;
 
 namespace Apps;
@@ -10,6 +11,7 @@ public sealed class Throws : Scenario
     public const string Secret = "password=hunter2";
 
     private static int[] missing = null;
+    private byte[] kept;
 
     public void Invalid(int times) => Swallow(ThrowInvalid, times);
 
@@ -20,6 +22,18 @@ public sealed class Throws : Scenario
 
     /// <summary>Two throws each time: the first, and the one at the await.</summary>
     public void Awaited(int times) => Swallow(() => AwaitFailureAsync().Wait(0), times);
+
+    /// <summary>So that the heap and lock profiles hold something too.</summary>
+    public void KeepAndContend()
+    {
+        kept = new byte[5_000_000];
+        var holder = new Thread(() => { lock (kept) Thread.Sleep(200); });
+        holder.Start();
+        while (Monitor.TryEnter(kept) && holder.IsAlive)
+            Monitor.Exit(kept);
+        lock (kept)
+            holder.Join();
+    }
 
     public void Storm() => Loop(() => Invalid(10));
 

@@ -1,4 +1,5 @@
-"""How long a rundown holds up an application that compiles, and what clutter costs the search for processes."""
+"""How long a rundown holds up an application that compiles, what events from many threads cost it, and what
+clutter costs the search for processes."""
 
 import argparse
 import socket
@@ -27,6 +28,25 @@ def rundown_pause(lab: Lab, runtime: Runtime, methods: int, pairs: int) -> None:
     app.kill()
     print(f".NET {runtime.version}, longest time to compile one method with {methods:,} loaded: "
           f"{spread(attached, ' ms')} across an attach and its rundown, {spread(alone, ' ms')} in as long a time alone")
+
+
+def many_threads(lab: Lab, runtime: Runtime, seconds: float = 66) -> None:
+    """Two equal applications run side by side, and one of them is followed."""
+    apps = [lab.start_app(runtime, "Corner") for _ in range(2)]
+    for app in apps:
+        app.call("SeldomThrowers", 2000, 4000)
+    for budget in ("100%", "2%"):
+        daemon = lab.start_daemon("--overhead", budget, targets=[apps[0].pid], window=None)
+        time.sleep(15)
+        before = [app.cpu_seconds() for app in apps]
+        time.sleep(seconds)
+        followed, alone = (app.cpu_seconds() - spent for app, spent in zip(apps, before))
+        print(f".NET {runtime.version}, 2,000 threads that each throw every 4 s, with a budget of {budget}: it costs "
+              f"{100 * (followed - alone) / seconds:.2f}% of a core, and status says "
+              f"{daemon.row(apps[0].pid)['overhead_percent']:.2f}%")
+        daemon.stop()
+    for app in apps:
+        app.kill()
 
 
 def search(lab: Lab, runtime: Runtime, cluttered: bool, rounds: int) -> None:
@@ -63,6 +83,7 @@ def main() -> None:
     with Lab() as lab:
         for major in [options.runtime] if options.runtime else sorted(set(CURRENT) & set(find_runtimes())):
             rundown_pause(lab, find_runtimes()[major], options.methods, options.rounds)
+            many_threads(lab, find_runtimes()[major])
         for cluttered in (False, True):
             search(lab, runtime, cluttered, options.rounds)
 

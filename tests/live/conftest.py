@@ -62,6 +62,12 @@ def module_runtime(request: pytest.FixtureRequest) -> Runtime:
 
 
 @pytest.fixture
+def full_size(request: pytest.FixtureRequest) -> bool:
+    """Whether there is time for a test's long form."""
+    return request.config.getoption("--all-runtimes")
+
+
+@pytest.fixture
 def lab() -> Iterator[Lab]:
     with Lab(verbose=True) as opened:
         yield opened

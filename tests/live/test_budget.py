@@ -62,6 +62,15 @@ def test_a_storm_moves_its_own_type_to_bursts_until_it_is_over(lab, runtime, sto
     assert "bursts" in report and "estimates" in report
 
 
+def test_events_from_many_threads_count_for_more(lab, runtime):
+    """Each costs a buffer, and a search of all threads. `make bench B=safety` measures how much."""
+    app = lab.start_app(runtime, "Corner")
+    app.call("SeldomThrowers", 2000, 4000)
+    daemon = lab.start_daemon(targets=[app.pid])
+    row = daemon.wait_for(app.pid, lambda row: row["observed"]["exceptions"] < 1 and row["state"] == "profiling")
+    assert 0.5 < row["overhead_percent"] <= row["budget_percent"]
+
+
 def test_bursts_keep_their_distance(lab, runtime):
     app = lab.start_app(runtime)
     started = time.monotonic()

@@ -57,6 +57,7 @@ def recorded(module_lab, module_runtime) -> Recording:
     app.call("Invalid", THROWS)
     app.call("Sleepers", 500)
     app.call("NullReference", 3000)
+    app.call("KeepAndContend")
     app.call("Collect")
     recording.stop()
     app.finish()
@@ -66,7 +67,7 @@ def recorded(module_lab, module_runtime) -> Recording:
 @pytest.mark.parametrize("kind", TYPES)
 def test_go_pprof_agrees_on_every_function(recorded, kind):
     expected = self_values(recorded.profile(kind))
-    assert expected or kind in ("heap", "locks")
+    assert expected
     assert pprof_self(recorded.folder / f"p.{kind}.pb.gz") == expected
 
 

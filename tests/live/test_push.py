@@ -142,6 +142,40 @@ def test_a_profile_that_is_never_taken_is_counted_and_holds_up_no_other(lab, run
         assert f"answered {status} (as the test asked)" in daemon.log()
 
 
+@pytest.mark.parametrize("status", [401, 403, 404, 308])
+def test_the_backlog_outlasts_a_server_that_refuses_us_for_a_while(lab, runtime, status):
+    app = lab.start_app(runtime, "Served")
+    with Receiver() as receiver:
+        receiver.judge = lambda pushed: status
+        daemon = start_pushing(lab, app, receiver)
+        for _ in range(2):
+            app.call("Throw", 5)
+            daemon.wait_for_windows(app.pid, 2)
+        wait_for_push(daemon, lambda push: push["retries"] >= 2, "retries")
+        receiver.judge = lambda pushed: 200
+        wait_for_total(receiver, 10)
+        assert daemon.status()["push"]["refused"] == 0
+
+
+def test_a_series_that_is_always_limited_holds_up_no_other_and_is_kept(lab, runtime):
+    good, bad = (lab.start_app(runtime, "Served", env={"DOTPROF_SERVICE": name}) for name in ("good", "bad"))
+    with Receiver() as receiver:
+        receiver.retry_after = None
+        receiver.judge = lambda pushed: 429 if pushed.labels["service_name"] == "bad" else 200
+        daemon = lab.start_daemon("-t", "exceptions", "--push", receiver.url, targets=[good.pid, bad.pid],
+                                  window="300ms")
+        daemon.wait_until_attached(good.pid)
+        daemon.wait_until_attached(bad.pid)
+        for round_number in range(1, 13):
+            bad.call("Throw", 100)
+            good.call("Throw", 1)
+            wait_until(lambda: receiver.total_of(THROWN) == round_number, "the others to go on", timeout=20)
+        daemon.stop()
+        receiver.judge = lambda pushed: 200
+        start_pushing(lab, good, receiver, state_dir=daemon.state_dir)
+        wait_for_total(receiver, 1212)
+
+
 def test_old_profiles_expire_and_are_counted(lab, runtime):
     app = lab.start_app(runtime, "Served")
     with Receiver() as receiver:
@@ -179,11 +213,11 @@ def test_tls_is_verified_and_secrets_stay_out_of_the_log(lab, runtime, setting, 
         assert not receiver.attempts
 
         receiver.error_message = lambda pushed: f"bad credentials {pushed.headers['Authorization'][-14:]}"
-        receiver.judge = lambda pushed: 200 if pushed.headers["Authorization"] == header("second-tangerine") else 503
+        receiver.judge = lambda pushed: 200 if pushed.headers["Authorization"] == header("second-tangerine") else 401
         daemon = start_pushing(lab, app, receiver, state_dir=doubting.state_dir, push_ca_file=str(certificate),
                                **{setting: str(secret_file)})
         push = wait_for_push(daemon, lambda push: push["problem"], "the failure")
-        assert push["problem"] == "the server answered 503"
+        assert push["problem"].startswith("the server answered 401; check")
         secret_file.write_text(f"{user}second-tangerine")
         wait_for_total(receiver, 1)
     assert header("first:kumquat")[-14:] not in doubting.log() + daemon.log()

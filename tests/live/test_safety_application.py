@@ -18,11 +18,6 @@ SAMPLER = "Microsoft-DotNETCore-SampleProfiler"
 PTRACE_SEIZE, PTRACE_INTERRUPT = 0x4206, 0x4207
 
 
-@pytest.fixture
-def full_size(request):
-    return request.config.getoption("--all-runtimes")
-
-
 def start_churning(lab, runtime):
     """An application whose events soon fill a socket, after which it cannot exit unless they are read."""
     app = lab.start_app(runtime, "Harm")
@@ -37,15 +32,6 @@ def let_it_work(app, rounds=1500):
 
 def state_of(process):
     return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0]
-
-
-def session_threads(app):
-    """Each session has a thread, with the same name as the one that serves the socket."""
-    names = []
-    for path in Path(f"/proc/{app.pid}/task").glob("*/comm"):
-        with contextlib.suppress(OSError):
-            names.append(path.read_text())
-    return names.count(".NET EventPipe\n") - 1
 
 
 def run_dotnet_trace(lab, app):
@@ -107,7 +93,7 @@ def test_a_blocked_disk_does_not_keep_the_daemon_from_stopping(lab, runtime):
     wait_until(mark.exists, "a write to hang")
     daemon.signal(signal.SIGTERM)
     assert daemon.wait() == 1 and "is the disk blocked?" in daemon.log()
-    assert session_threads(app) == 0
+    assert app.session_threads() == 0
 
 
 @pytest.mark.parametrize("command", [("record", *EVERYTHING), ("daemon", *EVERYTHING, "--window", "1s"), ("top",),
@@ -117,7 +103,7 @@ def test_it_exits_while_our_output_is_blocked(lab, runtime, command):
     app = start_churning(lab, runtime)
     with full_pipe() as pipe:
         reader = lab.spawn([DOTPROF, *command, app.pid], stdout=pipe, stderr=pipe)
-        wait_until(lambda: reader.assert_running() or session_threads(app) > 0, "a session")
+        wait_until(lambda: reader.assert_running() or app.session_threads() > 0, "a session")
         let_it_work(app)
         assert app.finish() == 0
 
@@ -126,11 +112,11 @@ def test_ctrl_z_stops_the_sessions_first(lab, runtime):
     app = start_churning(lab, runtime)
     recording = lab.record(app.pid, *EVERYTHING, process_group=0)
     for last in (False, True):
-        wait_until(lambda: session_threads(app) > 0, "a session")
+        wait_until(lambda: app.session_threads() > 0, "a session")
         let_it_work(app, 200)
         recording.signal(signal.SIGTSTP)
         wait_until(lambda: state_of(recording) == "T", "record to be suspended")
-        wait_until(lambda: session_threads(app) == 0, "the sessions to be gone")
+        wait_until(lambda: app.session_threads() == 0, "the sessions to be gone")
         if last:
             assert app.finish() == 0
         recording.signal(signal.SIGCONT)
@@ -167,23 +153,20 @@ def test_a_wedged_daemon_stops_answering_its_watchdog(lab, runtime):
     assert app.wait() == 0
 
 
-def test_killed_daemons_leave_no_more_and_more_threads(lab, runtime, full_size):
+def test_killed_daemons_leave_no_threads(lab, runtime, full_size):
     app = lab.start_app(runtime, "Harm")
     app.call("Sleepers", 50)  # Enough to move the sampler to bursts.
-    early, rounds = (20, 100) if full_size else (3, 12)
-    left = []
+    rounds = 100 if full_size else 12
     for number in range(rounds):
         # Before .NET 10 the first of these has a companion session, which an idle application sends nothing on.
         arguments = [("-t", "wall,locks"), EVERYTHING, ("-t", "locks")][number % 3]
         daemon = lab.start_daemon(*arguments, "--burst-interval", "1s", targets=[app.pid])
         daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 2 + number % 2 * (number % 3 != 2))
         daemon.kill()
-        if number + 1 in (early, rounds):
-            daemon = lab.start_daemon(*EVERYTHING, targets=[app.pid])
-            daemon.wait_for_windows(app.pid, 1)
-            daemon.stop()
-            left.append(session_threads(app))
-    assert left[1] <= left[0], left
+    app.call("Churn", 1, 20)  # A runtime notices that a reader has gone when it next writes to it.
+    app.call("Collect")
+    app.call("Compile", 1)
+    wait_until(lambda: app.session_threads() == 0, "the abandoned sessions to end")
     run_dotnet_trace(lab, app)
 
 
@@ -205,7 +188,7 @@ def test_it_survives_attach_after_attach(lab, runtime, full_size):
     for _ in range(200 if full_size else 5):
         lab.dotprof("record", app.pid, "-d", "50ms", *EVERYTHING, "--buffer-size", "1MiB")
     app.call("Stop")  # Waits for every thread, so none is frozen.
-    wait_until(lambda: session_threads(app) == 0, "the sessions to be gone")
+    wait_until(lambda: app.session_threads() == 0, "the sessions to be gone")
     assert app.finish() == 0
 
 

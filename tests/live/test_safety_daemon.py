@@ -1,6 +1,8 @@
 """The daemon outlasts whatever its targets do. See docs/safety.md."""
 
-import os
+import contextlib
+import http.client
+import json
 import re
 import resource
 import signal
@@ -9,8 +11,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import DOTPROF, mock_runtime, wait_until
+import pytest
+
+from harness import DOTPROF, mock_runtime, other_tool, wait_until
 from harness.containers import needs_root, wait_for_profile
+from harness.limits import set_limit, use_up_descriptors
 
 STOP_SECONDS = 5
 
@@ -106,9 +111,60 @@ def test_failed_attaches_back_off(lab):
     mock = mock_runtime.start(lab, "refusing")
     daemon = lab.start_daemon("-t", "alloc", targets=[mock.pid])
     assert "64 sessions" in daemon.wait_for(mock.pid, lambda row: row["state"] == "retrying")["reason"]
-    wait_until(lambda: len(mock_runtime.sessions(mock)) >= 3, "three tries")
-    first, second, third = (session["time"] for session in mock_runtime.sessions(mock)[:3])
-    assert second - first >= 0.9 and third - second >= 1.8
+    wait_until(lambda: len(mock_runtime.sessions(mock)) >= 4, "four tries")
+    first, second, third, fourth = (session["time"] for session in mock_runtime.sessions(mock)[:4])
+    assert second - first >= 2 and third - second >= 4 and fourth - third >= 8
+
+
+def test_a_session_that_sends_no_header_is_a_failure_and_is_not_asked_to_stop(lab):
+    mock = mock_runtime.start(lab, "headless")
+    daemon = lab.start_daemon("-t", "alloc", targets=[mock.pid])
+
+    def has_failed(row):
+        assert row["state"] != "profiling"
+        return row["state"] == "retrying"
+    assert "sends nothing" in daemon.wait_for(mock.pid, has_failed)["reason"]
+    assert not any("stop" in request for request in mock_runtime.requests(mock))
+
+
+def test_a_slice_or_a_successor_that_fails_leaves_the_main_session_alone(lab, runtime):
+    app = lab.start_app(runtime, "Corner")
+    daemon = lab.start_daemon("-t", "exceptions,heap", targets=[app.pid])
+    daemon.wait_for_windows(app.pid, 2)
+    others = []
+    with contextlib.suppress(AssertionError):  # A runtime takes 64 sessions.
+        while True:
+            others.append(other_tool.Session(app.socket(), 0, 1, buffer_mb=1))
+    sliced = daemon.run("record", app.pid, "--daemon", "-t", "wall", "-d", "1s", check=False)
+    assert sliced.returncode == 1 and "64 sessions" in sliced.stdout, sliced.stdout
+    daemon.run("set", "types=exceptions,heap,locks")
+    row = daemon.wait_for(app.pid, lambda row: any("64 sessions" in note for note in row["notes"]))
+    assert row["state"] == "profiling" and row["observed"]["locks"] == 0 and row["observed"]["heap"] == 1
+    app.call("Spike", 9)
+    for other in others:
+        other.stop()
+    daemon.wait_for(app.pid, lambda row: row["observed"]["locks"] == 1)
+    daemon.stop()
+    assert daemon.report("-t", "exceptions").total == 9 and daemon.log().count("following") == 1
+
+
+def test_events_is_guarded_and_sized_as_every_command_is(lab):
+    healthy = mock_runtime.start(lab, "healthy", "10.0.0")
+    trickle = lab.dotprof("events", mock_runtime.start(lab, "trickle").pid, check=False)
+    assert trickle.returncode == 1 and trickle.stderr
+    lab.dotprof("events", "--stacks", "--rundown-buffer-size", "7MiB", "-d", "500ms", healthy.pid)
+    assert {session["buffer_mb"] for session in mock_runtime.sessions(healthy) if session["rundown"]} == {7}
+
+
+def test_every_command_takes_the_same_patterns(lab, runtime):
+    name = lab.folder.name
+    app = lab.start_app(runtime, env={"DOTPROF_SERVICE": name + "-shop"})
+    pattern = name.upper() + "-s?o*"
+    daemon = lab.start_daemon(targets=[pattern])
+    daemon.wait_for_windows(app.pid, 2)
+    for command in (("set", pattern, "overhead=3%"), ("report", pattern), ("record", pattern, "-d", "100ms"),
+                    ("record", pattern, "--daemon", "-d", "100ms")):
+        assert name + "-shop" in daemon.run(*command).stdout
 
 
 def test_stale_sockets_and_short_lived_processes_do_not_slow_discovery(lab, runtime):
@@ -161,9 +217,7 @@ def test_running_out_of_descriptors_is_reported_and_survived(lab, runtime):
     witness = start_witness(lab, runtime)
     daemon = lab.start_daemon("--diagnostic-port", port, targets=[witness.pid, name])
     daemon.wait_for_windows(witness.pid, 1)
-    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
-    taken = {int(fd) for fd in os.listdir(f"/proc/{daemon.pid}/fd")}
-    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (min(set(range(len(taken) + 1)) - taken), limits[1]))
+    limit = use_up_descriptors(daemon)
 
     late = lab.start_app(runtime, env={"DOTPROF_SERVICE": name, "DOTNET_DiagnosticPorts": str(port)})
     daemon.wait_for_log("Too many open files")
@@ -171,7 +225,37 @@ def test_running_out_of_descriptors_is_reported_and_survived(lab, runtime):
     status = lab.spawn([DOTPROF, "status", "--state-dir", daemon.state_dir])
     late.call("Sleep", 1000)
     assert daemon.cpu_seconds() - spent < 0.25 * (time.monotonic() - began), "a connection that waits makes it spin"
-    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
-    status.wait()
+    set_limit(daemon, resource.RLIMIT_NOFILE, limit)
+    assert status.wait() == 0
     daemon.wait_until_attached(late.pid)
     check_witness(daemon, witness)
+
+
+def test_what_failed_for_want_of_descriptors_is_tried_again(lab, runtime):
+    app = lab.start_app(runtime, "Corner")
+    daemon = lab.start_daemon("-t", "exceptions", targets=[app.pid])
+    daemon.wait_for_windows(app.pid)
+    with contextlib.closing(http.client.HTTPConnection("localhost")) as control:
+        control.sock = socket.socket(socket.AF_UNIX)
+        control.sock.connect(str(next(daemon.state_dir.glob("*.sock"))))
+
+        def ask(method, path, body=None):
+            control.request(method, path, body)
+            return json.loads(control.getresponse().read())
+        ask("GET", "/api/status")
+        limit = use_up_descriptors(daemon)
+        ask("POST", "/api/set", json.dumps({"types": "cpu,exceptions"}))
+        app.call("AllocateSteadily", 500_000_000)
+        wait_until(lambda: ask("GET", "/api/process")["cpu_source"] == "runtime", "the kernel's source to fail")
+        app.call("Sleep", 3500)  # Through a reading of its CPU time.
+    set_limit(daemon, resource.RLIMIT_NOFILE, limit)
+    daemon.wait_for(app.pid, lambda row: row["cpu_source"] == "kernel")
+    wait_until(lambda: re.search(r"memset|futex|pthread", daemon.run("report", "--since", "2s", check=False).stdout),
+               "names from the C library", interval=0.5)
+    daemon.run("set", "cpu_source=runtime", "overhead=100%")
+    daemon.wait_for_windows(app.pid, 2)
+    began, spent = time.time(), app.cpu_seconds()
+    daemon.wait_for_windows(app.pid, 4)
+    cores = (app.cpu_seconds() - spent) / (time.time() - began)
+    report = daemon.run("report", "--since", f"@{began:.0f}").stdout
+    assert float(re.search(r"([\d.]+) cores", report)[1]) == pytest.approx(cores, rel=0.5), "its CPU time is not read"

@@ -1,5 +1,6 @@
 """A running scenario of tests/apps."""
 
+import contextlib
 import select
 import subprocess
 import urllib.parse
@@ -40,6 +41,14 @@ class App(Process):
     def socket(self) -> Path:
         (path,) = self.folder.glob("dotnet-diagnostic-*-socket")
         return path
+
+    def session_threads(self) -> int:
+        """Each session has a thread, with the same name as the one that serves the socket."""
+        names = []
+        for path in Path(f"/proc/{self.pid}/task").glob("*/comm"):
+            with contextlib.suppress(OSError):
+                names.append(path.read_text())
+        return names.count(".NET EventPipe\n") - 1
 
     def _read_line(self, timeout: float) -> str:
         poller = select.poll()

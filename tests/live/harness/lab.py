@@ -64,7 +64,7 @@ class Lab:
     def spawn(self, command: Sequence[object], env: Env = None, **options: Any) -> Process:
         """Starts any program in the background."""
         folder = self.new_folder("p")
-        return self._own(Process(command, folder, self.environment(folder, env), **options))
+        return self.own(Process(command, folder, self.environment(folder, env), **options))
 
     @staticmethod
     def app_command(runtime: Runtime, scenario: str = "Basic", *commands: Sequence[object], name: str = "app",
@@ -86,7 +86,7 @@ class Lab:
         folder = self.new_folder("a")
         settings = {"DOTNET_GCHeapHardLimit": f"{heap_limit_mb << 20:x}", "DOTNET_gcServer": str(int(server_gc))}
         command = [*wrapper, *self.app_command(runtime, scenario, name=name, web=web)]
-        app = self._own(App(command, folder, self.environment(folder, {**settings, **(env or {})}), **options))
+        app = self.own(App(command, folder, self.environment(folder, {**settings, **(env or {})}), **options))
         if wait:
             app.call("Pid")
         return app
@@ -106,7 +106,7 @@ class Lab:
         """Starts `dotprof record -o profile.folded ARGUMENTS`, and returns once it is listening."""
         folder = self.new_folder("r")
         command = [*wrapper, DOTPROF, "record", "-o", recording.OUTPUT, *arguments]
-        started = self._own(Recording(command, folder, self.environment(folder, env), **options))
+        started = self.own(Recording(command, folder, self.environment(folder, env), **options))
         started.wait_for_log(recording.STARTED)
         return started
 
@@ -125,7 +125,7 @@ class Lab:
             (folder / "config.json").write_text(json.dumps(config))
             command += ["--config", folder / "config.json"]
         daemon = Daemon(command, folder, self.environment(folder, env), state_dir or folder / "state", **options)
-        self._own(daemon)
+        self.own(daemon)
         if wait:
             daemon.wait_until_ready()
         return daemon
@@ -137,7 +137,8 @@ class Lab:
             for process in self._processes:
                 steps.callback(self._end, process)
 
-    def _own(self, process: P) -> P:
+    def own(self, process: P) -> P:
+        """Ends it with the lab."""
         self._processes.append(process)
         return process
 

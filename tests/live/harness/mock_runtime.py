@@ -151,7 +151,8 @@ def misbehave(stream: Stream, behaviour: str) -> Iterator[None]:
 
 
 class Runtime:
-    """`refusing` starts no session, `silent` answers no request for one, and `stuck` never finishes a rundown."""
+    """`refusing` starts no session, `silent` answers no request for one, `headless` sends nothing on it, and `stuck`
+    never finishes a rundown."""
 
     def __init__(self, behaviour: str, version: str) -> None:
         self.behaviour = behaviour
@@ -185,7 +186,8 @@ class Runtime:
         else:
             self.streams.append(Stream(connection.dup()))
             self.reply(connection, struct.pack("<Q", len(self.streams)))
-            threading.Thread(target=self.run_session, args=(self.streams[-1], rundown), daemon=True).start()
+            if self.behaviour != "headless":
+                threading.Thread(target=self.run_session, args=(self.streams[-1], rundown), daemon=True).start()
 
     def serve(self, connection: socket.socket) -> None:
         data = connection.recv(65536)  # One read, since a request must come whole.
@@ -204,6 +206,8 @@ class Runtime:
         if int(self.version.split(".")[0]) < FIRST_VERSION_WITH[command]:
             assert command[0] == 4, "a session was asked for in a form that this version does not know"
             self.reply(connection, struct.pack("<I", UNKNOWN_COMMAND), 0xff)
+        elif command == (4, 2):  # The environment.
+            self.reply(connection, struct.pack("<I", FAILURE), 0xff)
         elif "stop" in entry:
             self.streams[entry["stop"] - 1].stopping.set()
             self.reply(connection, struct.pack("<Q", entry["stop"]))

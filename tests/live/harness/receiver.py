@@ -50,6 +50,7 @@ class Receiver:
         self.script: collections.deque[int] = collections.deque()
         self.judge: Callable[[Pushed], int] = lambda pushed: 200
         self.error_message: Callable[[Pushed], str] = lambda pushed: "as the test asked"
+        self.retry_after: Optional[str] = "1"
         self.taken: list[Pushed] = []
         self.attempts: list[tuple[float, int]] = []
         self.violations: list[str] = []
@@ -108,7 +109,7 @@ class Receiver:
         answer = b"" if status == 200 else json.dumps({"code": "unknown", "message": message}).encode()
         request.send_response(status)
         request.send_header("Content-Length", str(len(answer)))
-        if status == 429:
-            request.send_header("Retry-After", "1")
+        if status == 429 and self.retry_after:
+            request.send_header("Retry-After", self.retry_after)
         request.end_headers()
         request.wfile.write(answer)

@@ -89,6 +89,19 @@ START_TEST(times_are_read_in_the_local_zone) {
 }
 END_TEST
 
+START_TEST(a_time_in_the_hour_that_comes_twice_is_the_latest_such) {
+    const int64_t first = INT64_C(1792888200); /* 2026-10-25T00:30:00Z, which is 02:30 in summer time */
+    static const int64_t minutes[][2] = {{10, 0}, {40, 0}, {70, 60}, {600, 60}, {-10, -24 * 60L}};
+    setenv("TZ", BERLIN, 1);
+    for (size_t i = 0; i < ARRAY_LENGTH(minutes); i++) {
+        int64_t when = 0;
+        struct error err;
+        ck_assert_int_eq(value_parse_when("02:30", (first + 60 * minutes[i][0]) * NS_PER_SECOND, &when, &err), 0);
+        ck_assert_int_eq(when / NS_PER_SECOND, first + 60 * minutes[i][1]);
+    }
+}
+END_TEST
+
 START_TEST(doubtful_times_are_refused) {
     static const char *const texts[] = {"",           "25:00",      "14:60",    "2026-02-30",  "2026-13-01",
                                         "01/02/2026", "1774785540", "20260329", "2026-03-29T", "2026-03-29T11:00 CET",
@@ -177,5 +190,6 @@ START_TEST(only_a_near_word_is_suggested) {
 END_TEST
 
 TEST_MAIN(durations_are_read_as_typed, doubtful_durations_are_refused, times_are_read_in_the_local_zone,
-          doubtful_times_are_refused, a_time_before_1970_still_counts_as_given, sizes_percentages_and_counts,
-          types_are_a_list, what_is_written_reads_back, only_a_near_word_is_suggested)
+          a_time_in_the_hour_that_comes_twice_is_the_latest_such, doubtful_times_are_refused,
+          a_time_before_1970_still_counts_as_given, sizes_percentages_and_counts, types_are_a_list,
+          what_is_written_reads_back, only_a_near_word_is_suggested)

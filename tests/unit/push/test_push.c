@@ -21,18 +21,6 @@ static int read_basic(const char *content, struct credentials *credentials) {
     return code;
 }
 
-START_TEST(basic_credentials_are_encoded_as_base64_does) {
-    /* The first is RFC 7617's example; the others are from coreutils' base64. */
-    static const char *const cases[][2] = {
-        {"Aladdin:open sesame", "QWxhZGRpbjpvcGVuIHNlc2FtZQ=="}, {"a:b\n", "YTpi"}, {"u:\xc3\xbf?", "dTrDvz8="}};
-    struct credentials credentials;
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        ck_assert_int_eq(read_basic(cases[i][0], &credentials), 0);
-        ck_assert_str_eq(credentials.value, cases[i][1]);
-    }
-}
-END_TEST
-
 START_TEST(the_longest_secret_fits_and_a_longer_is_refused) {
     struct credentials credentials;
     char text[SECRET_SIZE + 1] = "";
@@ -46,6 +34,8 @@ END_TEST
 START_TEST(a_piece_of_the_secret_is_recognised) {
     struct credentials credentials;
     ck_assert_int_eq(read_basic("Aladdin:open sesame", &credentials), 0);
+    static const char headers[] = "POST / HTTP/1.1\r\nAuthorization: Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==\r\nA: b\r\n";
+    credentials_see_headers(&credentials, headers, strlen(headers));
     ck_assert(credentials_appear_in(&credentials, "wrong password ...n sesame"));
     ck_assert(credentials_appear_in(&credentials, "Basic QWxhZGRpbjpv..."));
     ck_assert(!credentials_appear_in(&credentials, "no such user Aladdin"));
@@ -55,23 +45,30 @@ END_TEST
 START_TEST(progress_survives_reopening_and_garbage_starts_afresh) {
     char folder[] = "/tmp/dotprof-push-XXXXXX", path[64];
     ck_assert_ptr_nonnull(mkdtemp(folder));
-    const struct push_progress saved = {{1700000000123, 16000, 1}, {7, 0, 0}}, none = {0};
+    struct push_progress saved = {{1700000000123, 16000, 1}, {{7, 0, 0}, {9, 4, 1}}, 2}, none = {0};
     struct push_progress read;
+    struct progress_file file = {folder, -1};
     struct error err;
-    int fd = push_progress_open(folder, &read, &err);
+    ck_assert_int_eq(push_progress_open(&file, &read, &err), 0);
     ck_assert_mem_eq(&read, &none, sizeof read);
-    ck_assert_int_eq(push_progress_save(fd, &saved, &err), 0);
-    close(push_progress_open(folder, &read, &err));
-    ck_assert_mem_eq(&read, &saved, sizeof read);
-    const char *const garbage[] = {"5 0 0\n", "-5 0 0\n0 0 0\n", "5 1 9\n0 0 0\n", "9999999999999999999 0 0 0 0 0",
-                                   "x"};
+    for (; saved.parked_count > 0; saved.parked[--saved.parked_count] = none.next) {
+        ck_assert_int_eq(push_progress_save(&file, &saved, &err), 0);
+        ck_assert_int_eq(push_progress_open(&file, &read, &err), 0);
+        ck_assert_mem_eq(&read, &saved, sizeof read);
+    }
+    const char *const garbage[] = {"5 0\n", "-5 0 0\n0 0 0\n", "5 1 9\n0 0 0\n", "9999999999999999999 0 0 0 0 0", "x"};
     for (size_t i = 0; i < ARRAY_LENGTH(garbage); i++) {
-        ck_assert_int_eq(ftruncate(fd, 0), 0);
-        ck_assert_int_gt(pwrite(fd, garbage[i], strlen(garbage[i]), 0), 0);
-        close(push_progress_open(folder, &read, &err));
+        ck_assert_int_eq(ftruncate(file.fd, 0), 0);
+        ck_assert_int_gt(pwrite(file.fd, garbage[i], strlen(garbage[i]), 0), 0);
+        ck_assert_int_eq(push_progress_open(&file, &read, &err), 0);
         ck_assert_mem_eq(&read, &none, sizeof read);
     }
-    close(fd);
+    static const char first_format[] = "0000000000000000012 0000000000000000000 0000000000000000000\n"
+                                       "0000000000000000007 0000000000000000000 0000000000000000000\n";
+    ck_assert_int_gt(pwrite(file.fd, first_format, strlen(first_format), 0), 0);
+    ck_assert_int_eq(push_progress_open(&file, &read, &err), 0);
+    ck_assert(read.next.row == 12 && read.parked_count == 1 && read.parked[0].row == 7);
+    push_progress_close(&file);
     snprintf(path, sizeof path, "%s/" PUSH_PROGRESS_FILE_NAME, folder);
     ck_assert(unlink(path) == 0 && rmdir(folder) == 0);
 }
@@ -122,6 +119,6 @@ START_TEST(encoding_without_memory_is_an_error) {
 }
 END_TEST
 
-TEST_MAIN(basic_credentials_are_encoded_as_base64_does, the_longest_secret_fits_and_a_longer_is_refused,
-          a_piece_of_the_secret_is_recognised, progress_survives_reopening_and_garbage_starts_afresh,
-          a_stack_over_the_limit_still_goes_alone, encoding_without_memory_is_an_error)
+TEST_MAIN(the_longest_secret_fits_and_a_longer_is_refused, a_piece_of_the_secret_is_recognised,
+          progress_survives_reopening_and_garbage_starts_afresh, a_stack_over_the_limit_still_goes_alone,
+          encoding_without_memory_is_an_error)

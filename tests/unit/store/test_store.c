@@ -1,4 +1,5 @@
 /* What history gives back: ranges, levels, timelines, rows, and what retention leaves. */
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -28,8 +29,10 @@ START_TEST(adjacent_ranges_share_no_window_and_gaps_are_no_time) {
     history_store(&history, history_window(1, 0, PROFILE_CPU, "Main;A 1"));
     history_store(&history, history_window(2, 10, PROFILE_CPU, "Main;A 10"));
     history_store(&history, history_window(1, 100, PROFILE_CPU, "Main;B 100"));
-    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 0, 20), 1);
-    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 20, 200), 110);
+    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 0, 110), 11);
+    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 110, 200), 100);
+    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 0, 120), 111);
+    ck_assert_int_eq(history_total(&history, PROFILE_CPU, 8, 20), 11); /* the second process ran then too */
     ck_assert_int_eq(history_total(&history, PROFILE_CPU, 101, 102), 100);
     ck_assert_int_eq(history_total(&history, PROFILE_CPU, 50, 90), -1);
     ck_assert_int_eq(history_total(&history, PROFILE_ALLOC, 0, 200), -1);
@@ -51,8 +54,8 @@ START_TEST(any_range_is_the_sum_of_its_windows_whatever_has_been_merged) {
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
         char line[32];
         snprintf(line, sizeof line, "Main;M%zu %zu", i % 7, i + 1);
-        starts[i] = (int64_t)random_below(&random, 4 * HOUR);
-        store_writer_submit(history.writer, history_window((int)i + 1, starts[i], PROFILE_CPU, line));
+        starts[i] = (int64_t)(i * 173 % 400 * 36 + random_below(&random, 36));
+        store_writer_submit(history.writer, history_window((int)i % 5 + 1, starts[i], PROFILE_CPU, line));
         if (i % 150 == 149)
             history_settle(&history);
     }
@@ -67,6 +70,73 @@ START_TEST(any_range_is_the_sum_of_its_windows_whatever_has_been_merged) {
             expected += starts[i] + 15 >= since && starts[i] + 15 < until ? (int64_t)i + 1 : 0;
         ck_assert_int_eq(history_total(&history, PROFILE_CPU, since, until), expected);
     }
+    history_destroy(&history);
+}
+END_TEST
+
+static struct window_result *window_at(int pid, int64_t start_ns) {
+    struct window_result *window = history_window(pid, 0, PROFILE_ALLOC, "A 180000000");
+    window->start_unix_ns = start_ns;
+    window->gc = (struct gc_summary){.pauses = 1, .allocated_bytes = 180000000};
+    return window;
+}
+
+static void check_rates(struct store *store, int64_t since_ns, int64_t until_ns) {
+    struct error err;
+    struct store_range range = {"shop", since_ns, until_ns};
+    struct profile *profile = NULL;
+    ck_assert_int_eq(store_read_profile(store, &range, PROFILE_ALLOC, MIB, &profile, &err), 0);
+    ck_assert_double_eq_tol((double)profile_total_value(profile) / clock_seconds(profile_covered_ns(profile)), 12e6,
+                            1e3);
+    profile_free(profile);
+    struct gc_summary gc;
+    struct time_covered time;
+    ck_assert_int_eq(store_read_collections(store, &range, &gc, &time, &err), 0);
+    ck_assert_double_eq_tol((double)gc.allocated_bytes / clock_seconds(time.covered_ns), 12e6, 1e3);
+}
+
+/* Two processes allocate 6 MB/s each, in windows that lie 9 s apart. The second's next one is still open. */
+START_TEST(rates_and_lanes_are_right_where_windows_do_not_line_up) {
+    struct history history;
+    open_new(&history);
+    const int64_t window_ns = HISTORY_WINDOW_SECONDS * NS_PER_SECOND;
+    int64_t now_ns = clock_unix();
+    for (int64_t ago = 12; ago >= 1; ago--) {
+        history_store(&history, window_at(1, now_ns - ago * window_ns));
+        history_store(&history, window_at(2, now_ns - ago * window_ns - 9 * NS_PER_SECOND));
+    }
+    struct store *store = reader_of(&history);
+    for (int64_t ago_s = 10; ago_s < 200; ago_s += 7) {
+        check_rates(store, now_ns - ago_s * NS_PER_SECOND, now_ns);
+        check_rates(store, now_ns - (ago_s + 90) * NS_PER_SECOND, now_ns - ago_s * NS_PER_SECOND);
+    }
+    struct error err;
+    struct store_bucket buckets[60];
+    struct store_range last_minute = {"shop", now_ns - NS_PER_MINUTE, now_ns};
+    ck_assert_int_eq(store_read_timeline(store, &last_minute, buckets, ARRAY_LENGTH(buckets), &err), 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++)
+        ck_assert(i < 51 ? fabs(buckets[i].rate[PROFILE_ALLOC] - 12e6) < 1e3 : buckets[i].types == 0);
+    store_close(store);
+    history_destroy(&history);
+}
+END_TEST
+
+START_TEST(a_window_that_was_not_heard_is_a_gap_in_the_lanes) {
+    struct history history;
+    open_new(&history);
+    struct window_result *unheard = history_window(1, 30, PROFILE_LOCKS, "");
+    profile_edit_info(unheard->profiles[PROFILE_LOCKS])->unheard_ns = unheard->duration_ns;
+    unheard->is_gc_unheard = true;
+    history_store(&history, history_window(1, 0, PROFILE_LOCKS, ""));
+    history_store(&history, unheard);
+    struct store *store = reader_of(&history);
+    struct error err;
+    struct store_bucket buckets[2];
+    struct store_range range = history_range(0, 60);
+    ck_assert_int_eq(store_read_timeline(store, &range, buckets, 2, &err), 0);
+    ck_assert(buckets[0].types == PROFILE_BIT(PROFILE_LOCKS) && buckets[0].covered_ns > 0);
+    ck_assert(buckets[1].types == 0 && buckets[1].covered_ns == 0);
+    store_close(store);
     history_destroy(&history);
 }
 END_TEST
@@ -256,6 +326,7 @@ END_TEST
 
 TEST_MAIN(adjacent_ranges_share_no_window_and_gaps_are_no_time,
           any_range_is_the_sum_of_its_windows_whatever_has_been_merged, the_heap_is_the_last_value_of_the_living,
+          rates_and_lanes_are_right_where_windows_do_not_line_up, a_window_that_was_not_heard_is_a_gap_in_the_lanes,
           the_timeline_shares_windows_among_buckets, rows_come_in_the_order_of_storing,
           over_its_size_history_loses_old_detail_before_old_hours,
           age_is_time_since_storing_whatever_the_wall_clock_says)

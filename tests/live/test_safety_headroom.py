@@ -1,0 +1,130 @@
+"""An application that is short of threads, descriptors or memory is left unharmed, and we say why we hold back."""
+
+import contextlib
+import resource
+import subprocess
+import time
+
+import pytest
+
+from harness import App, mock_runtime, wait_until
+from harness.containers import Image, as_user, needs_root
+from harness.limits import Cgroup, set_limit, use_up_descriptors
+
+MIB = 1 << 20
+LONE_USER = 61300
+
+
+@contextlib.contextmanager
+def at_pids_max(lab, runtime):
+    with Cgroup("pids") as group:
+        app = lab.start_app(runtime, "Corner", wrapper=group.wrapper)
+        yield app, lambda: group.limit_tasks(0), lambda: group.limit_tasks("max"), "pids.max"
+
+
+@contextlib.contextmanager
+def at_rlimit_nproc(lab, runtime):
+    image, folder, user = Image(lab, runtime).folder, lab.new_folder(), as_user(LONE_USER + runtime.major)
+    app = lab.own(App([*user, image / "dotnet", image / "app/app.dll", "Corner"], folder, lab.environment(folder)))
+    app.call("Pid")
+
+    def limit(count):
+        subprocess.run([*user, "prlimit", f"--pid={app.pid}", f"--nproc={count}:"], check=True)
+    yield app, lambda: limit(app.proc_status("Threads")), lambda: limit(1000), "ulimit -u"
+
+
+@contextlib.contextmanager
+def at_rlimit_data(lab, runtime):
+    app = lab.start_app(runtime, "Corner")
+    yield (app, lambda: set_limit(app, resource.RLIMIT_DATA, app.proc_status("VmData") + 12 * MIB),
+           lambda: set_limit(app, resource.RLIMIT_DATA, resource.RLIM_INFINITY), "ulimit -d")
+
+
+LIMITS = pytest.mark.parametrize("limited", [at_pids_max, at_rlimit_nproc, at_rlimit_data])
+
+
+@needs_root
+@LIMITS
+def test_no_session_is_opened_without_room_for_its_thread(lab, runtime, limited):
+    with limited(lab, runtime) as (app, tighten, loosen, name):
+        app.call("Spike", 1)
+        tighten()
+        daemon = lab.start_daemon(targets=[app.pid])
+        row = daemon.wait_for(app.pid, lambda row: row["state"] == "waiting" and row["windows"] > 0)
+        assert name in row["reason"] and row["sessions_started"] == 0 and row["observed"]["exceptions"] == 0
+        app.call("Spike", 100)
+        wait_until(lambda: daemon.run("report", check=False).returncode == 0, "a stored window")
+        report = daemon.run("report", "-t", "exceptions").stdout
+        assert "Total:   unknown" in report and name in report
+
+        recorded = lab.dotprof("record", app.pid, "-t", "exceptions", "-d", "100ms", check=False)
+        listened = lab.dotprof("events", app.pid, "-d", "100ms", check=False)
+        assert all(done.returncode == 1 and name in done.stderr for done in (recorded, listened))
+
+        loosen()
+        daemon.wait_for(app.pid, lambda row: row["state"] == "profiling" and row["observed"]["exceptions"] == 1)
+        app.call("Spike", 7)
+        assert app.finish() == 0
+        daemon.stop()
+        assert daemon.report("-t", "exceptions").total == 7
+
+
+@needs_root
+@LIMITS
+def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
+    with limited(lab, runtime) as (app, tighten, _, name):
+        daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
+        daemon.wait_for_windows(app.pid, 2)
+        wait_until(lambda: daemon.row(app.pid)["sessions_open"] == app.session_threads() <= 2, "a pause in the bursts")
+        tighten()
+        daemon.wait_for(app.pid, lambda row: any(name in note for note in row["notes"]), "a burst to be held back")
+        assert app.finish() == 0
+
+
+@pytest.mark.runtimes(8, 9, 10, each=True)
+def test_no_connection_is_made_to_a_process_without_a_free_descriptor(lab, runtime):
+    app = lab.start_app(runtime, "Corner")
+    app.call("Sleep", 1)
+    attached = lab.start_daemon(targets=[app.pid])
+    attached.wait_for_windows(app.pid)
+    limit = use_up_descriptors(app)
+    attached.stop()
+    use_up_descriptors(app)
+    assert "ulimit -n" in lab.dotprof("record", app.pid, "-d", "100ms", check=False).stderr
+    daemon = lab.start_daemon(targets=[app.pid])
+    assert "ulimit -n" in daemon.wait_for(app.pid, lambda row: row["state"] == "waiting")["reason"]
+    began, spent = time.monotonic(), app.cpu_seconds()
+    app.call("Sleep", 1000)
+    assert app.cpu_seconds() - spent < 0.2 * (time.monotonic() - began), "it spins"
+    set_limit(app, resource.RLIMIT_NOFILE, limit)
+    daemon.wait_until_attached(app.pid)
+    assert app.finish() == 0
+
+
+@needs_root
+def test_a_rundown_fits_the_memory_that_is_left_or_is_put_off(lab, runtime, full_size):
+    methods, spare = (120_000, 60 * MIB) if full_size else (40_000, 20 * MIB)
+    with Cgroup("memory") as group:
+        app = lab.start_app(runtime, "Corner", wrapper=group.wrapper)
+        app.call("CompileMany", methods, timeout=600)
+        app.call("Compute")
+        group.limit_memory(group.memory() + spare)
+        daemon = lab.start_daemon("-t", "cpu", targets=[app.pid])
+        row = daemon.wait_for(app.pid, lambda row: any("have no name" in note for note in row["notes"]))
+        assert any("event buffer is only" in note for note in row["notes"])
+        daemon.wait_for_windows(app.pid, 2)
+        assert "have no name" in daemon.run("report").stdout
+
+        group.limit_memory(4096 * MIB)
+        wait_until(lambda: "Corner.Checksum" in daemon.run("report", "--since", "3s", check=False).stdout, "the names",
+                   interval=0.5)
+        assert app.finish() == 0
+
+
+@needs_root
+def test_a_process_out_of_sight_gets_small_buffers(lab):
+    mock = mock_runtime.start(lab, "healthy", "10.0.0")
+    daemon = lab.start_daemon("-t", "alloc", "--socket-dir", mock.folder,
+                              wrapper=["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"])
+    wait_until(lambda: daemon.assert_running() or any(each["rundown"] for each in mock_runtime.sessions(mock)))
+    assert {(each["rundown"], each["buffer_mb"]) for each in mock_runtime.sessions(mock)} == {(False, 4), (True, 16)}

@@ -1,0 +1,75 @@
+/* Both versions, on trees of plain files. The live tests use the machine's own. */
+#include "daemon/proc/cgroup.h"
+#include "tests/unit/support/suite.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+/* `files` holds paths and their texts by turns. */
+static struct cgroup_state read_tree(const char *membership, const char *const *files) {
+    char mount[] = "/tmp/dotprof-unit-XXXXXX";
+    ck_assert_ptr_nonnull(mkdtemp(mount));
+    for (; *files != NULL; files += 2) {
+        char path[256];
+        snprintf(path, sizeof path, "%s/%s", mount, files[0]);
+        for (char *slash = path + sizeof mount; (slash = strchr(slash, '/')) != NULL; *slash++ = '/') {
+            *slash = '\0';
+            mkdir(path, 0700);
+        }
+        FILE *file = fopen(path, "we");
+        ck_assert(file != NULL && fputs(files[1], file) >= 0 && fclose(file) == 0);
+    }
+    struct cgroup_state state;
+    ck_assert_int_eq(cgroup_read_under(mount, getpid(), membership, &state), 0);
+    ck_assert_int_eq(nftw(mount, remove_entry, 8, FTW_DEPTH), 0);
+    return state;
+}
+
+START_TEST(version_2_gives_the_tightest_limit_above_the_process) {
+    /* clang-format off */
+    struct cgroup_state state = read_tree("0::/pod/app\n", (const char *const[]){
+        "pod/pids.max", "100\n",             "pod/pids.current", "97\n",
+        "pod/app/pids.max", "max\n",         "pod/app/pids.current", "20\n",
+        "pod/memory.max", "max\n",           "pod/memory.high", "max\n",
+        "pod/app/memory.max", "9000\n",      "pod/app/memory.high", "8000\n",
+        "pod/app/memory.current", "7000\n",  "pod/app/memory.events", "oom 5\noom_kill 2\n",
+        "pod/app/memory.stat", "anon 6500\ninactive_file 300\nactive_file 200\n", NULL});
+    /* clang-format on */
+    ck_assert_int_eq(state.free_tasks, 3);
+    ck_assert_int_eq(state.memory_limit_bytes, 8000);
+    ck_assert_int_eq(state.free_memory_bytes, 1400);
+    ck_assert_int_eq(state.oom_kills, 2);
+}
+END_TEST
+
+START_TEST(version_1_has_a_tree_for_each_controller) {
+    /* clang-format off */
+    struct cgroup_state state = read_tree("5:cpu,pids:/a\n4:memory:/b/c\n0::/\n", (const char *const[]){
+        "pids/a/pids.max", "10\n",                   "pids/a/pids.current", "12\n",
+        "memory/b/memory.limit_in_bytes", "5000\n",  "memory/b/memory.usage_in_bytes", "4000\n",
+        "memory/b/memory.stat", "inactive_file 1\ntotal_inactive_file 100\ntotal_active_file 0\n",
+        "memory/b/c/memory.limit_in_bytes", "9223372036854771712\n", NULL});
+    /* clang-format on */
+    ck_assert_int_eq(state.free_tasks, 0);
+    ck_assert_int_eq(state.memory_limit_bytes, 5000);
+    ck_assert_int_eq(state.free_memory_bytes, 1100);
+}
+END_TEST
+
+START_TEST(no_files_are_no_limits) {
+    struct cgroup_state state = read_tree("0::/a\n", (const char *const[]){"a/cgroup.procs", "", NULL});
+    ck_assert(state.free_tasks == INT64_MAX && state.free_memory_bytes == INT64_MAX && state.oom_kills == -1);
+}
+END_TEST
+
+TEST_MAIN(version_2_gives_the_tightest_limit_above_the_process, version_1_has_a_tree_for_each_controller,
+          no_files_are_no_limits)
