@@ -3,23 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-static const struct profile_type_info TYPES[PROFILE_TYPE_COUNT] = {
-    [PROFILE_CPU] = {"cpu", "CPU time", "samples", UNIT_NANOSECONDS, false,
-                     .pprof = {"samples", "cpu", "nanoseconds", "cpu", "nanoseconds"}, .pyroscope_name = "process_cpu"},
-    [PROFILE_WALL] = {"wall", "Wall-clock time", "samples", UNIT_NANOSECONDS, false,
-                      .pprof = {"samples", "wall", "nanoseconds", "wall", "nanoseconds"}, .pyroscope_name = "wall"},
-    [PROFILE_ALLOC] = {"alloc", "Allocated memory", "objects", UNIT_BYTES, false,
-                       .pprof = {"alloc_objects", "alloc_space", "bytes", "space", "bytes"},
-                       .pyroscope_name = "memory"},
-    [PROFILE_HEAP] = {"heap", "Live heap", "objects", UNIT_BYTES, true,
-                      .pprof = {"inuse_objects", "inuse_space", "bytes", "space", "bytes"}, .pyroscope_name = "memory"},
-    [PROFILE_EXCEPTIONS] = {"exceptions", "Exceptions thrown", "throws", UNIT_COUNT, false,
-                            .pprof = {NULL, "exceptions", "count", "exceptions", "count"},
-                            .pyroscope_name = "exception"},
-    [PROFILE_LOCKS] = {"locks", "Lock wait time", "waits", UNIT_NANOSECONDS, false,
-                       .pprof = {"contentions", "delay", "nanoseconds", "contentions", "count"},
-                       .pyroscope_name = "mutex"},
-};
+#define INFO(id, its_name, ...) {.name = (its_name), __VA_ARGS__},
+static const struct profile_type_info TYPES[PROFILE_TYPE_COUNT] = {PROFILE_TYPES(INFO)};
 
 const struct profile_type_info *profile_type_info(enum profile_type type) {
     return &TYPES[type];

@@ -2,17 +2,16 @@
 #ifndef DOTPROF_BASE_PROFILE_TYPE_H
 #define DOTPROF_BASE_PROFILE_TYPE_H
 
+#include "base/profile_types.h"
+
 #include <stdbool.h>
 
-enum profile_type {
-    PROFILE_CPU,
-    PROFILE_WALL,
-    PROFILE_ALLOC,
-    PROFILE_HEAP,
-    PROFILE_EXCEPTIONS,
-    PROFILE_LOCKS,
-    PROFILE_TYPE_COUNT
-};
+#define PROFILE_TYPE_ENUMERATOR(id, ...) PROFILE_##id,
+enum profile_type { PROFILE_TYPES(PROFILE_TYPE_ENUMERATOR) PROFILE_TYPE_COUNT };
+
+/* A string literal: "cpu, wall, " and so on. */
+#define PROFILE_TYPE_NAME(id, name, ...) name ", "
+#define PROFILE_TYPE_NAMES PROFILE_TYPES(PROFILE_TYPE_NAME)
 
 /* A set of types is an unsigned mask of these bits. */
 #define PROFILE_BIT(type) (1U << (type))
@@ -33,9 +32,12 @@ struct pprof_type_names {
 struct profile_type_info {
     const char *name;
     const char *title;
-    const char *counted;    /* what the count counts */
-    enum profile_unit unit; /* of the value */
-    bool is_level;          /* a state at the end of a window, which is never summed over time */
+    const char *short_title; /* for a tab */
+    const char *counted;     /* what the count counts */
+    enum profile_unit unit;  /* of the value */
+    bool is_level;           /* a state at the end of a window, which is never summed over time */
+    bool is_thread_time;     /* so a rate is a number of cores or threads */
+    bool ends_in_type;       /* its leaves are `new T` or `throw T` */
     struct pprof_type_names pprof;
     const char *pyroscope_name; /* the first part of a profile type id, as its own clients name it */
 };
@@ -46,7 +48,7 @@ const struct profile_type_info *profile_type_info(enum profile_type type);
 bool profile_type_find(const char *name, enum profile_type *type);
 
 struct profile_type_list {
-    char text[64];
+    char text[sizeof PROFILE_TYPE_NAMES];
 };
 
 /* "cpu,alloc", or "none". */

@@ -1,6 +1,7 @@
 #include "config/table.h"
 
 #include "base/macros.h"
+#include "base/profile_type.h"
 
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
 #define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
@@ -19,7 +20,7 @@ static const char *const ALLOC_SOURCES[] = {"auto", "ticks", NULL};
 const struct setting SETTINGS_TABLE[] = {
     SETTING("types", types, SETTING_TYPES, CHANGE_BY_SET, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
             .value_name = "TYPES", .fallback = "cpu,alloc,exceptions,locks", .one_off_fallback = "cpu", .letter = 't',
-            .help = "Profile types: a comma list of cpu, wall, alloc, heap, exceptions and locks, or all"),
+            .help = "Profile types, as a comma list: " PROFILE_TYPE_NAMES "or all"),
     SETTING("cpu_source", cpu_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|kernel|runtime",
             .fallback = "auto", .choices = CPU_SOURCES,
             .help = "Where CPU samples come from; auto takes the kernel where it is allowed"),

@@ -1,7 +1,9 @@
-/* Gives each distinct (name, module) a small, dense id. */
+/* Gives each distinct frame a small, dense id. A frame is a function, which is a name and a module, or a location:
+ * a function with source lines. */
 #ifndef DOTPROF_INTERN_FRAME_TABLE_H
 #define DOTPROF_INTERN_FRAME_TABLE_H
 
+#include "base/source_lines.h"
 #include "intern/arena.h"
 #include "intern/hash_index.h"
 
@@ -11,6 +13,8 @@ enum { FRAME_OVERFLOW = 0 };
 struct frame {
     const char *name;
     const char *module; /* "" if there is none */
+    uint32_t function;  /* the frame's own id, unless it is a location */
+    struct source_lines lines;
 };
 
 struct frame_table {
@@ -19,6 +23,9 @@ struct frame_table {
     struct frame *frames; /* by id - 1 */
     size_t capacity;
     struct hash_index index;
+    const struct source_file **files; /* each once */
+    size_t file_capacity;
+    struct hash_index file_index;
     struct arena text;
 };
 
@@ -28,9 +35,12 @@ void frame_table_init(struct frame_table *table, size_t limit);
 /* Copies the text; `module` may be NULL. FRAME_OVERFLOW if the frame is new and the table or memory is full. */
 uint32_t frame_table_intern(struct frame_table *table, const char *name, const char *module);
 
+/* The location in a function. It is the function itself if `lines` has no file, or the table or memory is full. */
+uint32_t frame_table_locate(struct frame_table *table, uint32_t function, struct source_lines lines);
+
 /* The text lasts until the table is reset. */
 static inline struct frame frame_table_get(const struct frame_table *table, uint32_t id) {
-    return id == FRAME_OVERFLOW ? (struct frame){"[overflow]", ""} : table->frames[id - 1];
+    return id == FRAME_OVERFLOW ? (struct frame){"[overflow]", .module = ""} : table->frames[id - 1];
 }
 
 size_t frame_table_bytes(const struct frame_table *table);

@@ -46,7 +46,8 @@ static uint32_t intern_within(struct stack_table *table, const uint32_t *frames,
 static uint32_t intern_leaves(struct stack_table *table, const uint32_t *frames, size_t depth) {
     uint32_t cut[STACK_MAX_KEPT_LEAVES + 1];
     size_t kept = 0;
-    for (; kept < MIN(depth, MIN(table->kept_leaves, STACK_MAX_KEPT_LEAVES)) && frames[kept] != FRAME_OVERFLOW; kept++)
+    size_t most = MIN(depth, MIN(table->kept_leaves, STACK_MAX_KEPT_LEAVES));
+    for (; kept < most && frames[kept] != FRAME_OVERFLOW && !stack_is_tag(frames[kept]); kept++)
         cut[kept] = frames[kept];
     cut[kept] = FRAME_OVERFLOW;
     return kept > 0 ? intern_within(table, cut, kept + 1, table->limit) : STACK_OVERFLOW;

@@ -12,6 +12,14 @@ enum { STACK_OVERFLOW = 0 };
 
 enum { STACK_MAX_KEPT_LEAVES = 4 };
 
+/* An entry with both these bits is no frame, but a tag after the last frame. A stack that does not fit loses its tags.
+ */
+#define STACK_TAG_BITS UINT32_C(0xc0000000)
+
+static inline bool stack_is_tag(uint32_t entry) {
+    return (entry & STACK_TAG_BITS) == STACK_TAG_BITS;
+}
+
 struct stack_sums {
     int64_t count;
     int64_t value;

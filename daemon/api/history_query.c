@@ -52,7 +52,7 @@ static int parse_ranges(struct history_query *query, const struct http_request *
 static int parse_output(struct history_query *query, const struct http_request *request, struct error *err) {
     const char *type = http_query(request, "type");
     if (type != NULL && !profile_type_find(type, &query->type))
-        return error_set(err, -EINVAL, "type: '%s' is none of cpu, wall, alloc, heap, exceptions and locks", type);
+        return error_set(err, -EINVAL, "type: '%s' is none of %s", type, profile_type_list(PROFILE_ALL_TYPES).text);
     const char *count = http_query(request, "count");
     if (count != NULL && value_parse_bool(count, &query->by_count, err) < 0)
         return error_prefix(err, "count");

@@ -21,6 +21,7 @@
 /* What a path gives without ?seconds=. */
 enum timing { TIMING_DEFAULT, TIMING_SNAPSHOT, TIMING_SINCE_LAST, TIMING_REFUSED };
 
+/* Go's own spellings. Every other type is served under its name. */
 static const struct pprof_path {
     const char *name;
     enum profile_type type;
@@ -28,8 +29,6 @@ static const struct pprof_path {
     const char *description;
 } paths[] = {
     {"profile", PROFILE_CPU, TIMING_DEFAULT, "CPU time of the next ?seconds= (30)"},
-    {"wall", PROFILE_WALL, TIMING_DEFAULT, "wall-clock time of the next ?seconds= (30)"},
-    {"exceptions", PROFILE_EXCEPTIONS, TIMING_DEFAULT, "throws of the next ?seconds= (30)"},
     {"allocs", PROFILE_ALLOC, TIMING_REFUSED, "allocations of the next ?seconds="},
     {"mutex", PROFILE_LOCKS, TIMING_REFUSED, "lock waits of the next ?seconds="},
     {"heap", PROFILE_HEAP, TIMING_SNAPSHOT, "live objects now, or after ?seconds="},
@@ -48,11 +47,35 @@ static const struct {
     {"symbol", "the profiles already hold every name"},
 };
 
+static bool has_spelling(enum profile_type type) {
+    bool has = false;
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
+        has |= paths[i].type == type;
+    return has;
+}
+
+static bool find_path(const char *name, struct pprof_path *path) {
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+        *path = paths[i];
+        if (strcmp(name, path->name) == 0)
+            return true;
+    }
+    if (!profile_type_find(name, &path->type) || has_spelling(path->type))
+        return false;
+    path->name = profile_type_info(path->type)->name;
+    path->timing = profile_type_info(path->type)->is_level ? TIMING_SNAPSHOT : TIMING_DEFAULT;
+    return true;
+}
+
 static void send_index(struct http_request *request) {
     struct buffer text = {0};
     buffer_append_text(&text, "Profiles in pprof format. With several processes, add ?pid= or ?service=.\n\n");
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
         buffer_printf(&text, PREFIX "/%-12s %s\n", paths[i].name, paths[i].description);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (!has_spelling(type))
+            buffer_printf(&text, PREFIX "/%-12s %s %s\n", profile_type_info(type)->name, profile_type_info(type)->title,
+                          profile_type_info(type)->is_level ? "now, or after ?seconds=" : "in the next ?seconds= (30)");
     struct http_reply reply = {0};
     http_reply_buffer(&reply, CONTENT_TYPE_TEXT, &text);
     http_send(request, &reply);
@@ -171,13 +194,10 @@ void api_handle_pprof(struct http_request *request, void *context) {
         send_index(request);
         return;
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-        if (name[0] == '/' && strcmp(name + 1, paths[i].name) == 0) {
-            struct error err;
-            if (start_profile(context, request, &paths[i], &err) < 0)
-                http_send_failure(request, &err);
-            return;
-        }
-    }
-    send_absence(request, name + 1);
+    struct pprof_path path;
+    struct error err;
+    if (name[0] != '/' || !find_path(name + 1, &path))
+        send_absence(request, name + 1);
+    else if (start_profile(context, request, &path, &err) < 0)
+        http_send_failure(request, &err);
 }

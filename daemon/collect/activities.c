@@ -52,7 +52,7 @@ struct open_activity {
 };
 
 struct activity_name {
-    char *frame;
+    char *text;
     unsigned nesting;
 };
 
@@ -60,7 +60,7 @@ struct activities {
     struct recent_map open;  /* hash of an activity's id -> struct open_activity */
     struct recent_map tasks; /* see task_of -> the key under which it was created */
     struct map threads;      /* thread id -> key, for the threads that have one */
-    struct map keys;         /* hash of a frame -> key */
+    struct map keys;         /* hash of a name -> key */
     struct activity_name names[ACTIVITY_KEY_LIMIT];
     uint32_t next_key;
     bool changes_reported; /* SetActivityId is on */
@@ -109,7 +109,7 @@ void activities_free(struct activities *activities) {
     if (activities == NULL)
         return;
     for (uint32_t key = 0; key < activities->next_key; key++)
-        free(activities->names[key].frame);
+        free(activities->names[key].text);
     recent_free(&activities->open);
     recent_free(&activities->tasks);
     map_free(&activities->threads);
@@ -119,7 +119,7 @@ void activities_free(struct activities *activities) {
 }
 
 const char *activities_name(const struct activities *activities, uint32_t key) {
-    return key == KEY_OTHER ? "[other activities]" : activities->names[key].frame;
+    return key == KEY_OTHER ? "other activities" : activities->names[key].text;
 }
 
 const char *activities_note(const struct activities *activities) {
@@ -131,12 +131,12 @@ const char *activities_note(const struct activities *activities) {
     return NULL;
 }
 
-static uint32_t key_of_frame(struct activities *activities, const char *frame, unsigned nesting) {
-    uint64_t hash = XXH3_64bits(frame, strlen(frame));
+static uint32_t key_of_name(struct activities *activities, const char *text, unsigned nesting) {
+    uint64_t hash = XXH3_64bits(text, strlen(text));
     const uint64_t *known = map_find(&activities->keys, hash);
-    if (known != NULL && strcmp(activities->names[*known].frame, frame) == 0)
+    if (known != NULL && strcmp(activities->names[*known].text, text) == 0)
         return (uint32_t)*known;
-    char *copy = known == NULL && activities->next_key < ACTIVITY_KEY_LIMIT ? strdup(frame) : NULL;
+    char *copy = known == NULL && activities->next_key < ACTIVITY_KEY_LIMIT ? strdup(text) : NULL;
     if (copy == NULL || !map_put(&activities->keys, hash, activities->next_key)) {
         free(copy);
         activities->limit_reached = true;
@@ -173,28 +173,28 @@ static uint32_t kind_of(const struct nettrace_metadata *metadata) {
 
 /* A request is always a root: that it runs within a connection explains nothing. */
 static uint32_t key_of_request(struct activities *activities, const struct nettrace_event *event) {
-    char method[24], path[2048], route[NAME_SIZE / 2], frame[NAME_SIZE];
+    char method[24], path[2048], route[NAME_SIZE / 2], text[NAME_SIZE];
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     text_decode(&activities->decoder, cursor_utf16(&payload), method, sizeof method);
     text_decode(&activities->decoder, cursor_utf16(&payload), path, sizeof path);
     activity_route_from_path(path, route, sizeof route);
-    snprintf(frame, sizeof frame, "[%s %s]", method, route);
-    text_clean(frame);
-    return key_of_frame(activities, frame, 1);
+    snprintf(text, sizeof text, "%s %s", method, route);
+    text_clean(text);
+    return key_of_name(activities, text, 1);
 }
 
 static uint32_t key_of_user_activity(struct activities *activities, const char *event_name, uint32_t parent_key) {
     const struct activity_name *parent = &activities->names[parent_key];
     if (parent_key == KEY_OTHER || parent->nesting >= NESTING_MAX)
         return parent_key;
-    char stem[NAME_SIZE / 4], frame[2 * NAME_SIZE];
+    char stem[NAME_SIZE / 4], text[2 * NAME_SIZE];
     size_t length = stem_length(event_name);
     text_copy(stem, MIN(sizeof stem, length > 0 ? length + 1 : SIZE_MAX), event_name);
-    if (parent->frame == NULL)
-        snprintf(frame, sizeof frame, "[%s]", stem);
+    if (parent->text == NULL)
+        snprintf(text, sizeof text, "%s", stem);
     else
-        snprintf(frame, sizeof frame, "%.*s > %s]", (int)strlen(parent->frame) - 1, parent->frame, stem);
-    return key_of_frame(activities, frame, parent->nesting + 1);
+        snprintf(text, sizeof text, "%s > %s", parent->text, stem);
+    return key_of_name(activities, text, parent->nesting + 1);
 }
 
 /* 0 for no activity. Ids are used as opaque keys: the paths in them can be cut, or garbled by the runtime. */

@@ -24,7 +24,7 @@ void activities_feed(struct activities *activities, const struct event *event);
 /* The key of the activity that the event just fed ran under: a sample of either source, or any thread's own event. */
 uint32_t activities_of(const struct activities *activities, const struct event *event);
 
-/* The frame of a key: "[GET /orders/{id}]", or "[GET /orders/{id} > Checkout]" for one activity within another. */
+/* The label of a key: "GET /orders/{id}", or "GET /orders/{id} > Checkout" for one activity within another. */
 const char *activities_name(const struct activities *activities, uint32_t key);
 
 /* A fixed sentence for the profile if no activity was seen or a limit was reached; otherwise NULL. */

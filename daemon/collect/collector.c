@@ -1,16 +1,13 @@
 #include "daemon/collect/collector.h"
 
+#include "base/clock.h"
+
 #include <string.h>
 
+#define COLLECTOR_ADDRESS(id, ...) &id##_COLLECTOR,
+
 const struct collector *collector_for(enum profile_type type) {
-    static const struct collector *const collectors[PROFILE_TYPE_COUNT] = {
-        [PROFILE_CPU] = &CPU_COLLECTOR,
-        [PROFILE_WALL] = &WALL_COLLECTOR,
-        [PROFILE_ALLOC] = &ALLOC_COLLECTOR,
-        [PROFILE_HEAP] = &HEAP_COLLECTOR,
-        [PROFILE_EXCEPTIONS] = &EXCEPTIONS_COLLECTOR,
-        [PROFILE_LOCKS] = &LOCKS_COLLECTOR,
-    };
+    static const struct collector *const collectors[PROFILE_TYPE_COUNT] = {PROFILE_TYPES(COLLECTOR_ADDRESS)};
     return collectors[type];
 }
 
@@ -22,7 +19,14 @@ void collect_sample(struct collect_context *context, enum profile_type type, enu
             window_add(window, type, listening, sample);
 }
 
-void collect_add_label(struct profile *profile, const char *name, int64_t count, int64_t value) {
+void collect_reading(const struct collect_context *context, const char *name, int64_t time_ns, double value) {
+    for (struct window *window = context->windows; window != NULL; window = window->next)
+        if (time_ns >= window->start_ns && time_ns < window->end_ns)
+            (void)series_set_add(&window->series, (struct series_key){name, "", SERIES_READINGS},
+                                 (struct series_point){(time_ns - window->start_ns) / NS_PER_MS, value});
+}
+
+void collect_add_marker(struct profile *profile, const char *name, int64_t count, int64_t value) {
     if (value <= 0)
         return;
     uint32_t frame = profile_frame(profile, name, NULL);

@@ -1,5 +1,5 @@
 /* A collector turns events into the samples of one profile type. It does no I/O, so a file, a test and a live process
- * run the same code. A new type is one such file and one row in collector.c. */
+ * run the same code. A new type is one such file and one row in base/profile_types.h. */
 #ifndef DOTPROF_COLLECT_COLLECTOR_H
 #define DOTPROF_COLLECT_COLLECTOR_H
 
@@ -47,20 +47,19 @@ struct collector {
     void (*release)(void *state);              /* optional: frees what the state holds */
 };
 
-extern const struct collector CPU_COLLECTOR;
-extern const struct collector WALL_COLLECTOR;
-extern const struct collector ALLOC_COLLECTOR;
-extern const struct collector HEAP_COLLECTOR;
-extern const struct collector EXCEPTIONS_COLLECTOR;
-extern const struct collector LOCKS_COLLECTOR;
+#define COLLECTOR_DECLARATION(id, ...) extern const struct collector id##_COLLECTOR;
+PROFILE_TYPES(COLLECTOR_DECLARATION)
 
 const struct collector *collector_for(enum profile_type type);
 
 /* Adds a sample of `feed` to every open window that has the type, under the current activity. */
 void collect_sample(struct collect_context *context, enum profile_type type, enum feed feed, struct sample *sample);
 
+/* Adds a reading to every window that holds its time and is not finished. */
+void collect_reading(const struct collect_context *context, const char *name, int64_t time_ns, double value);
+
 /* Adds a stack of one frame that stands for no method. */
-void collect_add_label(struct profile *profile, const char *name, int64_t count, int64_t value);
+void collect_add_marker(struct profile *profile, const char *name, int64_t count, int64_t value);
 
 void collect_set_source(struct profile *profile, const char *source);
 

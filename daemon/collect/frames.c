@@ -10,7 +10,7 @@ enum { CACHED_ADDRESSES = 4096 };
 struct frame_origin {
     uint8_t kind;
     uint8_t role;
-    bool is_label;
+    bool is_marker;
 };
 
 struct pending_frame {
@@ -28,10 +28,12 @@ struct cached_address {
 void frames_init(struct frames *frames, struct symbols *symbols, size_t limit_bytes) {
     *frames = (struct frames){.symbols = symbols};
     frame_table_init(&frames->names, limit_bytes);
+    frame_table_init(&frames->labels, limit_bytes / 8);
 }
 
 void frames_free(struct frames *frames) {
     frame_table_reset(&frames->names);
+    frame_table_reset(&frames->labels);
     free(frames->origins);
     free(frames->pending);
     map_free(&frames->pending_by_address);
@@ -43,34 +45,45 @@ static size_t pending_bytes(const struct frames *frames) {
 }
 
 size_t frames_bytes(const struct frames *frames) {
-    return frame_table_bytes(&frames->names) + frames->origin_capacity * sizeof *frames->origins +
-           pending_bytes(frames) + (frames->cache != NULL ? CACHED_ADDRESSES * sizeof *frames->cache : 0);
+    return frame_table_bytes(&frames->names) + frame_table_bytes(&frames->labels) +
+           frames->origin_capacity * sizeof *frames->origins + pending_bytes(frames) +
+           (frames->cache != NULL ? CACHED_ADDRESSES * sizeof *frames->cache : 0);
 }
 
-static uint32_t intern(struct frames *frames, const char *name, const char *module, struct frame_origin origin) {
+static uint32_t intern(struct frames *frames, struct frame frame, struct frame_origin origin) {
     uint32_t new_id = frames->names.count;
-    if (!ARRAY_RESERVE(frames->origins, frames->origin_capacity, new_id + 1))
+    if (!ARRAY_RESERVE(frames->origins, frames->origin_capacity, new_id + 2))
         return FRAME_OVERFLOW;
-    uint32_t id = frame_table_intern(&frames->names, name, module);
-    if (id == new_id)
-        frames->origins[id] = origin;
+    uint32_t function = frame_table_intern(&frames->names, frame.name, frame.module);
+    uint32_t id = frame_table_locate(&frames->names, function, frame.lines);
+    for (; new_id < frames->names.count; new_id++)
+        frames->origins[new_id] = origin;
     return id;
 }
 
 static uint32_t intern_symbol(struct frames *frames, const struct symbol *symbol) {
-    return intern(frames, symbol->name, symbol->module, (struct frame_origin){symbol->kind, symbol->role, false});
+    return intern(frames, (struct frame){symbol->name, symbol->module, .lines = symbol->lines},
+                  (struct frame_origin){symbol->kind, symbol->role, false});
 }
 
-static uint32_t intern_label(struct frames *frames, const char *name, const char *module) {
-    return intern(frames, name, module, (struct frame_origin){.is_label = true});
+uint32_t frames_marker(struct frames *frames, const char *name) {
+    return intern(frames, (struct frame){.name = name}, (struct frame_origin){.is_marker = true});
 }
 
-uint32_t frames_label(struct frames *frames, const char *name) {
-    return intern_label(frames, name, "");
+/* Returns how many it wrote: none without a value, or without room. */
+static size_t put_label(struct frames *frames, const char *key, const char *value, uint32_t *out) {
+    uint32_t id = value != NULL ? frame_table_intern(&frames->labels, value, key) : FRAME_OVERFLOW;
+    *out = id | STACK_TAG_BITS;
+    return id != FRAME_OVERFLOW;
+}
+
+struct profile_label frames_label_of(const struct frames *frames, uint32_t tag) {
+    struct frame label = frame_table_get(&frames->labels, tag & ~STACK_TAG_BITS);
+    return (struct profile_label){label.module, label.name};
 }
 
 static bool is_pending(uint32_t id) {
-    return (id & FRAME_PENDING_BIT) != 0;
+    return (id & STACK_TAG_BITS) == FRAME_PENDING_BIT;
 }
 
 static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns) {
@@ -121,15 +134,14 @@ static size_t frames_of_addresses(struct frames *frames, const struct raw_stack 
 size_t frames_of_stack(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
     size_t depth = 0;
     if (stack->leaf != NULL)
-        out[depth++] = frames_label(frames, stack->leaf);
+        out[depth++] = frames_marker(frames, stack->leaf);
     depth += frames_of_addresses(frames, stack, out + depth);
     if (stack->depth == 0 && !stack->exact_leaf)
-        out[depth++] = frames_label(frames, "[native]"); /* the thread was in no managed method */
+        out[depth++] = frames_marker(frames, "[native]"); /* the thread was in no managed method */
     if (stack->truncated)
-        out[depth++] = frames_label(frames, PROFILE_FRAME_TRUNCATED);
-    if (stack->activity != NULL)
-        out[depth++] = intern_label(frames, stack->activity, PROFILE_MODULE_ACTIVITY);
-    return depth;
+        out[depth++] = frames_marker(frames, PROFILE_FRAME_TRUNCATED);
+    depth += put_label(frames, STACK_LABEL_THREAD, stack->thread, out + depth);
+    return depth + put_label(frames, STACK_LABEL_ACTIVITY, stack->activity, out + depth);
 }
 
 static uint32_t resolve(const struct frames *frames, uint32_t id) {
@@ -142,13 +154,17 @@ void frames_resolve(const struct frames *frames, const uint32_t *ids, size_t cou
 }
 
 uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) {
+    if (stack_is_tag(id)) {
+        put_label(to, frames_label_of(from, id).key, frames_label_of(from, id).value, &id);
+        return id;
+    }
     id = resolve(from, id);
     if (is_pending(id)) {
         const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
         return look_up(to, pending->address, pending->seen_ns);
     }
     struct frame frame = frame_table_get(&from->names, id);
-    return id == FRAME_OVERFLOW ? id : intern(to, frame.name, frame.module, from->origins[id]);
+    return id == FRAME_OVERFLOW ? id : intern(to, frame, from->origins[id]);
 }
 
 static void look_up_pending(struct frames *frames, bool takes_any_name, unnamed_visitor *visit, void *context) {
@@ -177,6 +193,6 @@ void frames_settle(struct frames *frames) {
 
 struct frame_facts frames_facts(const struct frames *frames, uint32_t id) {
     struct frame frame = frame_table_get(&frames->names, id);
-    struct frame_origin origin = id == FRAME_OVERFLOW ? (struct frame_origin){.is_label = true} : frames->origins[id];
-    return (struct frame_facts){frame.name, frame.module, origin.is_label, origin.kind, origin.role};
+    struct frame_origin origin = id == FRAME_OVERFLOW ? (struct frame_origin){.is_marker = true} : frames->origins[id];
+    return (struct frame_facts){frame.name, frame.module, frame.lines, origin.is_marker, origin.kind, origin.role};
 }

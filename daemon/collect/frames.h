@@ -7,10 +7,13 @@
 
 #include "base/map.h"
 #include "daemon/collect/event.h"
+#include "daemon/profile/profile.h"
 #include "daemon/symbols/symbols.h"
 #include "intern/frame_table.h"
+#include "intern/stack_table.h"
 
-/* Ids of pending frames have this bit. FRAME_RESERVED_BIT is in no id, so an owner can keep other things in a stack. */
+/* Ids of pending frames have this bit. FRAME_RESERVED_BIT is in no id, so an owner can keep other things in a stack.
+ * Labels follow the frames as tags, which have both. */
 #define FRAME_PENDING_BIT UINT32_C(0x80000000)
 #define FRAME_RESERVED_BIT UINT32_C(0x40000000)
 
@@ -22,9 +25,10 @@ struct raw_stack {
     uint64_t key;              /* the same only for the same addresses; 0 if there is none */
     bool exact_leaf;           /* the first address is no return address */
     bool truncated;
-    const char *leaf;     /* a frame to put below the addresses, such as "new System.String"; or NULL */
-    uint64_t leaf_key;    /* the same only for the same leaf; 0 if there is none */
-    const char *activity; /* a frame to put above them; or NULL */
+    const char *leaf;   /* a frame to put below the addresses, such as "new System.String"; or NULL */
+    uint64_t leaf_key;  /* the same only for the same leaf; 0 if there is none */
+    const char *thread; /* this and the next are labels; or NULL */
+    const char *activity;
 };
 
 enum {
@@ -50,7 +54,8 @@ enum { FRAMES_MAX_DEPTH = NETTRACE_STACK_DEPTH_MAX + 16 };
 struct frame_facts {
     const char *name;
     const char *module;
-    bool is_label; /* it stands for no address, and `kind` and `role` mean nothing */
+    struct source_lines lines;
+    bool is_marker; /* it stands for no address, and `kind` and `role` mean nothing */
     enum symbol_kind kind;
     enum library_role role;
 };
@@ -58,6 +63,7 @@ struct frame_facts {
 struct frames {
     struct symbols *symbols; /* borrowed */
     struct frame_table names;
+    struct frame_table labels;    /* the value as a name, and the key as a module */
     struct frame_origin *origins; /* by id */
     size_t origin_capacity;
     struct pending_frame *pending;
@@ -72,12 +78,14 @@ void frames_init(struct frames *frames, struct symbols *symbols, size_t limit_by
 void frames_free(struct frames *frames);
 size_t frames_bytes(const struct frames *frames);
 
-uint32_t frames_label(struct frames *frames, const char *name);
+uint32_t frames_marker(struct frames *frames, const char *name);
 
-/* Writes the stack's frames, leaf first, and returns how many. */
+/* Writes the stack's frames, leaf first, then its labels, and returns how many. A full table drops labels. */
 size_t frames_of_stack(struct frames *frames, const struct raw_stack *stack, uint32_t *out);
 
-/* The id in `to` of a frame of `from`. */
+struct profile_label frames_label_of(const struct frames *frames, uint32_t tag);
+
+/* The id in `to` of a frame or a label of `from`. */
 uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id);
 
 /* Told of each address that has no final name yet, with the best that is known of it. */

@@ -34,12 +34,12 @@ void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stac
 }
 
 static bool is_managed(struct frame_facts frame) {
-    return !frame.is_label &&
+    return !frame.is_marker &&
            (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY || frame.kind == SYMBOL_UNLISTED);
 }
 
 static bool has_role(struct frame_facts frame, enum library_role role) {
-    return !frame.is_label && (frame.kind == SYMBOL_NATIVE || frame.kind == SYMBOL_LIBRARY) && frame.role == role;
+    return !frame.is_marker && (frame.kind == SYMBOL_NATIVE || frame.kind == SYMBOL_LIBRARY) && frame.role == role;
 }
 
 /* Puts `frame` in place of the first `count` frames. */
@@ -82,7 +82,7 @@ static bool name_runtime_work(struct frames *frames, struct named_stack *stack, 
         collects |= in_collection && (has_role(frame, LIBRARY_RUNTIME) || has_role(frame, LIBRARY_GC));
     }
     if (compiles || collects)
-        replace_leaves(stack, native, frames_label(frames, compiles ? "[JIT]" : "[GC]"));
+        replace_leaves(stack, native, frames_marker(frames, compiles ? "[JIT]" : "[GC]"));
     return compiles || collects;
 }
 
@@ -98,8 +98,6 @@ static void fold_nameless_runs(const struct frames *frames, struct named_stack *
 }
 
 void native_stack_shape(struct frames *frames, struct named_stack *stack, struct chain_facts facts) {
-    uint32_t thread = stack->frames[0];
-    memmove(stack->frames, stack->frames + 1, --stack->depth * sizeof *stack->frames);
     if (stack->depth > 0 && stack->frames[stack->depth - 1] == FRAME_OVERFLOW)
         return;
     bool is_whole = trim_to_root(frames, stack) && !facts.depth_limited;
@@ -107,9 +105,9 @@ void native_stack_shape(struct frames *frames, struct named_stack *stack, struct
     name_runtime_work(frames, stack, facts.in_collection);
     fold_nameless_runs(frames, stack);
     if (facts.in_kernel)
-        replace_leaves(stack, 0, frames_label(frames, "[kernel]"));
-    if (!is_managed_thread)
-        stack->frames[stack->depth++] = thread;
+        replace_leaves(stack, 0, frames_marker(frames, "[kernel]"));
+    if (is_managed_thread)
+        stack->thread = NULL;
     if (!is_whole)
-        stack->frames[stack->depth++] = frames_label(frames, PROFILE_FRAME_TRUNCATED);
+        stack->frames[stack->depth++] = frames_marker(frames, PROFILE_FRAME_TRUNCATED);
 }

@@ -15,7 +15,7 @@ struct chain_facts {
     bool in_collection; /* a collection's pause was in progress, or the thread is the collector's */
 };
 
-/* The stack's first frame is its thread's name, and the chain follows. */
+/* Only a thread that runs no managed code keeps its label. */
 void native_stack_shape(struct frames *frames, struct named_stack *stack, struct chain_facts facts);
 
 #endif

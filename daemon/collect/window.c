@@ -44,13 +44,14 @@ void window_free(struct window *window) {
         for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
             stack_table_reset(&window->stacks[type][listening]);
     frames_free(&window->frames);
+    series_set_free(&window->series);
     thread_times_free(&window->thread_times);
     free(window->cache);
     free(window);
 }
 
 size_t window_bytes(const struct window *window) {
-    size_t bytes = sizeof *window + frames_bytes(&window->frames);
+    size_t bytes = sizeof *window + frames_bytes(&window->frames) + series_set_bytes(&window->series);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         for (enum listening listening = 0; listening < LISTENING_COUNT; listening++)
             bytes += stack_table_bytes(&window->stacks[type][listening]);
@@ -74,7 +75,8 @@ static uint32_t intern_sample(struct window *window, struct stack_table *table, 
 /* NULL for a sample that has no identity short of its content. */
 static struct cached_stack *cache_slot(struct window *window, const struct sample *sample) {
     const struct raw_stack *stack = &sample->stack;
-    if (stack->key == 0 || (stack->leaf != NULL && stack->leaf_key == 0) || stack->activity != NULL)
+    if (stack->key == 0 || (stack->leaf != NULL && stack->leaf_key == 0) || stack->activity != NULL ||
+        stack->thread != NULL)
         return NULL;
     if (window->cache == NULL && (window->cache = calloc(CACHED_STACKS, sizeof *window->cache)) == NULL)
         return NULL;
@@ -99,19 +101,21 @@ void window_add(struct window *window, enum profile_type type, enum listening li
     stack_table_add(table, wanted.id, sample->count, sample->value);
 }
 
-/* Returns the stack's activity frame, or FRAME_OVERFLOW if it has none. */
-static uint32_t name_stack(const struct frames *frames, const struct stack *stack, struct named_stack *named) {
-    bool has_mark = (stack->frames[0] & FRAME_RESERVED_BIT) != 0;
+static void name_stack(const struct frames *frames, const struct stack *stack, struct named_stack *named) {
+    bool has_mark = (stack->frames[0] & STACK_TAG_BITS) == FRAME_RESERVED_BIT;
     named->mark = has_mark ? stack->frames[0] & ~FRAME_RESERVED_BIT : 0;
     named->count = stack->sums.count;
     named->value = stack->sums.value;
-    named->depth = stack->depth - has_mark;
+    size_t end = stack->depth;
+    for (; end > 0 && stack_is_tag(stack->frames[end - 1]); end--) {
+        struct profile_label label = frames_label_of(frames, stack->frames[end - 1]);
+        if (strcmp(label.key, STACK_LABEL_THREAD) == 0)
+            named->thread = label.value;
+        else if (strcmp(label.key, STACK_LABEL_ACTIVITY) == 0)
+            named->activity = label.value;
+    }
+    named->depth = end - has_mark;
     frames_resolve(frames, stack->frames + has_mark, named->depth, named->frames);
-    if (named->depth == 0)
-        return FRAME_OVERFLOW;
-    struct frame_facts root = frames_facts(frames, named->frames[named->depth - 1]);
-    return root.is_label && strcmp(root.module, PROFILE_MODULE_ACTIVITY) == 0 ? named->frames[--named->depth]
-                                                                              : FRAME_OVERFLOW;
 }
 
 void window_visit(struct window *window, enum profile_type type, stack_shaper *visit, void *context) {
@@ -142,7 +146,8 @@ static uint32_t move_frame(struct mover *mover, uint32_t id) {
     if (id < mover->known_frames && mover->profile_frames[id] != 0)
         return mover->profile_frames[id] - 1;
     struct frame_facts frame = frames_facts(mover->frames, id);
-    uint32_t moved = profile_frame(mover->profile, frame.name, frame.module);
+    uint32_t moved =
+        profile_locate(mover->profile, profile_frame(mover->profile, frame.name, frame.module), frame.lines);
     if (ARRAY_RESERVE(mover->profile_frames, mover->capacity, (size_t)id + 1)) {
         while (mover->known_frames <= id)
             mover->profile_frames[mover->known_frames++] = 0;
@@ -159,16 +164,21 @@ static void move_stack(void *context, const struct stack *stack) {
     struct mover *mover = context;
     uint32_t frames[FRAMES_MAX_DEPTH];
     struct named_stack named = {.frames = frames};
-    uint32_t activity = name_stack(mover->frames, stack, &named);
+    name_stack(mover->frames, stack, &named);
     named.count = scaled(named.count, 1);
     named.value = scaled(named.value, mover->scale);
     if (mover->drain->shape != NULL && !mover->drain->shape(mover->drain->context, mover->frames, &named))
         return;
-    if (activity != FRAME_OVERFLOW)
-        named.frames[named.depth++] = activity;
     for (size_t i = 0; i < named.depth; i++)
         named.frames[i] = move_frame(mover, named.frames[i]);
-    profile_add(mover->profile, named.frames, named.depth, named.count, named.value);
+    uint32_t labels[STACK_MAX_LABELS];
+    size_t count = 0;
+    if (named.thread != NULL)
+        labels[count++] = profile_stack_label(mover->profile, STACK_LABEL_THREAD, named.thread);
+    if (named.activity != NULL)
+        labels[count++] = profile_stack_label(mover->profile, STACK_LABEL_ACTIVITY, named.activity);
+    profile_add_stack(mover->profile,
+                      &(struct profile_stack){named.frames, named.depth, named.count, named.value, labels, count});
 }
 
 void window_drain_part(struct window *window, enum listening listening, const struct window_drain *drain,

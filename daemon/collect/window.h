@@ -6,6 +6,7 @@
 #include "daemon/collect/frames.h"
 #include "daemon/collect/thread_times.h"
 #include "daemon/profile/process.h"
+#include "daemon/profile/series.h"
 #include "intern/stack_table.h"
 
 struct profile;
@@ -37,6 +38,7 @@ struct window {
     uint64_t events_lost[FEED_COUNT];
     struct counted_total counted[PROFILE_TYPE_COUNT];
     struct gc_summary gc;
+    struct series_set series; /* readings are at ms from its start */
     struct thread_times thread_times;
     int64_t heap_bytes; /* the size of the heap at its end */
     uint64_t heap_restarts;
@@ -59,13 +61,15 @@ struct sample {
 
 void window_add(struct window *window, enum profile_type type, enum listening listening, const struct sample *sample);
 
-/* A stack with no pending frame, free to be changed. Its activity, if it has one, is kept aside. */
+/* A stack with no pending frame, free to be changed. */
 struct named_stack {
     uint32_t *frames; /* leaf first, with room for FRAMES_MAX_DEPTH - 1 */
     size_t depth;
     uint32_t mark;
     int64_t count;
     int64_t value;
+    const char *thread; /* this and the next are its labels; or NULL */
+    const char *activity;
 };
 
 /* Returns false to leave the stack out. */

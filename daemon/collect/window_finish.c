@@ -1,5 +1,7 @@
 #include "daemon/collect/window_finish.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 static int add_profile(const struct collect_context *context, struct window *window, enum profile_type type,
@@ -21,6 +23,14 @@ static int add_profile(const struct collect_context *context, struct window *win
     return collector_for(type)->finish(context, window, profile, err);
 }
 
+static void move_series(struct window *window, struct window_result *result) {
+    result->series = window->series;
+    window->series = (struct series_set){0};
+    for (struct series *series = result->series.items; series < result->series.items + result->series.count; series++)
+        for (size_t i = 0; i < series->count && series->key.kind == SERIES_READINGS; i++)
+            series->points[i].at += result->start_unix_ns / NS_PER_MS;
+}
+
 struct window_result *window_finish(const struct collect_context *context, struct window *window,
                                     const struct process_identity *process, int64_t start_unix_ns, const char *note,
                                     struct error *err) {
@@ -36,6 +46,7 @@ struct window_result *window_finish(const struct collect_context *context, struc
         .is_gc_unheard = window->feeds[FEED_COLLECTIONS].listened_ns == 0,
         .gc = window->gc,
     };
+    move_series(window, result);
     frames_settle(&window->frames);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if ((window->types & PROFILE_BIT(type)) != 0 && add_profile(context, window, type, note, result, err) < 0) {

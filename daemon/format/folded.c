@@ -69,14 +69,16 @@ static void write_lines(FILE *out, const struct profile *profile, bool by_count,
 }
 
 int folded_write(FILE *out, const struct profile_set *set, struct error *err) {
-    struct folded_name *names = prepare_names(set->profiles[0]);
+    struct flat_profile flat;
+    int rc = flat_profile_open(&flat, set->profiles[0], profile_set_detail(set), err);
+    struct folded_name *names = rc == 0 ? prepare_names(flat.profile) : NULL;
     char *buffer = malloc(BUFFER_BYTES);
-    int rc = 0;
     if (names != NULL && buffer != NULL)
-        write_lines(out, set->profiles[0], set->by_count, names, buffer);
+        write_lines(out, flat.profile, set->by_count, names, buffer);
     else
         rc = error_out_of_memory(err);
     free(buffer);
     free(names);
+    flat_profile_close(&flat);
     return rc;
 }

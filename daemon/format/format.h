@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "daemon/profile/flat.h"
 #include "daemon/profile/profile.h"
 
 struct gc_summary;
@@ -20,7 +21,12 @@ struct profile_set {
     struct time_covered collections_time; /* if all zero, that of the longest profile */
     const struct heap_growth *heap_growth;
     bool by_count;
+    bool by_line; /* in the formats that otherwise go by function */
 };
+
+static inline enum flat_detail profile_set_detail(const struct profile_set *set) {
+    return set->by_line ? FLAT_LINE_NAMES : FLAT_FUNCTIONS;
+}
 
 enum { PROFILE_TITLE_SIZE = 256 };
 

@@ -117,7 +117,7 @@ static int write_path(const char *path, const struct profile_set *set, struct er
         return write_file(path, format, set, err);
     int rc = 0;
     for (size_t i = 0; i < set->profile_count; i++) {
-        struct profile_set one = {set->title, &set->profiles[i], 1, .by_count = set->by_count};
+        struct profile_set one = {set->title, &set->profiles[i], 1, .by_count = set->by_count, .by_line = set->by_line};
         char typed[PATH_MAX + 32];
         snprintf(typed, sizeof typed, "%.*s.%s%s", (int)(ending - path), path,
                  profile_type_info(profile_get_type(set->profiles[i]))->name, ending);

@@ -56,6 +56,20 @@ void pprof_facts_write(const struct profile *profile, struct buffer *comments) {
         buffer_printf(comments, FACT_PREFIX "note\t%s%c", profile_note_at(profile, i), '\0');
 }
 
+void pprof_facts_write_file(const struct source_file *file, int64_t path_string, struct buffer *comments) {
+    buffer_printf(comments, FACT_PREFIX "file\t%" PRId64 "\t%s\t%s%c", path_string, file->checksum, file->link, '\0');
+}
+
+uint64_t pprof_facts_read_file(char *comment, struct source_file *file) {
+    if (!text_starts_with(comment, FACT_PREFIX "file\t"))
+        return 0;
+    char *rest = comment + strlen(FACT_PREFIX "file\t");
+    uint64_t path_string = strtoull(strsep(&rest, "\t"), NULL, 10);
+    file->checksum = strsep(&rest, "\t");
+    file->link = rest;
+    return rest != NULL ? path_string : 0;
+}
+
 static void read_number(struct profile_info *info, const char *name, const char *text) {
     int64_t number = strtoll(text, NULL, 10);
     number = MAX(number, 0);
@@ -69,7 +83,7 @@ static void read_number(struct profile_info *info, const char *name, const char 
 }
 
 int pprof_facts_read(struct profile *profile, char *comment, struct error *err) {
-    if (!text_starts_with(comment, FACT_PREFIX))
+    if (!text_starts_with(comment, FACT_PREFIX) || text_starts_with(comment, FACT_PREFIX "file\t"))
         return 0;
     char *rest = comment + strlen(FACT_PREFIX);
     const char *name = strsep(&rest, "\t");

@@ -10,6 +10,13 @@ struct buffer;
  * pprof_facts_read. Those start with '#', which keeps them out of pprof's reports. */
 void pprof_facts_write(const struct profile *profile, struct buffer *comments);
 
+/* Appends the comment on a source file, whose path is that string of the pprof's. */
+void pprof_facts_write_file(const struct source_file *file, int64_t path_string, struct buffer *comments);
+
+/* For such a comment, fills in the link and the checksum, which then lie in its changed text, and returns the string of
+ * the path. For any other, returns 0. */
+uint64_t pprof_facts_read_file(char *comment, struct source_file *file);
+
 /* Takes one comment, and may change its text. What it does not know is ignored. Returns 0 or -errno. */
 int pprof_facts_read(struct profile *profile, char *comment, struct error *err);
 

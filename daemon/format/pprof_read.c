@@ -10,12 +10,15 @@
 #include "daemon/format/pprof.h"
 #include "daemon/format/pprof_facts.h"
 #include "daemon/format/profile.pb.h"
+#include "daemon/profile/flat.h"
 #include "daemon/profile/merge.h"
 
 enum {
-    MAX_TABLE_ENTRIES = 1 << 22, /* an entry can take two bytes in the file, and takes eight or more here */
+    MAX_TABLE_ENTRIES = 1 << 23, /* an entry can take two bytes in the file, and takes eight or more here */
     MAX_PACKED_BYTES = PROFILE_MAX_DEPTH * 5,
 };
+
+enum { LOCATION_FUNCTION, LOCATION_MAPPING, LOCATION_LINE, LOCATION_LAST_LINE, LOCATION_FIELDS };
 
 struct numbers {
     uint64_t *items;
@@ -36,12 +39,16 @@ struct reader {
     struct numbers sample_types; /* this and the next three are indexes of strings */
     struct numbers comments;
     struct numbers function_names; /* by function id - 1 */
-    struct numbers function_modules;
-    struct numbers locations; /* function ids, by location id - 1 */
+    struct numbers function_files;
+    struct numbers mappings;  /* their names, by id - 1 */
+    struct numbers locations; /* LOCATION_FIELDS for each, by id - 1 */
 
     struct profile *into;
     uint32_t *frames;      /* of `into`, by location id - 1 */
-    struct numbers values; /* of the current sample, like the next two */
+    uint32_t *labels;      /* likewise, for those that show a label; else 0 */
+    struct numbers values; /* of the current sample, like the rest */
+    uint32_t stack_labels[STACK_MAX_LABELS];
+    size_t label_count;
     uint32_t stack[PROFILE_MAX_DEPTH];
     size_t depth;
 };
@@ -92,7 +99,18 @@ static bool take_function(pb_istream_t *stream, const pb_field_t *field, void **
     return pb_decode_ex(stream, field->submsg_desc, &function, PB_DECODE_NOINIT) &&
            function.id == reader->function_names.count + 1 &&
            push(reader, &reader->function_names, (uint64_t)function.name) &&
-           push(reader, &reader->function_modules, (uint64_t)function.filename);
+           push(reader, &reader->function_files, (uint64_t)function.filename);
+}
+
+static bool take_mapping(pb_istream_t *stream, const pb_field_t *field, void **argument) {
+    struct reader *reader = *argument;
+    pprof_Mapping mapping = {0};
+    return pb_decode_ex(stream, field->submsg_desc, &mapping, PB_DECODE_NOINIT) &&
+           mapping.id == reader->mappings.count + 1 && push(reader, &reader->mappings, (uint64_t)mapping.filename);
+}
+
+static size_t location_count(const struct reader *reader) {
+    return reader->locations.count / LOCATION_FIELDS;
 }
 
 static bool take_line(pb_istream_t *stream, const pb_field_t *field, void **argument) {
@@ -104,7 +122,9 @@ static bool take_location(pb_istream_t *stream, const pb_field_t *field, void **
     pprof_Line line = {0};
     pprof_Location location = {.line = {.funcs.decode = take_line, .arg = &line}};
     return pb_decode_ex(stream, field->submsg_desc, &location, PB_DECODE_NOINIT) &&
-           location.id == reader->locations.count + 1 && push(reader, &reader->locations, line.function_id);
+           location.id == location_count(reader) + 1 && push(reader, &reader->locations, line.function_id) &&
+           push(reader, &reader->locations, location.mapping_id) &&
+           push(reader, &reader->locations, (uint64_t)line.line) && push(reader, &reader->locations, location.address);
 }
 
 /* Takes the whole packed list at once: this loop sees every frame of every stack in a report. */
@@ -119,9 +139,12 @@ static bool take_stack(pb_istream_t *stream, const pb_field_t *field, void **arg
     size_t depth = reader->depth;
     while (cursor_left(&cursor) > 0) {
         uint64_t index = cursor_varint(&cursor) - 1;
-        if (index >= reader->locations.count || depth == PROFILE_MAX_DEPTH)
+        if (index >= location_count(reader) || depth == PROFILE_MAX_DEPTH)
             return false;
-        reader->stack[depth++] = reader->frames[index];
+        if (reader->labels[index] == 0)
+            reader->stack[depth++] = reader->frames[index];
+        else if (reader->label_count < STACK_MAX_LABELS)
+            reader->stack_labels[reader->label_count++] = reader->labels[index];
     }
     reader->depth = depth;
     return true;
@@ -129,14 +152,16 @@ static bool take_stack(pb_istream_t *stream, const pb_field_t *field, void **arg
 
 static bool take_sample(pb_istream_t *stream, const pb_field_t *field, void **argument) {
     struct reader *reader = *argument;
-    reader->depth = reader->values.count = 0;
+    reader->depth = reader->label_count = reader->values.count = 0;
     pprof_Sample sample = {.location_id = {.funcs.decode = take_stack, .arg = reader},
                            .value = {.funcs.decode = take_number, .arg = reader}};
     if (!pb_decode_ex(stream, field->submsg_desc, &sample, PB_DECODE_NOINIT) ||
         reader->values.count != reader->sample_types.count)
         return false;
-    profile_add(reader->into, reader->stack, reader->depth, (int64_t)reader->values.items[0],
-                (int64_t)reader->values.items[reader->values.count - 1]);
+    profile_add_stack(reader->into,
+                      &(struct profile_stack){reader->stack, reader->depth, (int64_t)reader->values.items[0],
+                                              (int64_t)reader->values.items[reader->values.count - 1],
+                                              reader->stack_labels, reader->label_count});
     return true;
 }
 
@@ -172,6 +197,7 @@ static int read_tables(struct reader *reader, const void *data, size_t size, str
         reader->size = reader->unpacked.size;
     }
     reader->message = (pprof_Profile){.sample_type = {.funcs.decode = take_sample_type, .arg = reader},
+                                      .mapping = {.funcs.decode = take_mapping, .arg = reader},
                                       .location = {.funcs.decode = take_location, .arg = reader},
                                       .function = {.funcs.decode = take_function, .arg = reader},
                                       .string_table = {.funcs.decode = take_string, .arg = reader},
@@ -194,20 +220,52 @@ static int read_facts(const struct reader *reader, struct profile *facts, struct
     return rc == 0 || rc == -ENOMEM ? rc : malformed(reader, err);
 }
 
+/* By the string of their path. The caller frees them. */
+static struct source_file *read_files(const struct reader *reader) {
+    struct source_file *files = calloc(reader->strings.count + 1, sizeof *files);
+    for (size_t i = 0; files != NULL && i < reader->comments.count; i++) {
+        struct source_file file;
+        uint64_t path = pprof_facts_read_file(string_at(reader, reader->comments.items[i]), &file);
+        if (path != 0 && (file.path = string_at(reader, path)) != NULL)
+            files[path] = file;
+    }
+    return files;
+}
+
+/* The first format had one mapping, no lines, and each function's module as its file. */
+static bool read_location(struct reader *reader, size_t index, const struct source_file *files) {
+    const uint64_t *fields = &reader->locations.items[index * LOCATION_FIELDS];
+    uint64_t function = fields[LOCATION_FUNCTION] - 1;
+    if (function >= reader->function_names.count || fields[LOCATION_MAPPING] > reader->mappings.count)
+        return false;
+    uint64_t file = reader->function_files.items[function];
+    uint64_t lineless_module = fields[LOCATION_LINE] == 0 ? file : 0;
+    const char *name = string_at(reader, reader->function_names.items[function]);
+    const char *module = string_at(
+        reader, fields[LOCATION_MAPPING] > 1 ? reader->mappings.items[fields[LOCATION_MAPPING] - 1] : lineless_module);
+    if (name == NULL || module == NULL || file >= reader->strings.count)
+        return false;
+    reader->labels[index] = flat_frame_label(reader->into, name, module);
+    if (reader->labels[index] != 0)
+        return true;
+    struct source_lines lines = {files[file].path != NULL ? &files[file] : NULL, (uint32_t)fields[LOCATION_LINE],
+                                 (uint32_t)MAX(fields[LOCATION_LINE], fields[LOCATION_LAST_LINE])};
+    reader->frames[index] = profile_locate(reader->into, profile_frame(reader->into, name, module), lines);
+    return true;
+}
+
 static int read_samples(struct reader *reader, struct profile *into, struct error *err) {
     reader->into = into;
-    reader->frames = calloc(reader->locations.count + 1, sizeof *reader->frames);
-    if (reader->frames == NULL)
-        return error_out_of_memory(err);
-    for (size_t i = 0; i < reader->locations.count; i++) {
-        uint64_t function = reader->locations.items[i] - 1;
-        if (function >= reader->function_names.count)
-            return malformed(reader, err);
-        reader->frames[i] = profile_frame(into, string_at(reader, reader->function_names.items[function]),
-                                          string_at(reader, reader->function_modules.items[function]));
-    }
+    reader->frames = calloc(location_count(reader) + 1, sizeof *reader->frames);
+    reader->labels = calloc(location_count(reader) + 1, sizeof *reader->labels);
+    struct source_file *files = read_files(reader);
+    reader->out_of_memory = reader->frames == NULL || reader->labels == NULL || files == NULL;
+    bool is_sound = !reader->out_of_memory;
+    for (size_t i = 0; is_sound && i < location_count(reader); i++)
+        is_sound = read_location(reader, i, files);
+    free(files);
     pprof_Profile message = {.sample = {.funcs.decode = take_sample, .arg = reader}};
-    return decode(reader, &message) ? 0 : malformed(reader, err);
+    return is_sound && decode(reader, &message) ? 0 : malformed(reader, err);
 }
 
 static void reader_release(struct reader *reader) {
@@ -217,8 +275,10 @@ static void reader_release(struct reader *reader) {
     free(reader->sample_types.items);
     free(reader->comments.items);
     free(reader->function_names.items);
-    free(reader->function_modules.items);
+    free(reader->function_files.items);
+    free(reader->mappings.items);
     free(reader->locations.items);
+    free(reader->labels);
     free(reader->values.items);
     free(reader->frames);
 }

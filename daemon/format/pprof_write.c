@@ -6,36 +6,41 @@
 
 #include "base/buffer.h"
 #include "base/macros.h"
+#include "base/map.h"
 #include "daemon/format/format.h"
 #include "daemon/format/gzip.h"
 #include "daemon/format/pprof.h"
 #include "daemon/format/pprof_facts.h"
 #include "daemon/format/profile.pb.h"
 
-enum { MAPPING_ID = 1, VARINT_MAX_BYTES = 10 };
+enum { VARINT_MAX_BYTES = 10 };
 
 struct used_frame {
     uint32_t frame;
+    uint32_t function_id; /* shared by the locations of one function in one file */
+    uint32_t mapping_id;
+    int64_t name_string;
     int64_t module_string;
+    int64_t file_string;
     int64_t activity_string; /* 0 unless the frame names an activity */
 };
 
 struct writer {
-    const struct profile *profile;
+    const struct profile *profile; /* flat */
     const struct pprof_type_names *names;
     struct profile_stack *stacks;
     size_t stack_count;
-    /* A frame's location, its function and its name's string all have the id `index in used + 1`. */
-    struct used_frame *used;
+    struct used_frame *used; /* by location id - 1 */
     uint32_t used_count;
-    uint32_t *ids;         /* by frame; 0 if unused */
+    uint32_t *ids;         /* of locations, by frame; 0 if unused */
     struct buffer strings; /* each with its NUL */
     int64_t string_count;
+    struct map file_strings; /* by the address of the file */
     int64_t activity_key;
+    int64_t service_string;
     int64_t first_comment;
     pprof_ValueType sample_types[2];
     size_t sample_type_count;
-    pprof_Mapping mapping;
 };
 
 static int64_t add_text(struct writer *writer, const char *text, size_t length) {
@@ -52,7 +57,17 @@ static int compare_frames(const void *left, const void *right, void *profile) {
     uint32_t a = ((const struct used_frame *)left)->frame;
     uint32_t b = ((const struct used_frame *)right)->frame;
     int order = strcmp(profile_frame_module(profile, a), profile_frame_module(profile, b));
-    return order != 0 ? order : strcmp(profile_frame_name(profile, a), profile_frame_name(profile, b));
+    if (order == 0)
+        order = strcmp(profile_frame_name(profile, a), profile_frame_name(profile, b));
+    struct source_lines first = profile_frame_lines(profile, a);
+    struct source_lines second = profile_frame_lines(profile, b);
+    if (order != 0 || first.file == NULL || second.file == NULL)
+        return order != 0 ? order : (first.file != NULL) - (second.file != NULL);
+    if (first.file != second.file)
+        return (order = strcmp(first.file->path, second.file->path)) != 0
+                   ? order
+                   : strcmp(first.file->checksum, second.file->checksum);
+    return (first.first > second.first) - (first.first < second.first);
 }
 
 static int compare_stacks(const void *left, const void *right) {
@@ -85,21 +100,37 @@ static int64_t add_activity(struct writer *writer, const char *name) {
     return bracketed ? add_text(writer, name + 1, length - 2) : add_string(writer, name);
 }
 
+static int64_t add_file(struct writer *writer, const struct source_file *file) {
+    uint64_t *string = map_insert(&writer->file_strings, (uintptr_t)file);
+    if (string != NULL && *string == 0)
+        *string = (uint64_t)add_string(writer, file->path);
+    writer->strings.failed |= string == NULL;
+    return string != NULL ? (int64_t)*string : 0;
+}
+
+/* Each is numbered after the one before it, with which it shares what it can. */
+static void number_frame(struct writer *writer, struct used_frame *used, struct used_frame before) {
+    const struct profile *profile = writer->profile;
+    const char *module = profile_frame_module(profile, used->frame);
+    const struct source_file *file = profile_frame_lines(profile, used->frame).file;
+    bool is_new_module = strcmp(module, profile_frame_module(profile, before.frame)) != 0;
+    bool is_new_function = before.function_id == 0 || profile_frame_function(profile, used->frame) !=
+                                                          profile_frame_function(profile, before.frame);
+    used->mapping_id = before.mapping_id + is_new_module;
+    used->module_string = is_new_module ? add_string(writer, module) : before.module_string;
+    used->name_string =
+        is_new_function ? add_string(writer, profile_frame_name(profile, used->frame)) : before.name_string;
+    used->file_string = file != NULL ? add_file(writer, file) : used->module_string;
+    used->function_id = before.function_id + (is_new_function || used->file_string != before.file_string);
+    if (strcmp(module, PROFILE_MODULE_ACTIVITY) == 0)
+        used->activity_string = add_activity(writer, profile_frame_name(profile, used->frame));
+}
+
 static void add_frame_strings(struct writer *writer) {
     add_string(writer, "");
     for (uint32_t i = 0; i < writer->used_count; i++) {
-        uint32_t frame = writer->used[i].frame;
-        writer->ids[frame] = (uint32_t)add_string(writer, profile_frame_name(writer->profile, frame));
-    }
-    const char *last_module = "";
-    int64_t last_string = 0;
-    for (struct used_frame *used = writer->used; used < writer->used + writer->used_count; used++) {
-        const char *module = profile_frame_module(writer->profile, used->frame);
-        if (strcmp(module, last_module) != 0)
-            last_string = add_string(writer, last_module = module);
-        used->module_string = last_string;
-        if (strcmp(module, PROFILE_MODULE_ACTIVITY) == 0)
-            used->activity_string = add_activity(writer, profile_frame_name(writer->profile, used->frame));
+        writer->ids[writer->used[i].frame] = i + 1;
+        number_frame(writer, &writer->used[i], i > 0 ? writer->used[i - 1] : (struct used_frame){.mapping_id = 1});
     }
 }
 
@@ -113,6 +144,12 @@ static void add_comments(struct writer *writer) {
     size_t start = writer->strings.size;
     writer->first_comment = writer->string_count;
     pprof_facts_write(writer->profile, &writer->strings);
+    for (const struct used_frame *used = writer->used; used < writer->used + writer->used_count; used++) {
+        const struct source_file *file = profile_frame_lines(writer->profile, used->frame).file;
+        if (file != NULL && map_find(&writer->file_strings, (uintptr_t)file) != NULL)
+            pprof_facts_write_file(file, used->file_string, &writer->strings);
+        map_remove(&writer->file_strings, (uintptr_t)file);
+    }
     for (size_t i = start; i < writer->strings.size; i++)
         writer->string_count += writer->strings.bytes[i] == '\0';
 }
@@ -185,12 +222,30 @@ static bool put_samples(pb_ostream_t *stream, const pb_field_t *field, void *con
     return ok;
 }
 
+static bool put_mappings(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const struct writer *writer = *argument;
+    pprof_Mapping mapping = {1, writer->service_string, true, true, true};
+    bool ok = put_message(stream, field, &mapping);
+    for (const struct used_frame *used = writer->used; ok && used < writer->used + writer->used_count; used++) {
+        if (used->mapping_id == mapping.id)
+            continue;
+        mapping.id = used->mapping_id;
+        mapping.filename = used->module_string;
+        ok = put_message(stream, field, &mapping);
+    }
+    return ok;
+}
+
 static bool put_locations(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
     const struct writer *writer = *argument;
     bool ok = true;
     for (uint64_t id = 1; ok && id <= writer->used_count; id++) {
-        pprof_Line line = {id};
-        ok = put_message(stream, field, &(pprof_Location){id, MAPPING_ID, {.funcs.encode = put_one, .arg = &line}});
+        const struct used_frame *used = &writer->used[id - 1];
+        struct source_lines lines = profile_frame_lines(writer->profile, used->frame);
+        pprof_Line line = {used->function_id, lines.first};
+        pprof_Location location = {
+            id, used->mapping_id, lines.last > lines.first ? lines.last : 0, {.funcs.encode = put_one, .arg = &line}};
+        ok = put_message(stream, field, &location);
     }
     return ok;
 }
@@ -198,8 +253,9 @@ static bool put_locations(pb_ostream_t *stream, const pb_field_t *field, void *c
 static bool put_functions(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
     const struct writer *writer = *argument;
     bool ok = true;
-    for (uint32_t id = 1; ok && id <= writer->used_count; id++)
-        ok = put_message(stream, field, &(pprof_Function){id, id, writer->used[id - 1].module_string});
+    for (const struct used_frame *used = writer->used; ok && used < writer->used + writer->used_count; used++)
+        if (used == writer->used || used->function_id != used[-1].function_id)
+            ok = put_message(stream, field, &(pprof_Function){used->function_id, used->name_string, used->file_string});
     return ok;
 }
 
@@ -231,12 +287,12 @@ static pprof_Profile describe(struct writer *writer, const struct pprof_options 
     writer->sample_types[writer->sample_type_count++] = add_value_type(writer, names->value, names->value_unit);
     pprof_ValueType period_type = add_value_type(writer, names->period, names->period_unit);
     const char *service = profile_get_label(writer->profile, "service");
-    writer->mapping = (pprof_Mapping){MAPPING_ID, add_string(writer, service != NULL ? service : "dotnet"), true, true};
+    writer->service_string = add_string(writer, service != NULL ? service : "dotnet");
     add_comments(writer);
     return (pprof_Profile){
         .sample_type = {.funcs.encode = put_sample_types, .arg = writer},
         .sample = {.funcs.encode = put_samples, .arg = writer},
-        .mapping = {.funcs.encode = put_one, .arg = &writer->mapping},
+        .mapping = {.funcs.encode = put_mappings, .arg = writer},
         .location = {.funcs.encode = put_locations, .arg = writer},
         .function = {.funcs.encode = put_functions, .arg = writer},
         .string_table = {.funcs.encode = put_strings, .arg = writer},
@@ -276,6 +332,7 @@ static bool encode(const struct profile *profile, const struct pprof_options *op
     free(writer.used);
     free(writer.ids);
     buffer_free(&writer.strings);
+    map_free(&writer.file_strings);
     return ok;
 }
 
@@ -286,7 +343,11 @@ int pprof_encode(const struct profile *profile, const struct pprof_options *opti
         options = &defaults;
     struct buffer plain = {0};
     struct buffer packed = {0};
-    int rc = encode(profile, options, &plain) ? 0 : error_out_of_memory(err);
+    struct flat_profile flat;
+    int rc = flat_profile_open(&flat, profile, FLAT_LOCATIONS, err);
+    if (rc == 0 && !encode(flat.profile, options, &plain))
+        rc = error_out_of_memory(err);
+    flat_profile_close(&flat);
     if (rc == 0 && !options->uncompressed)
         rc = gzip_pack(plain.bytes, plain.size, &packed, err);
     if (rc == 0) {

@@ -70,7 +70,7 @@ static bool put_profile(FILE *out, const struct profile *profile, size_t first_f
     return ok;
 }
 
-int speedscope_write(FILE *out, const struct profile_set *set, struct error *err) {
+static int write_flat(FILE *out, const struct profile_set *set, struct error *err) {
     char title[PROFILE_TITLE_SIZE];
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",", out);
     bool ok = put_json(out, "\"exporter\":\"dotprof\",\"name\":", json_string(profile_set_title(set, title)));
@@ -86,4 +86,21 @@ int speedscope_write(FILE *out, const struct profile_set *set, struct error *err
     }
     fputs("]}\n", out);
     return ok ? 0 : error_out_of_memory(err);
+}
+
+int speedscope_write(FILE *out, const struct profile_set *set, struct error *err) {
+    struct flat_profile flats[PROFILE_TYPE_COUNT] = {0};
+    const struct profile *profiles[PROFILE_TYPE_COUNT];
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < set->profile_count; i++) {
+        rc = flat_profile_open(&flats[i], set->profiles[i], profile_set_detail(set), err);
+        profiles[i] = flats[i].profile;
+    }
+    struct profile_set flat_set = *set;
+    flat_set.profiles = profiles;
+    if (rc == 0)
+        rc = write_flat(out, &flat_set, err);
+    for (size_t i = 0; i < set->profile_count; i++)
+        flat_profile_close(&flats[i]);
+    return rc;
 }

@@ -90,11 +90,18 @@ static int put_profile(FILE *out, const struct profile_set *set, size_t index, s
     char title[PROFILE_TITLE_SIZE];
     put_title(out, profile_set_title(set, title), profile);
     put_heading(out, profile, base);
-    if (base != NULL)
-        return table_write_changes(out, base, profile, set->by_count, err);
-    if (profile_get_type(profile) == PROFILE_HEAP && set->heap_growth != NULL)
-        table_write_growth(out, set->heap_growth);
-    return table_write_methods(out, profile, set->by_count, err);
+    struct flat_profile flat, flat_base = {0};
+    int rc = flat_profile_open(&flat, profile, profile_set_detail(set), err);
+    if (rc == 0)
+        rc = flat_profile_open(&flat_base, base, profile_set_detail(set), err);
+    if (rc == 0 && base == NULL && profile_get_type(profile) == PROFILE_HEAP && set->heap_growth != NULL)
+        rc = table_write_growth(out, set->heap_growth, profile_set_detail(set), err);
+    if (rc == 0)
+        rc = base != NULL ? table_write_changes(out, flat_base.profile, flat.profile, set->by_count, err)
+                          : table_write_methods(out, flat.profile, set->by_count, err);
+    flat_profile_close(&flat);
+    flat_profile_close(&flat_base);
+    return rc;
 }
 
 static void put_heap_sizes(FILE *out, const struct gc_summary *gc) {

@@ -130,8 +130,7 @@ static void put_growing_stack(FILE *out, const struct profile *rates, const stru
     }
 }
 
-void table_write_growth(FILE *out, const struct heap_growth *growth) {
-    const struct profile *rates = heap_growth_rates(growth);
+static void put_growth(FILE *out, const struct heap_growth *growth, const struct profile *rates) {
     struct units_text span = units_duration(profile_get_info(rates)->duration_ns);
     struct profile_stack top[GROWTH_ROWS + 1];
     size_t count = find_fastest(rates, top);
@@ -144,4 +143,13 @@ void table_write_growth(FILE *out, const struct heap_growth *growth) {
         fprintf(out, "\n%17s %11s  TYPE  <- ALLOCATED BY (judged over %s)\n", "KEEPS GROWING", "LIVE NOW", span.text);
     for (size_t i = 0; i < count; i++)
         put_growing_stack(out, rates, &top[i]);
+}
+
+int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err) {
+    struct flat_profile rates;
+    int rc = flat_profile_open(&rates, heap_growth_rates(growth), detail, err);
+    if (rc == 0)
+        put_growth(out, growth, rates.profile);
+    flat_profile_close(&rates);
+    return rc;
 }

@@ -3,6 +3,7 @@
 #define DOTPROF_FORMAT_TABLE_PARTS_H
 
 #include "daemon/format/format.h"
+#include "daemon/profile/flat.h"
 
 /* table_methods.c: where the profile's total goes. */
 int table_write_methods(FILE *out, const struct profile *profile, bool by_count, struct error *err);
@@ -10,7 +11,7 @@ int table_write_methods(FILE *out, const struct profile *profile, bool by_count,
 /* table_changes.c: what grew and shrank since `base`, and which heap stacks keep growing. */
 int table_write_changes(FILE *out, const struct profile *base, const struct profile *profile, bool by_count,
                         struct error *err);
-void table_write_growth(FILE *out, const struct heap_growth *growth);
+int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err);
 
 static inline enum profile_unit table_unit(const struct profile *profile, bool by_count) {
     return by_count ? UNIT_COUNT : profile_type_info(profile_get_type(profile))->unit;

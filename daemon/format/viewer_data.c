@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/macros.h"
 #include "daemon/profile/diff.h"
+#include "daemon/profile/flat.h"
+#include "daemon/profile/lines.h"
 #include "daemon/profile/methods.h"
 
 #include <inttypes.h>
@@ -99,11 +102,55 @@ static void write_facts(FILE *out, const struct profile *profile) {
     viewer_data_write_string(out, info->source);
 }
 
+static void write_type_titles(FILE *out) {
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        fprintf(out, "%s\"%s\":\"%s\"", type == 0 ? ",\"type_titles\":{" : ",", profile_type_info(type)->name,
+                profile_type_info(type)->short_title);
+    fputc('}', out);
+}
+
+static void write_file_start(FILE *out, const struct profile *profile, const struct line_row *row) {
+    const char *texts[][2] = {{"{\"name\":", profile_frame_name(profile, row->function)},
+                              {",\"module\":", profile_frame_module(profile, row->function)},
+                              {",\"path\":", row->lines.file->path},
+                              {",\"link\":", row->lines.file->link}};
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
+        fputs(texts[i][0], out);
+        viewer_data_write_string(out, texts[i][1]);
+    }
+    fputs(",\"lines\":[", out);
+}
+
+static int write_sources(FILE *out, const struct profile *profile, struct error *err) {
+    struct line_table table;
+    if (line_table_of(profile, &table, err) < 0)
+        return err->code;
+    fputs(",\"sources\":[", out);
+    for (const struct line_row *row = table.rows; row < table.rows + table.count; row++) {
+        bool continues = row > table.rows && row->function == row[-1].function && row->lines.file == row[-1].lines.file;
+        fputs(continues ? "," : row > table.rows ? "]}," : "", out);
+        if (!continues)
+            write_file_start(out, profile, row);
+        fprintf(out, "[%" PRIu32 ",%" PRIu32 ",%" PRId64 ",%" PRId64 "]", row->lines.first, row->lines.last,
+                row->total.count, row->total.value);
+    }
+    fputs(table.count > 0 ? "]}]" : "]", out);
+    free(table.rows);
+    return 0;
+}
+
 static int write_members(FILE *out, const struct profile *profile, struct error *err) {
     write_facts(out, profile);
+    write_type_titles(out);
     write_warnings(out, profile);
-    write_frames(out, profile);
-    return write_nodes(out, profile, err);
+    struct flat_profile flat;
+    int rc = flat_profile_open(&flat, profile, FLAT_FUNCTIONS, err);
+    if (rc == 0) {
+        write_frames(out, flat.profile);
+        rc = write_nodes(out, flat.profile, err);
+    }
+    flat_profile_close(&flat);
+    return rc < 0 ? rc : write_sources(out, profile, err);
 }
 
 /* The factor that brings the base to the profile's length. Where either has no length, it is left as it is. */

@@ -1,4 +1,4 @@
-/* What grew and shrank between two profiles of one type. */
+/* What grew and shrank between two flat profiles of one type. */
 #ifndef DOTPROF_PROFILE_DIFF_H
 #define DOTPROF_PROFILE_DIFF_H
 

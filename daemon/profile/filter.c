@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "daemon/profile/flat.h"
 #include "daemon/profile/merge.h"
 
 struct pattern {
@@ -88,11 +89,24 @@ void profile_filter_free(struct profile_filter *filter) {
     free(filter);
 }
 
+static uint8_t marks_of(const struct profile_filter *filter, const char *name) {
+    return (filter->focus.text == NULL || pattern_matches(&filter->focus, name) ? MARK_FOCUS : 0) |
+           (pattern_matches(&filter->ignore, name) ? MARK_IGNORE : 0);
+}
+
+struct judge {
+    const struct profile_filter *filter;
+    const struct profile *profile;
+    const uint8_t *marks; /* by frame */
+};
+
 static bool stack_passes(const struct profile_stack *stack, const void *context) {
-    const uint8_t *marks = context;
+    const struct judge *judge = context;
     unsigned seen = 0;
     for (size_t level = 0; level < stack->depth; level++)
-        seen |= marks[stack->frames[level]];
+        seen |= judge->marks[stack->frames[level]];
+    for (size_t i = 0; i < stack->label_count; i++)
+        seen |= marks_of(judge->filter, flat_label_name(profile_stack_label_of(judge->profile, stack->labels[i])).text);
     return seen == MARK_FOCUS;
 }
 
@@ -102,15 +116,10 @@ int profile_filter_apply(const struct profile_filter *filter, const struct profi
     /* A part of a profile is no larger than the whole, so it needs no limit of its own. */
     struct profile *result = profile_new(profile_get_type(profile), PROFILE_NO_LIMIT);
     int rc = marks != NULL && result != NULL ? 0 : -ENOMEM;
-    for (uint32_t frame = 0; rc == 0 && frame < profile_frame_count(profile); frame++) {
-        const char *name = profile_frame_name(profile, frame);
-        if (filter->focus.text == NULL || pattern_matches(&filter->focus, name))
-            marks[frame] |= MARK_FOCUS;
-        if (pattern_matches(&filter->ignore, name))
-            marks[frame] |= MARK_IGNORE;
-    }
+    for (uint32_t frame = 0; rc == 0 && frame < profile_frame_count(profile); frame++)
+        marks[frame] = marks_of(filter, profile_frame_name(profile, frame));
     if (rc == 0)
-        rc = profile_merge_chosen(result, profile, stack_passes, marks, err);
+        rc = profile_merge_chosen(result, profile, stack_passes, &(struct judge){filter, profile, marks}, err);
     free(marks);
     if (rc < 0) {
         profile_free(result);

@@ -160,8 +160,7 @@ static void add_rate(struct heap_growth *growth, size_t index, double live_bytes
     struct profile_stack stack = profile_stack_at(growth->sum, index);
     uint32_t frames[PROFILE_MAX_DEPTH];
     for (size_t level = 0; level < stack.depth; level++)
-        frames[level] = profile_frame(growth->rates, profile_frame_name(growth->sum, stack.frames[level]),
-                                      profile_frame_module(growth->sum, stack.frames[level]));
+        frames[level] = profile_copy_frame(growth->rates, growth->sum, stack.frames[level]);
     profile_add(growth->rates, frames, stack.depth, (int64_t)fmin(live_bytes, 1e18),
                 (int64_t)fmin(bytes_per_hour, 1e18));
 }

@@ -126,11 +126,16 @@ static bool add_stacks(struct profile *into, const struct profile *from, profile
         for (size_t level = 0; level < stack.depth; level++) {
             uint32_t frame = stack.frames[level];
             if (ids[frame] == 0)
-                ids[frame] =
-                    1 + profile_frame(into, profile_frame_name(from, frame), profile_frame_module(from, frame));
+                ids[frame] = 1 + profile_copy_frame(into, from, frame);
             frames[level] = ids[frame] - 1;
         }
-        profile_add(into, frames, stack.depth, scale(&counts, stack.count), scale(&values, stack.value));
+        uint32_t labels[STACK_MAX_LABELS];
+        for (size_t n = 0; n < stack.label_count; n++) {
+            struct profile_label label = profile_stack_label_of(from, stack.labels[n]);
+            labels[n] = profile_stack_label(into, label.key, label.value);
+        }
+        profile_add_stack(into, &(struct profile_stack){frames, stack.depth, scale(&counts, stack.count),
+                                                        scale(&values, stack.value), labels, stack.label_count});
     }
     free(ids);
     return true;

@@ -1,4 +1,4 @@
-/* A profile summed by frame: the table behind the text output, comparisons and `top`. */
+/* A flat profile summed by frame: the table behind the text output, comparisons and `top`. */
 #ifndef DOTPROF_PROFILE_METHODS_H
 #define DOTPROF_PROFILE_METHODS_H
 

@@ -19,6 +19,7 @@ struct profile {
     enum profile_type type;
     struct profile_info info;
     struct frame_table frames;
+    struct frame_table stack_labels; /* the value as a name, and the key as a module */
     struct stack_table stacks;
     struct stack_sums totals;
     struct owned_label *labels;
@@ -34,9 +35,10 @@ struct profile *profile_new(enum profile_type type, size_t limit_bytes) {
         return NULL;
     profile->type = type;
     frame_table_init(&profile->frames, limit_bytes / 2);
+    frame_table_init(&profile->stack_labels, limit_bytes / 8);
     stack_table_init(&profile->stacks, limit_bytes);
     /* "new T" alone would not say who allocated it. */
-    if (type == PROFILE_ALLOC || type == PROFILE_HEAP || type == PROFILE_EXCEPTIONS)
+    if (profile_type_info(type)->ends_in_type)
         profile->stacks.kept_leaves = 2;
     return profile;
 }
@@ -51,6 +53,7 @@ void profile_free(struct profile *profile) {
     if (profile == NULL)
         return;
     frame_table_reset(&profile->frames);
+    frame_table_reset(&profile->stack_labels);
     stack_table_reset(&profile->stacks);
     for (size_t i = 0; i < profile->label_count; i++)
         label_release(&profile->labels[i]);
@@ -65,7 +68,8 @@ enum profile_type profile_get_type(const struct profile *profile) {
 }
 
 size_t profile_memory_bytes(const struct profile *profile) {
-    return sizeof *profile + frame_table_bytes(&profile->frames) + stack_table_bytes(&profile->stacks);
+    return sizeof *profile + frame_table_bytes(&profile->frames) + frame_table_bytes(&profile->stack_labels) +
+           stack_table_bytes(&profile->stacks);
 }
 
 const struct profile_info *profile_get_info(const struct profile *profile) {
@@ -103,6 +107,23 @@ uint32_t profile_frame(struct profile *profile, const char *name, const char *mo
     return frame_table_intern(&profile->frames, clean_name, clean_module);
 }
 
+uint32_t profile_locate(struct profile *profile, uint32_t function, struct source_lines lines) {
+    if (lines.file == NULL)
+        return function;
+    char clean[3][PROFILE_MAX_NAME_BYTES];
+    text_copy(clean[0], sizeof clean[0], lines.file->path);
+    text_copy(clean[1], sizeof clean[1], lines.file->link);
+    text_copy(clean[2], sizeof clean[2], lines.file->checksum);
+    lines.file = &(struct source_file){clean[0], clean[1], clean[2]};
+    return frame_table_locate(&profile->frames, function, lines);
+}
+
+uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t frame) {
+    struct frame original = frame_table_get(&from->frames, frame);
+    return frame_table_locate(&into->frames, frame_table_intern(&into->frames, original.name, original.module),
+                              original.lines);
+}
+
 size_t profile_frame_count(const struct profile *profile) {
     return profile->frames.count;
 }
@@ -115,28 +136,64 @@ const char *profile_frame_module(const struct profile *profile, uint32_t frame) 
     return frame_table_get(&profile->frames, frame).module;
 }
 
-static uint32_t intern_odd_stack(struct profile *profile, const uint32_t *frames, size_t depth) {
-    uint32_t kept[PROFILE_MAX_DEPTH];
-    size_t kept_depth = MIN(depth, PROFILE_MAX_DEPTH - 1);
-    if (kept_depth > 0)
-        memcpy(kept, frames, kept_depth * sizeof *frames);
-    kept[kept_depth] = profile_frame(profile, depth > 0 ? PROFILE_FRAME_TRUNCATED : PROFILE_FRAME_UNKNOWN, NULL);
-    return stack_table_intern(&profile->stacks, kept, kept_depth + 1);
+struct source_lines profile_frame_lines(const struct profile *profile, uint32_t frame) {
+    return frame_table_get(&profile->frames, frame).lines;
 }
 
-void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value) {
+uint32_t profile_frame_function(const struct profile *profile, uint32_t frame) {
+    return frame_table_get(&profile->frames, frame).function;
+}
+
+uint32_t profile_stack_label(struct profile *profile, const char *key, const char *value) {
+    char clean[PROFILE_MAX_NAME_BYTES];
+    text_copy(clean, sizeof clean, value);
+    uint32_t id = frame_table_intern(&profile->stack_labels, clean, key);
+    return id != FRAME_OVERFLOW ? id | STACK_TAG_BITS : 0;
+}
+
+struct profile_label profile_stack_label_of(const struct profile *profile, uint32_t id) {
+    struct frame label = frame_table_get(&profile->stack_labels, id & ~STACK_TAG_BITS);
+    return (struct profile_label){label.module, label.name};
+}
+
+bool profile_has_stack_labels(const struct profile *profile) {
+    return profile->stack_labels.count > 1;
+}
+
+static uint32_t intern_odd_stack(struct profile *profile, const struct profile_stack *stack) {
+    uint32_t kept[PROFILE_MAX_DEPTH];
+    size_t room = PROFILE_MAX_DEPTH - stack->label_count; /* so that they can be shown as frames */
+    size_t size = MIN(stack->depth, room);
+    if (size > 0)
+        memcpy(kept, stack->frames, size * sizeof *kept);
+    if (stack->depth > room)
+        kept[size - 1] = profile_frame(profile, PROFILE_FRAME_TRUNCATED, NULL);
+    for (size_t i = 0; i < stack->label_count; i++)
+        if (stack->labels[i] != 0)
+            kept[size++] = stack->labels[i];
+    if (size == 0)
+        kept[size++] = profile_frame(profile, PROFILE_FRAME_UNKNOWN, NULL);
+    return stack_table_intern(&profile->stacks, kept, size);
+}
+
+void profile_add_stack(struct profile *profile, const struct profile_stack *stack) {
     /* Amounts come from the target. With the totals held in range, no partial sum can overflow anywhere. */
-    count = CLAMP(count, 0, INT64_MAX - profile->totals.count);
-    value = CLAMP(value, 0, INT64_MAX - profile->totals.value);
+    int64_t count = CLAMP(stack->count, 0, INT64_MAX - profile->totals.count);
+    int64_t value = CLAMP(stack->value, 0, INT64_MAX - profile->totals.value);
     if (count == 0 && value == 0)
         return;
-    uint32_t id = depth > 0 && depth <= PROFILE_MAX_DEPTH ? stack_table_intern(&profile->stacks, frames, depth)
-                                                          : intern_odd_stack(profile, frames, depth);
+    bool is_plain = stack->depth > 0 && stack->depth <= PROFILE_MAX_DEPTH && stack->label_count == 0;
+    uint32_t id =
+        is_plain ? stack_table_intern(&profile->stacks, stack->frames, stack->depth) : intern_odd_stack(profile, stack);
     stack_table_add(&profile->stacks, id, count, value);
     profile->totals.count += count;
     profile->totals.value += value;
     profile->info.stacks_overflowed += profile->stacks.overflows;
     profile->stacks.overflows = 0;
+}
+
+void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value) {
+    profile_add_stack(profile, &(struct profile_stack){frames, depth, count, .value = value});
 }
 
 /* The table always has the stack that is [overflow] alone. Here it comes last, and only if it was needed. */
@@ -148,7 +205,11 @@ size_t profile_stack_count(const struct profile *profile) {
 struct profile_stack profile_stack_at(const struct profile *profile, size_t index) {
     uint32_t id = index + 1 < profile->stacks.count ? (uint32_t)index + 1 : STACK_OVERFLOW;
     struct stack stack = stack_table_get(&profile->stacks, id);
-    return (struct profile_stack){stack.frames, stack.depth, stack.sums.count, stack.sums.value};
+    size_t depth = stack.depth;
+    while (depth > 0 && stack_is_tag(stack.frames[depth - 1]))
+        depth--;
+    return (struct profile_stack){stack.frames,       depth, stack.sums.count, stack.sums.value, stack.frames + depth,
+                                  stack.depth - depth};
 }
 
 int64_t profile_total_count(const struct profile *profile) {

@@ -1,4 +1,4 @@
-/* A profile: a plain value of named stacks, each with a count and a value, and the facts on how they were gathered.
+/* A profile: a plain value of stacks, each with labels, a count and a value, and the facts on how they were gathered.
  * It has no lock. Any number of threads may read one that nobody changes. */
 #ifndef DOTPROF_PROFILE_PROFILE_H
 #define DOTPROF_PROFILE_PROFILE_H
@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/profile_type.h"
+#include "base/source_lines.h"
 
 struct error;
 struct process_identity;
@@ -17,8 +18,10 @@ struct profile;
 #define PROFILE_FRAME_TRUNCATED "[truncated]"
 #define PROFILE_FRAME_NOT_SAMPLED "[not sampled]"
 #define PROFILE_FRAME_UNKNOWN "[unknown]"
-/* A frame of this module names a request or other activity, and also becomes the pprof label "activity". */
-#define PROFILE_MODULE_ACTIVITY "[activity]"
+
+/* The keys of a stack's labels. */
+#define STACK_LABEL_THREAD "thread"     /* the name of one that runs no managed code */
+#define STACK_LABEL_ACTIVITY "activity" /* a request, or another activity */
 
 /* For a profile made from others, which have had their limits. */
 #define PROFILE_NO_LIMIT ((size_t)1 << 34)
@@ -27,6 +30,7 @@ enum {
     PROFILE_MAX_DEPTH = 4096,      /* a deeper stack keeps its leaf end, under [truncated] */
     PROFILE_MAX_NAME_BYTES = 4096, /* a longer name, module, label or note is cut */
     PROFILE_MAX_LABELS = 64,
+    STACK_MAX_LABELS = 4,
     PROFILE_MAX_NOTES = 16,
     PROFILE_SOURCE_SIZE = 48,
 };
@@ -56,9 +60,11 @@ struct time_covered {
 
 struct profile_stack {
     const uint32_t *frames; /* leaf first; borrowed until the profile changes */
-    size_t depth;           /* at least 1 */
+    size_t depth;           /* at least 1, unless it has a label */
     int64_t count;          /* samples, objects, throws or waits */
     int64_t value;          /* nanoseconds, bytes or throws */
+    const uint32_t *labels; /* from profile_stack_label; borrowed likewise */
+    size_t label_count;
 };
 
 struct profile_label {
@@ -84,27 +90,40 @@ bool profile_is_unheard(const struct profile *profile);
 /* From 0 to 1; 1 unless in bursts. */
 double profile_observed_fraction(const struct profile *profile);
 
-/* The id of a frame, the same for the same name and module (NULL means ""). The strings are copied, and any bytes
- * will do: invalid UTF-8 and control characters become "?", so that no output needs to care. Past the limit, or
+/* The id of a function's frame, the same for the same name and module (NULL means ""). The strings are copied, and any
+ * bytes will do: invalid UTF-8 and control characters become "?", so that no output needs to care. Past the limit, or
  * without memory, the result is the id of [overflow]. Ids count up from 0. */
 uint32_t profile_frame(struct profile *profile, const char *name, const char *module);
+/* The id of a location in a function; the function's own if there is no file, or no room. The strings are copied. */
+uint32_t profile_locate(struct profile *profile, uint32_t function, struct source_lines lines);
+/* The id in `into` of a frame of `from`. */
+uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t frame);
 size_t profile_frame_count(const struct profile *profile);
 /* Borrowed until the profile is freed. */
 const char *profile_frame_name(const struct profile *profile, uint32_t frame);
 const char *profile_frame_module(const struct profile *profile, uint32_t frame);
+struct source_lines profile_frame_lines(const struct profile *profile, uint32_t frame);
+uint32_t profile_frame_function(const struct profile *profile, uint32_t frame);
+
+/* The id of a label for stacks. Past the labels' own limit it is 0, which stands for none. */
+uint32_t profile_stack_label(struct profile *profile, const char *key, const char *value);
+struct profile_label profile_stack_label_of(const struct profile *profile, uint32_t id);
+bool profile_has_stack_labels(const struct profile *profile);
 
 /* Adds to the stack `frames` (leaf first); an empty stack counts as [unknown]. Neither number may be negative, and
  * for exceptions both are the throws. It cannot fail: past the limit, or without memory, the amounts go to the leaf
  * under [overflow], or at worst to [overflow] alone, so the totals always add up. */
 void profile_add(struct profile *profile, const uint32_t *frames, size_t depth, int64_t count, int64_t value);
+/* The same with labels, which must come in one order for all stacks. */
+void profile_add_stack(struct profile *profile, const struct profile_stack *stack);
 /* Stacks are distinct, and numbered in the order of their first addition, but for a lone [overflow], which is last. */
 size_t profile_stack_count(const struct profile *profile);
 struct profile_stack profile_stack_at(const struct profile *profile, size_t index);
 int64_t profile_total_count(const struct profile *profile);
 int64_t profile_total_value(const struct profile *profile);
 
-/* Labels describe the process: "service", "pid", "host" and so on. Setting a key again replaces its value, and an
- * empty or NULL value removes it. Returns 0, -ENOMEM, or -E2BIG past PROFILE_MAX_LABELS. */
+/* The profile's own labels describe the process: "service", "pid", "host" and so on. Setting a key again replaces its
+ * value, and an empty or NULL value removes it. Returns 0, -ENOMEM, or -E2BIG past PROFILE_MAX_LABELS. */
 int profile_set_label(struct profile *profile, const char *key, const char *value, struct error *err);
 const char *profile_get_label(const struct profile *profile, const char *key); /* NULL if absent */
 size_t profile_label_count(const struct profile *profile);

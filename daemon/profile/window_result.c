@@ -17,5 +17,6 @@ void window_result_free(struct window_result *result) {
         return;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         profile_free(result->profiles[type]);
+    series_set_free(&result->series);
     free(result);
 }

@@ -3,6 +3,7 @@
 #define DOTPROF_PROFILE_WINDOW_RESULT_H
 
 #include "daemon/profile/process.h"
+#include "daemon/profile/series.h"
 
 struct profile;
 
@@ -14,6 +15,7 @@ struct window_result {
     bool process_exited;
     bool is_gc_unheard; /* so `gc` says nothing */
     struct gc_summary gc;
+    struct series_set series;                     /* readings are at Unix times */
     struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
 };
 

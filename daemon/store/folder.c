@@ -150,6 +150,18 @@ static void check_pages(struct store *store) {
         error_set(&store->error, -EBADMSG, "%s is damaged (it fails SQLite's check)", store->path);
 }
 
+/* On a full disk, the oldest windows give their pages to the new tables. */
+static int upgrade(struct store *store, bool is_disk_full, struct error *err) {
+    if (is_disk_full)
+        sqlite3_wal_checkpoint(store->db, NULL);
+    database_begin(store);
+    schema_upgrade(store);
+    retention_start_clock(store);
+    if (is_disk_full)
+        retention_fit_file(store);
+    return disk_commit(store, err);
+}
+
 static int open_database(struct store_folder *folder, struct error *err) {
     int rc = create_file(folder, err);
     if (rc == 0)
@@ -165,10 +177,9 @@ static int open_database(struct store_folder *folder, struct error *err) {
     if (!folder->has_opened)
         check_pages(store);
     database_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-    database_begin(store);
-    schema_upgrade(store);
-    retention_start_clock(store);
-    rc = disk_commit(store, err);
+    rc = upgrade(store, false, err);
+    if (rc == -ENOSPC)
+        rc = upgrade(store, true, err);
     if (rc < 0)
         close_database(folder, true);
     folder->has_opened |= rc == 0;

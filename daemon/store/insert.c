@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "daemon/store/points.h"
 #include "daemon/store/retention.h"
 
 /* What a window's rows have in common. */
@@ -32,7 +33,7 @@ void pending_window_free(struct pending_window *window) {
 }
 
 size_t pending_window_bytes(const struct pending_window *window) {
-    size_t bytes = sizeof *window + sizeof *window->result;
+    size_t bytes = sizeof *window + sizeof *window->result + series_set_bytes(&window->result->series);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         const struct profile *profile = window->result->profiles[type];
         bytes += profile != NULL ? profile_memory_bytes(profile) : window->packed[type].pprof.size;
@@ -150,6 +151,7 @@ void pending_window_insert(const struct pending_window *window, struct store *st
                         VALUES(NUMBER(key.service_id), NUMBER(key.middle_ns), NUMBER(key.process_id))))
         return;
     insert_window(store, result, &key);
+    points_insert(store, key.window_id, key.middle_ns, &result->series);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (window->packed[type].pprof.data != NULL)
             insert_profile(store, &key, type, &window->packed[type]);

@@ -84,6 +84,8 @@ static void remove_windows_through(struct store *store, int64_t window_id) {
                  "DELETE FROM services WHERE id IN (SELECT service_id FROM windows WHERE id <= ?)"
                  " AND NOT EXISTS (SELECT 1 FROM processes WHERE service_id = services.id)",
                  VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM points WHERE window_id <= ?", VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM series WHERE last_window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM windows WHERE id <= ?", VALUES(NUMBER(window_id)));
 }
 
@@ -155,4 +157,16 @@ bool retention_step(struct store *store, const struct retention_plan *plan) {
            make_room(store, plan->used_bytes))
         removed++;
     return removed == MAX_WINDOWS_PER_STEP || return_pages(store, plan);
+}
+
+void retention_fit_file(struct store *store) {
+    uint64_t file_bytes = disk_room_of(store).file_bytes;
+    while (file_bytes >= SMALLEST_HISTORY_BYTES && retention_used_bytes(store) > file_bytes && remove_oldest(store))
+        continue;
+    uint64_t page_bytes = MAX(pages_to_bytes(store, 1), 1);
+    int64_t excess = database_number(store, "PRAGMA page_count", NULL) - (int64_t)(file_bytes / page_bytes);
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%" PRId64 ")", excess);
+    if (excess > 0)
+        database_script(store, sql);
 }

@@ -28,6 +28,9 @@ struct retention_plan retention_plan(struct store *store, const struct store_ret
 /* Removes a bounded amount. True if there may be more to do. */
 bool retention_step(struct store *store, const struct retention_plan *plan);
 
+/* Removes the oldest windows until the database is no larger than its file already is. */
+void retention_fit_file(struct store *store);
+
 /* Outside a transaction. */
 void retention_size_log(struct store *store, const struct retention_plan *plan);
 

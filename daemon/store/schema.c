@@ -51,8 +51,16 @@ static const char VERSION_1[] =
     "INSERT INTO sqlite_sequence VALUES ('profiles', CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER) * "
     "100);";
 
+/* It only adds tables, so it takes a moment whatever the history's size. The pprofs stay as they are: one reader takes
+ * those with lines and those without. `prefix` makes them temporary, for reading a file that has not been upgraded. */
+#define VERSION_2(prefix)                                                                                         \
+    "CREATE " prefix " TABLE series (id INTEGER PRIMARY KEY, name TEXT NOT NULL, labels TEXT NOT NULL,"           \
+    " kind INTEGER NOT NULL, last_window_id INTEGER NOT NULL, UNIQUE (name, labels));"                            \
+    "CREATE " prefix " TABLE points (window_id INTEGER NOT NULL, series_id INTEGER NOT NULL, data BLOB NOT NULL," \
+    " PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;"
+
 /* Step N turns version N into version N + 1. A released step never changes: a new layout is a new step. */
-static const char *const STEPS[] = {VERSION_1};
+static const char *const STEPS[] = {VERSION_1, VERSION_2("")};
 
 int64_t schema_current_version(void) {
     return ARRAY_LENGTH(STEPS);
@@ -82,4 +90,9 @@ void schema_upgrade(struct store *store) {
         database_script(store, STEPS[version]);
         database_script(store, stamp);
     }
+}
+
+void schema_read_older(struct store *store, int64_t version) {
+    if (version == 1)
+        database_script(store, VERSION_2("TEMPORARY"));
 }

@@ -13,4 +13,7 @@ int64_t schema_current_version(void);
 /* Brings an empty or older file up to date, all at once or not at all. It needs a transaction. */
 void schema_upgrade(struct store *store);
 
+/* Lets this connection read an older file as if it were current, without changing it. */
+void schema_read_older(struct store *store, int64_t version);
+
 #endif

@@ -21,15 +21,13 @@ static int open_checked(const char *state_dir, enum database_mode mode, struct s
     int rc = database_open(state_dir, mode, store, err);
     if (rc < 0)
         return rc;
+    database_script(*store, "PRAGMA temp_store = MEMORY");
     database_begin(*store);
     int64_t version = schema_check(*store);
-    database_script(*store, "PRAGMA temp_store = MEMORY");
+    schema_read_older(*store, version);
     rc = database_end(*store, err);
     if (rc == 0 && version == 0)
         rc = no_history(state_dir, err);
-    else if (rc == 0 && version < schema_current_version())
-        rc = error_set(err, -ENOTSUP, "%s is in an older format; start `dotprof daemon` once to upgrade it",
-                       (*store)->path);
     if (rc < 0) {
         store_close(*store);
         *store = NULL;

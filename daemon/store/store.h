@@ -50,6 +50,15 @@ int store_read_collections(struct store *store, const struct store_range *range,
 int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
                            struct heap_growth **growth, struct error *err);
 
+struct series;
+
+/* `process` tells the processes apart. The series is one window's part, and is borrowed for the call. */
+typedef void store_series_visitor(void *context, int64_t process, const struct series *series);
+
+/* Shows the series of the range's windows, oldest first. */
+int store_visit_series(struct store *store, const struct store_range *range, store_series_visitor *visit, void *context,
+                       struct error *err);
+
 /* A window that spans several buckets is shared among them by time. What was not listened to counts as having no
  * window, and so does the time for which some process's window is still to come. */
 struct store_bucket {

@@ -2,6 +2,8 @@
 #ifndef DOTPROF_SYMBOLS_SYMBOL_H
 #define DOTPROF_SYMBOLS_SYMBOL_H
 
+#include "base/source_lines.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -27,12 +29,13 @@ enum library_role {
 /* The strings are UTF-8, never NULL, and borrowed until the next call on the same table. */
 struct symbol {
     enum symbol_kind kind;
-    const char *name;       /* the frame as it is shown; bracketed for the nameless kinds */
-    const char *module;     /* an assembly's simple name, a library's file name, or "" */
-    enum library_role role; /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
-    bool module_known;      /* false for a method whose module's event is yet to come */
-    bool final;             /* false while the native loader may still improve the answer */
-    uint64_t start;         /* of the method or function; 0 if that is not known */
+    const char *name;          /* the frame as it is shown; bracketed for the nameless kinds */
+    const char *module;        /* an assembly's simple name, a library's file name, or "" */
+    enum library_role role;    /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
+    bool module_known;         /* false for a method whose module's event is yet to come */
+    bool final;                /* false while the native loader may still improve the answer */
+    struct source_lines lines; /* borrowed likewise */
+    uint64_t start;            /* of the method or function; 0 if that is not known */
 };
 
 #endif

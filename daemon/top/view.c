@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/flat.h"
 #include "daemon/profile/merge.h"
 
 #include <stdarg.h>
@@ -59,9 +60,14 @@ static int merge_windows(struct top_view *view, struct error *err) {
             continue;
         if (view->merged == NULL && (view->merged = profile_new(view->type, MERGE_LIMIT)) == NULL)
             return error_out_of_memory(err);
-        if (profile_merge(view->merged, profile, err) < 0)
-            return err->code;
-        if (profile_observed_fraction(profile) > 0) /* a window between two bursts says nothing about the rate */
+        struct flat_profile flat;
+        int code = flat_profile_open(&flat, profile, FLAT_FUNCTIONS, err);
+        if (code == 0)
+            code = profile_merge(view->merged, flat.profile, err);
+        flat_profile_close(&flat);
+        if (code < 0)
+            return code;
+        if (!profile_is_unheard(profile))
             view->covered_ns += window->duration_ns;
         if (profile_type_info(view->type)->is_level)
             break;

@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import re
+import sqlite3
+from pathlib import Path
 
 import pytest
 
-from harness import release
+from harness import release, wait_until
 
 each_release = pytest.mark.parametrize("folder", sorted(release.RELEASES.glob("*/interface.txt")),
                                        ids=lambda path: path.parent.name, indirect=True)
@@ -71,3 +74,22 @@ def test_the_history_gives_the_same_answers_once_a_daemon_has_had_it(lab, folder
         assert_holds(release.fetch_json(url + path), released)
     daemon.stop()
     check_reports(lab, state_dir, answers)
+
+
+@each_release
+@pytest.mark.runtimes(8)
+def test_a_history_of_1_gib_is_upgraded_without_being_read_and_grows_on(lab, runtime, folder):
+    state_dir = release.copy_history(lab, folder)
+    with sqlite3.connect(state_dir / "profiles.db") as database:
+        database.execute("PRAGMA journal_mode = OFF")
+        database.executemany("INSERT INTO hours VALUES (NULL, 0, 1e18, zeroblob(1 << 20))", [()] * 1024)
+        database.commit()
+        database.execute("PRAGMA journal_mode = WAL")
+    database.close()
+    app = lab.start_app(runtime, "Corner")
+    daemon = lab.start_daemon("-t", "exceptions", "--history-size", "2GiB", "--history-age", "3650d",
+                              targets=[app.pid], window="200ms", state_dir=state_dir)
+    wait_until(lambda: daemon.status()["history"]["windows_stored"] >= 2, "stored windows")
+    moved = re.findall(r"^[rw]char: (\d+)", Path(f"/proc/{daemon.pid}/io").read_text(), re.M)
+    assert sum(map(int, moved)) < 64 << 20
+    assert daemon.status()["history"]["bytes"] > 1 << 30

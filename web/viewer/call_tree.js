@@ -6,6 +6,7 @@ import { frameKind } from "./frames.js";
  *
  * @typedef {object} Profile as daemon/format/viewer_data.c writes it
  * @property {string} type
+ * @property {Record<string, string>} type_titles of every type
  * @property {string} unit of the values
  * @property {string} count_unit what the counts count
  * @property {number} start_ms

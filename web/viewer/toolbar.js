@@ -2,17 +2,6 @@
 import { addressValue, changeAddress } from "./address.js";
 import { button, choice, element, fill, handleKey } from "./dom.js";
 
-/** @type {Record<string, string | undefined>} */
-const TYPE_TITLES = {
-    cpu: "CPU", wall: "Wall time", alloc: "Allocation", heap: "Live heap", exceptions: "Exceptions",
-    locks: "Lock waits",
-};
-
-/** @param {string} type */
-export function typeTitle(type) {
-    return TYPE_TITLES[type] ?? type;
-}
-
 /** @param {string} key a switch in the address */
 export function isOn(key) {
     return addressValue(key) === "1";
@@ -68,7 +57,7 @@ export class Toolbar {
      * @param {import("./call_tree.js").Profile} profile
      */
     show(types, profile) {
-        fill(this.#tabs, choice("type", "Profile type", types.map((type) => [type, typeTitle(type)]), profile.type,
+        fill(this.#tabs, choice("type", "Profile type", types.map((type) => [type, profile.type_titles[type]]), profile.type,
             (type) => changeAddress({ type, zoom: "", callers: "", callees: "" })));
         const hasCount = profile.unit === "nanoseconds" || profile.unit === "bytes";
         fill(this.#switches,

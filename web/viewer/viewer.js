@@ -7,7 +7,7 @@ import { FlameGraph } from "./flame_graph.js";
 import { MethodTable, chooseMethod } from "./method_table.js";
 import { legend } from "./palette.js";
 import { isDark, onThemeChange } from "./theme.js";
-import { Toolbar, isOn, typeTitle } from "./toolbar.js";
+import { Toolbar, isOn } from "./toolbar.js";
 import { formatChange, formatGrowth, formatNumber, formatRange, formatShare, formatValue } from "./units.js";
 
 /** @typedef {import("./call_tree.js").Profile} Profile */
@@ -124,7 +124,7 @@ export class Viewer {
         fill(this.#warnings, ...warningsOf(profile));
         this.#panes.hidden = tree.total[ROOT_NODE] + tree.baseTotal[ROOT_NODE] === 0;
         this.#empty.hidden = !this.#panes.hidden;
-        fill(this.#empty, `${typeTitle(profile.type)}: nothing was recorded in this time.`);
+        fill(this.#empty, `${profile.type_titles[profile.type]}: nothing was recorded in this time.`);
         if (!this.#panes.hidden) this.#renderPanes(tree);
     }
 

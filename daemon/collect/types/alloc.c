@@ -69,7 +69,7 @@ static int finish(const struct collect_context *context, struct window *window, 
         return error_out_of_memory(err);
     if (!is_silenced(window))
         return 0;
-    collect_add_label(profile, PROFILE_FRAME_NOT_SAMPLED, 0, window->gc.allocated_bytes);
+    collect_add_marker(profile, PROFILE_FRAME_NOT_SAMPLED, 0, window->gc.allocated_bytes);
     return profile_add_note(
         profile,
         "The process allocated, but no allocation event came. On .NET 10 and later, ticks stop while "

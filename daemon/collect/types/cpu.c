@@ -28,16 +28,6 @@ enum mark {
     MARK_IN_COLLECTION = 1 << 28,
 };
 
-struct thread_frame {
-    char name[32];
-};
-
-static struct thread_frame thread_frame(const char *thread_name) {
-    struct thread_frame frame;
-    snprintf(frame.name, sizeof frame.name, "[thread %.15s]", thread_name);
-    return frame;
-}
-
 static bool is_collector_thread(const char *name) {
     return strcmp(name, ".NET Server GC") == 0 || strcmp(name, ".NET BGC") == 0 || strcmp(name, ".NET Background") == 0;
 }
@@ -46,11 +36,10 @@ static void on_kernel_sample(struct collect_context *context, const struct event
     struct kernel_payload kernel;
     memcpy(&kernel, event->body.payload, sizeof kernel);
     bool in_collection = gc_stats_paused(context->gc) || is_collector_thread(kernel.thread_name);
-    struct thread_frame thread = thread_frame(kernel.thread_name);
     uint64_t mended[NETTRACE_STACK_DEPTH_MAX];
     struct sample sample = {
         .stack = {event->body.time_ns, event->body.stack, event->body.stack_depth, .exact_leaf = true,
-                  .leaf = thread.name},
+                  .thread = kernel.thread_name},
         .mark = MARK_KERNEL_SOURCE | (kernel.in_kernel ? MARK_IN_KERNEL : 0) |
                 (kernel.depth_limited ? MARK_DEPTH_LIMITED : 0) | (in_collection ? MARK_IN_COLLECTION : 0),
         .count = 1,
@@ -121,6 +110,11 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
     return stack->value > 0;
 }
 
+static void add_thread(struct profile *profile, const struct thread_time *thread) {
+    uint32_t label = profile_stack_label(profile, STACK_LABEL_THREAD, thread->name);
+    profile_add_stack(profile, &(struct profile_stack){.value = thread->cpu_ns, .labels = &label, .label_count = 1});
+}
+
 static int finish_with_thread_times(struct window *window, bool from_kernel, double burst_scale,
                                     struct profile *profile, struct error *err) {
     const struct thread_times *times = &window->thread_times;
@@ -133,9 +127,9 @@ static int finish_with_thread_times(struct window *window, bool from_kernel, dou
     window_drain(window, &(struct window_drain){burst_scale, .shape = shape, .context = &weighing}, profile);
     for (size_t i = 0; i < times->count; i++)
         if (spread.samples[i] == 0)
-            collect_add_label(profile, thread_frame(times->threads[i].name).name, 0, times->threads[i].cpu_ns);
+            add_thread(profile, &times->threads[i]);
     if (spread.ended_left_ns >= SMALLEST_GAP_NS)
-        collect_add_label(profile, "[ended threads]", 0, spread.ended_left_ns);
+        collect_add_marker(profile, "[ended threads]", 0, spread.ended_left_ns);
     cpu_spread_free(&spread);
     if (unread_ns == 0)
         return 0;
@@ -148,7 +142,7 @@ static int finish_from_kernel(struct window *window, struct profile *profile, st
     int64_t gap_ns = window->thread_times.process_ns - profile_total_value(profile);
     if (gap_ns < SMALLEST_GAP_NS)
         return 0;
-    collect_add_label(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
+    collect_add_marker(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
     return profile_add_note(profile,
                             "[not sampled] is time in the kernel and in very short threads. To see where it goes, run "
                             "dotprof as root or with CAP_PERFMON.",

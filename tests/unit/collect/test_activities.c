@@ -72,18 +72,18 @@ START_TEST(a_request_follows_its_threads_until_it_stops) {
     write_event(activities, KIND(HOSTING, 1, "HostStart"), 1, 9, 0, NULL, 0);
     ck_assert_ptr_nonnull(strstr(activities_note(activities), "No activity"));
     start_request(activities, 1, 100, "/orders/1\033");
-    ck_assert_str_eq(sampled(activities, 1), "[GET /orders/1?]");
+    ck_assert_str_eq(sampled(activities, 1), "GET /orders/1?");
     start_request(activities, 1, 101, "/orders/2");
     switch_to(activities, 1, 0);
     switch_to(activities, 2, 101);
     ck_assert_str_eq(sampled(activities, 1), "");
-    ck_assert_str_eq(sampled(activities, 2), "[GET /orders/{id}]");
+    ck_assert_str_eq(sampled(activities, 2), "GET /orders/{id}");
 
     write_event(activities, KIND("Shop", 2, "EarlierStop"), 2, 101, 0, NULL, 0);
     write_event(activities, KIND("Shop", 5, "PayStart"), 2, 102, 101, NULL, 0);
-    ck_assert_str_eq(sampled(activities, 2), "[GET /orders/{id} > Pay]");
+    ck_assert_str_eq(sampled(activities, 2), "GET /orders/{id} > Pay");
     write_event(activities, KIND("Shop", 6, "PayStop"), 2, 102, 0, NULL, 0);
-    ck_assert_str_eq(sampled(activities, 2), "[GET /orders/{id}]");
+    ck_assert_str_eq(sampled(activities, 2), "GET /orders/{id}");
     write_event(activities, KIND(HOSTING, 4, "RequestStop"), 2, 101, 0, NULL, 0);
     switch_to(activities, 3, 101);
     ck_assert_str_eq(sampled(activities, 2), "");
@@ -104,9 +104,9 @@ START_TEST(task_events_serve_where_changes_are_not_reported) {
     start_request(activities, 1, 101, "/b");
     task_event(activities, 10, 1, 101, 55);
     task_event(activities, 8, 2, 0, 55);
-    ck_assert_str_eq(sampled(activities, 2), "[GET /a]");
+    ck_assert_str_eq(sampled(activities, 2), "GET /a");
     task_event(activities, 11, 2, 100, 55);
-    ck_assert_str_eq(sampled(activities, 2), "[GET /b]");
+    ck_assert_str_eq(sampled(activities, 2), "GET /b");
     task_event(activities, 13, 2, 101, 55);
     ck_assert_str_eq(sampled(activities, 2), "");
     activities_free(activities);
@@ -122,8 +122,8 @@ START_TEST(names_and_open_activities_are_bounded) {
     start_request(activities, 1, 100001, "/new");
     start_request(activities, 2, 100002, "/hgg");
     switch_to(activities, 3, 1);
-    ck_assert_str_eq(sampled(activities, 1), "[other activities]");
-    ck_assert_str_eq(sampled(activities, 2), "[GET /hgg]");
+    ck_assert_str_eq(sampled(activities, 1), "other activities");
+    ck_assert_str_eq(sampled(activities, 2), "GET /hgg");
     ck_assert_str_eq(sampled(activities, 3), "");
     ck_assert_ptr_nonnull(strstr(activities_note(activities), "too many"));
     activities_free(activities);
@@ -134,7 +134,7 @@ START_TEST(recursion_stops_lengthening_the_name) {
     struct activities *activities = activities_new();
     for (uint64_t i = 1; i < 50; i++)
         write_event(activities, KIND("Shop", 1, "WalkStart"), 1, i, i - 1, NULL, 0);
-    ck_assert_str_eq(sampled(activities, 1), "[Walk > Walk > Walk > Walk]");
+    ck_assert_str_eq(sampled(activities, 1), "Walk > Walk > Walk > Walk");
     activities_free(activities);
 }
 END_TEST

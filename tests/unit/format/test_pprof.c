@@ -10,7 +10,7 @@
 static struct profile *rich_profile(enum profile_type type) {
     struct error err;
     struct profile *profile = profile_new(type, MIB);
-    add_stack(profile, "[GET /orders]@[activity];Main@app;List<Int32>.Add@System.Private.CoreLib", 7, 7);
+    add_stack(profile, "Main@app;List<Int32>.Add@System.Private.CoreLib|activity=GET /orders", 7, 7);
     add_stack(profile, "Main@app;Größe.計算", INT64_C(1) << 40, INT64_C(1) << 40);
     add_stack(profile, "Main@other", 3, 3);
     *profile_edit_info(profile) =

@@ -4,13 +4,14 @@
 
 #include "daemon/format/format.h"
 
-/* Adds one stack, written "root;middle;leaf". A frame may end in "@module". */
+/* Adds one stack, written "root;middle;leaf". A frame may end in "@module" or "@module@File.cs:12-14", and labels may
+ * follow as "|key=value". */
 void add_stack(struct profile *profile, const char *stack, int64_t count, int64_t value);
 
 /* From lines such as "root;leaf 30"; each counts once. */
 struct profile *profile_of(enum profile_type type, const char *lines);
 
-/* The value of the stack "root;leaf", whatever its modules; 0 if it is absent. */
+/* The value of the stack "root;leaf" as outputs show it, whatever its modules and lines; 0 if it is absent. */
 int64_t value_of(const struct profile *profile, const char *stack);
 
 /* What a format writes. The caller frees it. */

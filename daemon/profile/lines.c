@@ -1,0 +1,68 @@
+#include "daemon/profile/lines.h"
+
+#include "base/error.h"
+#include "daemon/profile/methods.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add(struct line_sums *sums, const struct profile_stack *stack) {
+    sums->count += stack->count;
+    sums->value += stack->value;
+}
+
+struct frame_facts {
+    size_t last_stack; /* the number, from 1, of the last stack added to its total */
+    bool is_own;
+};
+
+static void tally(const struct profile *profile, struct line_row *rows, struct frame_facts *frames) {
+    for (size_t i = 0; i < profile_stack_count(profile); i++) {
+        struct profile_stack stack = profile_stack_at(profile, i);
+        bool has_site = false;
+        for (size_t level = 0; level < stack.depth; level++) {
+            uint32_t frame = stack.frames[level];
+            if (!has_site && (has_site = frames[frame].is_own))
+                add(&rows[frame].own, &stack);
+            if (frames[frame].last_stack != i + 1)
+                add(&rows[frame].total, &stack);
+            frames[frame].last_stack = i + 1;
+        }
+    }
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const struct line_row *a = left;
+    const struct line_row *b = right;
+    if (a->function != b->function)
+        return a->function < b->function ? -1 : 1;
+    int order = strcmp(a->lines.file->path, b->lines.file->path);
+    if (order == 0)
+        order = strcmp(a->lines.file->checksum, b->lines.file->checksum);
+    if (order != 0)
+        return order;
+    return a->lines.first != b->lines.first ? (a->lines.first < b->lines.first ? -1 : 1)
+                                            : (a->lines.last > b->lines.last) - (a->lines.last < b->lines.last);
+}
+
+int line_table_of(const struct profile *profile, struct line_table *table, struct error *err) {
+    size_t frame_count = profile_frame_count(profile);
+    struct frame_facts *frames = calloc(frame_count, sizeof *frames);
+    *table = (struct line_table){frames != NULL ? calloc(frame_count, sizeof *table->rows) : NULL, 0};
+    if (table->rows == NULL) {
+        free(frames);
+        return error_out_of_memory(err);
+    }
+    for (uint32_t frame = 0; frame < frame_count; frame++)
+        frames[frame].is_own = profile_frame_is_own(profile, frame);
+    tally(profile, table->rows, frames);
+    for (uint32_t frame = 0; frame < frame_count; frame++) {
+        struct line_row row = {frame, profile_frame_function(profile, frame), profile_frame_lines(profile, frame),
+                               table->rows[frame].own, table->rows[frame].total};
+        if (row.lines.file != NULL && frames[frame].last_stack != 0)
+            table->rows[table->count++] = row;
+    }
+    free(frames);
+    qsort(table->rows, table->count, sizeof *table->rows, compare_rows);
+    return 0;
+}
