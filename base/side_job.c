@@ -46,21 +46,25 @@ static void on_closed(uv_handle_t *handle) {
     leave(handle->data);
 }
 
-void side_job_abandon(struct side_job *job) {
-    if (job == NULL)
-        return;
+static void stop_listening(struct side_job *job) {
     pthread_mutex_lock(&job->lock);
     job->is_abandoned = true;
     pthread_mutex_unlock(&job->lock);
     if (job->calls->done != NULL)
         uv_close((uv_handle_t *)&job->finished, on_closed);
-    else
+}
+
+void side_job_abandon(struct side_job *job) {
+    if (job == NULL)
+        return;
+    stop_listening(job);
+    if (job->calls->done == NULL)
         leave(job);
 }
 
 static void on_finished(uv_async_t *handle) {
     struct side_job *job = handle->data;
-    side_job_abandon(job);
+    stop_listening(job);
     job->calls->done(job->state);
 }
 

@@ -40,7 +40,7 @@ void events_hold_release(struct events_hold *hold) {
     struct cursor cursor = cursor_over(hold->held.bytes, hold->held.size);
     while (cursor_left(&cursor) > 0) {
         struct held_line held;
-        uint32_t frames[FRAMES_MAX_DEPTH];
+        uint32_t frames[FRAMES_MAX_DEPTH] = {0};
         cursor_copy(&cursor, &held, sizeof held);
         hold->line->text.size = 0;
         buffer_append(&hold->line->text, cursor_take(&cursor, held.text_size), held.text_size);

@@ -40,9 +40,9 @@ void connection_set_idle(struct connection *connection) {
         join_listener(connection, listener);
 }
 
-static void evict(struct connection *connection) {
+static void evict(const struct listener *listener, struct connection *connection) {
     shutdown(connection->fd, SHUT_RDWR); /* libmicrohttpd sees the end, and closes it */
-    server_run_soon(connection->listener->server);
+    server_run_soon(listener->server);
     leave_listener(connection);
 }
 
@@ -71,7 +71,7 @@ bool connection_make_room(struct connection *connection, size_t answer_bytes) {
            oldest != NULL) {
         if (uv_now(listener->server->loop) - oldest->request->answered_ms < EVICTION_AGE_MS)
             return false;
-        evict(oldest);
+        evict(listener, oldest);
     }
     return true;
 }
@@ -83,7 +83,7 @@ static bool evict_idle_connection(struct listener *listener) {
             return false;
         const struct http_request *request = connection->request;
         if (request == NULL || !(request->suspended || request->answered)) {
-            evict(connection);
+            evict(listener, connection);
             return true;
         }
     }

@@ -49,7 +49,7 @@ int line_table_of(const struct profile *profile, struct line_table *table, struc
     size_t frame_count = profile_frame_count(profile);
     struct frame_facts *frames = calloc(frame_count, sizeof *frames);
     *table = (struct line_table){frames != NULL ? calloc(frame_count, sizeof *table->rows) : NULL, 0};
-    if (table->rows == NULL) {
+    if (frames == NULL || table->rows == NULL) {
         free(frames);
         return error_out_of_memory(err);
     }

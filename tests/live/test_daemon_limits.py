@@ -24,7 +24,8 @@ def stores_more(daemon, count=3):
 
 
 def start_filling(lab, app, folder):
-    return lab.start_daemon("-t", "exceptions", "--overhead", "100%", targets=[app.pid], window="20ms", state_dir=folder)
+    return lab.start_daemon("-t", "exceptions", "--overhead", "100%", targets=[app.pid], window="20ms",
+                            state_dir=folder)
 
 
 def fill(path):

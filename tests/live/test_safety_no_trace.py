@@ -19,7 +19,8 @@ def test_the_stalls_of_heap_end_with_it(lab, runtime, way):
     if way == "set":
         daemon.run("set", "types=cpu,heap")
     else:
-        recording = lab.record(app.pid, "-t", "heap", *(["--daemon", "--state-dir", daemon.state_dir] * (way == "slice")))
+        through = ["--daemon", "--state-dir", daemon.state_dir] if way == "slice" else []
+        recording = lab.record(app.pid, "-t", "heap", *through)
     daemon.wait_for(app.pid, lambda row: way == "record" or row["sessions_started"] > sessions)
     with_heap = app.call("StallMilliseconds")
     if way == "set":

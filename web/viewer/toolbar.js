@@ -57,7 +57,8 @@ export class Toolbar {
      * @param {import("./call_tree.js").Profile} profile
      */
     show(types, profile) {
-        fill(this.#tabs, choice("type", "Profile type", types.map((type) => [type, profile.type_titles[type]]), profile.type,
+        const options = types.map((type) => /** @type {[string, string]} */ ([type, profile.type_titles[type]]));
+        fill(this.#tabs, choice("type", "Profile type", options, profile.type,
             (type) => changeAddress({ type, zoom: "", callers: "", callees: "" })));
         const hasCount = profile.unit === "nanoseconds" || profile.unit === "bytes";
         fill(this.#switches,
