@@ -5,7 +5,7 @@
 .DELETE_ON_ERROR:
 
 VERSION := 0.1.0
-PACKAGES := libuv jansson sqlite3 libmicrohttpd libcurl zlib libxxhash libelf libsystemd ncursesw
+PACKAGES := libuv jansson sqlite3 libmicrohttpd libcurl zlib libxxhash libelf libdw libmd libsystemd ncursesw
 
 CFLAGS ?= -O2 -g
 PROJECT_CFLAGS = -std=c11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat-security -Wvla -pthread

@@ -3,7 +3,6 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "config/settings.h"
-#include "daemon/api/api.h"
 #include "daemon/api/process_choice.h"
 #include "daemon/profile/window_result.h"
 

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-/* Two sessions stamp their copies of an event some microseconds apart. Changing source only after a pause longer than
- * this keeps the change from falling between them. */
+/* Two sessions stamp their copies of an event some microseconds apart, unless the writer is preempted between them. So
+ * the source changes only at a pause longer than this, and only if the events since the pause before came in pairs. */
 #define HANDOVER_PAUSE_NS (500 * NS_PER_US)
 
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before) {
@@ -73,11 +73,22 @@ void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set) {
         account(feeds, feed, time_ns)->limited = (set & FEED_BIT(feed)) != 0;
 }
 
+static void hand_over_between_pairs(struct feed_state *state, const struct event *event) {
+    if (event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS) {
+        if (state->successor != 0 && state->unpaired == 0)
+            hand_over(state);
+        state->unpaired = 0;
+    }
+    state->last_event_ns = event->body.time_ns;
+    if (event->source == state->source)
+        state->unpaired++;
+    else if (state->successor == 0 || event->source == state->successor)
+        state->unpaired--;
+}
+
 bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event) {
     struct feed_state *state = &feeds->states[feed];
-    if (state->successor != 0 && event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS)
-        hand_over(state);
-    state->last_event_ns = event->body.time_ns;
+    hand_over_between_pairs(state, event);
     if (event->source != state->source)
         return false;
     state->totals.events++;

@@ -26,6 +26,7 @@ struct feed_state {
     uint32_t successor;
     bool limited;
     int64_t last_event_ns;
+    int64_t unpaired; /* the source's events less its successor's, since the latest pause */
     int64_t accounted_ns;
     struct feed_totals totals;
 };

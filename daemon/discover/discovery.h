@@ -7,6 +7,7 @@
 
 #include "config/settings.h"
 #include "daemon/discover/candidate.h"
+#include "daemon/discover/rules.h"
 
 /* A .NET process that passes the rules, as far as we can tell, and that we cannot talk to. */
 struct unreachable {
@@ -27,17 +28,6 @@ struct discovery_listener {
     /* Once, when all that the first scan saw has been found or is unreachable. */
     void (*on_settled)(void *context);
     void *context;
-};
-
-struct discovery_options {
-    /* Read: include, exclude, the socket folders, the diagnostic port, the least age and the labels. Copied. */
-    const struct settings *settings;
-    /* Pids and names (see candidate_matches); none means all. With any, include rules and the least age do not apply.
-     * Copied. */
-    const char *const *targets;
-    size_t target_count;
-    /* For commands that look and end: no port, no least age, and less patience with a silent process. */
-    bool survey;
 };
 
 struct discovery;

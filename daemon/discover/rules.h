@@ -2,8 +2,19 @@
 #ifndef DOTPROF_DISCOVER_RULES_H
 #define DOTPROF_DISCOVER_RULES_H
 
-#include "daemon/discover/discovery.h"
+#include "config/settings.h"
 #include "daemon/discover/scanner.h"
+
+struct discovery_options {
+    /* Read: include, exclude, the socket folders, the diagnostic port, the least age and the labels. Copied. */
+    const struct settings *settings;
+    /* Pids and names (see candidate_matches); none means all. With any, include rules and the least age do not apply.
+     * Copied. */
+    const char *const *targets;
+    size_t target_count;
+    /* For commands that look and end: no port, no least age, and less patience with a silent process. */
+    bool survey;
+};
 
 struct discovery_rules {
     struct scan_scope scope;

@@ -10,6 +10,7 @@
 #define REFRESH_INTERVAL_NS (NS_PER_SECOND / 4)
 #define COMMAND_START_UP_NS (2 * NS_PER_SECOND)
 #define START_UP_REFRESH_INTERVAL_NS (15 * NS_PER_MS)
+#define ROOM_RETRY_NS (2 * NS_PER_SECOND) /* a look that finds no room costs the process nothing */
 #define LAST_RUNDOWN_PATIENCE_NS (5 * NS_PER_SECOND)
 
 static const char COLLECTIBLE_PROBLEM[] =
@@ -146,6 +147,8 @@ static void judge_rundown(struct names *names, int64_t now_ns) {
     survey(names, now_ns);
     if (judge_outcome(names, &engine_state(names->engine)->rundown))
         names->has_had_last_rundown = false;
+    else if (engine_state(names->engine)->rundown.failure.code == -EBUSY)
+        names->policy.backoff.until_ns = now_ns + ROOM_RETRY_NS;
     else
         rundown_policy_back_off(&names->policy, names->context->candidate.version.major, now_ns);
 }

@@ -8,13 +8,14 @@ namespace Apps;
 public sealed class Common { public long A, B, C, D, E, F; }
 public sealed class Rare { public long A, B, C, D, E, F; }
 
-/// <summary>Allocates known types, sizes and numbers of objects, and keeps none.</summary>
+/// <summary>Allocates known types, sizes and numbers of objects.</summary>
 public sealed class Allocations : Scenario
 {
     private readonly Random random = new(1);
 
     // Storing each object here keeps the JIT from putting it on the stack.
     private static object sink;
+    private object[] held;
 
     /// <summary>Three Common for one Rare, in random order.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -75,6 +76,14 @@ public sealed class Allocations : Scenario
         using Process child = Process.Start(start);
         child.WaitForExit();
         return child.ExitCode;
+    }
+
+    /// <summary>Keeps objects alive, so that a full collection takes long.</summary>
+    public void Hold(int count)
+    {
+        held = new object[count];
+        for (int i = 0; i < count; i++)
+            held[i] = new object();
     }
 
     public void CollectGeneration(int generation, int times)

@@ -106,6 +106,7 @@ def test_collections_and_pauses_in_status(lab, runtime, server_gc):
         return [at_least[0] - at_least[1], at_least[1] - at_least[2], at_least[2], app.call("PauseNanoseconds")]
 
     app = lab.start_app(runtime, "Allocations", server_gc=server_gc, env={"DOTNET_gcConcurrent": "0"})
+    app.call("Hold", 5_000_000)  # pauses must be long beside the time that it takes to write an event
     daemon = lab.start_daemon("-t", "wall", "--overhead", "100%", targets=[app.pid])
     daemon.wait_until_attached(app.pid)
     before = counters()

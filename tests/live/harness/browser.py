@@ -11,6 +11,7 @@ from typing import Any, Mapping
 from . import BUILD, ROOT, Lab, Runtime
 
 Profile = dict[str, Any]
+TYPE_TITLES = {"cpu": "CPU", "alloc": "Allocations", "exceptions": "Exceptions"}
 
 
 def browse(module: str, steps: str, url: str, **given: object) -> str:
@@ -51,7 +52,7 @@ def profile_of(millions: Mapping[str, int], **facts: object) -> Profile:
         nodes[-2:] = [1, amount * 10**6]
     return {"type": "cpu", "unit": "nanoseconds", "count_unit": "samples", "start_ms": 0, "end_ms": 0, "source": "",
             "frames": [[name, name.split(".")[0], name.startswith("Shop.")] for name in frames],
-            "nodes": nodes, "warnings": [], "unattributed_bytes": 0, **facts}
+            "nodes": nodes, "warnings": [], "unattributed_bytes": 0, "sources": [], "type_titles": TYPE_TITLES, **facts}
 
 
 def large_profile(size: int) -> Profile:

@@ -87,24 +87,29 @@ static bool accepts(struct feeds *feeds, uint32_t source, int64_t time_ns) {
     return feeds_accept(feeds, FEED_EXCEPTIONS, &(struct event){.source = source, .body.time_ns = time_ns});
 }
 
-/* Both sessions carry every event, 10 us apart and in either order. The change is tried at every moment. */
-START_TEST(a_change_of_source_counts_each_event_once) {
-    enum { EVENTS = 10, GAP_NS = 1000000, LAG_NS = 10000 };
-    for (uint32_t first = 1; first <= 2; first++) {
-        for (int change = 2; change < 2 * EVENTS - 2; change++) {
-            struct feeds feeds = {0};
-            feeds_listen(&feeds, 0, 1, FEED_BIT(FEED_EXCEPTIONS));
-            int counted = 0;
-            for (int copy = 0; copy < 2 * EVENTS; copy++) {
-                int64_t time_ns = (1 + copy / 2) * GAP_NS + copy % 2 * LAG_NS;
-                if (copy == change)
-                    feeds_listen(&feeds, time_ns, 2, FEED_BIT(FEED_EXCEPTIONS));
-                counted += accepts(&feeds, copy % 2 == 0 ? first : 3 - first, time_ns);
-            }
-            ck_assert_int_eq(counted, EVENTS);
-            ck_assert_uint_eq(feeds_unlisten(&feeds, INT32_MAX, 1), 0);
-        }
+enum { EVENTS = 10 };
+
+/* Both sessions carry every event, 10 us apart, but for one whose writer is preempted between its copies. */
+static int count_across_change(uint32_t first, int change, int preempted) {
+    enum { GAP_NS = 5000000, LAG_NS = 10000, PREEMPTION_NS = 2000000 };
+    struct feeds feeds = {0};
+    feeds_listen(&feeds, 0, 1, FEED_BIT(FEED_EXCEPTIONS));
+    int counted = 0;
+    for (int copy = 0; copy < 2 * EVENTS; copy++) {
+        int64_t time_ns = (1 + copy / 2) * GAP_NS + copy % 2 * (copy / 2 == preempted ? PREEMPTION_NS : LAG_NS);
+        if (copy == change)
+            feeds_listen(&feeds, time_ns, 2, FEED_BIT(FEED_EXCEPTIONS));
+        counted += accepts(&feeds, copy % 2 == 0 ? first : 3 - first, time_ns);
     }
+    ck_assert_uint_eq(feeds_unlisten(&feeds, INT32_MAX, 1), 0);
+    return counted;
+}
+
+START_TEST(a_change_of_source_counts_each_event_once) {
+    for (uint32_t first = 1; first <= 2; first++)
+        for (int change = 2; change < 2 * EVENTS - 2; change++)
+            for (int preempted = 0; preempted <= EVENTS; preempted++)
+                ck_assert_int_eq(count_across_change(first, change, preempted), EVENTS);
 }
 END_TEST
 
