@@ -4,6 +4,7 @@
 #define DOTPROF_BASE_CURSOR_H
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 
 #include <stdbool.h>
 #include <stdint.h>

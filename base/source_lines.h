@@ -14,7 +14,8 @@ struct source_file {
 struct source_lines {
     const struct source_file *file; /* NULL if nothing is known */
     uint32_t first;
-    uint32_t last; /* later than `first` where the statements between cannot be told apart */
+    uint32_t last;    /* later than `first` where the statements between cannot be told apart */
+    const char *text; /* of line `first`, without its end; NULL if it is not known */
 };
 
 #endif

@@ -2,49 +2,12 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "config/spelling.h"
 #include "config/table.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-const struct setting *setting_find(const char *key) {
-    for (const struct setting *setting = SETTINGS_TABLE; setting->key != NULL; setting++)
-        if (spelling_equal(key, setting->key) || (setting->singular != NULL && spelling_equal(key, setting->singular)))
-            return setting;
-    return NULL;
-}
-
-const struct setting *setting_require(const char *key, struct error *err) {
-    const struct setting *found = setting_find(key);
-    if (found != NULL)
-        return found;
-    struct spelling search = {.typed = key};
-    for (const struct setting *setting = SETTINGS_TABLE; setting->key != NULL; setting++)
-        spelling_consider(&search, setting->key);
-    if (spelling_is_close(&search))
-        error_set(err, -EINVAL, "unknown setting '%.40s'; did you mean '%s'?", key, search.nearest);
-    else
-        error_set(err, -EINVAL,
-                  "unknown setting '%.40s'; the nearest is '%s', and 'dotprof daemon --help-all' lists all", key,
-                  search.nearest);
-    return NULL;
-}
-
-const char *setting_default(const struct setting *setting, enum command_id command) {
-    return command != COMMAND_DAEMON && setting->one_off_fallback != NULL ? setting->one_off_fallback
-                                                                          : setting->fallback;
-}
-
-uint64_t setting_bit(const struct setting *setting) {
-    return UINT64_C(1) << (setting - SETTINGS_TABLE);
-}
-
-bool setting_is_list(const struct setting *setting) {
-    return setting->kind == SETTING_PATHS || setting->kind == SETTING_RULES || setting->kind == SETTING_LABELS;
-}
 
 void settings_init(struct settings *settings, enum command_id command) {
     memset(settings, 0, sizeof *settings);

@@ -1,7 +1,9 @@
 #include "config/table.h"
 
+#include "base/error.h"
 #include "base/macros.h"
 #include "base/profile_type.h"
+#include "config/spelling.h"
 
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
 #define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
@@ -47,6 +49,14 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Leave out processes that match a rule"),
     SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
             .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
+    SETTING("own_code", own_code, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
+            .value_name = "PREFIX", .help = "Assemblies that count as your code; by default all but the framework's"),
+    SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT, .value_name = "DIR",
+            .singular = "pdb_dir", .help = "Folders with PDB files that do not lie beside their assemblies"),
+    SETTING("source_dirs", source_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
+            .value_name = "DIR", .singular = "source_dir", .help = "Folders with your source code, to show its lines"),
+    SETTING("share_source", share_source, SETTING_BOOL, CHANGE_BY_RELOAD, COMMAND_DAEMON, .fallback = "false",
+            .advanced = true, .help = "Let the daemon store, push and serve the text of source lines"),
     SETTING("history_age", history_age_ns, SETTING_DURATION, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "7d", .least = "1s", .most = "3650d", .help = "Windows older than this are deleted"),
     SETTING("history_size", history_size, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
@@ -154,3 +164,39 @@ const struct setting SETTINGS_TABLE[] = {
 };
 
 _Static_assert(ARRAY_LENGTH(SETTINGS_TABLE) <= 64, "settings.given has one bit per row");
+
+const struct setting *setting_find(const char *key) {
+    for (const struct setting *setting = SETTINGS_TABLE; setting->key != NULL; setting++)
+        if (spelling_equal(key, setting->key) || (setting->singular != NULL && spelling_equal(key, setting->singular)))
+            return setting;
+    return NULL;
+}
+
+const struct setting *setting_require(const char *key, struct error *err) {
+    const struct setting *found = setting_find(key);
+    if (found != NULL)
+        return found;
+    struct spelling search = {.typed = key};
+    for (const struct setting *setting = SETTINGS_TABLE; setting->key != NULL; setting++)
+        spelling_consider(&search, setting->key);
+    if (spelling_is_close(&search))
+        error_set(err, -EINVAL, "unknown setting '%.40s'; did you mean '%s'?", key, search.nearest);
+    else
+        error_set(err, -EINVAL,
+                  "unknown setting '%.40s'; the nearest is '%s', and 'dotprof daemon --help-all' lists all", key,
+                  search.nearest);
+    return NULL;
+}
+
+const char *setting_default(const struct setting *setting, enum command_id command) {
+    return command != COMMAND_DAEMON && setting->one_off_fallback != NULL ? setting->one_off_fallback
+                                                                          : setting->fallback;
+}
+
+uint64_t setting_bit(const struct setting *setting) {
+    return UINT64_C(1) << (setting - SETTINGS_TABLE);
+}
+
+bool setting_is_list(const struct setting *setting) {
+    return setting->kind == SETTING_PATHS || setting->kind == SETTING_RULES || setting->kind == SETTING_LABELS;
+}

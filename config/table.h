@@ -2,7 +2,7 @@
 #ifndef DOTPROF_CONFIG_TABLE_H
 #define DOTPROF_CONFIG_TABLE_H
 
-#include "config/settings.h"
+#include "config/fields.h"
 
 /* How a value is written, and the type of its field. */
 enum setting_kind {

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "config/sources.h"
+#include "daemon/cli/command.h"
 #include "daemon/cli/help.h"
 
 #include <fcntl.h>

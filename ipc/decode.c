@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/text_decoder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

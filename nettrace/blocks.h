@@ -4,7 +4,7 @@
 
 #include "nettrace/loss_counter.h"
 #include "nettrace/metadata_table.h"
-#include "nettrace/parser.h"
+#include "nettrace/sink.h"
 #include "nettrace/stack_list.h"
 
 struct block_reader {

@@ -3,7 +3,7 @@
 #define DOTPROF_NETTRACE_RECORDS_H
 
 #include "base/cursor.h"
-#include "nettrace/parser.h"
+#include "nettrace/sink.h"
 
 /* A compressed header gives only what differs from the record before it, so the reader keeps the latest one. */
 struct record_reader {

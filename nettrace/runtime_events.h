@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 
 /* Keywords of the runtime provider. They pass 32 bits, so they cannot be an enum. */
 #define RUNTIME_KEYWORD_GC UINT64_C(0x1)
@@ -110,6 +111,21 @@ enum runtime_method_flag {
     RUNTIME_METHOD_JITTED = 0x8,
     RUNTIME_METHOD_STUB = 0x10, /* only `name` means anything */
 };
+
+enum runtime_tier {
+    TIER_UNKNOWN,
+    TIER_MINIMAL, /* optimisation is off, as in a Debug build */
+    TIER_OPTIMIZED,
+    TIER_0,
+    TIER_1,
+    TIER_1_OSR, /* takes over from a running loop, on top of its tier-0 frame */
+    TIER_0_INSTRUMENTED,
+    TIER_1_INSTRUMENTED,
+};
+
+static inline enum runtime_tier runtime_tier_of(uint32_t method_flags) {
+    return (enum runtime_tier)(method_flags >> 7 & 7);
+}
 
 struct runtime_method {
     uint64_t method_id;

@@ -3,7 +3,7 @@
 #define DOTPROF_NETTRACE_STACK_LIST_H
 
 #include "base/cursor.h"
-#include "nettrace/parser.h"
+#include "nettrace/sink.h"
 
 struct listed_stack {
     const uint64_t *frames;

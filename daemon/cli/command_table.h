@@ -2,8 +2,8 @@
 #ifndef DOTPROF_CLI_COMMAND_TABLE_H
 #define DOTPROF_CLI_COMMAND_TABLE_H
 
+#include "config/invocation.h"
 #include "config/table.h"
-#include "daemon/cli/command.h"
 
 #define COMMAND_MAX_EXAMPLES 5
 #define COMMAND_ANY (~0U) /* as a mask of commands */

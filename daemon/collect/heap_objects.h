@@ -3,7 +3,19 @@
 #define DOTPROF_COLLECT_HEAP_OBJECTS_H
 
 #include "base/random.h"
-#include "daemon/collect/heap_tracker.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One sampled object, and the allocations that it stands for. */
+struct heap_sample {
+    uint64_t address;
+    uint64_t size;  /* of the object itself; 0 if the runtime does not say */
+    double objects; /* the weights, which thinning raises */
+    double bytes;
+    uint32_t stack; /* the caller's id, never interpreted */
+};
 
 enum heap_object_flag {
     DEAD = 1 << 0,

@@ -2,23 +2,12 @@
 #ifndef DOTPROF_COLLECT_HEAP_TRACKER_H
 #define DOTPROF_COLLECT_HEAP_TRACKER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "daemon/collect/heap_objects.h"
 
 struct error;
 struct runtime_payload;
 
 struct heap_tracker;
-
-/* One sampled object, and the allocations that it stands for. */
-struct heap_sample {
-    uint64_t address;
-    uint64_t size;  /* of the object itself; 0 if the runtime does not say */
-    double objects; /* the weights, which thinning raises */
-    double bytes;
-    uint32_t stack; /* the caller's id, never interpreted */
-};
 
 /* Holds at most `limit` objects; past that they are thinned at random, from `seed`, with unbiased weights.
  * NULL if memory ran out. */

@@ -3,6 +3,7 @@
 #define DOTPROF_COLLECT_TYPE_LEAF_H
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "daemon/symbols/csharp_name.h"
 
 struct type_leaf {

@@ -1,5 +1,6 @@
 #include "daemon/format/html.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "daemon/format/viewer_data.h"
 

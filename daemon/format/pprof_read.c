@@ -248,8 +248,9 @@ static bool read_location(struct reader *reader, size_t index, const struct sour
     reader->labels[index] = flat_frame_label(reader->into, name, module);
     if (reader->labels[index] != 0)
         return true;
-    struct source_lines lines = {files[file].path != NULL ? &files[file] : NULL, (uint32_t)fields[LOCATION_LINE],
-                                 (uint32_t)MAX(fields[LOCATION_LINE], fields[LOCATION_LAST_LINE])};
+    struct source_lines lines = {.file = files[file].path != NULL ? &files[file] : NULL,
+                                 .first = (uint32_t)fields[LOCATION_LINE],
+                                 .last = (uint32_t)MAX(fields[LOCATION_LINE], fields[LOCATION_LAST_LINE])};
     reader->frames[index] = profile_locate(reader->into, profile_frame(reader->into, name, module), lines);
     return true;
 }

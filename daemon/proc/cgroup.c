@@ -1,5 +1,6 @@
 #include "daemon/proc/cgroup.h"
 
+#include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/proc/procfs.h"

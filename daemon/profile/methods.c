@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 
 bool profile_frame_is_type(const struct profile *profile, uint32_t frame) {

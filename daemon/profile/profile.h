@@ -50,6 +50,7 @@ struct profile_info {
     uint64_t events_lost;
     uint64_t stacks_overflowed;       /* profile_add adds to it too */
     int64_t unattributed_bytes;       /* heap: the rest of the heap, allocated before profiling began */
+    int64_t unoptimized_ns;           /* cpu: the part in methods that the JIT has not optimised yet */
     char source[PROFILE_SOURCE_SIZE]; /* reads well after "source: ", like "kernel" or "runtime" */
 };
 

@@ -9,7 +9,7 @@
 #include <sqlite3.h>
 
 #include "base/error.h"
-#include "daemon/store/store.h"
+#include <stdint.h>
 
 struct store {
     sqlite3 *db;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "daemon/store/database.h"
+#include "daemon/store/store.h"
 
 /* Hours are UTC's. */
 static inline int64_t hour_start(int64_t unix_ns) {

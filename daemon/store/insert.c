@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "daemon/profile/profile.h"
 #include "daemon/store/points.h"
 #include "daemon/store/retention.h"
 

@@ -2,6 +2,7 @@
 #ifndef DOTPROF_STORE_INSERT_H
 #define DOTPROF_STORE_INSERT_H
 
+#include "daemon/format/pprof.h"
 #include "daemon/profile/window_result.h"
 #include "daemon/store/database.h"
 

@@ -2,8 +2,15 @@
 #ifndef DOTPROF_STORE_RETENTION_H
 #define DOTPROF_STORE_RETENTION_H
 
-#include "daemon/store/database.h"
-#include "daemon/store/store_writer.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+struct store;
+
+struct store_retention {
+    int64_t max_age_ns;
+    uint64_t max_bytes;
+};
 
 /* Age is told by a clock of the store's own, which no step of the wall clock can move. It runs while the machine
  * does, with or without a daemon, and stands still from the last window of one boot to the first start in the next. */

@@ -3,6 +3,7 @@
 #define DOTPROF_STORE_ROW_RANGE_H
 
 #include "daemon/store/database.h"
+#include "daemon/store/store.h"
 
 struct row_range {
     int64_t service_id; /* 0 if there is no such service */

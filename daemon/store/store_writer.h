@@ -9,14 +9,11 @@
 #include <stdint.h>
 #include <uv.h>
 
+#include "daemon/store/retention.h"
+
 struct error;
 struct store_writer;
 struct window_result;
-
-struct store_retention {
-    int64_t max_age_ns;
-    uint64_t max_bytes;
-};
 
 struct store_writer_options {
     const char *state_dir; /* created if missing; copied */

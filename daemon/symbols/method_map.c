@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "daemon/symbols/address_index.h"
 #include "nettrace/runtime_events.h"
 
@@ -30,6 +31,7 @@ struct method {
     struct module *module;
     TAILQ_ENTRY(method) link; /* in its module's list, or in that of the unloaded */
     bool is_unloaded;
+    uint8_t tier;
     char text[];
 };
 
@@ -234,6 +236,7 @@ static int method_insert(struct method_map *map, const struct runtime_method *ev
                               .size = event->size,
                               .text_size = (uint16_t)text_size,
                               .is_dynamic = (event->flags & RUNTIME_METHOD_DYNAMIC) != 0,
+                              .tier = (uint8_t)runtime_tier_of(event->flags),
                               .identity = identity_of(event),
                               .loaded_ns = loaded_ns,
                               .seen_ns = seen_ns};
@@ -391,11 +394,25 @@ static const char *method_name(struct method *method, char scratch[CSHARP_NAME_M
     return scratch;
 }
 
-bool method_map_lookup(struct method_map *map, uint64_t address, int64_t time_ns, char scratch[CSHARP_NAME_MAX],
-                       struct symbol *symbol) {
+static struct method *method_at(const struct method_map *map, uint64_t address, int64_t time_ns) {
     struct method *method = address_index_floor(&map->methods, address);
     if (method == NULL || address - method->start >= method->size || time_ns < method->loaded_ns ||
         (method->is_unloaded && time_ns > method->seen_ns))
+        return NULL;
+    return method;
+}
+
+bool method_map_find_body(const struct method_map *map, uint64_t address, int64_t time_ns, struct method_body *body) {
+    const struct method *method = method_at(map, address, time_ns);
+    if (method != NULL)
+        *body = (struct method_body){method->start, method->size, method->tier};
+    return method != NULL;
+}
+
+bool method_map_lookup(struct method_map *map, uint64_t address, int64_t time_ns, char scratch[CSHARP_NAME_MAX],
+                       struct symbol *symbol) {
+    struct method *method = method_at(map, address, time_ns);
+    if (method == NULL)
         return false;
     const struct module *module = method->module;
     *symbol = (struct symbol){.kind = SYMBOL_METHOD,

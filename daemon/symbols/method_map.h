@@ -29,6 +29,8 @@ void method_map_rundown_complete(struct method_map *map, int64_t began_ns);
 bool method_map_lookup(struct method_map *map, uint64_t address, int64_t time_ns, char scratch[CSHARP_NAME_MAX],
                        struct symbol *symbol);
 
+bool method_map_find_body(const struct method_map *map, uint64_t address, int64_t time_ns, struct method_body *body);
+
 const struct method_map_counts *method_map_counts(const struct method_map *map);
 size_t method_map_bytes(const struct method_map *map);
 

@@ -1,29 +1,24 @@
 #include "daemon/symbols/native_loader.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/macros.h"
 #include "base/side_job.h"
-#include "base/text.h"
 #include "daemon/proc/procfs.h"
 #include "daemon/symbols/code_reader.h"
 #include "daemon/symbols/library_cache.h"
 #include "daemon/symbols/symbols_map.h"
+#include "daemon/symbols/target_file.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAPS_LIMIT_BYTES (16 * MIB)
 
 /* Further libraries wait for the next refresh. */
 enum { LIBRARIES_PER_REFRESH = 64 };
-
-/* The runtime opens its code file as it starts, so its descriptor is a low one. */
-enum { LOW_DESCRIPTORS = 64 };
 
 struct native_loader {
     uv_loop_t *loop;
@@ -77,27 +72,6 @@ bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance)
     return symbols_map_is_wanted(symbols, is_last_chance ? INT64_MAX : clock_monotonic());
 }
 
-/* Merely opening a device or a FIFO can block or act, so look first. Takes over `located`, an O_PATH descriptor. */
-static int reopen_if_regular(int located) {
-    if (located < 0)
-        return located;
-    struct stat file;
-    int fd = -ENOENT;
-    if (fstat(located, &file) == 0 && S_ISREG(file.st_mode)) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/self/fd/%d", located);
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        fd = fd >= 0 ? fd : -errno;
-    }
-    close(located);
-    return fd;
-}
-
-static int open_regular(const char *path) {
-    int located = open(path, O_PATH | O_CLOEXEC);
-    return reopen_if_regular(located >= 0 ? located : -errno);
-}
-
 static int note_failure(struct native_refresh *refresh, int result) {
     refresh->ran_short |= error_is_shortage(result);
     return result;
@@ -105,49 +79,11 @@ static int note_failure(struct native_refresh *refresh, int result) {
 
 static int open_in_target(void *context, const char *path) {
     struct native_refresh *refresh = context;
-    return note_failure(refresh, reopen_if_regular(procfs_open_in_root(refresh->pid, path, O_PATH)));
-}
-
-/* The only way to a file that an upgrade has replaced. It takes CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN. */
-static int open_mapped_file(pid_t pid, const struct mapping *mapping) {
-    char path[96];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
-    return open_regular(path);
-}
-
-static void read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    ssize_t length = readlink(path, target, PATH_MAX - 1);
-    target[MAX(length, 0)] = '\0';
-}
-
-/* The map gives a chrooted process's paths from our root, not from its own. */
-static const char *path_in_root(pid_t pid, const char *path) {
-    char root[PATH_MAX];
-    read_link(pid, "root", root);
-    size_t length = strlen(root);
-    return length > 1 && text_starts_with(path, root) && path[length] == '/' ? path + length : path;
-}
-
-static bool is_file_of(int fd, const struct mapping *mapping) {
-    struct stat file;
-    return fd >= 0 && fstat(fd, &file) == 0 && file.st_ino == mapping->inode && file.st_dev == mapping->device;
-}
-
-/* A process that has ended has no root any more, but the very file that it mapped may be in ours. */
-static int open_left_file(const struct mapping *mapping) {
-    int fd = open_regular(mapping->path);
-    if (fd < 0 || is_file_of(fd, mapping))
-        return fd;
-    close(fd);
-    return -ENOENT;
+    return note_failure(refresh, target_file_open(refresh->pid, path));
 }
 
 static int open_file(struct native_refresh *refresh, const struct mapping *mapping) {
-    int fd = mapping->is_deleted ? note_failure(refresh, open_mapped_file(refresh->pid, mapping))
-                                 : open_in_target(refresh, path_in_root(refresh->pid, mapping->path));
-    return fd == -ESRCH ? note_failure(refresh, open_left_file(mapping)) : fd;
+    return note_failure(refresh, target_file_open_mapped(refresh->pid, mapping));
 }
 
 static struct elf_symbols *read_library(struct native_refresh *refresh, const struct mapping *mapping) {
@@ -157,30 +93,14 @@ static struct elf_symbols *read_library(struct native_refresh *refresh, const st
     int fd = open_file(refresh, mapping);
     if (fd < 0)
         return NULL;
-    struct elf_symbols *symbols = library_cache_get(cache, fd, path_in_root(refresh->pid, mapping->path),
+    struct elf_symbols *symbols = library_cache_get(cache, fd, target_file_path(refresh->pid, mapping->path),
                                                     &(struct file_opener){open_in_target, refresh});
     close(fd);
     return symbols;
 }
 
-/* Since .NET 7, all the code that the runtime writes lies in one memory file.
- * Reading it takes no right to trace the process, and does not disturb it. */
-static int open_code_file(pid_t pid) {
-    for (int fd = 0; fd < LOW_DESCRIPTORS; fd++) {
-        char path[PATH_MAX];
-        char name[16];
-        snprintf(name, sizeof name, "fd/%d", fd);
-        read_link(pid, name, path);
-        if (text_starts_with(path, "/memfd:doublemapper")) {
-            snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-            return open_regular(path);
-        }
-    }
-    return -1;
-}
-
 static void read_code(struct native_refresh *refresh) {
-    int code_file = note_failure(refresh, open_code_file(refresh->pid));
+    int code_file = note_failure(refresh, target_file_open_code(refresh->pid));
     const uint64_t *end = refresh->addresses + refresh->address_count;
     for (const uint64_t *first = refresh->addresses, *next; first < end; first = next) {
         const struct mapping *mapping = memory_map_find(&refresh->map, *first);
@@ -188,7 +108,8 @@ static void read_code(struct native_refresh *refresh) {
             next++;
         size_t count = (size_t)(next - first);
         if (mapping != NULL && mapping->kind == SYMBOL_STUB) {
-            code_reader_name(mapping, is_file_of(code_file, mapping) ? code_file : -1, first, count, &refresh->ranges);
+            code_reader_name(mapping, target_file_is_mapped(code_file, mapping) ? code_file : -1, first, count,
+                             &refresh->ranges);
         } else if (mapping != NULL && mapping->kind == SYMBOL_ASSEMBLY) {
             int fd = open_file(refresh, mapping);
             code_reader_name(mapping, fd, first, count, &refresh->ranges);
@@ -207,7 +128,7 @@ static void read_map(struct native_refresh *refresh) {
     struct memory_map map = {0};
     char executable[PATH_MAX];
     int code = note_failure(refresh, procfs_read_file(refresh->pid, "maps", MAPS_LIMIT_BYTES, &text, &size));
-    read_link(refresh->pid, "exe", executable);
+    target_file_executable(refresh->pid, executable);
     /* A process that dies during the read leaves a map that is cut short, and no link. */
     refresh->is_gone =
         code < 0 || executable[0] == '\0' || note_failure(refresh, memory_map_parse(&map, text, executable)) < 0;

@@ -38,4 +38,11 @@ struct symbol {
     uint64_t start;            /* of the method or function; 0 if that is not known */
 };
 
+/* One compiled body of a managed method, with its funclets. */
+struct method_body {
+    uint64_t start;
+    uint32_t size;
+    uint8_t tier; /* an enum runtime_tier */
+};
+
 #endif

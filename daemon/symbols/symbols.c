@@ -190,6 +190,10 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
         name_in_file(symbols, mapping, address, symbol);
 }
 
+bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body) {
+    return method_map_find_body(symbols->methods, address, time_ns, body);
+}
+
 bool symbols_is_code(const struct symbols *symbols, uint64_t address) {
     return memory_map_find(&symbols->map, address) != NULL;
 }

@@ -47,6 +47,9 @@ void symbols_lack_jitted(struct symbols *symbols, bool lacks);
  * after its unload event. An answer that is not final makes the native loader want a refresh. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
 
+/* The body that an event has placed at `address` as of `time_ns`. Unlike a look-up, this wants nothing. */
+bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body);
+
 /* Whether the map has the address as executable. It may be any number: unlike a look-up, this wants nothing. */
 bool symbols_is_code(const struct symbols *symbols, uint64_t address);
 

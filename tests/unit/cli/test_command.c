@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "daemon/cli/command.h"
 #include "daemon/cli/command_table.h"
 #include "tests/unit/support/suite.h"
 

@@ -16,7 +16,7 @@ static uint32_t frame_of(struct profile *profile, char *text) {
     struct source_file file = {strsep(&text, ":"), "https://example.test/a", "0a1b"};
     uint32_t first = (uint32_t)strtoul(text, &text, 10);
     uint32_t last = *text == '-' ? (uint32_t)strtoul(text + 1, NULL, 10) : first;
-    return profile_locate(profile, function, (struct source_lines){&file, first, last});
+    return profile_locate(profile, function, (struct source_lines){&file, first, last, NULL});
 }
 
 void add_stack(struct profile *profile, const char *stack, int64_t count, int64_t value) {
