@@ -59,18 +59,19 @@ static int assign_text(char *field, size_t size, const char *text, size_t length
 }
 
 /* The URL is never quoted, since it may hold a password. */
-static int assign_url(char *field, size_t size, const char *text, struct error *err) {
-    if (assign_text(field, size, text, strlen(text), err) < 0)
+static int assign_url(const struct setting *setting, char *field, const char *text, struct error *err) {
+    bool is_push = strcmp(setting->key, "push") == 0;
+    if (assign_text(field, setting->size, text, strlen(text), err) < 0)
         return -EINVAL;
     if (field[0] == '\0')
         return 0;
     size_t scheme = strncasecmp(field, "https://", 8) == 0 ? 8 : strncasecmp(field, "http://", 7) == 0 ? 7 : 0;
     if (scheme == 0 || field[scheme] == '\0' || field[scheme] == '/' || strchr(field, ' ') != NULL)
-        return error_set(err, -EINVAL, "the value is not a URL; write one such as http://pyroscope:4040");
+        return error_set(err, -EINVAL, "the value is not a URL; write one such as %s",
+                         is_push ? "http://pyroscope:4040" : "https://example.com/symbols");
     if (strchr(field, '@') != NULL)
-        return error_set(err, -EINVAL,
-                         "the URL holds a user name or password, which other users could read; put USER:PASSWORD in a "
-                         "file and give push_basic_auth_file");
+        return error_set(err, -EINVAL, "the URL holds a user name or password, which other users could read%s",
+                         is_push ? "; put USER:PASSWORD in a file and give push_basic_auth_file" : "");
     return 0;
 }
 
@@ -193,7 +194,7 @@ int setting_assign(const struct setting *setting, struct settings *settings, con
     case SETTING_TEXT:
         return assign_text(field, setting->size, text, strlen(text), err);
     case SETTING_URL:
-        return assign_url(field, setting->size, text, err);
+        return assign_url(setting, field, text, err);
     case SETTING_ADDRESS:
         return assign_address(field, text, err);
     case SETTING_PATHS:

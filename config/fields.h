@@ -88,11 +88,13 @@ struct settings {
     uint64_t memory_limit; /* in a target's copy, its part of the daemon's */
 
     /* These need a restart. */
-    uint32_t cpu_frequency;             /* Hz, of the kernel sampler */
-    uint32_t max_perf_descriptors;      /* what the kernel sampler may open without privilege */
-    char state_dir[SETTINGS_TEXT_SIZE]; /* never empty in an invocation; see config/state_dir.h */
-    bool scan_proc;                     /* false: find processes only through socket_dirs and diagnostic_port */
-    struct setting_list socket_dirs;    /* shared folders in which to look for diagnostic sockets */
+    uint32_t cpu_frequency;                 /* Hz, of the kernel sampler */
+    uint32_t max_perf_descriptors;          /* what the kernel sampler may open without privilege */
+    char state_dir[SETTINGS_TEXT_SIZE];     /* never empty in an invocation; see config/state_dir.h */
+    char symbol_server[SETTINGS_TEXT_SIZE]; /* like `push` */
+    uint64_t symbol_cache_size;
+    bool scan_proc;                  /* false: find processes only through socket_dirs and diagnostic_port */
+    struct setting_list socket_dirs; /* shared folders in which to look for diagnostic sockets */
     char diagnostic_port[SETTINGS_TEXT_SIZE];
 
     struct setting_address listen;

@@ -32,6 +32,7 @@ struct invocation {
     const char *outputs[INVOCATION_MAX_OUTPUTS];
     size_t output_count;
     bool count;
+    bool lines;
     const char *focus; /* as typed */
     const char *ignore;
 

@@ -112,6 +112,11 @@ const struct setting SETTINGS_TABLE[] = {
         .fallback = "4096", .least = "1", .most = "1048576", .advanced = true,
         .help =
             "Descriptors that the kernel sampler may open without privilege; past it, the runtime's sampler is used"),
+    SETTING("symbol_server", symbol_server, SETTING_URL, CHANGE_BY_RESTART, PROFILING, .value_name = "URL",
+            .help = "Fetch the symbols of native libraries, the runtime's too, from this symbol server or debuginfod"),
+    SETTING("symbol_cache_size", symbol_cache_size, SETTING_SIZE, CHANGE_BY_RESTART, PROFILING, .value_name = "SIZE",
+            .fallback = "1GiB", .least = "1MiB", .most = "1TiB", .advanced = true,
+            .help = "Disk space for fetched symbols; those unused for longest are deleted"),
     SETTING("state_dir", state_dir, SETTING_TEXT, CHANGE_BY_RESTART,
             PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT, .value_name = "DIR",
             .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "

@@ -30,19 +30,28 @@ static uint32_t hash_pair(const char *first, const char *second) {
     return (uint32_t)XXH3_64bits_withSeed(first, strlen(first), XXH3_64bits(second, strlen(second)));
 }
 
-uint32_t frame_table_intern(struct frame_table *table, const char *name, const char *module) {
-    if (module == NULL)
-        module = "";
-    if (strcmp(name, frame_table_get(table, FRAME_OVERFLOW).name) == 0)
-        return FRAME_OVERFLOW;
-    uint32_t hash = hash_pair(name, module);
+static uint32_t find_function(const struct frame_table *table, uint32_t hash, const char *name, const char *module) {
     size_t step = 0;
     for (uint32_t id; (id = hash_index_next(&table->index, hash, &step)) != 0;) {
         struct frame frame = frame_table_get(table, id);
         if (frame.function == id && strcmp(frame.name, name) == 0 && strcmp(frame.module, module) == 0)
             return id;
     }
-    return add_function(table, hash, name, module);
+    return FRAME_OVERFLOW;
+}
+
+uint32_t frame_table_find(const struct frame_table *table, const char *name, const char *module) {
+    return find_function(table, hash_pair(name, module), name, module);
+}
+
+uint32_t frame_table_intern(struct frame_table *table, const char *name, const char *module) {
+    if (module == NULL)
+        module = "";
+    if (strcmp(name, frame_table_get(table, FRAME_OVERFLOW).name) == 0)
+        return FRAME_OVERFLOW;
+    uint32_t hash = hash_pair(name, module);
+    uint32_t id = find_function(table, hash, name, module);
+    return id != FRAME_OVERFLOW ? id : add_function(table, hash, name, module);
 }
 
 static const struct source_file *add_file(struct frame_table *table, uint32_t hash, const struct source_file *file) {
@@ -69,7 +78,15 @@ static const struct source_file *intern_file(struct frame_table *table, const st
     return add_file(table, hash, file);
 }
 
-uint32_t frame_table_locate(struct frame_table *table, uint32_t function, struct source_lines lines) {
+void frame_table_set_text(struct frame_table *table, uint32_t location, const char *text) {
+    struct source_lines *lines = &table->frames[location - 1].lines;
+    if (text == NULL)
+        lines->text = NULL;
+    else if (lines->text == NULL && frame_table_bytes(table) + strlen(text) < table->limit / 2) /* before lines go */
+        lines->text = arena_copy_text(&table->text, text);
+}
+
+static uint32_t intern_location(struct frame_table *table, uint32_t function, struct source_lines lines) {
     if (function == FRAME_OVERFLOW || lines.file == NULL || (lines.file = intern_file(table, lines.file)) == NULL)
         return function;
     const uint32_t key[] = {function, lines.first, lines.last};
@@ -82,10 +99,17 @@ uint32_t frame_table_locate(struct frame_table *table, uint32_t function, struct
             return id;
     }
     struct frame location = frame_table_get(table, function);
-    location.lines = lines;
+    location.lines = (struct source_lines){lines.file, lines.first, lines.last, NULL};
     /* Lines are the first to go, so that names still fit. */
     uint32_t id = frame_table_bytes(table) < table->limit / 4 * 3 ? add(table, hash, location) : FRAME_OVERFLOW;
     return id != FRAME_OVERFLOW ? id : function;
+}
+
+uint32_t frame_table_locate(struct frame_table *table, uint32_t function, struct source_lines lines) {
+    uint32_t id = intern_location(table, function, lines);
+    if (id != function && lines.text != NULL)
+        frame_table_set_text(table, id, lines.text);
+    return id;
 }
 
 size_t frame_table_bytes(const struct frame_table *table) {

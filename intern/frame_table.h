@@ -38,6 +38,12 @@ uint32_t frame_table_intern(struct frame_table *table, const char *name, const c
 /* The location in a function. It is the function itself if `lines` has no file, or the table or memory is full. */
 uint32_t frame_table_locate(struct frame_table *table, uint32_t function, struct source_lines lines);
 
+/* Copies the source text of a location that has none yet, if there is room to spare. NULL takes it away. */
+void frame_table_set_text(struct frame_table *table, uint32_t location, const char *text);
+
+/* The id of a function, or FRAME_OVERFLOW if the table lacks it. */
+uint32_t frame_table_find(const struct frame_table *table, const char *name, const char *module);
+
 /* The text lasts until the table is reset. */
 static inline struct frame frame_table_get(const struct frame_table *table, uint32_t id) {
     return id == FRAME_OVERFLOW ? (struct frame){"[overflow]", .module = ""} : table->frames[id - 1];

@@ -16,7 +16,7 @@ static int encode_profiles(const struct window_result *result, json_t *sizes, st
         struct pprof_bytes bytes;
         if (result->profiles[type] == NULL)
             continue;
-        if (pprof_encode(result->profiles[type], NULL, &bytes, err) < 0)
+        if (pprof_encode(result->profiles[type], &(struct pprof_options){.with_source_text = true}, &bytes, err) < 0)
             return err->code;
         buffer_append(profiles, bytes.data, bytes.size);
         free(bytes.data);

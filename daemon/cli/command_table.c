@@ -115,6 +115,8 @@ static const struct flag OWN_FLAGS[] = {
      NULL},
     {"count", 0, FLAG_SWITCH, FIELD(count), WRITING | COMMAND_TOP, NULL,
      "Give samples, objects or waits rather than time or bytes", NULL},
+    {"lines", 0, FLAG_SWITCH, FIELD(lines), WRITING | COMMAND_TOP, NULL,
+     "Go by source line rather than by method, in tables, folded stacks and speedscope", NULL},
     {"focus", 0, FLAG_TEXT, FIELD(focus), WRITING | COMMAND_TOP, "PATTERN",
      "Keep only stacks with a frame that matches", NULL},
     {"ignore", 0, FLAG_TEXT, FIELD(ignore), WRITING | COMMAND_TOP, "PATTERN", "Drop stacks with a frame that matches",

@@ -8,6 +8,8 @@
 #include "daemon/cli/command.h"
 #include "daemon/http/server.h"
 #include "daemon/proc/own_limit.h"
+#include "daemon/profile/profile.h"
+#include "daemon/profile/window_result.h"
 #include "daemon/push/push.h"
 #include "daemon/store/store_writer.h"
 #include "daemon/target/fleet.h"
@@ -92,7 +94,11 @@ static int set_process(void *context, uint64_t id, const char *const *assignment
 }
 
 static void on_window(void *context, struct window_result *result) {
-    store_writer_submit(((struct daemon *)context)->store, result);
+    struct daemon *daemon = context;
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && !daemon->settings.share_source; type++)
+        if (result->profiles[type] != NULL)
+            profile_drop_source_text(result->profiles[type]); /* from before a reload */
+    store_writer_submit(daemon->store, result);
 }
 
 static void on_stored(void *context) {

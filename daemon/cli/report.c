@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "daemon/cli/command.h"
+#include "daemon/cli/result_output.h"
 #include "daemon/discover/candidate.h"
 #include "daemon/format/output.h"
 #include "daemon/profile/amount.h"
@@ -230,8 +230,7 @@ static void report_release(struct report *report) {
 }
 
 int command_report(const struct invocation *invocation) {
-    const struct output_request request = {invocation->outputs, invocation->output_count, invocation->count,
-                                           invocation->focus, invocation->ignore};
+    const struct output_request request = result_output_request(invocation);
     struct report report = {.invocation = invocation};
     struct error err;
     int rc = output_check(&request, &err);

@@ -1,15 +1,14 @@
 #include "daemon/cli/result_output.h"
 
 #include "base/log.h"
-#include "daemon/format/output.h"
 
-static struct output_request request_of(const struct invocation *invocation) {
-    return (struct output_request){invocation->outputs, invocation->output_count, invocation->count, invocation->focus,
-                                   invocation->ignore};
+struct output_request result_output_request(const struct invocation *invocation) {
+    return (struct output_request){invocation->outputs, invocation->output_count, invocation->count,
+                                   invocation->focus,   invocation->ignore,       invocation->lines};
 }
 
 int result_output_check(const struct invocation *invocation) {
-    struct output_request request = request_of(invocation);
+    struct output_request request = result_output_request(invocation);
     struct error err;
     int code = invocation->settings.types != 0 ? output_check(&request, &err)
                                                : error_set(&err, -EINVAL, "-t none leaves nothing to show");
@@ -25,7 +24,7 @@ int result_output_write(const struct invocation *invocation, const struct window
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (result->profiles[type] != NULL)
             profiles[set.profile_count++] = result->profiles[type];
-    struct output_request request = request_of(invocation);
+    struct output_request request = result_output_request(invocation);
     struct error err;
     if (output_write(&request, &set, &err) == 0)
         return EXIT_STATUS_DONE;

@@ -1,10 +1,13 @@
-/* Writes a window's profiles where a command line asks. Both functions report their own errors and return an exit
- * status. */
+/* Writes a window's profiles where a command line asks. The last two functions report their own errors and return an
+ * exit status. */
 #ifndef DOTPROF_CLI_RESULT_OUTPUT_H
 #define DOTPROF_CLI_RESULT_OUTPUT_H
 
 #include "daemon/cli/command.h"
+#include "daemon/format/output.h"
 #include "daemon/profile/window_result.h"
+
+struct output_request result_output_request(const struct invocation *invocation);
 
 /* Before the work starts, so that none is wasted on a bad name. */
 int result_output_check(const struct invocation *invocation);

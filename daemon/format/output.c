@@ -191,6 +191,7 @@ static int filter_set(const struct output_request *request, const struct profile
 int output_write(const struct output_request *request, const struct profile_set *set, struct error *err) {
     struct profile_set shown = *set;
     shown.by_count = request->by_count;
+    shown.by_line = request->by_line;
     if (request->focus == NULL && request->ignore == NULL)
         return write_everywhere(request, &shown, err);
     struct filtered_set kept = {0};

@@ -5,11 +5,12 @@
 
 #include "daemon/profile/profile.h"
 
-/* All zero gives the whole profile, gzipped. */
+/* All zero gives the whole profile but for its source text, gzipped. */
 struct pprof_options {
     bool uncompressed;
     bool without_duration; /* Parca takes any profile that has a duration for a delta */
     bool by_count;         /* make the count the default sample type */
+    bool with_source_text; /* only dotprof reads it */
     /* With a nonzero `stack_count`, only these stacks and the frames that they use: to split a large profile. */
     size_t first_stack;
     size_t stack_count;

@@ -24,6 +24,9 @@ static const struct {
     {"events_lost", offsetof(struct profile_info, events_lost)},
     {"stacks_overflowed", offsetof(struct profile_info, stacks_overflowed)},
     {"unattributed_bytes", offsetof(struct profile_info, unattributed_bytes)},
+    {"unoptimized_ns", offsetof(struct profile_info, unoptimized_ns)},
+    {"rethrows", offsetof(struct profile_info, rethrows)},
+    {"filtered_out", offsetof(struct profile_info, filtered_out)},
 };
 
 static void write_for_people(const struct profile *profile, const char *source, struct buffer *comments) {
@@ -33,6 +36,9 @@ static void write_for_people(const struct profile *profile, const char *source, 
     profile_get_warnings(profile, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
         buffer_printf(comments, "Warning: %s%c", warnings.text[i], '\0');
+    profile_get_remarks(profile, &warnings);
+    for (size_t i = 0; i < warnings.count; i++)
+        buffer_printf(comments, "Note: %s%c", warnings.text[i], '\0');
 }
 
 void pprof_facts_write(const struct profile *profile, struct buffer *comments) {
@@ -70,6 +76,18 @@ uint64_t pprof_facts_read_file(char *comment, struct source_file *file) {
     return rest != NULL ? path_string : 0;
 }
 
+void pprof_facts_write_text(const char *text, uint64_t location_id, struct buffer *comments) {
+    buffer_printf(comments, FACT_PREFIX "text\t%" PRIu64 "\t%s%c", location_id, text, '\0');
+}
+
+const char *pprof_facts_read_text(const char *comment, uint64_t *location_id) {
+    if (!text_starts_with(comment, FACT_PREFIX "text\t"))
+        return NULL;
+    char *end = NULL;
+    *location_id = strtoull(comment + strlen(FACT_PREFIX "text\t"), &end, 10);
+    return *end == '\t' ? end + 1 : NULL;
+}
+
 static void read_number(struct profile_info *info, const char *name, const char *text) {
     int64_t number = strtoll(text, NULL, 10);
     number = MAX(number, 0);
@@ -83,7 +101,8 @@ static void read_number(struct profile_info *info, const char *name, const char 
 }
 
 int pprof_facts_read(struct profile *profile, char *comment, struct error *err) {
-    if (!text_starts_with(comment, FACT_PREFIX) || text_starts_with(comment, FACT_PREFIX "file\t"))
+    if (!text_starts_with(comment, FACT_PREFIX) || text_starts_with(comment, FACT_PREFIX "file\t") ||
+        text_starts_with(comment, FACT_PREFIX "text\t"))
         return 0;
     char *rest = comment + strlen(FACT_PREFIX);
     const char *name = strsep(&rest, "\t");

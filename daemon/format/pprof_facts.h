@@ -17,6 +17,10 @@ void pprof_facts_write_file(const struct source_file *file, int64_t path_string,
  * the path. For any other, returns 0. */
 uint64_t pprof_facts_read_file(char *comment, struct source_file *file);
 
+/* The same pair for the source text of a location. Any other comment gives NULL. */
+void pprof_facts_write_text(const char *text, uint64_t location_id, struct buffer *comments);
+const char *pprof_facts_read_text(const char *comment, uint64_t *location_id);
+
 /* Takes one comment, and may change its text. What it does not know is ignored. Returns 0 or -errno. */
 int pprof_facts_read(struct profile *profile, char *comment, struct error *err);
 

@@ -255,6 +255,16 @@ static bool read_location(struct reader *reader, size_t index, const struct sour
     return true;
 }
 
+static void read_source_text(const struct reader *reader) {
+    for (size_t i = 0; i < reader->comments.count; i++) {
+        uint64_t id = 0;
+        const char *text = pprof_facts_read_text(string_at(reader, reader->comments.items[i]), &id);
+        if (text != NULL && id - 1 < location_count(reader) &&
+            profile_frame_lines(reader->into, reader->frames[id - 1]).file != NULL)
+            profile_set_source_text(reader->into, reader->frames[id - 1], text);
+    }
+}
+
 static int read_samples(struct reader *reader, struct profile *into, struct error *err) {
     reader->into = into;
     reader->frames = calloc(location_count(reader) + 1, sizeof *reader->frames);
@@ -265,6 +275,8 @@ static int read_samples(struct reader *reader, struct profile *into, struct erro
     for (size_t i = 0; is_sound && i < location_count(reader); i++)
         is_sound = read_location(reader, i, files);
     free(files);
+    if (is_sound)
+        read_source_text(reader);
     pprof_Profile message = {.sample = {.funcs.decode = take_sample, .arg = reader}};
     return is_sound && decode(reader, &message) ? 0 : malformed(reader, err);
 }

@@ -134,6 +134,16 @@ static void add_frame_strings(struct writer *writer) {
     }
 }
 
+static void add_source_text(struct writer *writer) {
+    for (uint32_t i = 0; i < writer->used_count; i++) {
+        const char *text = profile_frame_lines(writer->profile, writer->used[i].frame).text;
+        if (text != NULL) {
+            pprof_facts_write_text(text, i + 1, &writer->strings);
+            writer->string_count++;
+        }
+    }
+}
+
 static pprof_ValueType add_value_type(struct writer *writer, const char *type, const char *unit) {
     int64_t type_string = add_string(writer, type);
     return (pprof_ValueType){type_string, add_string(writer, unit)};
@@ -289,6 +299,8 @@ static pprof_Profile describe(struct writer *writer, const struct pprof_options 
     const char *service = profile_get_label(writer->profile, "service");
     writer->service_string = add_string(writer, service != NULL ? service : "dotnet");
     add_comments(writer);
+    if (options->with_source_text)
+        add_source_text(writer);
     return (pprof_Profile){
         .sample_type = {.funcs.encode = put_sample_types, .arg = writer},
         .sample = {.funcs.encode = put_samples, .arg = writer},

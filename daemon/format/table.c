@@ -54,6 +54,13 @@ static void put_warnings(FILE *out, const char *lead, const struct profile *prof
         fprintf(out, "%s%s\n", lead, warnings.text[i]);
 }
 
+static void put_remarks(FILE *out, const char *lead, const struct profile *profile) {
+    struct profile_warnings remarks;
+    profile_get_remarks(profile, &remarks);
+    for (size_t i = 0; i < remarks.count; i++)
+        fprintf(out, "%s%s\n", lead, remarks.text[i]);
+}
+
 static void put_title(FILE *out, const char *title, const struct profile *profile) {
     const struct profile_type_info *type = profile_type_info(profile_get_type(profile));
     fprintf(out, "== %s: %s%s%s", type->name, type->title, title[0] != '\0' ? " in " : "", title);
@@ -79,6 +86,9 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
     }
     if (profile_get_info(profile)->source[0] != '\0')
         fprintf(out, "Source:  %s\n", profile_get_info(profile)->source);
+    put_remarks(out, "Note:    ", profile);
+    if (base != NULL)
+        put_remarks(out, "Note:    in the base: ", base);
     put_warnings(out, "Warning: ", profile);
     if (base != NULL)
         put_warnings(out, "Warning: in the base: ", base);

@@ -79,15 +79,21 @@ static void write_frames(FILE *out, const struct profile *profile) {
     fputc(']', out);
 }
 
-static void write_warnings(FILE *out, const struct profile *profile) {
-    struct profile_warnings warnings;
-    profile_get_warnings(profile, &warnings);
-    fputs(",\"warnings\":[", out);
-    for (size_t i = 0; i < warnings.count; i++) {
+static void write_sentences(FILE *out, const char *key, const struct profile_warnings *sentences) {
+    fprintf(out, ",\"%s\":[", key);
+    for (size_t i = 0; i < sentences->count; i++) {
         fputs(i == 0 ? "" : ",", out);
-        viewer_data_write_string(out, warnings.text[i]);
+        viewer_data_write_string(out, sentences->text[i]);
     }
     fputc(']', out);
+}
+
+static void write_warnings(FILE *out, const struct profile *profile) {
+    struct profile_warnings sentences;
+    profile_get_warnings(profile, &sentences);
+    write_sentences(out, "warnings", &sentences);
+    profile_get_remarks(profile, &sentences);
+    write_sentences(out, "remarks", &sentences);
 }
 
 static void write_facts(FILE *out, const struct profile *profile) {

@@ -125,6 +125,7 @@ int profile_filter_apply(const struct profile_filter *filter, const struct profi
         profile_free(result);
         return error_set(err, rc, "out of memory filtering a profile");
     }
+    profile_edit_info(result)->filtered_out += profile_total_value(profile) - profile_total_value(result);
     *kept = result;
     return 0;
 }

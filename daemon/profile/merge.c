@@ -55,6 +55,9 @@ static void merge_info(struct profile_info *into, const struct profile_info *fro
     into->error = (int64_t)MIN(hypot((double)into->error, (double)from->error), 0x1p62);
     into->events_lost += from->events_lost;
     into->stacks_overflowed += from->stacks_overflowed;
+    into->unoptimized_ns = add_clamped(into->unoptimized_ns, from->unoptimized_ns);
+    into->rethrows = add_clamped(into->rethrows, from->rethrows);
+    into->filtered_out = add_clamped(into->filtered_out, from->filtered_out);
     into->unattributed_bytes = add_clamped(into->unattributed_bytes, from->unattributed_bytes);
 }
 

@@ -10,6 +10,8 @@
 #include "daemon/profile/process.h"
 #include "intern/stack_table.h"
 
+enum { TAB_WIDTH = 4 };
+
 struct owned_label {
     char *key;
     char *value;
@@ -107,15 +109,53 @@ uint32_t profile_frame(struct profile *profile, const char *name, const char *mo
     return frame_table_intern(&profile->frames, clean_name, clean_module);
 }
 
+/* Tabs are the one control character that source lines commonly hold. */
+static const char *clean_source_text(char clean[PROFILE_SOURCE_TEXT_SIZE], const char *text) {
+    char spaced[2 * PROFILE_SOURCE_TEXT_SIZE];
+    size_t length = 0;
+    for (; *text != '\0' && length + TAB_WIDTH < sizeof spaced; text++) {
+        do
+            spaced[length++] = (char)(*text == '\t' ? ' ' : *text);
+        while (*text == '\t' && length % TAB_WIDTH != 0);
+    }
+    while (length > 0 && (spaced[length - 1] == ' ' || spaced[length - 1] == '\r'))
+        length--;
+    spaced[length] = '\0';
+    text_copy(clean, PROFILE_SOURCE_TEXT_SIZE, spaced);
+    return clean;
+}
+
+/* One with a user name in it may hold a secret. */
+static bool is_web_link(const char *link) {
+    size_t scheme = strncasecmp(link, "https://", 8) == 0 ? 8 : strncasecmp(link, "http://", 7) == 0 ? 7 : 0;
+    return scheme > 0 && link[scheme + strcspn(link + scheme, "@/")] != '@';
+}
+
 uint32_t profile_locate(struct profile *profile, uint32_t function, struct source_lines lines) {
     if (lines.file == NULL)
         return function;
     char clean[3][PROFILE_MAX_NAME_BYTES];
+    char clean_text[PROFILE_SOURCE_TEXT_SIZE];
     text_copy(clean[0], sizeof clean[0], lines.file->path);
     text_copy(clean[1], sizeof clean[1], lines.file->link);
     text_copy(clean[2], sizeof clean[2], lines.file->checksum);
-    lines.file = &(struct source_file){clean[0], clean[1], clean[2]};
+    lines.file = &(struct source_file){clean[0], is_web_link(clean[1]) ? clean[1] : "", clean[2]};
+    lines.text = lines.text != NULL ? clean_source_text(clean_text, lines.text) : NULL;
     return frame_table_locate(&profile->frames, function, lines);
+}
+
+void profile_set_source_text(struct profile *profile, uint32_t location, const char *text) {
+    char clean[PROFILE_SOURCE_TEXT_SIZE];
+    frame_table_set_text(&profile->frames, location, clean_source_text(clean, text));
+}
+
+void profile_drop_source_text(struct profile *profile) {
+    for (uint32_t frame = FRAME_OVERFLOW + 1; frame < profile->frames.count; frame++)
+        frame_table_set_text(&profile->frames, frame, NULL);
+}
+
+uint32_t profile_find_frame(const struct profile *profile, const char *name, const char *module) {
+    return frame_table_find(&profile->frames, name, module);
 }
 
 uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t frame) {

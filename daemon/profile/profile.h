@@ -33,6 +33,7 @@ enum {
     STACK_MAX_LABELS = 4,
     PROFILE_MAX_NOTES = 16,
     PROFILE_SOURCE_SIZE = 48,
+    PROFILE_SOURCE_TEXT_SIZE = 240, /* a longer line of source is cut */
 };
 
 /* A new profile's fields are all zero, and zero always means "none" or "unknown". */
@@ -48,9 +49,11 @@ struct profile_info {
     int64_t error;       /* the standard error of a total that is estimated from bursts */
     int64_t period;      /* between two samples, in the type's unit */
     uint64_t events_lost;
-    uint64_t stacks_overflowed;       /* profile_add adds to it too */
-    int64_t unattributed_bytes;       /* heap: the rest of the heap, allocated before profiling began */
-    int64_t unoptimized_ns;           /* cpu: the part in methods that the JIT has not optimised yet */
+    uint64_t stacks_overflowed; /* profile_add adds to it too */
+    int64_t unattributed_bytes; /* heap: the rest of the heap, allocated before profiling began */
+    int64_t unoptimized_ns;     /* cpu: the part in methods that the JIT has not optimised yet */
+    int64_t rethrows;           /* exceptions: left out of the stacks, where each counts once */
+    int64_t filtered_out;       /* the value of the stacks that a filter took out; the last two still include them */
     char source[PROFILE_SOURCE_SIZE]; /* reads well after "source: ", like "kernel" or "runtime" */
 };
 
@@ -95,8 +98,14 @@ double profile_observed_fraction(const struct profile *profile);
  * bytes will do: invalid UTF-8 and control characters become "?", so that no output needs to care. Past the limit, or
  * without memory, the result is the id of [overflow]. Ids count up from 0. */
 uint32_t profile_frame(struct profile *profile, const char *name, const char *module);
-/* The id of a location in a function; the function's own if there is no file, or no room. The strings are copied. */
+/* The id of a location in a function; the function's own if there is no file, or no room. The strings are copied.
+ * A link is kept only if it is http or https. */
 uint32_t profile_locate(struct profile *profile, uint32_t function, struct source_lines lines);
+/* For a location that has no text yet. */
+void profile_set_source_text(struct profile *profile, uint32_t location, const char *text);
+void profile_drop_source_text(struct profile *profile);
+/* The id of a function's frame; 0, which is that of [overflow], if the profile has none such. */
+uint32_t profile_find_frame(const struct profile *profile, const char *name, const char *module);
 /* The id in `into` of a frame of `from`. */
 uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t frame);
 size_t profile_frame_count(const struct profile *profile);
@@ -148,5 +157,11 @@ struct profile_warnings {
 
 /* The sentences that every output shows with a profile: what was lost, scaled, cut or left unnamed, then the notes. */
 void profile_get_warnings(const struct profile *profile, struct profile_warnings *warnings);
+
+/* The sentences that tables and the viewer add: what is worth knowing, though nothing is wrong with the profile. */
+void profile_get_remarks(const struct profile *profile, struct profile_warnings *remarks);
+
+/* From 0 to 1: the part of the CPU time in code that was not optimised yet; 0 if it is too small to matter. */
+double profile_unoptimized_share(const struct profile *profile);
 
 #endif

@@ -10,6 +10,7 @@
 
 /* A share below this would print as 0.0%. */
 static const double NEGLIGIBLE_PERCENT = 0.05;
+static const double NOTABLE_UNOPTIMIZED_SHARE = 0.05;
 
 __attribute__((format(printf, 2, 3))) static void warn(struct profile_warnings *warnings, const char *format, ...) {
     if (warnings->count == PROFILE_MAX_WARNINGS)
@@ -20,17 +21,10 @@ __attribute__((format(printf, 2, 3))) static void warn(struct profile_warnings *
     va_end(arguments);
 }
 
-static uint32_t find_frame(const struct profile *profile, const char *name) {
-    for (uint32_t frame = 0; frame < profile_frame_count(profile); frame++)
-        if (strcmp(profile_frame_name(profile, frame), name) == 0 && profile_frame_module(profile, frame)[0] == '\0')
-            return frame;
-    return UINT32_MAX;
-}
-
 /* The percentage of the profile's value in stacks that hold the named frame. */
 static double percent_under(const struct profile *profile, const char *name) {
-    uint32_t frame = find_frame(profile, name);
-    if (frame == UINT32_MAX || profile_total_value(profile) == 0)
+    uint32_t frame = profile_find_frame(profile, name, "");
+    if (strcmp(profile_frame_name(profile, frame), name) != 0 || profile_total_value(profile) == 0)
         return 0;
     int64_t value = 0;
     for (size_t i = 0; i < profile_stack_count(profile); i++) {
@@ -86,4 +80,23 @@ void profile_get_warnings(const struct profile *profile, struct profile_warnings
     warn_of_marks(profile, warnings);
     for (size_t i = 0; i < profile_note_count(profile); i++)
         warn(warnings, "%s", profile_note_at(profile, i));
+}
+
+double profile_unoptimized_share(const struct profile *profile) {
+    const struct profile_info *info = profile_get_info(profile);
+    double whole = (double)profile_total_value(profile) + (double)info->filtered_out;
+    double share = whole > 0 ? fmin((double)info->unoptimized_ns / whole, 1) : 0;
+    return share >= NOTABLE_UNOPTIMIZED_SHARE ? share : 0;
+}
+
+void profile_get_remarks(const struct profile *profile, struct profile_warnings *remarks) {
+    const struct profile_info *info = profile_get_info(profile);
+    const char *scope = info->filtered_out > 0 ? "Before filtering, " : "";
+    remarks->count = 0;
+    if (profile_unoptimized_share(profile) > 0)
+        warn(remarks, "%s%.0f%% ran in code that the JIT has not optimised yet.", scope,
+             100 * profile_unoptimized_share(profile));
+    if (info->rethrows > 0)
+        warn(remarks, "%s%s %s not in the total: an exception counts once, where it is first thrown.", scope,
+             amount_text((double)info->rethrows, UNIT_COUNT).text, info->rethrows == 1 ? "rethrow is" : "rethrows are");
 }

@@ -65,7 +65,8 @@ static void gather(struct store *store, struct part *part) {
 
 static void insert_part(struct store *store, const struct part *part) {
     struct pprof_bytes pprof = {0};
-    if (!database_ok(store) || pprof_encode(part->profile, NULL, &pprof, &store->error) < 0)
+    if (!database_ok(store) ||
+        pprof_encode(part->profile, &(struct pprof_options){.with_source_text = true}, &pprof, &store->error) < 0)
         return;
     int64_t last_id = 0;
     for (size_t i = 0; i < part->count; i++)

@@ -49,7 +49,7 @@ static int pack_profile(const struct window_result *result, struct profile *prof
     profile_edit_info(profile)->duration_ns = result->duration_ns;
     int rc = profile_set_process(profile, &result->process, err);
     if (rc == 0)
-        rc = pprof_encode(profile, NULL, &packed->pprof, err);
+        rc = pprof_encode(profile, &(struct pprof_options){.with_source_text = true}, &packed->pprof, err);
     if (rc < 0)
         return rc;
     uint8_t *fitted = realloc(packed->pprof.data, packed->pprof.size);

@@ -61,7 +61,7 @@ static int merge_windows(struct top_view *view, struct error *err) {
         if (view->merged == NULL && (view->merged = profile_new(view->type, MERGE_LIMIT)) == NULL)
             return error_out_of_memory(err);
         struct flat_profile flat;
-        int code = flat_profile_open(&flat, profile, FLAT_FUNCTIONS, err);
+        int code = flat_profile_open(&flat, profile, view->by_line ? FLAT_LINE_NAMES : FLAT_FUNCTIONS, err);
         if (code == 0)
             code = profile_merge(view->merged, flat.profile, err);
         flat_profile_close(&flat);

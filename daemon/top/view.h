@@ -31,6 +31,7 @@ struct top_view {
     enum profile_type type;
     enum method_order order;
     bool by_count;
+    bool by_line;
     bool own_code;                       /* credit self to the innermost method of the application */
     struct top_frame callee;             /* list its callers instead of all methods */
     const struct profile_filter *filter; /* borrowed; may be NULL */

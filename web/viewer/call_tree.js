@@ -14,6 +14,7 @@ import { frameKind } from "./frames.js";
  * @property {string} source
  * @property {number} unattributed_bytes the rest of the heap, beside a heap profile
  * @property {string[]} warnings
+ * @property {string[]} remarks worth knowing, though nothing is wrong
  * @property {[name: string, module: string, isOwn: boolean][]} frames
  * @property {number[]} nodes depth, frame, own count and own value of each call, callers before their callees
  * @property {Profile} [base] what to compare with

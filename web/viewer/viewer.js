@@ -45,7 +45,7 @@ function findMatches(tree, search) {
  * @param {Profile} profile
  * @param {CallTree} tree
  */
-function summaryOf({ start_ms, end_ms, source, unattributed_bytes, base, base_scale = 1 }, tree) {
+function summaryOf({ start_ms, end_ms, source, unattributed_bytes, remarks, base, base_scale = 1 }, tree) {
     const [total, baseTotal] = [tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]];
     const counted = tree.unit === "nanoseconds" || tree.unit === "bytes" ? "" : ` ${tree.unit}`;
     const parts = [element("strong", { id: "total" }, formatValue(total, tree.unit) + counted)];
@@ -62,7 +62,8 @@ function summaryOf({ start_ms, end_ms, source, unattributed_bytes, base, base_sc
         parts.push(element("span", {}, `${rest} more of the heap was allocated before profiling began`));
     }
     if (source) parts.push(element("span", {}, `source: ${source}`));
-    return parts;
+    const allRemarks = [...remarks, ...(base?.remarks ?? []).map((remark) => `Baseline: ${remark}`)];
+    return [...parts, ...allRemarks.map((remark) => element("span", { class: "remark" }, remark))];
 }
 
 /** @param {Profile} profile */

@@ -52,7 +52,8 @@ def profile_of(millions: Mapping[str, int], **facts: object) -> Profile:
         nodes[-2:] = [1, amount * 10**6]
     return {"type": "cpu", "unit": "nanoseconds", "count_unit": "samples", "start_ms": 0, "end_ms": 0, "source": "",
             "frames": [[name, name.split(".")[0], name.startswith("Shop.")] for name in frames],
-            "nodes": nodes, "warnings": [], "unattributed_bytes": 0, "sources": [], "type_titles": TYPE_TITLES, **facts}
+            "nodes": nodes, "warnings": [], "remarks": [], "unattributed_bytes": 0, "sources": [], "unowned": [],
+            "type_titles": TYPE_TITLES, **facts}
 
 
 def large_profile(size: int) -> Profile:

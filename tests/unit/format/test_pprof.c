@@ -14,7 +14,7 @@ static struct profile *rich_profile(enum profile_type type) {
     add_stack(profile, "Main@app;Größe.計算", INT64_C(1) << 40, INT64_C(1) << 40);
     add_stack(profile, "Main@other", 3, 3);
     *profile_edit_info(profile) =
-        (struct profile_info){1000, 900, 100, 50, 1600, true, 400, 30, 20, 10, 5, 6, 7, 0, "kernel"};
+        (struct profile_info){1000, 900, 100, 50, 1600, true, 400, 30, 20, 10, 5, 6, 7, 0, 13, 14, "kernel"};
     profile_set_label(profile, "service", "a=b\tc", &err);
     profile_add_note(profile, "An estimate.", &err);
     return profile;
