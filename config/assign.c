@@ -143,6 +143,18 @@ static int append_label(struct setting_labels *labels, const char *item, struct 
     return 0;
 }
 
+/* People write "Shop.", "Shop.*" and "Shop.dll" for "Shop". */
+static int tidy_prefix(char *item, struct error *err) {
+    size_t length = strlen(item);
+    if (strcspn(item, "*?/\\; ") < length - (item[length - 1] == '*') || item[0] == '.')
+        return error_set(err, -EINVAL,
+                         "'%.40s' is no namespace or assembly; write Shop or Shop*, with commas between several", item);
+    const char *ending = strrchr(item, '.');
+    if (ending != NULL && (ending[1] == '\0' || strcmp(ending, ".*") == 0 || strcasecmp(ending, ".dll") == 0))
+        memset(item + (ending - item), 0, strlen(ending));
+    return 0;
+}
+
 static int append_span(const struct setting *setting, struct settings *settings, const char *text, size_t length,
                        struct error *err) {
     void *field = (char *)settings + setting->offset;
@@ -154,6 +166,8 @@ static int append_span(const struct setting *setting, struct settings *settings,
     if (setting->kind == SETTING_LABELS)
         return append_label(field, item, err);
     if (setting->kind == SETTING_RULES && rule_check(item, err) < 0)
+        return -EINVAL;
+    if (setting->kind == SETTING_PREFIXES && tidy_prefix(item, err) < 0)
         return -EINVAL;
     struct setting_list *list = field;
     if (list->count == SETTINGS_MAX_ITEMS)
@@ -198,6 +212,7 @@ int setting_assign(const struct setting *setting, struct settings *settings, con
     case SETTING_ADDRESS:
         return assign_address(field, text, err);
     case SETTING_PATHS:
+    case SETTING_PREFIXES:
     case SETTING_RULES:
     case SETTING_LABELS:
         break;

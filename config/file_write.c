@@ -55,6 +55,7 @@ static json_t *field_to_json(const struct setting *setting, const void *field) {
     case SETTING_ADDRESS:
         return address_to_json(field);
     case SETTING_PATHS:
+    case SETTING_PREFIXES:
     case SETTING_RULES:
         return list_to_json(field);
     case SETTING_LABELS:

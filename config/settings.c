@@ -82,3 +82,11 @@ void settings_adopt(struct settings *running, const struct settings *fresh) {
         }
     }
 }
+
+struct text_list setting_list_texts(const struct setting_list *list) {
+    _Static_assert(SETTINGS_MAX_ITEMS <= TEXT_LIST_MAX_ITEMS, "a text list holds any setting's");
+    struct text_list texts = {.count = list->count};
+    for (size_t i = 0; i < list->count; i++)
+        texts.items[i] = list->items[i];
+    return texts;
+}

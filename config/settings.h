@@ -2,6 +2,7 @@
 #ifndef DOTPROF_CONFIG_SETTINGS_H
 #define DOTPROF_CONFIG_SETTINGS_H
 
+#include "base/text_list.h"
 #include "config/fields.h"
 
 /* The defaults of one command. */
@@ -17,6 +18,9 @@ int settings_set_for_process(struct settings *settings, const char *key, const c
 
 /* Whether the file, the environment, a flag or settings_set gave this key, rather than its default. */
 bool settings_was_given(const struct settings *settings, const char *key);
+
+/* The items are borrowed from `list`. */
+struct text_list setting_list_texts(const struct setting_list *list);
 
 /* Refuses settings that contradict each other. */
 int settings_check(const struct settings *settings, struct error *err);

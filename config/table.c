@@ -49,14 +49,16 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Leave out processes that match a rule"),
     SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
             .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
-    SETTING("own_code", own_code, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
-            .value_name = "PREFIX", .help = "Assemblies that count as your code; by default all but the framework's"),
+    SETTING("own_code", own_code, SETTING_PREFIXES, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
+            .value_name = "PREFIX",
+            .help = "Namespaces or assemblies that count as your code; by default all but System and Microsoft"),
     SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT, .value_name = "DIR",
             .singular = "pdb_dir", .help = "Folders with PDB files that do not lie beside their assemblies"),
-    SETTING("source_dirs", source_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
-            .value_name = "DIR", .singular = "source_dir", .help = "Folders with your source code, to show its lines"),
+    SETTING("source_dirs", source_dirs, SETTING_PATHS, CHANGE_BY_RELOAD,
+            COMMAND_DAEMON | COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT, .value_name = "DIR",
+            .singular = "source_dir", .help = "Folders with your source code, to show its lines"),
     SETTING("share_source", share_source, SETTING_BOOL, CHANGE_BY_RELOAD, COMMAND_DAEMON, .fallback = "false",
-            .advanced = true, .help = "Let the daemon store, push and serve the text of source lines"),
+            .advanced = true, .help = "Let the daemon store and serve the text of source lines"),
     SETTING("history_age", history_age_ns, SETTING_DURATION, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "7d", .least = "1s", .most = "3650d", .help = "Windows older than this are deleted"),
     SETTING("history_size", history_size, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
@@ -203,5 +205,6 @@ uint64_t setting_bit(const struct setting *setting) {
 }
 
 bool setting_is_list(const struct setting *setting) {
-    return setting->kind == SETTING_PATHS || setting->kind == SETTING_RULES || setting->kind == SETTING_LABELS;
+    return setting->kind == SETTING_PATHS || setting->kind == SETTING_PREFIXES || setting->kind == SETTING_RULES ||
+           setting->kind == SETTING_LABELS;
 }

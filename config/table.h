@@ -17,6 +17,7 @@ enum setting_kind {
     SETTING_URL,      /* char[] */
     SETTING_ADDRESS,  /* struct setting_address */
     SETTING_PATHS,    /* struct setting_list */
+    SETTING_PREFIXES, /* struct setting_list */
     SETTING_RULES,    /* struct setting_list */
     SETTING_LABELS,   /* struct setting_labels */
 };

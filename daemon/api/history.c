@@ -1,6 +1,7 @@
 #include "daemon/api/history.h"
 
 #include "base/macros.h"
+#include "config/settings.h"
 #include "daemon/api/history_query.h"
 
 #include <microhttpd.h>
@@ -9,7 +10,7 @@
 #define LARGEST_MERGE_BYTES (64 * MIB)
 
 struct history_job {
-    const char *state_dir;
+    struct settings settings; /* a copy, since a reload can change them while the job runs */
     history_answer_fn *answer;
     struct history_query query;
 };
@@ -18,7 +19,7 @@ static void run_job(void *context, struct http_reply *reply) {
     const struct history_job *job = context;
     struct error err;
     struct store *store = NULL;
-    int result = store_open_reader(job->state_dir, &store, &err);
+    int result = store_open_reader(job->settings.state_dir, &store, &err);
     if (result == 0) {
         result = job->answer(store, &job->query, reply, &err);
         store_close(store);
@@ -34,13 +35,14 @@ static void refuse(struct http_request *request, unsigned status, const char *re
     http_send(request, &reply);
 }
 
-static void start_job(struct http_request *request, const char *state_dir, history_answer_fn *answer, bool has_query) {
+static void start_job(struct http_request *request, const struct settings *settings, history_answer_fn *answer,
+                      bool has_query) {
     struct history_job *job = calloc(1, sizeof *job);
     if (job == NULL) {
         refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
         return;
     }
-    job->state_dir = state_dir;
+    job->settings = *settings;
     job->answer = answer;
     struct error err;
     if (has_query && history_query_parse(&job->query, request, &err) < 0) {
@@ -48,28 +50,32 @@ static void start_job(struct http_request *request, const char *state_dir, histo
         refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
         return;
     }
+    job->query.shares_source = settings->share_source;
+    job->query.user_code.prefixes = setting_list_texts(&job->settings.own_code);
+    if (settings->share_source)
+        job->query.user_code.source_dirs = setting_list_texts(&job->settings.source_dirs);
     /* There can be two profiles, and the answer is made beside them. */
     job->query.merge_limit_bytes = MIN(http_work_limit_bytes(request) / 2, LARGEST_MERGE_BYTES);
     http_defer(request, run_job, job, free);
 }
 
-static void handle_services(struct http_request *request, void *state_dir) {
-    start_job(request, state_dir, history_answer_services, false);
+static void handle_services(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_services, false);
 }
 
-static void handle_timeline(struct http_request *request, void *state_dir) {
-    start_job(request, state_dir, history_answer_timeline, true);
+static void handle_timeline(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_timeline, true);
 }
 
-static void handle_profile(struct http_request *request, void *state_dir) {
-    start_job(request, state_dir, history_answer_profile, true);
+static void handle_profile(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_profile, true);
 }
 
-int history_add_routes(struct server *server, const char *state_dir, struct error *err) {
+int history_add_routes(struct server *server, const struct settings *settings, struct error *err) {
     const struct http_route routes[] = {
-        {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)state_dir},
-        {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)state_dir},
-        {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)state_dir},
+        {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)settings},
+        {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)settings},
+        {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)settings},
     };
     int result = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(routes) && result == 0; i++)

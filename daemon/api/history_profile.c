@@ -10,6 +10,8 @@
 static int read_range(struct store *store, const struct history_query *query, const struct store_range *range,
                       struct profile **profile, struct error *err) {
     int result = store_read_profile(store, range, query->type, query->merge_limit_bytes, profile, err);
+    if (result == 0 && !query->shares_source)
+        profile_drop_source_text(*profile); /* stored while it was allowed */
     if (result != -ENOENT || query->format != NULL)
         return result;
     *profile = profile_new(query->type, query->merge_limit_bytes);
@@ -24,7 +26,8 @@ static int write_profile(FILE *out, const struct history_query *query, const str
                               .profiles = &profile,
                               .profile_count = 1,
                               .bases = base == NULL ? NULL : &base,
-                              .by_count = query->by_count};
+                              .by_count = query->by_count,
+                              .by_line = query->by_line};
     return query->format->write(out, &set, err);
 }
 
@@ -68,6 +71,10 @@ int history_answer_profile(struct store *store, const struct history_query *quer
     int result = read_range(store, query, &query->range, &profile, err);
     if (result == 0 && query->has_base && (query->format == NULL || query->format->compares))
         result = read_range(store, query, &query->base, &base, err);
+    if (result == 0 && base != NULL)
+        profile_set_own_code(base, &query->user_code.prefixes);
+    if (result == 0)
+        result = user_code_apply(&query->user_code, profile, err);
     if (result == 0)
         result = fill_reply(reply, query, profile, base, err);
     profile_free(profile);

@@ -56,6 +56,9 @@ static int parse_output(struct history_query *query, const struct http_request *
     const char *count = http_query(request, "count");
     if (count != NULL && value_parse_bool(count, &query->by_count, err) < 0)
         return error_prefix(err, "count");
+    const char *lines = http_query(request, "lines");
+    if (lines != NULL && value_parse_bool(lines, &query->by_line, err) < 0)
+        return error_prefix(err, "lines");
     const char *format = http_query(request, "format");
     query->format = profile_format_named(format == NULL ? "pprof" : format);
     if (format != NULL && query->format == NULL && strcmp(format, "viewer") != 0)

@@ -3,6 +3,7 @@
 #define DOTPROF_API_HISTORY_QUERY_H
 
 #include "daemon/format/format.h"
+#include "daemon/format/user_code.h"
 #include "daemon/http/routes.h"
 #include "daemon/profile/process.h"
 #include "daemon/store/store.h"
@@ -16,6 +17,9 @@ struct history_query {
     enum profile_type type;
     const struct profile_format *format; /* NULL for the viewer's own JSON */
     bool by_count;
+    bool by_line;
+    struct user_code user_code;
+    bool shares_source;
     size_t points;
     size_t merge_limit_bytes; /* of each merged profile */
 };

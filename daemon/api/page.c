@@ -44,7 +44,7 @@ static void send_asset(struct http_request *request, void *context) {
     http_send(request, &reply);
 }
 
-int page_add_routes(struct server *server, const char *state_dir, struct error *err) {
+int page_add_routes(struct server *server, const struct settings *settings, struct error *err) {
     /* Public, because a browser sends no token when it opens a page. The page then asks for one. */
     for (size_t i = 0; i < ARRAY_LENGTH(ASSETS); i++) {
         struct http_route route = {ASSETS[i].path, HTTP_ACCESS_PUBLIC, send_asset, (void *)&ASSETS[i]};
@@ -52,5 +52,5 @@ int page_add_routes(struct server *server, const char *state_dir, struct error *
         if (result < 0)
             return result;
     }
-    return history_add_routes(server, state_dir, err);
+    return history_add_routes(server, settings, err);
 }

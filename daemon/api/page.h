@@ -5,8 +5,9 @@
 #include "base/error.h"
 
 struct server;
+struct settings;
 
-/* `state_dir` is borrowed until the loop's last turn. */
-int page_add_routes(struct server *server, const char *state_dir, struct error *err);
+/* `settings` is borrowed until the loop's last turn, and read anew for each request. */
+int page_add_routes(struct server *server, const struct settings *settings, struct error *err);
 
 #endif

@@ -216,7 +216,7 @@ static int open_parts(struct daemon *daemon, struct error *err) {
     if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||
         push_open(settings, &daemon->push, err) < 0 || server_open(&daemon->loop, settings, &daemon->server, err) < 0 ||
         api_open(&daemon->api, &daemon->loop, daemon->server, settings, &backend, err) < 0 ||
-        page_add_routes(daemon->server, settings->state_dir, err) < 0)
+        page_add_routes(daemon->server, settings, err) < 0)
         return err->code;
     daemon->fleet = fleet_start(&daemon->loop, &fleet, err);
     return daemon->fleet != NULL ? 0 : err->code;

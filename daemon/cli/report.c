@@ -206,6 +206,18 @@ static int read_profiles(struct report *report, struct error *err) {
     return rc;
 }
 
+static int apply_user_code(const struct report *report, const struct user_code *code, struct error *err) {
+    if (report->heap_growth != NULL)
+        heap_growth_set_own_code(report->heap_growth, &code->prefixes);
+    for (size_t i = 0; i < report->profile_count; i++) {
+        if (report->bases[i] != NULL)
+            profile_set_own_code(report->bases[i], &code->prefixes);
+        if (user_code_apply(code, report->profiles[i], err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 static int write_report(const struct report *report, const struct output_request *request, struct error *err) {
     struct profile_set set = {
         .title = report->service->name,
@@ -231,9 +243,12 @@ static void report_release(struct report *report) {
 
 int command_report(const struct invocation *invocation) {
     const struct output_request request = result_output_request(invocation);
+    const struct user_code user_code = result_output_user_code(invocation);
     struct report report = {.invocation = invocation};
     struct error err;
     int rc = output_check(&request, &err);
+    if (rc == 0)
+        rc = user_code_check(&user_code, &err);
     if (rc == 0)
         rc = store_open_reader(invocation->settings.state_dir, &report.store, &err);
     if (rc == 0)
@@ -242,6 +257,8 @@ int command_report(const struct invocation *invocation) {
         rc = choose_ranges(&report, &err);
     if (rc == 0)
         rc = read_profiles(&report, &err);
+    if (rc == 0)
+        rc = apply_user_code(&report, &user_code, &err);
     if (rc == 0)
         rc = write_report(&report, &request, &err);
     if (rc < 0)

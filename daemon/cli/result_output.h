@@ -5,9 +5,11 @@
 
 #include "daemon/cli/command.h"
 #include "daemon/format/output.h"
+#include "daemon/format/user_code.h"
 #include "daemon/profile/window_result.h"
 
 struct output_request result_output_request(const struct invocation *invocation);
+struct user_code result_output_user_code(const struct invocation *invocation);
 
 /* Before the work starts, so that none is wasted on a bad name. */
 int result_output_check(const struct invocation *invocation);

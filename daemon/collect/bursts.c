@@ -11,6 +11,7 @@
 
 void burst_memory_free(struct burst_memory *memory) {
     profile_free(memory->stacks);
+    map_free(&memory->thrown_ns);
     *memory = (struct burst_memory){0};
 }
 

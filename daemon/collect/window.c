@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "daemon/collect/resumed.h"
 #include "daemon/profile/profile.h"
 
 #include <math.h>
@@ -132,28 +133,57 @@ void window_visit(struct window *window, enum profile_type type, stack_shaper *v
     }
 }
 
+struct moved_frame {
+    bool is_known;
+    uint8_t resume_part;
+    uint32_t id; /* the profile's plus 1; 0 until a stack keeps it */
+};
+
 struct mover {
     struct frames *frames;
     const struct window_drain *drain;
     double scale;
     struct profile *profile;
-    uint32_t *profile_frames; /* by window frame: the profile's id plus 1, or 0 */
+    struct moved_frame *moved; /* by window frame */
+    struct moved_frame spare;  /* stands in when memory is short */
     size_t known_frames;
     size_t capacity;
 };
 
+static struct moved_frame *know_frame(struct mover *mover, uint32_t id) {
+    bool has_room = ARRAY_RESERVE(mover->moved, mover->capacity, (size_t)id + 1);
+    while (has_room && mover->known_frames <= id)
+        mover->moved[mover->known_frames++] = (struct moved_frame){0};
+    struct moved_frame *frame = has_room ? &mover->moved[id] : &mover->spare;
+    if (!has_room || !frame->is_known)
+        *frame = (struct moved_frame){true, resume_part_of(frames_facts(mover->frames, id).name), 0};
+    return frame;
+}
+
 static uint32_t move_frame(struct mover *mover, uint32_t id) {
-    if (id < mover->known_frames && mover->profile_frames[id] != 0)
-        return mover->profile_frames[id] - 1;
-    struct frame_facts frame = frames_facts(mover->frames, id);
-    uint32_t moved =
-        profile_locate(mover->profile, profile_frame(mover->profile, frame.name, frame.module), frame.lines);
-    if (ARRAY_RESERVE(mover->profile_frames, mover->capacity, (size_t)id + 1)) {
-        while (mover->known_frames <= id)
-            mover->profile_frames[mover->known_frames++] = 0;
-        mover->profile_frames[id] = moved + 1;
+    struct moved_frame *moved = know_frame(mover, id);
+    if (moved->id == 0) {
+        struct frame_facts frame = frames_facts(mover->frames, id);
+        moved->id =
+            1 + profile_locate(mover->profile, profile_frame(mover->profile, frame.name, frame.module), frame.lines);
     }
-    return moved;
+    return moved->id - 1;
+}
+
+/* In a wall profile the frames above do wait for the resumed method, so there they stay. */
+static void cut_at_resumption(struct mover *mover, struct named_stack *stack) {
+    enum profile_type type = profile_get_type(mover->profile);
+    size_t end = 0;
+    while (end < stack->depth && know_frame(mover, stack->frames[end])->resume_part != RESUME_BOX)
+        end++;
+    if (end == stack->depth || type == PROFILE_WALL)
+        return;
+    size_t least = profile_type_info(type)->ends_in_type ? 2 : 1; /* so that a method is left */
+    while (end > least && know_frame(mover, stack->frames[end - 1])->resume_part == RESUME_CONTEXT)
+        end--;
+    end = MIN(MAX(end, least), stack->depth);
+    stack->frames[end] = frames_marker(mover->frames, FRAME_RESUMED);
+    stack->depth = end + 1;
 }
 
 static int64_t scaled(int64_t amount, double scale) {
@@ -169,6 +199,7 @@ static void move_stack(void *context, const struct stack *stack) {
     named.value = scaled(named.value, mover->scale);
     if (mover->drain->shape != NULL && !mover->drain->shape(mover->drain->context, mover->frames, &named))
         return;
+    cut_at_resumption(mover, &named);
     for (size_t i = 0; i < named.depth; i++)
         named.frames[i] = move_frame(mover, named.frames[i]);
     uint32_t labels[STACK_MAX_LABELS];
@@ -188,7 +219,7 @@ void window_drain_part(struct window *window, enum listening listening, const st
     struct mover mover = {&window->frames, drain, listening == LISTENING_IN_BURSTS ? drain->burst_scale : 1,
                           .profile = profile};
     stack_table_drain(table, move_stack, &mover);
-    free(mover.profile_frames);
+    free(mover.moved);
 }
 
 void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile) {

@@ -86,7 +86,8 @@ struct window_drain {
     void *context;
 };
 
-/* Moves the stacks of the profile's type into it, merging those that have become equal. */
+/* Moves the stacks of the profile's type into it, merging those that have become equal. That of a resumed
+ * async method is cut to its own part. */
 void window_drain(struct window *window, const struct window_drain *drain, struct profile *profile);
 
 /* The same for what was heard in one way. */

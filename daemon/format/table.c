@@ -6,6 +6,7 @@
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/diff.h"
+#include "daemon/profile/inlining.h"
 #include "daemon/profile/process.h"
 
 static void put_range(FILE *out, const struct profile *profile) {
@@ -94,9 +95,8 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
         put_warnings(out, "Warning: in the base: ", base);
 }
 
-static int put_profile(FILE *out, const struct profile_set *set, size_t index, struct error *err) {
-    const struct profile *profile = set->profiles[index];
-    const struct profile *base = set->bases != NULL ? set->bases[index] : NULL;
+static int put_profile(FILE *out, const struct profile_set *set, const struct profile *profile,
+                       const struct profile *base, struct error *err) {
     char title[PROFILE_TITLE_SIZE];
     put_title(out, profile_set_title(set, title), profile);
     put_heading(out, profile, base);
@@ -108,7 +108,7 @@ static int put_profile(FILE *out, const struct profile_set *set, size_t index, s
         rc = table_write_growth(out, set->heap_growth, profile_set_detail(set), err);
     if (rc == 0)
         rc = base != NULL ? table_write_changes(out, flat_base.profile, flat.profile, set->by_count, err)
-                          : table_write_methods(out, flat.profile, set->by_count, err);
+                          : table_write_methods(out, set, profile, flat.profile, err);
     flat_profile_close(&flat);
     flat_profile_close(&flat_base);
     return rc;
@@ -154,7 +154,11 @@ int table_write(FILE *out, const struct profile_set *set, struct error *err) {
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < set->profile_count; i++) {
         fputs(i > 0 ? "\n" : "", out);
-        rc = put_profile(out, set, i, err);
+        struct comparison shown;
+        rc = comparison_open(&shown, set->bases != NULL ? set->bases[i] : NULL, set->profiles[i], err);
+        if (rc == 0)
+            rc = put_profile(out, set, shown.profile, shown.base, err);
+        comparison_close(&shown);
     }
     if (rc == 0 && set->collections != NULL)
         put_collections(out, set->collections, collections_time(set));

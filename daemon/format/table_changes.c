@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
@@ -109,8 +110,9 @@ static size_t find_fastest(const struct profile *rates, struct profile_stack top
     return count;
 }
 
-static void put_growing_stack(FILE *out, const struct profile *rates, const struct profile_stack *stack) {
-    size_t site = profile_stack_site(rates, stack);
+static void put_growing_stack(FILE *out, const struct sites *sites, const struct profile_stack *stack) {
+    const struct profile *rates = sites->profile;
+    size_t site = sites_find(sites, stack);
     fprintf(out, "%+12.*f MB/h %11s  %s",
             stack->value < 1000000     ? 3
             : stack->value < 100000000 ? 1
@@ -130,7 +132,8 @@ static void put_growing_stack(FILE *out, const struct profile *rates, const stru
     }
 }
 
-static void put_growth(FILE *out, const struct heap_growth *growth, const struct profile *rates) {
+static void put_growth(FILE *out, const struct heap_growth *growth, const struct sites *sites) {
+    const struct profile *rates = sites->profile;
     struct units_text span = units_duration(profile_get_info(rates)->duration_ns);
     struct profile_stack top[GROWTH_ROWS + 1];
     size_t count = find_fastest(rates, top);
@@ -142,14 +145,18 @@ static void put_growth(FILE *out, const struct heap_growth *growth, const struct
     else
         fprintf(out, "\n%17s %11s  TYPE  <- ALLOCATED BY (judged over %s)\n", "KEEPS GROWING", "LIVE NOW", span.text);
     for (size_t i = 0; i < count; i++)
-        put_growing_stack(out, rates, &top[i]);
+        put_growing_stack(out, sites, &top[i]);
 }
 
 int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err) {
     struct flat_profile rates;
     int rc = flat_profile_open(&rates, heap_growth_rates(growth), detail, err);
+    struct sites sites = {0};
+    if (rc == 0 && !sites_open(&sites, rates.profile))
+        rc = error_out_of_memory(err);
     if (rc == 0)
-        put_growth(out, growth, rates.profile);
+        put_growth(out, growth, &sites);
+    sites_close(&sites);
     flat_profile_close(&rates);
     return rc;
 }

@@ -1,17 +1,23 @@
 /* The tables of one profile: the types allocated or thrown, the methods, and the application's own share of them. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/lines.h"
 #include "daemon/profile/methods.h"
 
-enum { ACTIVITY_ROWS = 20, TYPE_ROWS = 10, METHOD_ROWS = 20, OWN_ROWS = 10 };
+enum { ACTIVITY_ROWS = 20, TYPE_ROWS = 10, METHOD_ROWS = 20, OWN_ROWS = 10, NAME_COLUMN = 40, SOURCE_BYTES = 100 };
 
 struct layout {
     FILE *out;
-    const struct profile *profile;
+    const struct profile *profile; /* flat */
     bool by_count;
+    bool by_line;
+    const struct profile *original;
+    struct line_table lines; /* of the original */
 };
 
 static void put_amount(const struct layout *layout, int64_t amount, int64_t whole) {
@@ -63,10 +69,59 @@ static void put_header(const struct layout *layout, const char *first, const cha
     fprintf(layout->out, "\n%11s %7s%11s %7s  %s\n", first, first_percent, "TOTAL", "TOTAL%", names);
 }
 
-static void put_method(const struct layout *layout, const struct method_row *row, int64_t whole) {
+static int64_t amount_in(const struct layout *layout, struct line_sums sums) {
+    return layout->by_count ? sums.count : sums.value;
+}
+
+static bool is_line_of(const struct layout *layout, const struct line_row *line, const struct method_row *row) {
+    const char *name = profile_frame_name(layout->original, line->frame);
+    if (!text_starts_with(row->name, name) ||
+        strcmp(row->module, profile_frame_module(layout->original, line->frame)) != 0)
+        return false;
+    return strcmp(row->name, layout->by_line ? flat_location_name(layout->original, line->frame).text : name) == 0;
+}
+
+/* NULL if no line answers for any of the row's amount. */
+static const struct line_row *hottest_line(const struct layout *layout, const struct method_row *row) {
+    const struct line_row *hottest = NULL;
+    for (const struct line_row *line = layout->lines.rows; line < layout->lines.rows + layout->lines.count; line++)
+        if (amount_in(layout, line->own) > (hottest != NULL ? amount_in(layout, hottest->own) : 0) &&
+            is_line_of(layout, line, row))
+            hottest = line;
+    return hottest;
+}
+
+static void put_source_text(const struct layout *layout, struct source_lines lines) {
+    char shown[SOURCE_BYTES];
+    const char *text = lines.text + strspn(lines.text, " ");
+    text_copy(shown, sizeof shown, text);
+    bool goes_on = lines.last > lines.first || strlen(text) >= sizeof shown;
+    fprintf(layout->out, "%*s  | %s%s\n", NAME_COLUMN, "", shown, goes_on ? " ..." : "");
+}
+
+/* Lines go by what a method answers for, so `with_line` is for a table whose rows do too. */
+static void put_method(const struct layout *layout, const struct method_row *row, int64_t whole, bool with_line) {
     put_amount(layout, row->self, whole);
     put_amount(layout, row->total, whole);
-    fprintf(layout->out, "  %s\n", row->name);
+    fprintf(layout->out, "  %s", row->name);
+    const struct line_row *line =
+        with_line && profile_frame_is_own(layout->profile, row->frame) ? hottest_line(layout, row) : NULL;
+    if (line != NULL && !layout->by_line)
+        fprintf(layout->out, "  <- %s (%.0f%%)", flat_lines_name(line->lines).text,
+                100 * (double)amount_in(layout, line->own) / (double)amount_in(layout, line->function_own));
+    fputc('\n', layout->out);
+    if (line != NULL && line->lines.text != NULL)
+        put_source_text(layout, line->lines);
+}
+
+static void explain_no_own_code(const struct layout *layout) {
+    bool has_microsoft = false;
+    for (uint32_t frame = 0; frame < profile_frame_count(layout->profile); frame++)
+        has_microsoft |= text_starts_with(profile_frame_name(layout->profile, frame), "Microsoft.");
+    if (profile_own_code(layout->profile)->count > 0)
+        fputs("\nNo method's name or assembly here matches --own-code.\n", layout->out);
+    else if (has_microsoft)
+        fputs("\nNo method here counts as yours. Name your namespaces or assemblies with --own-code.\n", layout->out);
 }
 
 /* Self time mostly lies in the framework, which says little about what to change. This bills it to the application's
@@ -80,8 +135,10 @@ static int put_own_code(const struct layout *layout, struct error *err) {
             continue;
         if (shown++ == 0)
             put_header(layout, "OWN", "OWN%", "YOUR METHOD (OWN includes the framework and native code that it calls)");
-        put_method(layout, &sites.rows[i], sites.total);
+        put_method(layout, &sites.rows[i], sites.total, true);
     }
+    if (rc == 0 && shown == 0)
+        explain_no_own_code(layout);
     method_table_free(&sites);
     return rc;
 }
@@ -100,7 +157,7 @@ static void put_methods(const struct layout *layout, const struct method_table *
     size_t shown = 0;
     for (size_t i = 0; i < methods->count && shown < METHOD_ROWS; i++) {
         if (methods->rows[i].self > 0 || (callers && profile_frame_is_own(layout->profile, methods->rows[i].frame))) {
-            put_method(layout, &methods->rows[i], methods->total);
+            put_method(layout, &methods->rows[i], methods->total, callers);
             shown++;
         }
     }
@@ -123,10 +180,13 @@ static void put_activities(const struct layout *layout, struct method_table *met
     method_table_sort(methods, METHODS_BY_SELF);
 }
 
-int table_write_methods(FILE *out, const struct profile *profile, bool by_count, struct error *err) {
-    const struct layout layout = {out, profile, by_count};
-    struct method_table methods;
-    int rc = method_table_of_methods(profile, by_count, &methods, err);
+int table_write_methods(FILE *out, const struct profile_set *set, const struct profile *original,
+                        const struct profile *flat, struct error *err) {
+    struct layout layout = {out, flat, set->by_count, set->by_line, .original = original};
+    struct method_table methods = {0};
+    int rc = line_table_of(original, &layout.lines, err);
+    if (rc == 0)
+        rc = method_table_of_methods(flat, set->by_count, &methods, err);
     if (rc == 0 && methods.count > 0) {
         put_activities(&layout, &methods);
         rc = put_types(&layout, err);
@@ -136,5 +196,6 @@ int table_write_methods(FILE *out, const struct profile *profile, bool by_count,
             rc = put_own_code(&layout, err);
     }
     method_table_free(&methods);
+    free(layout.lines.rows);
     return rc;
 }

@@ -5,8 +5,9 @@
 #include "daemon/format/format.h"
 #include "daemon/profile/flat.h"
 
-/* table_methods.c: where the profile's total goes. */
-int table_write_methods(FILE *out, const struct profile *profile, bool by_count, struct error *err);
+/* table_methods.c: where the profile's total goes. `flat` is made from `original`, which has the lines. */
+int table_write_methods(FILE *out, const struct profile_set *set, const struct profile *original,
+                        const struct profile *flat, struct error *err);
 
 /* table_changes.c: what grew and shrank since `base`, and which heap stacks keep growing. */
 int table_write_changes(FILE *out, const struct profile *base, const struct profile *profile, bool by_count,

@@ -5,8 +5,9 @@
 #include "base/macros.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/flat.h"
+#include "daemon/profile/inlining.h"
 #include "daemon/profile/lines.h"
-#include "daemon/profile/methods.h"
+#include "daemon/profile/sites.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,12 +44,30 @@ static int compare_from_root(const void *left, const void *right) {
     return frame_from_root(a, depth) < frame_from_root(b, depth) ? -1 : 1;
 }
 
+/* The numbers of the nodes that end a stack for which no method of the user's answers. */
+static void write_unowned(FILE *out, const struct sites *sites, const struct profile_stack *stacks, size_t count) {
+    fputs(",\"unowned\":[", out);
+    const char *separator = "";
+    size_t nodes = 0;
+    for (size_t i = 0; i < count; i++) {
+        nodes += stacks[i].depth - (i == 0 ? 0 : shared_depth(&stacks[i], &stacks[i - 1]));
+        if (!sites_is_own(sites, stacks[i].frames[sites_find(sites, &stacks[i])])) {
+            fprintf(out, "%s%zu", separator, nodes - 1);
+            separator = ",";
+        }
+    }
+    fputc(']', out);
+}
+
 /* Each stack adds only the calls that the one before it lacks, so shared callers are written once. */
 static int write_nodes(FILE *out, const struct profile *profile, struct error *err) {
     size_t count = profile_stack_count(profile);
     struct profile_stack *stacks = calloc(count + 1, sizeof *stacks);
-    if (stacks == NULL)
+    struct sites sites;
+    if (stacks == NULL || !sites_open(&sites, profile)) {
+        free(stacks);
         return error_out_of_memory(err);
+    }
     for (size_t i = 0; i < count; i++)
         stacks[i] = profile_stack_at(profile, i);
     qsort(stacks, count, sizeof *stacks, compare_from_root);
@@ -63,6 +82,8 @@ static int write_nodes(FILE *out, const struct profile *profile, struct error *e
                 i + 1 < count ? "," : "");
     }
     fputc(']', out);
+    write_unowned(out, &sites, stacks, count);
+    sites_close(&sites);
     free(stacks);
     return 0;
 }
@@ -137,8 +158,10 @@ static int write_sources(FILE *out, const struct profile *profile, struct error 
         fputs(continues ? "," : row > table.rows ? "]}," : "", out);
         if (!continues)
             write_file_start(out, profile, row);
-        fprintf(out, "[%" PRIu32 ",%" PRIu32 ",%" PRId64 ",%" PRId64 "]", row->lines.first, row->lines.last,
+        fprintf(out, "[%" PRIu32 ",%" PRIu32 ",%" PRId64 ",%" PRId64 ",", row->lines.first, row->lines.last,
                 row->total.count, row->total.value);
+        viewer_data_write_string(out, row->lines.text != NULL ? row->lines.text : "");
+        fputc(']', out);
     }
     fputs(table.count > 0 ? "]}]" : "]", out);
     free(table.rows);
@@ -167,13 +190,17 @@ static double base_scale(const struct profile *profile, const struct profile *ba
 }
 
 int viewer_data_write(FILE *out, const struct profile *profile, const struct profile *base, struct error *err) {
+    struct comparison shown;
+    int result = comparison_open(&shown, base, profile, err);
     fputc('{', out);
-    int result = write_members(out, profile, err);
+    if (result == 0)
+        result = write_members(out, shown.profile, err);
     if (result == 0 && base != NULL) {
         fprintf(out, ",\"base_scale\":%.12g,\"base\":{", base_scale(profile, base));
-        result = write_members(out, base, err);
+        result = write_members(out, shown.base, err);
         fputc('}', out);
     }
     fputc('}', out);
+    comparison_close(&shown);
     return result;
 }

@@ -30,13 +30,19 @@ static double variance(const struct profile *profile, bool by_count, double amou
 }
 
 /* The line is drawn at three standard deviations, since a table has many rows and one in twenty would pass two. */
+static bool may_be_chance(const struct profile *before, double old, const struct profile *after, double now,
+                          bool by_count) {
+    return pow(now - old, 2) < 9 * (variance(before, by_count, old) + variance(after, by_count, now));
+}
+
+bool diff_may_be_chance(const struct profile *before, double old, const struct profile *after, double now) {
+    return may_be_chance(before, old, after, now, false);
+}
+
 static void mark_chance(struct diff_table *table, const struct profile *before, const struct profile *after,
                         bool by_count) {
-    for (struct diff_row *row = table->rows; row < table->rows + table->count; row++) {
-        double change = row->after - row->before;
-        row->may_be_chance =
-            change * change < 9 * (variance(before, by_count, row->before) + variance(after, by_count, row->after));
-    }
+    for (struct diff_row *row = table->rows; row < table->rows + table->count; row++)
+        row->may_be_chance = may_be_chance(before, row->before, after, row->after, by_count);
 }
 
 static int compare_changes(const void *left, const void *right) {

@@ -20,6 +20,9 @@ struct diff_table {
 /* What a profile's amounts are multiplied by. */
 double diff_scale(const struct profile *profile);
 
+/* As a row's may_be_chance, for two scaled values. */
+bool diff_may_be_chance(const struct profile *before, double old, const struct profile *after, double now);
+
 /* Compares the self amounts of the tables that `summarise` gives. Returns 0 or -ENOMEM. */
 int diff_table_build(const struct profile *before, const struct profile *after, method_table_builder *summarise,
                      bool by_count, struct diff_table *table, struct error *err);

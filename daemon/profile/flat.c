@@ -45,15 +45,19 @@ struct frame_name flat_lines_name(struct source_lines lines) {
     return name;
 }
 
+struct frame_name flat_location_name(const struct profile *profile, uint32_t location) {
+    struct frame_name name;
+    snprintf(name.text, sizeof name.text, "%.3700s (%.300s)", profile_frame_name(profile, location),
+             flat_lines_name(profile_frame_lines(profile, location)).text);
+    return name;
+}
+
 static uint32_t flatten_frame(struct profile *into, const struct profile *from, uint32_t frame,
                               enum flat_detail detail) {
     struct source_lines lines = profile_frame_lines(from, frame);
     if (detail != FLAT_LINE_NAMES || lines.file == NULL)
         return profile_copy_frame(into, from, detail == FLAT_LOCATIONS ? frame : profile_frame_function(from, frame));
-    struct frame_name name;
-    snprintf(name.text, sizeof name.text, "%.3700s (%.300s)", profile_frame_name(from, frame),
-             flat_lines_name(lines).text);
-    return profile_frame(into, name.text, profile_frame_module(from, frame));
+    return profile_frame(into, flat_location_name(from, frame).text, profile_frame_module(from, frame));
 }
 
 static void flatten_stack(struct profile *into, const struct profile *from, struct profile_stack stack,

@@ -194,6 +194,10 @@ void heap_growth_end_process(struct heap_growth *growth) {
     forget_process(growth);
 }
 
+void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list *prefixes) {
+    profile_set_own_code(growth->rates, prefixes);
+}
+
 const struct profile *heap_growth_rates(const struct heap_growth *growth) {
     return growth->rates;
 }

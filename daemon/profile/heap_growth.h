@@ -23,6 +23,7 @@ void heap_growth_end_process(struct heap_growth *growth);
 /* The stacks that keep growing, as a heap profile whose values are bytes per hour, summed over the processes, and
  * whose counts are the bytes live at the end. Its duration is the longest series'. */
 const struct profile *heap_growth_rates(const struct heap_growth *growth);
+void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list *prefixes);
 /* The most windows that any one process had. */
 size_t heap_growth_window_count(const struct heap_growth *growth);
 

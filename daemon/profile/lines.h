@@ -13,8 +13,9 @@ struct line_row {
     uint32_t frame; /* a location */
     uint32_t function;
     struct source_lines lines;
-    struct line_sums own;   /* of the stacks whose site it is: see profile_stack_site */
-    struct line_sums total; /* of those that hold it, each once */
+    struct line_sums own;          /* of the stacks whose site it is: see sites.h */
+    struct line_sums total;        /* of those that hold it, each once */
+    struct line_sums function_own; /* of the whole function, with its samples that have no line */
 };
 
 /* Sorted by function, then by file and line. The caller frees the rows. */

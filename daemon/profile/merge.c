@@ -90,6 +90,8 @@ static int keep_common_labels(struct profile *into, const struct profile *from, 
 
 int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err) {
     int rc = 0;
+    if (profile_own_code(into)->count == 0)
+        profile_set_own_code(into, profile_own_code(from));
     if (is_fresh(into)) {
         rc = take_facts(into, from, err);
     } else if (!is_fresh(from)) {
@@ -115,8 +117,15 @@ static int64_t scale(struct scaling *scaling, int64_t amount) {
     return (int64_t)exact;
 }
 
-static bool add_stacks(struct profile *into, const struct profile *from, profile_stack_test *wanted,
-                       const void *context, struct scaling counts, struct scaling values) {
+/* A test that is NULL passes everything. */
+struct choice {
+    profile_stack_test *wants_stack;
+    profile_frame_test *wants_frame;
+    const void *context;
+};
+
+static bool add_stacks(struct profile *into, const struct profile *from, struct choice choice, struct scaling counts,
+                       struct scaling values) {
     /* For each frame of `from`, its id in `into` plus one; 0 until a wanted stack uses it. */
     uint32_t *ids = calloc(profile_frame_count(from), sizeof *ids);
     if (ids == NULL)
@@ -124,20 +133,23 @@ static bool add_stacks(struct profile *into, const struct profile *from, profile
     uint32_t frames[PROFILE_MAX_DEPTH];
     for (size_t i = 0; i < profile_stack_count(from); i++) {
         struct profile_stack stack = profile_stack_at(from, i);
-        if (wanted != NULL && !wanted(&stack, context))
+        if (choice.wants_stack != NULL && !choice.wants_stack(&stack, choice.context))
             continue;
+        size_t depth = 0;
         for (size_t level = 0; level < stack.depth; level++) {
             uint32_t frame = stack.frames[level];
+            if (choice.wants_frame != NULL && level + 1 < stack.depth && !choice.wants_frame(frame, choice.context))
+                continue;
             if (ids[frame] == 0)
                 ids[frame] = 1 + profile_copy_frame(into, from, frame);
-            frames[level] = ids[frame] - 1;
+            frames[depth++] = ids[frame] - 1;
         }
         uint32_t labels[STACK_MAX_LABELS];
         for (size_t n = 0; n < stack.label_count; n++) {
             struct profile_label label = profile_stack_label_of(from, stack.labels[n]);
             labels[n] = profile_stack_label(into, label.key, label.value);
         }
-        profile_add_stack(into, &(struct profile_stack){frames, stack.depth, scale(&counts, stack.count),
+        profile_add_stack(into, &(struct profile_stack){frames, depth, scale(&counts, stack.count),
                                                         scale(&values, stack.value), labels, stack.label_count});
     }
     free(ids);
@@ -145,14 +157,29 @@ static bool add_stacks(struct profile *into, const struct profile *from, profile
 }
 
 bool profile_add_scaled(struct profile *into, const struct profile *from, double count_factor, double value_factor) {
-    return add_stacks(into, from, NULL, NULL, (struct scaling){count_factor, 0.5}, (struct scaling){value_factor, 0.5});
+    return add_stacks(into, from, (struct choice){0}, (struct scaling){count_factor, 0.5},
+                      (struct scaling){value_factor, 0.5});
+}
+
+bool profile_add_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                        const void *context) {
+    const struct scaling none = {1, 0};
+    return add_stacks(into, from, (struct choice){wanted, NULL, context}, none, none);
 }
 
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                          const void *context, struct error *err) {
+    int rc = profile_merge_facts(into, from, err);
+    return rc < 0 || profile_add_chosen(into, from, wanted, context) ? rc : error_out_of_memory(err);
+}
+
+int profile_merge_frames(struct profile *into, const struct profile *from, profile_frame_test *wanted,
+                         const void *context, struct error *err) {
     const struct scaling none = {1, 0};
     int rc = profile_merge_facts(into, from, err);
-    return rc < 0 || add_stacks(into, from, wanted, context, none, none) ? rc : error_out_of_memory(err);
+    return rc < 0 || add_stacks(into, from, (struct choice){NULL, wanted, context}, none, none)
+               ? rc
+               : error_out_of_memory(err);
 }
 
 int profile_merge(struct profile *into, const struct profile *from, struct error *err) {

@@ -15,7 +15,15 @@ typedef bool profile_stack_test(const struct profile_stack *stack, const void *c
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                          const void *context, struct error *err);
 
-/* Adds only the stacks, multiplied. False if out of memory. */
+typedef bool profile_frame_test(uint32_t frame, const void *context);
+
+/* The same with all stacks, but only the frames that pass a test, and each stack's root. */
+int profile_merge_frames(struct profile *into, const struct profile *from, profile_frame_test *wanted,
+                         const void *context, struct error *err);
+
+/* These add only stacks: those that pass, or all of them multiplied. False if out of memory. */
+bool profile_add_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
+                        const void *context);
 bool profile_add_scaled(struct profile *into, const struct profile *from, double count_factor, double value_factor);
 
 /* Merges only the facts. */

@@ -4,50 +4,16 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
-
-bool profile_frame_is_type(const struct profile *profile, uint32_t frame) {
-    const char *name = profile_frame_name(profile, frame);
-    return text_starts_with(name, "new ") || text_starts_with(name, "throw ");
-}
-
-static bool is_framework(const char *name) {
-    return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-           text_starts_with(name, "dynamicClass.");
-}
-
-static bool is_native_library(const char *module) {
-    const char *ending = strstr(module, ".so");
-    return ending != NULL && (ending[3] == '\0' || ending[3] == '.');
-}
-
-bool profile_frame_is_own(const struct profile *profile, uint32_t frame) {
-    const char *name = profile_frame_name(profile, frame);
-    const char *module = profile_frame_module(profile, frame);
-    return name[0] != '[' && !is_framework(name) && !is_framework(module) && strchr(name, '.') != NULL &&
-           !is_native_library(module) && !profile_frame_is_type(profile, frame);
-}
-
-static size_t innermost_method(const struct profile *profile, const struct profile_stack *stack) {
-    return stack->depth > 1 && profile_frame_is_type(profile, stack->frames[0]) ? 1 : 0;
-}
-
-size_t profile_stack_site(const struct profile *profile, const struct profile_stack *stack) {
-    for (size_t level = 0; level < stack->depth; level++)
-        if (profile_frame_is_own(profile, stack->frames[level]))
-            return level;
-    return innermost_method(profile, stack);
-}
 
 struct frame_tally {
     int64_t self;
     int64_t total;
     size_t last_stack; /* the number, from 1, of the last stack added to total: recursion must count once */
-    bool is_own;
 };
 
 struct tally {
     const struct profile *profile;
+    struct sites sites;
     struct frame_tally *frames;
     uint32_t subject; /* the callee or leaf asked about */
     size_t stack_number;
@@ -69,14 +35,6 @@ static void add_self(struct tally *tally, uint32_t frame) {
     add_total(tally, frame);
 }
 
-/* profile_stack_site, with each frame judged once. */
-static size_t site_level(const struct tally *tally, const struct profile_stack *stack) {
-    for (size_t level = 0; level < stack->depth; level++)
-        if (tally->frames[stack->frames[level]].is_own)
-            return level;
-    return innermost_method(tally->profile, stack);
-}
-
 static bool tally_from(struct tally *tally, const struct profile_stack *stack, size_t self_level) {
     add_self(tally, stack->frames[self_level]);
     for (size_t level = self_level + 1; level < stack->depth; level++)
@@ -85,11 +43,11 @@ static bool tally_from(struct tally *tally, const struct profile_stack *stack, s
 }
 
 static bool tally_methods(struct tally *tally, const struct profile_stack *stack) {
-    return tally_from(tally, stack, innermost_method(tally->profile, stack));
+    return tally_from(tally, stack, sites_innermost_method(&tally->sites, stack));
 }
 
 static bool tally_sites(struct tally *tally, const struct profile_stack *stack) {
-    return tally_from(tally, stack, site_level(tally, stack));
+    return tally_from(tally, stack, sites_find(&tally->sites, stack));
 }
 
 static bool tally_types(struct tally *tally, const struct profile_stack *stack) {
@@ -102,12 +60,12 @@ static bool tally_leaf_sites(struct tally *tally, const struct profile_stack *st
     if (stack->frames[0] != tally->subject)
         return false;
     if (stack->depth > 1)
-        add_self(tally, stack->frames[site_level(tally, stack)]);
+        add_self(tally, stack->frames[sites_find(&tally->sites, stack)]);
     return true;
 }
 
 static bool tally_callers(struct tally *tally, const struct profile_stack *stack) {
-    size_t self_level = innermost_method(tally->profile, stack);
+    size_t self_level = sites_innermost_method(&tally->sites, stack);
     bool found = false;
     for (size_t level = 0; level < stack->depth; level++) {
         if (stack->frames[level] != tally->subject)
@@ -135,13 +93,11 @@ static int build_table(const struct profile *profile, tally_rule *rule, uint32_t
     size_t frame_count = profile_frame_count(profile);
     struct tally tally = {.profile = profile, .subject = subject, .frames = calloc(frame_count, sizeof *tally.frames)};
     *table = (struct method_table){.rows = calloc(frame_count, sizeof *table->rows)};
-    if (tally.frames == NULL || table->rows == NULL) {
+    if (tally.frames == NULL || table->rows == NULL || !sites_open(&tally.sites, profile)) {
         free(tally.frames);
         method_table_free(table);
         return error_out_of_memory(err);
     }
-    for (uint32_t frame = 0; frame < frame_count; frame++)
-        tally.frames[frame].is_own = profile_frame_is_own(profile, frame);
     for (size_t i = 0; i < profile_stack_count(profile); i++) {
         struct profile_stack stack = profile_stack_at(profile, i);
         tally.stack_number = i + 1;
@@ -150,6 +106,7 @@ static int build_table(const struct profile *profile, tally_rule *rule, uint32_t
             table->total += tally.amount;
     }
     collect_rows(&tally, table);
+    sites_close(&tally.sites);
     free(tally.frames);
     return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef DOTPROF_PROFILE_METHODS_H
 #define DOTPROF_PROFILE_METHODS_H
 
-#include "daemon/profile/profile.h"
+#include "daemon/profile/sites.h"
 
 struct method_row {
     uint32_t frame;
@@ -29,7 +29,7 @@ int method_table_of_methods(const struct profile *profile, bool by_count, struct
                             struct error *err);
 /* Only the `new T` and `throw T` leaves. */
 int method_table_of_types(const struct profile *profile, bool by_count, struct method_table *table, struct error *err);
-/* Like method_table_of_methods, but self goes to each stack's site (see profile_stack_site). */
+/* Like method_table_of_methods, but self goes to each stack's site. */
 int method_table_of_sites(const struct profile *profile, bool by_count, struct method_table *table, struct error *err);
 /* The sites of the stacks that end in `leaf`. */
 int method_table_of_leaf_sites(const struct profile *profile, uint32_t leaf, bool by_count, struct method_table *table,
@@ -45,12 +45,5 @@ void method_table_sort(struct method_table *table, enum method_order order);
 void method_table_free(struct method_table *table);
 /* As strcmp: by name, then by module. */
 int method_row_compare_names(const struct method_row *a, const struct method_row *b);
-
-/* Whether a frame is a `new T` or `throw T` leaf. */
-bool profile_frame_is_type(const struct profile *profile, uint32_t frame);
-/* Whether a frame is a method of the application or its packages: not .NET's, not native, and not in brackets. */
-bool profile_frame_is_own(const struct profile *profile, uint32_t frame);
-/* The level of the frame that answers for a stack: its innermost own method, or else its innermost method. */
-size_t profile_stack_site(const struct profile *profile, const struct profile_stack *stack);
 
 #endif

@@ -24,6 +24,7 @@ struct profile {
     struct frame_table stack_labels; /* the value as a name, and the key as a module */
     struct stack_table stacks;
     struct stack_sums totals;
+    struct text_list own_code;
     struct owned_label *labels;
     size_t label_count;
     size_t label_capacity;
@@ -80,6 +81,14 @@ const struct profile_info *profile_get_info(const struct profile *profile) {
 
 struct profile_info *profile_edit_info(struct profile *profile) {
     return &profile->info;
+}
+
+void profile_set_own_code(struct profile *profile, const struct text_list *prefixes) {
+    profile->own_code = *prefixes;
+}
+
+const struct text_list *profile_own_code(const struct profile *profile) {
+    return &profile->own_code;
 }
 
 int64_t profile_covered_ns(const struct profile *profile) {

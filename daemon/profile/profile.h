@@ -9,6 +9,7 @@
 
 #include "base/profile_type.h"
 #include "base/source_lines.h"
+#include "base/text_list.h"
 
 struct error;
 struct process_identity;
@@ -84,6 +85,11 @@ enum profile_type profile_get_type(const struct profile *profile);
 size_t profile_memory_bytes(const struct profile *profile);
 const struct profile_info *profile_get_info(const struct profile *profile);
 struct profile_info *profile_edit_info(struct profile *profile);
+
+/* The namespaces and assemblies that are the user's: see sites.h. The strings are borrowed, also by every profile made
+ * from this one, and are never stored. */
+void profile_set_own_code(struct profile *profile, const struct text_list *prefixes);
+const struct text_list *profile_own_code(const struct profile *profile);
 
 /* The time that the values were gathered over, to turn them into rates: the duration less its gaps. */
 int64_t profile_covered_ns(const struct profile *profile);

@@ -1,11 +1,13 @@
 /* The runtime spells a type `Namespace.Outer`1+Inner[Argument][]`, with `\` before a special character that is meant
- * literally. The compiler names what it generates `<Parent>Ksuffix`, where the letter K gives the kind. */
+ * literally. The compiler names what it generates `<Parent>Ksuffix`, where the letter K gives the kind.
+ * Visual Basic's compiler has prefixes instead, and gives a lambda's method only by its number in the class. */
 #include "daemon/symbols/csharp_name.h"
 
 #include "base/macros.h"
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -25,7 +27,8 @@ struct writer {
     char *out;
     size_t length;
     bool is_cut;
-    int argument_levels; /* deeper type arguments are elided */
+    int argument_levels;        /* deeper type arguments are elided */
+    struct span closure_method; /* the number of the method whose Visual Basic closure was named last */
 };
 
 enum generated_kind {
@@ -38,6 +41,8 @@ enum generated_kind {
     FINALLY_BLOCK = 'm',
     FILE_LOCAL_TYPE = 'F',
     TOP_LEVEL_MAIN = '$',
+    BASIC_LAMBDA = 256,
+    BASIC_ANONYMOUS_TYPE,
 };
 
 struct generated {
@@ -125,10 +130,33 @@ static size_t finish(struct writer *writer) {
     return writer->length;
 }
 
+static bool span_take_prefix(struct span *span, const char *prefix) {
+    size_t length = strlen(prefix);
+    bool has_it = span->end - span->at >= (ptrdiff_t)length && memcmp(span->at, prefix, length) == 0;
+    span->at += has_it ? length : 0;
+    return has_it;
+}
+
+/* "VB$StateMachine_2_Name", "_Closure$__4-0", "_Lambda$__4-0", "_Lambda$__0" and "VB$AnonymousType_0". */
+static struct generated parse_basic(struct span name) {
+    struct span rest = name;
+    if (span_take_prefix(&rest, "VB$StateMachine_")) {
+        span_split(&rest, "_");
+        return (struct generated){STATE_MACHINE, rest, rest};
+    }
+    if (span_take_prefix(&rest, "VB$"))
+        return (struct generated){BASIC_ANONYMOUS_TYPE, rest, rest};
+    bool is_closure = span_take_prefix(&rest, "_Closure$__");
+    if (!is_closure && !span_take_prefix(&rest, "_Lambda$__"))
+        return (struct generated){NOT_GENERATED, name, name};
+    struct span method = span_find(rest, "-") < rest.end ? span_split(&rest, "-") : (struct span){rest.at, rest.at};
+    return (struct generated){is_closure ? CLOSURE : BASIC_LAMBDA, method, rest};
+}
+
 static struct generated parse_generated(struct span name) {
     struct generated generated = {NOT_GENERATED, name, name};
     if (span_is_empty(name) || *name.at != '<')
-        return generated;
+        return parse_basic(name);
     struct span rest = {name.at + 1, name.end};
     generated.parent = span_split(&rest, ">");
     if (span_is_empty(rest))
@@ -145,6 +173,18 @@ static void put_plain_member(struct writer *writer, struct span name) {
     put_span(writer, is_constructor ? name : span_last_part(name, ".-"));
 }
 
+/* Without the method's number, the first lambdas of all a class's methods would be one. */
+static void put_basic_lambda(struct writer *writer, const struct generated *lambda) {
+    struct span method = span_is_empty(lambda->parent) ? writer->closure_method : lambda->parent;
+    if (!span_is_empty(method)) {
+        put_text(writer, "method#");
+        put_span(writer, method);
+        put_char(writer, '.');
+    }
+    put_text(writer, "lambda#");
+    put_span(writer, lambda->suffix);
+}
+
 static void put_member(struct writer *writer, struct span name, int depth) {
     struct generated generated = parse_generated(name);
     switch (depth < MAX_NESTING ? generated.kind : NOT_GENERATED) {
@@ -155,6 +195,9 @@ static void put_member(struct writer *writer, struct span name, int depth) {
         put_member(writer, generated.parent, depth + 1);
         put_text(writer, ".lambda#");
         put_span(writer, span_last_part(generated.suffix, "_"));
+        break;
+    case BASIC_LAMBDA:
+        put_basic_lambda(writer, &generated);
         break;
     case LOCAL_FUNCTION:
         put_member(writer, generated.parent, depth + 1);
@@ -234,6 +277,12 @@ static void put_type_part(struct writer *writer, struct span part, const struct 
     case CLOSURE:
         put_text(writer, "<closure>");
         break;
+    case BASIC_ANONYMOUS_TYPE: {
+        struct span number = generated->suffix;
+        put_span(writer, span_split(&number, "_"));
+        put_span(writer, number);
+        break;
+    }
     case ANONYMOUS_TYPE:
     case FILE_LOCAL_TYPE:
         put_span(writer, span_is_empty(generated->suffix) ? part : generated->suffix);
@@ -257,6 +306,8 @@ static enum generated_kind put_type(struct writer *writer, struct span text, enu
         struct span part = span_split(&type.path, "+");
         size_t arity = take_arity(&part);
         generated = parse_generated(part);
+        if (generated.kind == CLOSURE && depth == 0)
+            writer->closure_method = generated.parent;
         if (generated.kind == CLOSURE && use == TYPE_OF_METHOD)
             continue;
         put_dot(writer, name_start);

@@ -58,6 +58,7 @@ int top_display_new(const struct invocation *invocation, struct top_display **di
     made->view.type = invocation->settings.types == 0 ? PROFILE_CPU : __builtin_ctz(invocation->settings.types);
     made->view.by_count = invocation->count;
     made->view.by_line = invocation->lines;
+    made->view.own_prefixes = setting_list_texts(&invocation->settings.own_code);
     made->view.filter = made->filter;
     pthread_mutex_init(&made->screen_lock, NULL);
     pthread_mutex_init(&made->inbox_lock, NULL);

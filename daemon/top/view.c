@@ -114,6 +114,7 @@ int top_view_rebuild(struct top_view *view, struct error *err) {
         return err->code;
     if (view->merged == NULL)
         return 0;
+    profile_set_own_code(view->merged, &view->own_prefixes);
     if (apply_filter(view, err) < 0 || fill_table(view, err) < 0)
         return err->code;
     if (view->own_code && view->callee.name[0] == '\0')

@@ -35,6 +35,7 @@ struct top_view {
     bool own_code;                       /* credit self to the innermost method of the application */
     struct top_frame callee;             /* list its callers instead of all methods */
     const struct profile_filter *filter; /* borrowed; may be NULL */
+    struct text_list own_prefixes;
     bool through_daemon;
 
     struct profile *merged; /* NULL until a window has the type */

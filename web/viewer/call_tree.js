@@ -4,6 +4,9 @@ import { frameKind } from "./frames.js";
 /**
  * @typedef {import("./frames.js").Frame} Frame
  *
+ * @typedef {[first: number, last: number, count: number, value: number, text: string]} SourceLine with its callees
+ * @typedef {{name: string, module: string, path: string, link: string, lines: SourceLine[]}} Source of one method
+ *
  * @typedef {object} Profile as daemon/format/viewer_data.c writes it
  * @property {string} type
  * @property {Record<string, string>} type_titles of every type
@@ -17,6 +20,8 @@ import { frameKind } from "./frames.js";
  * @property {string[]} remarks worth knowing, though nothing is wrong
  * @property {[name: string, module: string, isOwn: boolean][]} frames
  * @property {number[]} nodes depth, frame, own count and own value of each call, callers before their callees
+ * @property {number[]} unowned the calls, by their place in `nodes`, for which none of the user's methods answers
+ * @property {Source[]} sources
  * @property {Profile} [base] what to compare with
  * @property {number} [base_scale] the factor that makes the base's values comparable
  *
@@ -53,8 +58,8 @@ export class CallTree {
         this.compared = profile.base !== undefined;
         const frameIds = this.#addFrames(profile);
         const baseFrameIds = profile.base ? this.#addFrames(profile.base) : [];
-        this.#addNodes(profile.nodes, frameIds, this.self, 1, options);
-        this.#addNodes(profile.base?.nodes ?? [], baseFrameIds, this.baseSelf, profile.base_scale ?? 1, options);
+        this.#addNodes(profile, frameIds, this.self, 1, options);
+        if (profile.base) this.#addNodes(profile.base, baseFrameIds, this.baseSelf, profile.base_scale ?? 1, options);
         this.#nodeIds.clear();
         this.total = this.#sumUp(this.self);
         this.baseTotal = this.#sumUp(this.baseSelf);
@@ -97,13 +102,14 @@ export class CallTree {
     }
 
     /**
-     * @param {number[]} nodes
+     * @param {Profile} profile
      * @param {number[]} frameIds ours, by the profile's
      * @param {number[]} sums
      * @param {number} scale
      * @param {TreeOptions} options
      */
-    #addNodes(nodes, frameIds, sums, scale, { byCount, ownCodeOnly }) {
+    #addNodes({ nodes, unowned }, frameIds, sums, scale, { byCount, ownCodeOnly }) {
+        const ownerless = new Set(ownCodeOnly ? unowned : []);
         const path = [ROOT_NODE];
         for (let at = 0; at < nodes.length; at += NODE_FIELDS) {
             const depth = nodes[at];
@@ -112,9 +118,21 @@ export class CallTree {
             const value = nodes[at + (byCount ? 2 : 3)] * scale;
             path[depth + 1] = node;
             if (value === 0) continue;
-            const owner = node === ROOT_NODE ? this.#child(ROOT_NODE, FOLDED_FRAME) : node;
-            sums[owner] += value;
+            const lacksOwner = node === ROOT_NODE || ownerless.has(at / NODE_FIELDS);
+            sums[lacksOwner ? this.#ownerlessChild(path[depth], frame) : node] += value;
         }
+    }
+
+    /**
+     * The end of a stack that is the framework's doing, even where a method of the user's passed the call on.
+     * @param {number} parent
+     * @param {number} frame
+     */
+    #ownerlessChild(parent, frame) {
+        const { kind } = this.frames[frame];
+        if (kind === "runtime" || kind === "marker") return this.#child(parent, frame);
+        const framework = this.#child(parent, FOLDED_FRAME);
+        return kind === "object" ? this.#child(framework, frame) : framework;
     }
 
     /**

@@ -9,7 +9,7 @@ const VIEWER_KEYS = [
     ["I", "Inverted"],
     ["Esc", "Undo the zoom, the chosen method or the search"],
     ["Arrows", "Move in the flame graph or the table"],
-    ["Enter, click", "Zoom to a frame; in the table, show callers and callees"],
+    ["Enter, click", "Zoom to a frame; in the table, show lines, callers and callees"],
     ["C, Shift+click", "Show the callers and callees of a frame"],
 ];
 

@@ -6,6 +6,7 @@ import { button, element, fill } from "./dom.js";
 import { FlameGraph } from "./flame_graph.js";
 import { MethodTable, chooseMethod } from "./method_table.js";
 import { legend } from "./palette.js";
+import { SourceLines } from "./source_lines.js";
 import { isDark, onThemeChange } from "./theme.js";
 import { Toolbar, isOn } from "./toolbar.js";
 import { formatChange, formatGrowth, formatNumber, formatRange, formatShare, formatValue } from "./units.js";
@@ -81,7 +82,8 @@ export class Viewer {
     #flame = new FlameGraph("flame", "Flame graph", { zoomKey: "zoom" });
     #callers = new FlameGraph("callers", "Callers", { zoomKey: "callers", growsUp: true });
     #callees = new FlameGraph("callees", "Callees", { zoomKey: "callees" });
-    #sandwich = element("div", { class: "sandwich" },
+    #lines = new SourceLines();
+    #sandwich = element("div", { class: "sandwich" }, this.#lines.element,
         element("h3", {}, "Callers"), element("div", { class: "upward" }, this.#callers.element),
         element("h3", {}, "Callees"), this.#callees.element);
     #panes = element("div", { class: "panes" }, this.#table.element,
@@ -126,11 +128,14 @@ export class Viewer {
         this.#panes.hidden = tree.total[ROOT_NODE] + tree.baseTotal[ROOT_NODE] === 0;
         this.#empty.hidden = !this.#panes.hidden;
         fill(this.#empty, `${profile.type_titles[profile.type]}: nothing was recorded in this time.`);
-        if (!this.#panes.hidden) this.#renderPanes(tree);
+        if (!this.#panes.hidden) this.#renderPanes(profile, tree);
     }
 
-    /** @param {CallTree} tree */
-    #renderPanes(tree) {
+    /**
+     * @param {Profile} profile
+     * @param {CallTree} tree
+     */
+    #renderPanes(profile, tree) {
         const matches = this.#matchesOf(tree, addressValue("search"));
         const methodId = tree.findFrame(addressValue("method"), addressValue("module"));
         const hadFocus = this.#flame.element.parentElement?.contains(document.activeElement);
@@ -141,6 +146,8 @@ export class Viewer {
         if (methodId === undefined) {
             this.#flame.show(isOn("inverted") ? this.#invertedOf(tree) : this.#topDownOf(tree), matches);
         } else {
+            const whole = tree.totalUnder(Uint8Array.from(tree.frames, (_, id) => Number(id === methodId)));
+            this.#lines.show(profile, tree.frames[methodId], { unit: tree.unit, byCount: isOn("count"), whole });
             this.#callers.show(this.#callersOf(tree, methodId, true), matches);
             this.#callees.show(this.#calleesOf(tree, methodId, false), matches);
         }

@@ -1,6 +1,8 @@
 /* Throws by type and stack. The runtime reports each throw and rethrow, caught or not. */
+#include "base/cursor.h"
 #include "base/macros.h"
 #include "daemon/collect/collector.h"
+#include "daemon/collect/rethrows.h"
 #include "daemon/collect/type_leaf.h"
 #include "nettrace/counter_event.h"
 
@@ -45,6 +47,15 @@ static void on_count(struct count_state *last, struct collect_context *context, 
     *last = (struct count_state){now_ns, totals};
 }
 
+static bool is_flagged_rethrown(const struct runtime_payload *payload) {
+    enum { FLAG_RETHROWN = 0x4 };
+    struct cursor cursor = cursor_over(payload->bytes, payload->size);
+    (void)cursor_utf16(&cursor);                                    /* the type */
+    (void)cursor_utf16(&cursor);                                    /* the message */
+    cursor_skip(&cursor, payload->pointer_size + sizeof(uint32_t)); /* the address and the HRESULT */
+    return (cursor_u16(&cursor) & FLAG_RETHROWN) != 0;
+}
+
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
     if (feed == FEED_COUNTERS) {
         on_count(state, context, event);
@@ -55,27 +66,10 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     if (!runtime_exception_decode(&payload, &exception))
         return;
     struct type_leaf leaf = type_leaf(&context->decoder, "throw", exception.type_name);
-    struct sample sample = {raw_stack_of(event), .count = 1, .value = 1};
+    struct sample sample = {raw_stack_of(event), is_flagged_rethrown(&payload) ? MARK_RETHROWN : 0, .count = 1,
+                            .value = 1};
     sample.stack.leaf = leaf.name;
     collect_sample(context, PROFILE_EXCEPTIONS, feed, &sample);
-}
-
-/* From .NET 9 on, exceptions are dispatched by managed code. An `await` rethrows through its awaiter. */
-static bool is_dispatch(const char *name) {
-    return text_starts_with(name, "System.Runtime.EH.") ||
-           text_starts_with(name, "System.Runtime.ExceptionServices.ExceptionDispatchInfo.") ||
-           (text_starts_with(name, "System.Runtime.CompilerServices.") && strstr(name, "TaskAwaiter") != NULL);
-}
-
-static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
-    (void)context;
-    named_stack_strip(stack, frames, 1, is_dispatch);
-    return true;
-}
-
-static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
-                  struct error *err) {
-    return collect_finish(context, window, &(struct burst_drain){FEED_EXCEPTIONS, true, shape, NULL}, profile, err);
 }
 
 const struct collector EXCEPTIONS_COLLECTOR = {
@@ -83,5 +77,5 @@ const struct collector EXCEPTIONS_COLLECTOR = {
     .helpful_feeds = FEED_BIT(FEED_COUNTERS),
     .state_size = sizeof(struct count_state),
     .on_event = on_event,
-    .finish = finish,
+    .finish = rethrows_finish,
 };

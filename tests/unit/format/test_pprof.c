@@ -45,6 +45,7 @@ START_TEST(every_type_comes_back_whole) {
         ck_assert(info->in_bursts && info->observed_ns == 400 && info->period == 10 && info->events_lost == 5);
         ck_assert(info->stacks_overflowed == 6 && info->unattributed_bytes == 7);
         ck_assert(info->ragged_ns == 50 && info->unheard_ns == 30 && info->error == 20);
+        ck_assert(info->rethrows == 13 && info->filtered_out == 14);
         ck_assert_str_eq(info->source, "kernel");
         ck_assert_str_eq(profile_get_label(copy, "service"), "a=b?c");
         ck_assert_str_eq(profile_note_at(copy, 0), "An estimate.");

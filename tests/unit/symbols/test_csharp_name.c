@@ -37,6 +37,14 @@ START_TEST(methods_read_like_csharp) {
         {"<PrivateImplementationDetails>", "ComputeStringHash", "<PrivateImplementationDetails>.ComputeStringHash"},
         {"A.Box`1[Shop+<Go>d__1]", "MoveNext", "A.Box<Shop.Go>.MoveNext"},
         {"Odd\\+Name", "Größe", "Odd+Name.Größe"},
+        {"Shop+VB$StateMachine_2_Checkout_Async", "MoveNext", "Shop.Checkout_Async"},
+        {"Shop+VB$StateMachine_12_Find`1[System.Int32]", "Dispose", "Shop.Find.Dispose"},
+        {"Shop+_Closure$__4-0", "_Lambda$__0", "Shop.method#4.lambda#0"},
+        {"Shop+_Closure$__4-0", ".ctor", "Shop.<closure>..ctor"},
+        {"Shop+_Closure$__", "_Lambda$__5-1", "Shop.method#5.lambda#1"},
+        {"Shop", "_Lambda$__6-0", "Shop.method#6.lambda#0"},
+        {"Shop+_Closure$__4-1+VB$StateMachine___Lambda$__2", "MoveNext", "Shop.method#4.lambda#2"},
+        {"VB$AnonymousType_0`1[System.Int32]", "ToString", "AnonymousType0<Int32>.ToString"},
         {"dynamicClass", "Read.Row", "Read.Row"},
         {"ILStubClass", "IL_STUB_PInvoke", "IL_STUB_PInvoke"},
     };
@@ -81,8 +89,10 @@ START_TEST(a_long_type_loses_its_arguments_and_keeps_its_method) {
 END_TEST
 
 START_TEST(any_input_gives_whole_characters_within_the_limit) {
-    static const char *const pieces[] = {"<",   ">",   "[",   "]", "`2", "`", "+", ".",  ",", "\\", "<>c",
-                                         "d__", "b__", "g__", "|", "$",  "*", "é", "漢", "A", "-",  "_"};
+    static const char *const pieces[] = {
+        "<",           ">",         "[", "]", "`2", "`", "+",  ".", ",", "\\", "<>c", "d__",
+        "b__",         "g__",       "|", "$", "*",  "é", "漢", "A", "-", "_",  "VB$", "VB$StateMachine_",
+        "_Closure$__", "_Lambda$__"};
     struct random random = {1};
     for (int round = 0; round < 4000; round++) {
         struct buffer texts[2] = {0};

@@ -1,0 +1,18 @@
+// The viewer, on what tests/live/test_line_outputs.py and test_own_code.py record.
+import assert from "node:assert/strict";
+import { tableRows } from "./reading.js";
+
+export async function linesHaveSharesAndLinks(page, { rows }) {
+    assert.equal(await page.isVisible("#lines"), false);
+    await page.click('#methods button[title^="Parser.Check"]');
+    const shown = await page.$$eval("#lines:visible tr", (lines) => lines.map(({ cells: [share, place, text] }) =>
+        [`${share.firstChild.data} ${share.lastChild.textContent}`, place.textContent, place.firstChild.href,
+            text.textContent]));
+    assert.deepEqual(shown, rows);
+}
+
+export async function middlewareIsNotBlamed(page) {
+    const selfShares = new Map((await tableRows(page)).map(([name, self]) => [name, parseFloat(self.split(" ").at(-1))]));
+    assert.ok(Math.abs(selfShares.get("Apps.Audit.InvokeAsync") - 20) < 2, [...selfShares].join("\n"));
+    assert.ok(Math.abs(selfShares.get("[framework]") - 80) < 2, [...selfShares].join("\n"));
+}
