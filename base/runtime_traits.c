@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #define SINCE_8 .survives_session_churn = true
-#define SINCE_9 SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2
+#define SINCE_9                                                                                       \
+    SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2, \
+             .mapped_rundown_bytes_per_code_byte = 8
 #define SINCE_10 SINCE_9, .filters_events = true, .samples_allocations = true
 
 static const struct runtime_traits TRAITS[] = {

@@ -14,10 +14,11 @@ struct runtime_traits {
     bool reports_wait_handles;
     bool samples_allocations;
     bool flags_native_samples; /* others flag nearly all running code as native */
-    /* Memory that a rundown takes beside its buffer, for each byte of JIT-compiled code. Where it cannot be kept from
-     * listing IL maps, the runtime builds the debugger's tables for them, and keeps those. */
+    /* Memory that a rundown takes beside its buffer, for each byte of JIT-compiled code. To list IL maps, the runtime
+     * builds the debugger's tables, and keeps those. One that does not choose its rundown always lists them. */
     unsigned rundown_bytes_per_code_byte;
-    const char *known_fault; /* a sentence for `status`, or NULL */
+    unsigned mapped_rundown_bytes_per_code_byte; /* with IL maps; 0 where that is no choice */
+    const char *known_fault;                     /* a sentence for `status`, or NULL */
 };
 
 /* `major` is 0 for a runtime that does not tell, as .NET Core 3 does not. */

@@ -35,13 +35,40 @@ bool runtime_method_brief_decode(const struct runtime_payload *payload, struct r
     return !cursor.failed;
 }
 
+bool runtime_il_map_decode(const struct runtime_payload *payload, struct runtime_il_map *map) {
+    enum { CUT_AT = 7000 };
+    struct cursor cursor = open_payload(payload);
+    map->method_id = cursor_u64(&cursor);
+    cursor_skip(&cursor, sizeof(uint64_t)); /* the version of the native code */
+    bool is_cold_part = cursor_u8(&cursor) != 0;
+    map->count = cursor_u16(&cursor);
+    map->il_offsets = cursor_take(&cursor, map->count * sizeof(uint32_t));
+    map->native_offsets = cursor_take(&cursor, map->count * sizeof(uint32_t));
+    cursor_skip(&cursor, INSTANCE_ID_SIZE);
+    bool is_rewritten = payload->version >= 1 && cursor_u64(&cursor) != 0;
+    map->is_usable = !is_cold_part && !is_rewritten && map->count < CUT_AT;
+    return !cursor.failed;
+}
+
+/* A module keeps its name whatever is wrong with this part. */
+static void read_pdb_identity(struct cursor cursor, struct runtime_module *module) {
+    cursor_utf16(&cursor); /* the native image */
+    cursor_skip(&cursor, INSTANCE_ID_SIZE);
+    cursor_copy(&cursor, module->pdb_guid, GUID_SIZE);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* the age, which is 1 for every portable PDB */
+    module->pdb_path = cursor_utf16(&cursor);
+}
+
 bool runtime_module_decode(const struct runtime_payload *payload, struct runtime_module *module) {
     struct cursor cursor = open_payload(payload);
+    *module = (struct runtime_module){0};
     module->module_id = cursor_u64(&cursor);
     module->assembly_id = cursor_u64(&cursor);
     module->flags = cursor_u32(&cursor);
     cursor_skip(&cursor, sizeof(uint32_t)); /* reserved */
     module->path = cursor_utf16(&cursor);
+    if (payload->version >= 2)
+        read_pdb_identity(cursor, module);
     return !cursor.failed;
 }
 

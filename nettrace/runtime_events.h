@@ -23,6 +23,7 @@
 #define RUNTIME_KEYWORD_CONTENTION UINT64_C(0x4000)
 #define RUNTIME_KEYWORD_EXCEPTION UINT64_C(0x8000)
 #define RUNTIME_KEYWORD_THREADING UINT64_C(0x10000)
+#define RUNTIME_KEYWORD_IL_MAPS UINT64_C(0x20000)
 #define RUNTIME_KEYWORD_TYPE UINT64_C(0x80000)
 #define RUNTIME_KEYWORD_OBJECT_ALLOCATION_HIGH UINT64_C(0x200000)
 #define RUNTIME_KEYWORD_SURVIVAL UINT64_C(0x400000)
@@ -37,6 +38,7 @@
 #define RUNDOWN_KEYWORD_JIT_METHODS UINT64_C(0x10)
 #define RUNDOWN_KEYWORD_PRECOMPILED_METHODS UINT64_C(0x20)
 #define RUNDOWN_KEYWORD_END UINT64_C(0x100)
+#define RUNDOWN_KEYWORD_IL_MAPS UINT64_C(0x20000)
 
 enum runtime_level {
     RUNTIME_LEVEL_ERROR = 2,
@@ -73,6 +75,7 @@ enum runtime_event_id {
     RUNTIME_EVENT_ASSEMBLY_LOAD = 154,
     RUNTIME_EVENT_ASSEMBLY_UNLOAD = 155,
     RUNTIME_EVENT_INFORMATION = 187,
+    RUNTIME_EVENT_IL_MAP = 190,
     RUNTIME_EVENT_GC_PER_HEAP_HISTORY = 204,
     RUNTIME_EVENT_WAIT_HANDLE_START = 301,
     RUNTIME_EVENT_WAIT_HANDLE_STOP = 302,
@@ -85,6 +88,7 @@ enum rundown_event_id {
     RUNDOWN_EVENT_METHOD_VERBOSE = 144,
     RUNDOWN_EVENT_COMPLETE = 146,
     RUNDOWN_EVENT_BEGIN = 148,
+    RUNDOWN_EVENT_IL_MAP = 150,
     RUNDOWN_EVENT_MODULE = 154,
     RUNDOWN_EVENT_ASSEMBLY = 156,
     RUNDOWN_EVENT_INFORMATION = 187,
@@ -144,6 +148,17 @@ bool runtime_method_decode(const struct runtime_payload *payload, struct runtime
 /* Their brief forms, which have no names. */
 bool runtime_method_brief_decode(const struct runtime_payload *payload, struct runtime_method *method);
 
+/* Which IL each piece of a JIT-compiled body comes from. It names the method, but not which of its bodies. */
+struct runtime_il_map {
+    uint64_t method_id;
+    bool is_usable; /* false if the runtime has cut it, or the IL is no longer the assembly's own */
+    uint32_t count;
+    const uint8_t *il_offsets; /* both are `count` unaligned 32-bit numbers */
+    const uint8_t *native_offsets;
+};
+
+bool runtime_il_map_decode(const struct runtime_payload *payload, struct runtime_il_map *map);
+
 enum runtime_module_flag {
     RUNTIME_MODULE_DYNAMIC = 0x4,
     RUNTIME_MODULE_READY_TO_RUN = 0x20,
@@ -153,7 +168,9 @@ struct runtime_module {
     uint64_t module_id;
     uint64_t assembly_id;
     uint32_t flags;
-    struct utf16 path; /* in the target's mount namespace; only a name if the module has no file */
+    struct utf16 path;     /* in the target's mount namespace; only a name if the module has no file */
+    uint8_t pdb_guid[16];  /* all 0 if it was built without a PDB */
+    struct utf16 pdb_path; /* where it was built */
 };
 
 bool runtime_module_decode(const struct runtime_payload *payload, struct runtime_module *module);

@@ -87,6 +87,17 @@ static void put_notes_and_labels(json_t **object, const struct process_status *s
     put(object, "labels", labels);
 }
 
+static json_t *missing_pdbs_json(const struct process_status *status) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < status->missing_pdb_count; i++) {
+        json_t *missing = json_object();
+        put_text(&missing, "assembly", status->missing_pdbs[i].assembly);
+        put_text(&missing, "reason", status->missing_pdbs[i].reason);
+        append(&list, missing);
+    }
+    return list;
+}
+
 json_t *status_json_process(const struct process_status *status) {
     json_t *object = json_object();
     put_count(&object, "pid", status->identity.pid);
@@ -108,6 +119,7 @@ json_t *status_json_process(const struct process_status *status) {
     put_count(&object, "stacks_overflowed", status->stacks_overflowed);
     put_count(&object, "memory_bytes", status->memory_bytes);
     put(&object, "gc", collections_json(status));
+    put(&object, "missing_pdbs", missing_pdbs_json(status));
     put_notes_and_labels(&object, status);
     return object;
 }

@@ -4,9 +4,12 @@
 #include "daemon/cli/result_output.h"
 #include "daemon/collect/pipeline.h"
 #include "daemon/events/trace_file.h"
+#include "daemon/format/format.h"
 #include "daemon/target/limits.h"
+#include "daemon/target/lines.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <string.h>
 
 struct conversion {
@@ -14,11 +17,39 @@ struct conversion {
     struct stream *stream;
     unsigned types;
     struct nettrace_header header;
-    struct window *window; /* NULL before the header, and without memory */
+    struct window *window;  /* NULL before the header, and without memory */
+    struct pdb_table *pdbs; /* NULL if no output shows lines */
+    struct pdb_places places;
 };
 
 static bool wants(void *context, const struct nettrace_metadata *metadata) {
-    return pipeline_wants(((struct conversion *)context)->pipeline, metadata);
+    const struct conversion *conversion = context;
+    return pipeline_wants(conversion->pipeline, metadata) &&
+           (conversion->pdbs != NULL || !code_events_is_il_map(metadata));
+}
+
+static bool shows_lines(const struct invocation *invocation) {
+    bool shows = invocation->lines || invocation->output_count == 0;
+    for (size_t i = 0; i < invocation->output_count; i++) {
+        const struct profile_format *format = profile_format_of_path(invocation->outputs[i], NULL);
+        shows |= format != profile_format_named("folded") && format != profile_format_named("speedscope");
+    }
+    return shows;
+}
+
+static void enable_lines(struct conversion *conversion, const struct settings *settings) {
+    conversion->pdbs = symbols_enable_lines(pipeline_context(conversion->pipeline)->code.symbols);
+    conversion->places = (struct pdb_places){.uses_own_root = true, .with_text = true};
+    lines_set_folders(&conversion->places, settings);
+}
+
+static int read_pdbs(struct conversion *conversion) {
+    if (conversion->pdbs == NULL)
+        return 0;
+    pipeline_name_pending(conversion->pipeline, NULL, NULL);
+    snprintf(conversion->places.program, sizeof conversion->places.program, "%s",
+             pipeline_context(conversion->pipeline)->code.program);
+    return pdb_search_all(&conversion->places, conversion->pdbs);
 }
 
 static void on_header(void *context, const struct nettrace_header *header) {
@@ -39,6 +70,10 @@ static struct window_result *finish(struct conversion *conversion, const char *p
     merger_flush(pipeline_merger(pipeline));
     stream_free(conversion->stream);
     conversion->stream = NULL;
+    if (read_pdbs(conversion) < 0) {
+        error_out_of_memory(err);
+        return NULL;
+    }
     struct process_identity process = {.pid = (int)conversion->header.pid};
     text_copy(process.service, sizeof process.service,
               strcmp(path, "-") == 0 ? "standard input" : text_base_name(path));
@@ -70,6 +105,8 @@ static struct window_result *convert(const struct invocation *invocation, struct
                                      .wants = wants,
                                      .on_header = on_header,
                                      .context = conversion};
+    if (shows_lines(invocation))
+        enable_lines(conversion, &invocation->settings);
     conversion->stream = stream_new(pipeline_merger(conversion->pipeline), &options);
     if (conversion->stream == NULL) {
         error_out_of_memory(err);

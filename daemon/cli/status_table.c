@@ -149,6 +149,19 @@ static void print_collections(FILE *out, const json_t *gc) {
                     units_bytes((int64_t)number_of(gc, "allocated_bytes_per_second")).text);
 }
 
+static void print_missing_pdbs(FILE *out, const json_t *missing) {
+    enum { SHOWN = 6 };
+    struct buffer list = {0};
+    for (size_t i = 0; i < MIN(json_array_size(missing), SHOWN); i++)
+        buffer_printf(&list, "%s%s (%s)", i > 0 ? ", " : "", text_of(json_array_get(missing, i), "assembly"),
+                      text_of(json_array_get(missing, i), "reason"));
+    if (json_array_size(missing) > SHOWN)
+        buffer_append_text(&list, ", and more that --json lists");
+    if (list.size > 0)
+        print_paragraph(out, DETAIL_INDENT, "No lines, for lack of a PDB: %s", buffer_text(&list));
+    buffer_free(&list);
+}
+
 static bool has_note(const json_t *process, const json_t *note) {
     const json_t *notes = json_object_get(process, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
@@ -180,6 +193,7 @@ static void print_details(FILE *out, const json_t *process) {
     if (count_of(process, "sessions_started") > 0)
         print_collecting(out, process);
     print_collections(out, json_object_get(process, "gc"));
+    print_missing_pdbs(out, json_object_get(process, "missing_pdbs"));
 }
 
 static void print_processes(FILE *out, const json_t *processes) {

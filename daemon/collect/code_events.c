@@ -13,7 +13,12 @@ static void add_method(struct code_events *code, const struct event *event) {
     if (!runtime_method_decode(&payload, &method))
         return;
     (void)symbols_add_method(code->symbols, &method, event->body.time_ns, from_rundown);
+    il_pairs_see_method(&code->il_pairs, code->symbols, event, &method);
     code->rundown_has_jitted |= from_rundown && (method.flags & RUNTIME_METHOD_JITTED) != 0;
+}
+
+static void add_il_map(struct code_events *code, const struct event *event) {
+    il_pairs_see_map(&code->il_pairs, code->symbols, event);
 }
 
 static void remove_method(struct code_events *code, const struct event *event) {
@@ -95,17 +100,18 @@ static void complete_rundown(struct code_events *code, const struct event *event
 typedef void code_handler(struct code_events *code, const struct event *event);
 
 static code_handler *handler_for(const struct nettrace_metadata *metadata) {
-    enum { ID_LIMIT = RUNDOWN_EVENT_INFORMATION + 1 };
+    enum { ID_LIMIT = RUNTIME_EVENT_IL_MAP + 1 };
     static code_handler *const live[ID_LIMIT] = {
         [RUNTIME_EVENT_METHOD_LOAD_VERBOSE] = add_method,      [RUNTIME_EVENT_METHOD_UNLOAD] = remove_method,
         [RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE] = remove_method, [RUNTIME_EVENT_MODULE_LOAD] = add_module,
         [RUNTIME_EVENT_MODULE_UNLOAD] = remove_module,         [RUNTIME_EVENT_ASSEMBLY_LOAD] = see_assembly,
-        [RUNTIME_EVENT_ASSEMBLY_UNLOAD] = see_assembly,
+        [RUNTIME_EVENT_ASSEMBLY_UNLOAD] = see_assembly,        [RUNTIME_EVENT_IL_MAP] = add_il_map,
     };
     static code_handler *const rundown[ID_LIMIT] = {
         [RUNDOWN_EVENT_METHOD_VERBOSE] = add_method, [RUNDOWN_EVENT_MODULE] = add_module,
         [RUNDOWN_EVENT_INFORMATION] = read_version,  [RUNDOWN_EVENT_BEGIN] = begin_rundown,
         [RUNDOWN_EVENT_COMPLETE] = complete_rundown, [RUNDOWN_EVENT_ASSEMBLY] = see_assembly,
+        [RUNDOWN_EVENT_IL_MAP] = add_il_map,
     };
     if (metadata->id >= ID_LIMIT)
         return NULL;
@@ -118,7 +124,13 @@ bool code_events_wants(const struct nettrace_metadata *metadata) {
     return handler_for(metadata) != NULL;
 }
 
+bool code_events_is_il_map(const struct nettrace_metadata *metadata) {
+    return handler_for(metadata) == add_il_map;
+}
+
 void code_events_feed(struct code_events *code, const struct event *event) {
+    if (event->kind == EVENT_LOST)
+        il_pairs_see_loss(&code->il_pairs, event->source);
     if (event->kind == EVENT_LOST && event->source == code->rundown_source)
         code->rundown_source = 0;
     code_handler *handle = event->kind == EVENT_TRACED ? handler_for(event->body.metadata) : NULL;

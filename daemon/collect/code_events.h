@@ -3,7 +3,9 @@
 #define DOTPROF_COLLECT_CODE_EVENTS_H
 
 #include "daemon/collect/event.h"
+#include "daemon/collect/il_pairs.h"
 #include "daemon/symbols/symbols.h"
+#include <limits.h>
 
 /* Start with `symbols` set and the rest zero. */
 struct code_events {
@@ -16,9 +18,14 @@ struct code_events {
     int64_t jitted_rundown_ns; /* the same for one that listed JIT-compiled methods */
     int64_t collectible_ns;    /* when a collectible assembly was last loaded, unloaded or listed; 0 if never */
     char runtime_version[48];  /* as a rundown gave it, or "" */
+    char program[PATH_MAX];    /* the first word of its command line, likewise */
+    struct il_pairs il_pairs;
 };
 
 bool code_events_wants(const struct nettrace_metadata *metadata);
+
+/* Of those, the events that only lines need. */
+bool code_events_is_il_map(const struct nettrace_metadata *metadata);
 
 /* Takes any event, in time order. */
 void code_events_feed(struct code_events *code, const struct event *event);

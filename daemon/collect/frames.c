@@ -4,6 +4,7 @@
 #include "daemon/profile/profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { CACHED_ADDRESSES = 4096 };
 
@@ -17,6 +18,8 @@ struct pending_frame {
     uint64_t address;
     int64_t seen_ns;
     uint32_t frame; /* its own id until it is named */
+    uint32_t
+        function; /* of one that awaits only its lines, since the method may be unloaded by then; or FRAME_OVERFLOW */
 };
 
 struct cached_address {
@@ -86,20 +89,21 @@ static bool is_pending(uint32_t id) {
     return (id & STACK_TAG_BITS) == FRAME_PENDING_BIT;
 }
 
-static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns) {
+static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns, uint32_t function) {
     const uint64_t *known = map_find(&frames->pending_by_address, address);
-    if (known != NULL)
+    if (known != NULL && frames->pending[*known & ~FRAME_PENDING_BIT].function == function)
         return (uint32_t)*known;
     uint32_t id = (uint32_t)frames->pending_count | FRAME_PENDING_BIT;
     if (pending_bytes(frames) > frames->names.limit || (id & FRAME_RESERVED_BIT) != 0 ||
         !ARRAY_RESERVE(frames->pending, frames->pending_capacity, frames->pending_count + 1) ||
         !map_put(&frames->pending_by_address, address, id))
-        return FRAME_OVERFLOW;
-    frames->pending[frames->pending_count++] = (struct pending_frame){address, seen_ns, id};
+        return function;
+    frames->pending[frames->pending_count++] = (struct pending_frame){address, seen_ns, id, function};
+    frames->unnamed_count++;
     return id;
 }
 
-static bool is_final(const struct symbol *symbol) {
+static bool has_final_name(const struct symbol *symbol) {
     if (symbol->kind == SYMBOL_METHOD)
         return symbol->module_known;
     return (symbol->kind == SYMBOL_NATIVE || symbol->kind == SYMBOL_LIBRARY) && symbol->final;
@@ -107,8 +111,19 @@ static bool is_final(const struct symbol *symbol) {
 
 static uint32_t look_up(struct frames *frames, uint64_t address, int64_t time_ns) {
     struct symbol symbol;
-    symbols_lookup(frames->symbols, address, time_ns, &symbol);
-    return is_final(&symbol) ? intern_symbol(frames, &symbol) : intern_pending(frames, address, time_ns);
+    symbols_locate(frames->symbols, address, time_ns, &symbol);
+    if (!has_final_name(&symbol))
+        return intern_pending(frames, address, time_ns, FRAME_OVERFLOW);
+    uint32_t frame = intern_symbol(frames, &symbol);
+    return symbol.awaits_lines ? intern_pending(frames, address, time_ns, frame) : frame;
+}
+
+/* False if the method that a pending frame was known to be in has been forgotten. */
+static bool locate_again(const struct frames *frames, const struct pending_frame *pending, struct symbol *symbol) {
+    symbols_locate(frames->symbols, pending->address, pending->seen_ns, symbol);
+    return pending->function == FRAME_OVERFLOW ||
+           (symbol->kind == SYMBOL_METHOD &&
+            strcmp(symbol->name, frame_table_get(&frames->names, pending->function).name) == 0);
 }
 
 static size_t frames_of_addresses(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
@@ -161,25 +176,36 @@ uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) 
     id = resolve(from, id);
     if (is_pending(id)) {
         const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
-        return look_up(to, pending->address, pending->seen_ns);
+        if (pending->function == FRAME_OVERFLOW || locate_again(from, pending, &(struct symbol){0}))
+            return look_up(to, pending->address, pending->seen_ns);
+        id = pending->function;
     }
     struct frame frame = frame_table_get(&from->names, id);
     return id == FRAME_OVERFLOW ? id : intern(to, frame, from->origins[id]);
 }
 
+static void name(struct frames *frames, struct pending_frame *pending, uint32_t frame) {
+    const uint64_t *latest = map_find(&frames->pending_by_address, pending->address);
+    if (latest != NULL && *latest == pending->frame)
+        map_remove(&frames->pending_by_address, pending->address);
+    pending->frame = frame;
+    frames->unnamed_count--;
+}
+
 static void look_up_pending(struct frames *frames, bool takes_any_name, unnamed_visitor *visit, void *context) {
-    for (size_t i = 0; i < frames->pending_count && frames->pending_by_address.count > 0; i++) {
+    for (size_t i = 0; i < frames->pending_count && frames->unnamed_count > 0; i++) {
         struct pending_frame *pending = &frames->pending[i];
         if (!is_pending(pending->frame))
             continue;
         struct symbol symbol;
-        symbols_lookup(frames->symbols, pending->address, pending->seen_ns, &symbol);
-        if (takes_any_name || is_final(&symbol)) {
-            pending->frame = intern_symbol(frames, &symbol);
-            map_remove(&frames->pending_by_address, pending->address);
-        } else if (visit != NULL) {
+        if (!locate_again(frames, pending, &symbol))
+            name(frames, pending, pending->function);
+        else if (takes_any_name || (has_final_name(&symbol) && !symbol.awaits_lines))
+            name(frames, pending, intern_symbol(frames, &symbol));
+        else if (has_final_name(&symbol))
+            pending->function = intern_symbol(frames, &symbol);
+        else if (visit != NULL)
             visit(context, pending->address, pending->seen_ns, &symbol);
-        }
     }
 }
 

@@ -1,7 +1,8 @@
 /* The frames that one owner's stacks refer to: a window's, or those of tracked objects.
  *
- * Addresses in one method share a frame, and its name is copied, so it outlives the method. An address with no final
- * name yet is a *pending* frame until a rundown or a library's symbols give it one. */
+ * Addresses on one line of a method share a frame, and its name is copied, so it outlives the method. An address with
+ * no final name yet is a *pending* frame until a rundown or a library's symbols give it one, and so is one whose PDB is
+ * yet to be looked for. */
 #ifndef DOTPROF_COLLECT_FRAMES_H
 #define DOTPROF_COLLECT_FRAMES_H
 
@@ -69,6 +70,7 @@ struct frames {
     struct pending_frame *pending;
     size_t pending_count;
     size_t pending_capacity;
+    size_t unnamed_count; /* of those */
     struct map pending_by_address;
     struct cached_address *cache;
 };

@@ -55,7 +55,12 @@ enum process_state {
 
 const char *process_state_name(enum process_state state);
 
-enum { PROCESS_MAX_NOTES = 8 };
+enum { PROCESS_MAX_NOTES = 8, PROCESS_MAX_MISSING_PDBS = 32 };
+
+struct missing_pdb {
+    char assembly[96];
+    const char *reason; /* static */
+};
 
 /* Counters run from the moment of attaching. */
 struct process_status {
@@ -67,6 +72,8 @@ struct process_status {
     char reason[512]; /* for a state other than profiling */
     size_t note_count;
     char notes[PROCESS_MAX_NOTES][512]; /* whole sentences: a better CPU source, bursts, a runtime's known fault */
+    size_t missing_pdb_count;
+    struct missing_pdb missing_pdbs[PROCESS_MAX_MISSING_PDBS]; /* of the user's assemblies that stacks have hit */
     unsigned types;
     const char *cpu_source;              /* "kernel", "runtime" or "none"; static */
     double observed[PROFILE_TYPE_COUNT]; /* share of time listened to now: 1, less in bursts, 0 if off */

@@ -41,6 +41,14 @@ static int plan_rundown(const struct rundown_request *request, const struct sett
     return admission->lists_jitted || (traits->chooses_rundown && request->wants_precompiled) ? 0 : -ECANCELED;
 }
 
+/* Names come before lines: maps are listed only if they take nothing from the buffer. */
+static bool has_room_for_maps(const struct runtime_traits *traits, const struct headroom *headroom,
+                              struct session_needs needs) {
+    uint64_t buffer_bytes = needs.buffer_bytes;
+    needs.other_bytes = headroom->code.bytes * traits->mapped_rundown_bytes_per_code_byte;
+    return headroom_fit_session(headroom, &needs, &(struct error){0}) == 0 && needs.buffer_bytes == buffer_bytes;
+}
+
 int admit_session(struct session_spec spec, const struct rundown_request *rundown, const struct settings *settings,
                   int runtime_major, const struct headroom *headroom, struct admission *admission, struct error *err) {
     *admission = (struct admission){0};
@@ -51,6 +59,9 @@ int admit_session(struct session_spec spec, const struct rundown_request *rundow
         return error_set(err, -ECANCELED, "a rundown could list nothing safely");
     if (headroom_fit_session(headroom, &needs, err) < 0)
         return err->code;
+    admission->lists_il_maps = admission->lists_jitted && rundown->wants_il_maps &&
+                               runtime_traits(runtime_major)->chooses_rundown &&
+                               has_room_for_maps(runtime_traits(runtime_major), headroom, needs);
     admission->buffer_bytes = needs.buffer_bytes;
     admission->is_buffer_cut = needs.buffer_bytes < wanted_bytes;
     return 0;

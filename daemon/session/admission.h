@@ -20,6 +20,7 @@ struct rundown_request {
     enum jitted_listing jitted;
     bool wants_precompiled; /* so that it is worth opening without the others */
     uint64_t buffer_bytes;
+    bool wants_il_maps;
 };
 
 struct admission {
@@ -28,6 +29,7 @@ struct admission {
     bool lists_jitted;  /* this and the next two are set for a rundown, also if it is refused */
     bool map_warns;
     bool map_is_silent;
+    bool lists_il_maps; /* where that is a choice */
 };
 
 /* `rundown` is read for ROLE_RUNDOWN only. Returns 0; -EBUSY for want of room, with a reason as headroom.h gives it; or

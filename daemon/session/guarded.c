@@ -197,7 +197,8 @@ static int open_stream(struct guarded *session, struct error *err) {
 
 static uint64_t rundown_keywords(const struct guarded *session) {
     if (session->facts.spec.role == ROLE_RUNDOWN)
-        return SAFE_RUNDOWN | (session->facts.admission.lists_jitted ? RUNDOWN_KEYWORD_JIT_METHODS : 0);
+        return SAFE_RUNDOWN | (session->facts.admission.lists_jitted ? RUNDOWN_KEYWORD_JIT_METHODS : 0) |
+               (session->facts.admission.lists_il_maps ? RUNDOWN_KEYWORD_IL_MAPS : 0);
     bool can_be_safe = runtime_traits(session->context->candidate->version.major)->chooses_rundown;
     return session->facts.spec.role == ROLE_MAIN && session->context->lists_code_at_exit && can_be_safe ? SAFE_RUNDOWN
                                                                                                         : 0;

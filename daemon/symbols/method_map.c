@@ -15,6 +15,8 @@ enum {
     RAW_NAME_MAX = 4096,  /* of a type or method as the runtime spells it; the rest is cut */
     UNLOADED_KEPT = 2048, /* beyond these, each load forgets older unloaded methods, so churn needs level memory */
     MALLOC_OVERHEAD = 16,
+    METHOD_TABLE = 0x06, /* the top byte of a token */
+    ROW_BITS = 24,
 };
 
 #define ALWAYS INT64_MIN
@@ -30,6 +32,10 @@ struct method {
     int64_t seen_ns; /* its latest event: the unload, if it is unloaded */
     struct module *module;
     TAILQ_ENTRY(method) link; /* in its module's list, or in that of the unloaded */
+    uint8_t *il_map;          /* or NULL */
+    uint32_t il_map_size;
+    uint32_t row; /* in its assembly's table of methods; 0 if it has none */
+    bool is_precompiled;
     bool is_unloaded;
     uint8_t tier;
     char text[];
@@ -38,8 +44,9 @@ struct method {
 TAILQ_HEAD(method_list, method);
 
 struct module {
-    uint64_t id; /* the index's key */
-    char *name;  /* NULL until its event comes */
+    uint64_t id;                    /* the index's key */
+    char *name;                     /* NULL until its event comes */
+    struct assembly_origin *origin; /* with its strings after it; NULL unless it can have a PDB */
     struct method_list loaded;
     size_t users;    /* methods, unloaded ones too, which keep it alive */
     bool is_indexed; /* false once unloaded: its id may be reused */
@@ -52,6 +59,8 @@ struct method_map {
     struct method_list unloaded; /* oldest first */
     size_t unloaded_count;
     size_t item_bytes;
+    size_t source_bytes; /* of maps and origins, which never take a name's room */
+    bool keeps_sources;
     size_t limit_bytes;
     struct method_map_counts counts;
     struct text_decoder decoder;
@@ -61,6 +70,10 @@ struct method_map {
 
 static size_t name_bytes(const char *name) {
     return name != NULL ? strlen(name) + 1 + MALLOC_OVERHEAD : 0;
+}
+
+static size_t origin_bytes(const struct assembly_origin *origin) {
+    return origin != NULL ? sizeof *origin + strlen(origin->path) + 1 + name_bytes(origin->pdb_name) : 0;
 }
 
 static struct module *module_find(const struct method_map *map, uint64_t id) {
@@ -88,6 +101,7 @@ static struct module *module_find_or_add(struct method_map *map, uint64_t id) {
 static void module_destroy(void *item) {
     struct module *module = item;
     free(module->name);
+    free(module->origin);
     free(module);
 }
 
@@ -97,6 +111,7 @@ static void module_free_if_unused(struct method_map *map, struct module *module)
     if (module->is_indexed)
         address_index_remove(&map->modules, module);
     map->item_bytes -= sizeof *module + MALLOC_OVERHEAD + name_bytes(module->name);
+    map->source_bytes -= origin_bytes(module->origin);
     module_destroy(module);
 }
 
@@ -134,6 +149,8 @@ static void method_forget(struct method_map *map, struct method *method) {
     method_unlink(map, method);
     module_release(map, method->module);
     map->item_bytes -= method_bytes(method->text_size);
+    map->source_bytes -= method->il_map != NULL ? method->il_map_size + MALLOC_OVERHEAD : 0;
+    free(method->il_map);
     free(method);
     note_reuse(map);
 }
@@ -156,7 +173,7 @@ static void module_unload(struct method_map *map, struct module *module, int64_t
 }
 
 static bool make_room(struct method_map *map, size_t bytes) {
-    while (method_map_bytes(map) + bytes > map->limit_bytes) {
+    while (method_map_bytes(map) - map->source_bytes + bytes > map->limit_bytes) {
         if (TAILQ_EMPTY(&map->unloaded))
             return false;
         method_forget(map, TAILQ_FIRST(&map->unloaded));
@@ -236,6 +253,8 @@ static int method_insert(struct method_map *map, const struct runtime_method *ev
                               .size = event->size,
                               .text_size = (uint16_t)text_size,
                               .is_dynamic = (event->flags & RUNTIME_METHOD_DYNAMIC) != 0,
+                              .row = event->token >> ROW_BITS == METHOD_TABLE ? event->token % (1U << ROW_BITS) : 0,
+                              .is_precompiled = (event->flags & RUNTIME_METHOD_JITTED) == 0,
                               .tier = (uint8_t)runtime_tier_of(event->flags),
                               .identity = identity_of(event),
                               .loaded_ns = loaded_ns,
@@ -315,6 +334,66 @@ void method_map_remove(struct method_map *map, const struct runtime_method *even
     method_unload(map, method, time_ns);
 }
 
+void method_map_keep_sources(struct method_map *map) {
+    map->keeps_sources = true;
+}
+
+static bool has_room_for_source(const struct method_map *map, size_t bytes) {
+    return map->keeps_sources && map->source_bytes + bytes <= map->limit_bytes / 4;
+}
+
+static void pack_il_map(const struct runtime_il_map *il_map, uint32_t code_size, struct buffer *packed) {
+    struct il_entry *entries = calloc(il_map->count, sizeof *entries);
+    for (size_t i = 0; entries != NULL && i < il_map->count; i++) {
+        memcpy(&entries[i].native, il_map->native_offsets + i * sizeof(uint32_t), sizeof(uint32_t));
+        memcpy(&entries[i].il, il_map->il_offsets + i * sizeof(uint32_t), sizeof(uint32_t));
+    }
+    if (entries != NULL)
+        il_map_pack(entries, il_map->count, code_size, packed);
+    free(entries);
+}
+
+/* The last eighth of the room is left to the origins: a rundown lists the modules last. */
+void method_map_add_il_map(struct method_map *map, const struct runtime_method *event,
+                           const struct runtime_il_map *il_map) {
+    struct method *method = is_valid(event) && il_map->is_usable && il_map->count > 0 ? find_same(map, event) : NULL;
+    if (method == NULL || method->il_map != NULL || method->row == 0 ||
+        !has_room_for_source(map, map->limit_bytes / 32))
+        return;
+    struct buffer packed = {0};
+    pack_il_map(il_map, method->size, &packed);
+    method->il_map =
+        packed.size > 0 && !packed.failed && has_room_for_source(map, packed.size) ? malloc(packed.size) : NULL;
+    if (method->il_map != NULL) {
+        memcpy(method->il_map, packed.bytes, packed.size);
+        method->il_map_size = (uint32_t)packed.size;
+        map->source_bytes += packed.size + MALLOC_OVERHEAD;
+    }
+    buffer_free(&packed);
+}
+
+static void set_origin(struct method_map *map, struct module *module, const struct runtime_module *event) {
+    if (!map->keeps_sources || (event->flags & RUNTIME_MODULE_DYNAMIC) != 0)
+        return;
+    char path[PATH_MAX], pdb_path[PATH_MAX];
+    size_t path_size = text_decode(&map->decoder, event->path, path, sizeof path) + 1;
+    size_t pdb_size = text_decode(&map->decoder, event->pdb_path, pdb_path, sizeof pdb_path) + 1;
+    uint64_t key = XXH3_64bits_withSeed(path, path_size, XXH3_64bits(event->pdb_guid, sizeof event->pdb_guid));
+    if (module->origin != NULL && module->origin->key == key)
+        return;
+    map->source_bytes -= origin_bytes(module->origin);
+    free(module->origin);
+    size_t size = sizeof *module->origin + path_size + pdb_size;
+    struct assembly_origin *origin = module->origin = has_room_for_source(map, size) ? malloc(size) : NULL;
+    if (origin == NULL)
+        return;
+    char *strings = (char *)(origin + 1);
+    *origin = (struct assembly_origin){key, memcpy(strings, path, path_size),
+                                       .pdb_name = memcpy(strings + path_size, pdb_path, pdb_size)};
+    memcpy(origin->guid, event->pdb_guid, sizeof origin->guid);
+    map->source_bytes += origin_bytes(origin);
+}
+
 /* "/app/Shop.dll" gives "Shop". */
 static void simple_name(char *path, char out[NAME_MAX]) {
     char *name = path + strlen(path);
@@ -334,6 +413,7 @@ int method_map_add_module(struct method_map *map, const struct runtime_module *e
     struct module *module = module_find(map, event->module_id);
     if (module != NULL && module->name != NULL && strcmp(module->name, name) == 0) {
         module->is_listed = true;
+        set_origin(map, module, event);
         return 0;
     }
     /* Methods that wait for their module's name get it even past the limit: a rundown lists the modules last. */
@@ -350,6 +430,7 @@ int method_map_add_module(struct method_map *map, const struct runtime_module *e
     map->item_bytes += name_bytes(copy) - name_bytes(module->name);
     free(module->name);
     module->name = copy;
+    set_origin(map, module, event);
     module->is_listed = true;
     return 0;
 }
@@ -409,6 +490,19 @@ bool method_map_find_body(const struct method_map *map, uint64_t address, int64_
     return method != NULL;
 }
 
+bool method_map_find_source(const struct method_map *map, uint64_t address, int64_t time_ns,
+                            struct method_source *source) {
+    const struct method *method = method_at(map, address, time_ns);
+    if (method != NULL)
+        *source = (struct method_source){method->row != 0 && !method->is_dynamic ? method->module->origin : NULL,
+                                         method->row,
+                                         method->start,
+                                         method->size,
+                                         method->is_precompiled,
+                                         cursor_over(method->il_map, method->il_map_size)};
+    return method != NULL;
+}
+
 bool method_map_lookup(struct method_map *map, uint64_t address, int64_t time_ns, char scratch[CSHARP_NAME_MAX],
                        struct symbol *symbol) {
     struct method *method = method_at(map, address, time_ns);
@@ -441,6 +535,7 @@ static void method_destroy(void *item) {
     struct method *method = item;
     if (--method->module->users == 0 && !method->module->is_indexed)
         module_destroy(method->module);
+    free(method->il_map);
     free(method);
 }
 
@@ -463,5 +558,6 @@ const struct method_map_counts *method_map_counts(const struct method_map *map) 
 }
 
 size_t method_map_bytes(const struct method_map *map) {
-    return map->item_bytes + address_index_bytes(&map->methods) + address_index_bytes(&map->modules);
+    return map->item_bytes + map->source_bytes + address_index_bytes(&map->methods) +
+           address_index_bytes(&map->modules);
 }

@@ -3,6 +3,7 @@
 #define DOTPROF_SYMBOLS_METHOD_MAP_H
 
 #include "daemon/symbols/csharp_name.h"
+#include "daemon/symbols/pdb_table.h"
 #include "daemon/symbols/symbol.h"
 #include "nettrace/runtime_events.h"
 
@@ -28,6 +29,23 @@ void method_map_rundown_complete(struct method_map *map, int64_t began_ns);
 /* False if no method lay there then. The name may be written to `scratch`. */
 bool method_map_lookup(struct method_map *map, uint64_t address, int64_t time_ns, char scratch[CSHARP_NAME_MAX],
                        struct symbol *symbol);
+
+/* What it takes to find the lines of a body. Borrowed until the map changes. */
+struct method_source {
+    const struct assembly_origin *assembly; /* NULL if it can have none */
+    uint32_t method_row;
+    uint64_t start;
+    uint32_t size;
+    bool is_precompiled;
+    struct cursor il_map; /* empty if there is none */
+};
+
+/* From now on, it keeps IL maps and where modules come from. Maps take up to a quarter more than the limit. */
+void method_map_keep_sources(struct method_map *map);
+void method_map_add_il_map(struct method_map *map, const struct runtime_method *event,
+                           const struct runtime_il_map *il_map);
+bool method_map_find_source(const struct method_map *map, uint64_t address, int64_t time_ns,
+                            struct method_source *source);
 
 bool method_map_find_body(const struct method_map *map, uint64_t address, int64_t time_ns, struct method_body *body);
 

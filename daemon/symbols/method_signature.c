@@ -107,29 +107,38 @@ void method_signature_skip(struct cursor *cursor) {
     *cursor = reader.cursor;
 }
 
+/* Moves to the owner's arguments, if it has any. False if this assembly does not define it. */
+static bool take_own_type(struct cursor *cursor, bool *is_instance) {
+    uint8_t element = cursor_u8(cursor);
+    *is_instance = element == ELEMENT_INSTANCE;
+    if (*is_instance)
+        element = cursor_u8(cursor);
+    return (element == ELEMENT_CLASS || element == ELEMENT_VALUE_TYPE) && (metadata_take_number(cursor) & 3) == 0;
+}
+
 /* Spells the owner's arguments alone: the method's row gives the rest. That row is in the owner's assembly. */
-static void read_owner(struct reader *reader) {
-    uint8_t element = cursor_u8(&reader->cursor);
-    bool is_instance = element == ELEMENT_INSTANCE;
+static uint32_t read_row(struct reader *reader) {
+    uint32_t flags = metadata_take_number(&reader->cursor);
+    bool is_instance = false;
+    if ((flags & ~(uint32_t)(METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) != 0 ||
+        ((flags & METHOD_HAS_OWNER) != 0 && !take_own_type(&reader->cursor, &is_instance)))
+        return 0;
     if (is_instance)
-        element = cursor_u8(&reader->cursor);
-    reader->is_foreign =
-        (element != ELEMENT_CLASS && element != ELEMENT_VALUE_TYPE) || (metadata_take_number(&reader->cursor) & 3) != 0;
-    if (is_instance && !reader->is_foreign)
         read_arguments(reader, 0);
+    uint32_t row = metadata_take_number(&reader->cursor);
+    return reader->cursor.failed ? 0 : row;
+}
+
+uint32_t method_signature_row(struct cursor cursor) {
+    return read_row(&(struct reader){.cursor = cursor});
 }
 
 bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]) {
     struct reader reader = {cursor, .metadata = metadata};
-    uint32_t flags = metadata_take_number(&reader.cursor);
-    if ((flags & ~(uint32_t)(METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) != 0)
-        return false;
-    if ((flags & METHOD_HAS_OWNER) != 0)
-        read_owner(&reader);
-    uint32_t row = metadata_take_number(&reader.cursor);
+    uint32_t row = read_row(&reader);
     const char *arguments = buffer_text(&reader.text);
-    bool is_named = !reader.is_foreign && !reader.cursor.failed && !reader.text.failed &&
-                    assembly_metadata_name(metadata, row, arguments, name);
+    bool is_named =
+        row != 0 && !reader.is_foreign && !reader.text.failed && assembly_metadata_name(metadata, row, arguments, name);
     buffer_free(&reader.text);
     return is_named;
 }

@@ -8,6 +8,9 @@
 /* Moves past one. The cursor fails if it is not understood. */
 void method_signature_skip(struct cursor *cursor);
 
+/* Its row among this assembly's methods; 0 if it is another's. */
+uint32_t method_signature_row(struct cursor cursor);
+
 /* False for a method that this assembly's metadata alone cannot name as the runtime does. */
 bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]);
 

@@ -6,6 +6,7 @@
 #include "base/side_job.h"
 #include "daemon/proc/procfs.h"
 #include "daemon/symbols/code_reader.h"
+#include "daemon/symbols/debug_info.h"
 #include "daemon/symbols/library_cache.h"
 #include "daemon/symbols/symbols_map.h"
 #include "daemon/symbols/target_file.h"
@@ -23,6 +24,7 @@ enum { LIBRARIES_PER_REFRESH = 64 };
 struct native_loader {
     uv_loop_t *loop;
     struct library_cache *cache;
+    struct debug_cache *debug_cache;
     atomic_size_t users; /* the owner, and refreshes that still run, cancelled or not */
 };
 
@@ -50,10 +52,11 @@ struct native_loader *native_loader_new(uv_loop_t *loop) {
     struct native_loader *loader = malloc(sizeof *loader);
     if (loader == NULL)
         return NULL;
-    *loader = (struct native_loader){.loop = loop, .cache = library_cache_new(), .users = 1};
-    if (loader->cache != NULL)
+    *loader = (struct native_loader){
+        .loop = loop, .cache = library_cache_new(), .debug_cache = debug_cache_new(), .users = 1};
+    if (loader->cache != NULL && loader->debug_cache != NULL)
         return loader;
-    free(loader);
+    native_loader_free(loader);
     return NULL;
 }
 
@@ -61,11 +64,17 @@ void native_loader_free(struct native_loader *loader) {
     if (loader == NULL || --loader->users > 0)
         return;
     library_cache_free(loader->cache);
+    debug_cache_release(loader->debug_cache);
     free(loader);
 }
 
 void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes) {
     library_cache_set_limit(loader->cache, limit_bytes);
+    debug_cache_set_limit(loader->debug_cache, limit_bytes / 2);
+}
+
+struct debug_cache *native_loader_debug_cache(const struct native_loader *loader) {
+    return loader->debug_cache;
 }
 
 bool native_loader_is_wanted(const struct symbols *symbols, bool is_last_chance) {

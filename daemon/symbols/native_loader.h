@@ -18,8 +18,11 @@ struct native_loader *native_loader_new(uv_loop_t *loop);
 /* Cancel or await every refresh first. Tables that it has filled remain valid. */
 void native_loader_free(struct native_loader *loader);
 
-/* Of the libraries' symbols together. */
+/* Of the libraries' symbols together. PDBs may take half as much again. */
 void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes);
+
+/* Borrowed: the PDBs that the targets share. */
+struct debug_cache *native_loader_debug_cache(const struct native_loader *loader);
 
 /* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick.
  * Except at the last chance, addresses outside the map call for one ever more seldom while it brings nothing new. */

@@ -11,7 +11,11 @@ enum {
     PE_OPTIONAL_SIZE = 20,
     PE_OPTIONAL = 24,
     OPTIONAL_MAGIC_64 = 0x20b,
-    OPTIONAL_CLI_HEADER = 112 + 14 * 8,
+    OPTIONAL_MAGIC_32 = 0x10b, /* also of an assembly for any CPU */
+    DIRECTORIES_64 = 112,
+    DIRECTORIES_32 = 96,
+    DIRECTORY_DEBUG = 6 * 8,
+    DIRECTORY_CLI_HEADER = 14 * 8,
     SECTION_BYTES = 40,
     SECTION_NAME_BYTES = 8,
     CLI_METADATA = 8,
@@ -19,7 +23,7 @@ enum {
 };
 
 static void read_at(struct pe_file *file, uint64_t offset, void *out, size_t size) {
-    file->failed = file->failed || pread(file->fd, out, size, (off_t)offset) != (ssize_t)size;
+    file->failed = file->failed || pread(file->fd, out, size, (off_t)(file->base + offset)) != (ssize_t)size;
     if (file->failed)
         memset(out, 0, size);
 }
@@ -30,11 +34,12 @@ static uint32_t number_at(struct pe_file *file, uint64_t offset, size_t size) {
     return number;
 }
 
-bool pe_file_open(struct pe_file *file, int fd) {
-    *file = (struct pe_file){.fd = fd};
+bool pe_file_open(struct pe_file *file, int fd, uint64_t base) {
+    *file = (struct pe_file){.fd = fd, .base = base};
     uint64_t header = number_at(file, DOS_PE_OFFSET, 4);
     uint32_t section_count = number_at(file, header + PE_SECTION_COUNT, 2);
-    if (number_at(file, header, 4) != PE_SIGNATURE || number_at(file, header + PE_OPTIONAL, 2) != OPTIONAL_MAGIC_64 ||
+    uint32_t magic = number_at(file, header + PE_OPTIONAL, 2);
+    if (number_at(file, header, 4) != PE_SIGNATURE || (magic != OPTIONAL_MAGIC_64 && magic != OPTIONAL_MAGIC_32) ||
         section_count > PE_MAX_SECTIONS)
         return false;
     file->machine = (uint16_t)number_at(file, header + PE_MACHINE, 2);
@@ -42,7 +47,9 @@ bool pe_file_open(struct pe_file *file, int fd) {
     uint64_t sections = header + PE_OPTIONAL + number_at(file, header + PE_OPTIONAL_SIZE, 2);
     for (size_t i = 0; i < file->section_count; i++)
         read_at(file, sections + i * SECTION_BYTES + SECTION_NAME_BYTES, &file->sections[i], sizeof file->sections[i]);
-    uint64_t cli_header = number_at(file, header + PE_OPTIONAL + OPTIONAL_CLI_HEADER, 4);
+    uint64_t directories = header + PE_OPTIONAL + (magic == OPTIONAL_MAGIC_64 ? DIRECTORIES_64 : DIRECTORIES_32);
+    read_at(file, directories + DIRECTORY_DEBUG, &file->debug_directory, sizeof file->debug_directory);
+    uint64_t cli_header = number_at(file, directories + DIRECTORY_CLI_HEADER, 4);
     pe_file_read(file, cli_header + CLI_METADATA, &file->metadata, sizeof file->metadata);
     pe_file_read(file, cli_header + CLI_NATIVE_HEADER, &file->ready_to_run, sizeof file->ready_to_run);
     return !file->failed;

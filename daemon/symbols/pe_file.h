@@ -23,17 +23,19 @@ struct pe_section {
 };
 
 struct pe_file {
-    int fd; /* borrowed */
+    int fd;        /* borrowed */
+    uint64_t base; /* where it begins in that file, which its own offsets leave out */
     bool failed;
     uint16_t machine;
     struct pe_section sections[PE_MAX_SECTIONS];
     size_t section_count;
+    struct pe_range debug_directory;
     struct pe_range metadata;
     struct pe_range ready_to_run; /* its header; empty if the file has no native code */
 };
 
-/* False unless it is a 64-bit assembly. */
-bool pe_file_open(struct pe_file *file, int fd);
+/* False unless it is an assembly. */
+bool pe_file_open(struct pe_file *file, int fd, uint64_t base);
 
 /* 0 if no section holds that byte. */
 uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset);

@@ -12,6 +12,7 @@ enum {
     MACHINE_LINUX_ARM64 = 0xd11d,
     SECTION_FUNCTIONS = 102,
     SECTION_ENTRY_POINTS = 103,
+    SECTION_DEBUG_INFO = 105,
     SECTION_INSTANCES = 109,
     SECTION_COLD_CODE = 120,
     MAX_SECTIONS = 64,
@@ -34,6 +35,9 @@ struct ready_to_run {
     uint8_t *instances; /* the section that those offsets lead into */
     size_t instances_size;
     bool knows_all_entries; /* so any other function is an exception handler of the method before it */
+    uint32_t format;
+    uint8_t *debug_info; /* read when it is first needed */
+    size_t debug_info_size;
 };
 
 static struct pe_range find_section(struct pe_file *file, uint32_t wanted) {
@@ -93,20 +97,27 @@ static bool seek_element(struct cursor *cursor, uint32_t element) {
     return true;
 }
 
+/* Moves from the start of a sparse array to one of its elements. False if that is absent. */
+static bool seek_in_array(struct cursor *array, uint32_t index) {
+    uint32_t header = take_number(array);
+    size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
+    struct cursor offsets = *array;
+    uint32_t block_offset = 0;
+    cursor_skip(&offsets, index / BLOCK_ELEMENTS * offset_bytes);
+    cursor_copy(&offsets, &block_offset, offset_bytes);
+    cursor_skip(array, block_offset);
+    return index < header >> 2 && !offsets.failed && seek_element(array, index % BLOCK_ELEMENTS);
+}
+
 /* The section is a sparse array, by method, of function numbers. */
 static void invert_entry_points(struct ready_to_run *image, struct cursor section) {
-    uint32_t header = take_number(&section);
-    size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
-    size_t methods = MIN(header >> 2, cursor_left(&section) / offset_bytes * BLOCK_ELEMENTS);
+    struct cursor header = section;
+    size_t methods = take_number(&header) >> 2;
+    methods = MIN(methods, cursor_left(&header) * BLOCK_ELEMENTS);
     for (uint32_t method = 0; method < MIN(methods, MAX_FUNCTIONS); method++) {
-        struct cursor offsets = section;
-        uint32_t block_offset = 0;
-        cursor_skip(&offsets, method / BLOCK_ELEMENTS * offset_bytes);
-        cursor_copy(&offsets, &block_offset, offset_bytes);
-        struct cursor block = section;
-        cursor_skip(&block, block_offset);
-        if (seek_element(&block, method % BLOCK_ELEMENTS))
-            image->knows_all_entries &= take_entry_point(image, &block, method + 1);
+        struct cursor element = section;
+        if (seek_in_array(&element, method))
+            image->knows_all_entries &= take_entry_point(image, &element, method + 1);
     }
 }
 
@@ -174,8 +185,12 @@ static bool read_tables(struct ready_to_run *image) {
 }
 
 struct ready_to_run *ready_to_run_open(int fd) {
+    return ready_to_run_open_at(fd, 0);
+}
+
+struct ready_to_run *ready_to_run_open_at(int fd, uint64_t base) {
     struct ready_to_run *image = calloc(1, sizeof *image);
-    if (image != NULL && pe_file_open(&image->file, fd) && read_tables(image) &&
+    if (image != NULL && pe_file_open(&image->file, fd, base) && read_tables(image) &&
         assembly_metadata_open(&image->metadata, &image->file))
         return image;
     ready_to_run_close(image);
@@ -187,6 +202,7 @@ void ready_to_run_close(struct ready_to_run *image) {
         return;
     free(image->owners);
     free(image->instances);
+    free(image->debug_info);
     free(image);
 }
 
@@ -233,4 +249,50 @@ bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct 
     if (!name_function(image, index, function->name))
         function->name[0] = '\0';
     return true;
+}
+
+static void read_debug_info(struct ready_to_run *image) {
+    struct pe_range section = find_section(&image->file, SECTION_DEBUG_INFO);
+    image->format = pe_file_number(&image->file, (uint64_t)image->file.ready_to_run.rva + 4, 2);
+    free(image->debug_info);
+    image->debug_info = read_section(&image->file, section);
+    image->debug_info_size = image->debug_info != NULL ? section.size : 0;
+}
+
+/* An element holds its data, or says how far back equal data lies. */
+static struct cursor debug_info_of(const struct ready_to_run *image, uint32_t function) {
+    struct cursor section = cursor_over(image->debug_info, image->debug_info_size);
+    struct cursor element = section;
+    if (!seek_in_array(&element, function))
+        return cursor_over(NULL, 0);
+    size_t position = (size_t)(element.at - section.at);
+    uint32_t distance = take_number(&element);
+    cursor_skip(&section, position - distance);
+    return distance == 0 ? element : section;
+}
+
+static uint32_t method_row_of(const struct ready_to_run *image, uint32_t owner) {
+    if ((owner & INSTANCE_BIT) == 0)
+        return owner;
+    struct cursor signature = cursor_over(image->instances, image->instances_size);
+    cursor_skip(&signature, owner & ~INSTANCE_BIT);
+    return method_signature_row(signature);
+}
+
+bool ready_to_run_next_body(struct ready_to_run *image, uint32_t *position, struct precompiled_body *body) {
+    if (*position == 0)
+        read_debug_info(image);
+    while (*position < image->function_count) {
+        uint32_t first = (*position)++;
+        while (image->knows_all_entries && *position < image->function_count && image->owners[*position] == 0)
+            ++*position;
+        uint32_t row = method_row_of(image, image->owners[first]);
+        uint32_t start = row != 0 ? function_word(image, first, 0) : 0;
+        uint32_t end = row != 0 ? function_end(image, *position - 1) : 0;
+        if (end > start) {
+            *body = (struct precompiled_body){row, start, end - start, image->format, debug_info_of(image, first)};
+            return true;
+        }
+    }
+    return false;
 }

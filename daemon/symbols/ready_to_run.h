@@ -3,6 +3,7 @@
 #ifndef DOTPROF_SYMBOLS_READY_TO_RUN_H
 #define DOTPROF_SYMBOLS_READY_TO_RUN_H
 
+#include "base/cursor.h"
 #include "daemon/symbols/csharp_name.h"
 
 #include <stdbool.h>
@@ -18,9 +19,22 @@ struct precompiled_function {
 
 /* Blocks, and borrows `fd`. NULL if the file has no precompiled code of its own, is damaged, or memory is short. */
 struct ready_to_run *ready_to_run_open(int fd);
+struct ready_to_run *ready_to_run_open_at(int fd, uint64_t base); /* inside a bundle */
 void ready_to_run_close(struct ready_to_run *image);
 
 /* Blocks. False if the byte lies in no function, as the image's own jump stubs do. */
 bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct precompiled_function *function);
+
+/* One compiled body of a method of this assembly, with its exception handlers. */
+struct precompiled_body {
+    uint32_t method_row;
+    uint32_t rva;
+    uint32_t size;
+    uint32_t format;          /* the image's major version */
+    struct cursor debug_info; /* from its start to the section's end, borrowed from the image; empty if it has none */
+};
+
+/* Blocks. Gives the bodies in address order, from a `position` that starts at 0. False after the last. */
+bool ready_to_run_next_body(struct ready_to_run *image, uint32_t *position, struct precompiled_body *body);
 
 #endif

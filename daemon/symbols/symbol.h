@@ -34,7 +34,8 @@ struct symbol {
     enum library_role role;    /* of SYMBOL_NATIVE and SYMBOL_LIBRARY */
     bool module_known;         /* false for a method whose module's event is yet to come */
     bool final;                /* false while the native loader may still improve the answer */
-    struct source_lines lines; /* borrowed likewise */
+    struct source_lines lines; /* borrowed likewise; symbols_locate fills it */
+    bool awaits_lines;         /* its assembly's PDB is yet to be looked for */
     uint64_t start;            /* of the method or function; 0 if that is not known */
 };
 

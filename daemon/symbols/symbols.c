@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* A broken call chain holds addresses that no map explains, so reads that find nothing new grow ever rarer. */
 #define FIRST_REREAD_NS (200 * NS_PER_MS)
@@ -36,6 +37,8 @@ struct symbols {
     struct map wanted_addresses; /* a set */
     int64_t rundown_ns;          /* when the latest complete one began; 0 if there was none */
     struct map leftovers;        /* without a map: the set of addresses that a later rundown did not name */
+    bool has_lines;
+    struct pdb_table pdbs;
     uint64_t map_changes;
     uint64_t map_reuses;
     char name[CSHARP_NAME_MAX]; /* of the last answer */
@@ -61,6 +64,7 @@ void symbols_free(struct symbols *symbols) {
     code_ranges_free(&symbols->ranges);
     map_free(&symbols->wanted_addresses);
     map_free(&symbols->leftovers);
+    pdb_table_clear(&symbols->pdbs);
     free(symbols);
 }
 
@@ -71,6 +75,11 @@ void symbols_set_limit(struct symbols *symbols, size_t limit_bytes) {
 int symbols_add_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns,
                        bool from_rundown) {
     return method_map_add(symbols->methods, method, time_ns, from_rundown);
+}
+
+void symbols_add_il_map(struct symbols *symbols, const struct runtime_method *method,
+                        const struct runtime_il_map *map) {
+    method_map_add_il_map(symbols->methods, method, map);
 }
 
 void symbols_remove_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns) {
@@ -190,6 +199,58 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
         name_in_file(symbols, mapping, address, symbol);
 }
 
+struct pdb_table *symbols_enable_lines(struct symbols *symbols) {
+    symbols->has_lines = true;
+    method_map_keep_sources(symbols->methods);
+    return &symbols->pdbs;
+}
+
+static const struct debug_info *debug_info_of(struct symbols *symbols, const struct assembly_origin *origin,
+                                              struct symbol *symbol) {
+    bool is_settled = true;
+    const struct debug_info *info = origin != NULL ? pdb_table_find(&symbols->pdbs, origin, &is_settled) : NULL;
+    symbol->awaits_lines = !is_settled;
+    return info;
+}
+
+static void locate_in_body(struct symbols *symbols, const struct method_source *body, uint64_t address,
+                           struct symbol *symbol) {
+    const struct debug_info *info = debug_info_of(symbols, body->assembly, symbol);
+    if (info == NULL)
+        return;
+    uint32_t offset = (uint32_t)(address - body->start);
+    struct il_span span = body->is_precompiled
+                              ? precompiled_maps_find(&info->maps, body->method_row, body->start, body->size, offset)
+                              : il_map_find(body->il_map, offset);
+    symbol->lines = pdb_lines(info->pdb, body->method_row, span);
+}
+
+/* The PDB is asked for along with the name, so that neither waits for the other. */
+static void locate_in_image(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
+                            struct symbol *symbol) {
+    struct assembly_origin origin = {XXH3_64bits_withSeed(mapping->path, strlen(mapping->path), mapping->inode),
+                                     mapping->path, "", .is_from_map = true, .inode = mapping->inode};
+    const struct debug_info *info = debug_info_of(symbols, &origin, symbol);
+    struct il_span span;
+    uint32_t row = info != NULL && symbol->kind == SYMBOL_METHOD
+                       ? precompiled_maps_at(&info->maps, address - mapping->start + mapping->file_offset, &span)
+                       : 0;
+    if (row != 0)
+        symbol->lines = pdb_lines(info->pdb, row, span);
+}
+
+void symbols_locate(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
+    symbols_lookup(symbols, address, time_ns, symbol);
+    if (!symbols->has_lines || (symbol->kind != SYMBOL_METHOD && symbol->kind != SYMBOL_ASSEMBLY))
+        return;
+    struct method_source body;
+    const struct mapping *mapping = memory_map_find(&symbols->map, address);
+    if (method_map_find_source(symbols->methods, address, time_ns, &body))
+        locate_in_body(symbols, &body, address, symbol);
+    else if (mapping != NULL && mapping->kind == SYMBOL_ASSEMBLY)
+        locate_in_image(symbols, mapping, address, symbol);
+}
+
 bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body) {
     return method_map_find_body(symbols->methods, address, time_ns, body);
 }
@@ -203,16 +264,17 @@ bool symbols_has_map(const struct symbols *symbols) {
 }
 
 uint64_t symbols_generation(const struct symbols *symbols) {
-    return method_map_counts(symbols->methods)->changes + symbols->map_changes;
+    return method_map_counts(symbols->methods)->changes + symbols->map_changes + symbols->pdbs.changes;
 }
 
 uint64_t symbols_reuse_generation(const struct symbols *symbols) {
-    return method_map_counts(symbols->methods)->reuses + symbols->map_reuses;
+    return method_map_counts(symbols->methods)->reuses + symbols->map_reuses + symbols->pdbs.reuses;
 }
 
 size_t symbols_bytes(const struct symbols *symbols) {
     return sizeof *symbols + method_map_bytes(symbols->methods) + memory_map_bytes(&symbols->map) +
-           code_ranges_bytes(&symbols->ranges) + map_bytes(&symbols->wanted_addresses) + map_bytes(&symbols->leftovers);
+           code_ranges_bytes(&symbols->ranges) + map_bytes(&symbols->wanted_addresses) +
+           map_bytes(&symbols->leftovers) + pdb_table_bytes(&symbols->pdbs);
 }
 
 uint64_t symbols_methods_dropped(const struct symbols *symbols) {

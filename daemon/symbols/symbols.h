@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct pdb_table;
+struct runtime_il_map;
 struct runtime_method;
 struct runtime_module;
 struct symbols;
@@ -23,6 +25,9 @@ void symbols_set_limit(struct symbols *symbols, size_t limit_bytes);
  * error the range has no name, and the table remains usable. */
 int symbols_add_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns,
                        bool from_rundown);
+
+/* Gives a map to the body that `method`, whose names may be empty, has just added. */
+void symbols_add_il_map(struct symbols *symbols, const struct runtime_method *method, const struct runtime_il_map *map);
 
 /* The method still names addresses seen up to `time_ns`, until its room or its addresses are needed. */
 void symbols_remove_method(struct symbols *symbols, const struct runtime_method *method, int64_t time_ns);
@@ -46,6 +51,12 @@ void symbols_lack_jitted(struct symbols *symbols, bool lacks);
 /* Names `address` as of `time_ns`; pass a return address minus one. A method does not match before its load event or
  * after its unload event. An answer that is not final makes the native loader want a refresh. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
+
+/* Call it before the first event, or no frame has lines. The caller answers the table's questions. */
+struct pdb_table *symbols_enable_lines(struct symbols *symbols);
+
+/* A look-up that also gives a managed method's lines, or makes the table ask for its PDB. */
+void symbols_locate(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
 
 /* The body that an event has placed at `address` as of `time_ns`. Unlike a look-up, this wants nothing. */
 bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body);

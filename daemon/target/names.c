@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/runtime_traits.h"
 #include "daemon/session/rundown_policy.h"
+#include "daemon/target/lines.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,7 @@ struct names {
     const struct target_context *context;
     struct engine *engine;
     struct native_loader *loader;
+    struct lines *lines;
     struct rundown_policy policy;
     struct rundown_request request; /* the latest */
     bool is_rundown_pending;
@@ -32,6 +34,7 @@ struct names {
     bool has_hurried;   /* the latest rundown came without a pause */
     bool accepted_risk; /* the setting, as last seen */
     bool has_had_last_rundown;
+    bool has_given_up_maps; /* to make the rundown fit its buffer */
     const char *problem;
     int64_t surveyed_ns;
     struct native_refresh *refresh;
@@ -41,21 +44,31 @@ struct names {
 
 struct names *names_new(const struct target_context *context, struct engine *engine, struct native_loader *loader) {
     struct names *names = malloc(sizeof *names);
-    if (names != NULL)
-        *names = (struct names){context, engine, .loader = loader};
-    return names;
+    if (names == NULL)
+        return NULL;
+    *names = (struct names){context, engine, .loader = loader,
+                            .lines = lines_new(context, native_loader_debug_cache(loader))};
+    if (names->lines != NULL)
+        return names;
+    free(names);
+    return NULL;
 }
 
 void names_free(struct names *names) {
     if (names == NULL)
         return;
     native_refresh_cancel(names->refresh);
+    lines_free(names->lines);
     rundown_policy_free(&names->policy);
     free(names);
 }
 
 const char *names_problem(const struct names *names) {
     return rundown_policy_would_help(&names->policy) ? names->problem : NULL;
+}
+
+void names_describe(const struct names *names, struct process_status *status) {
+    lines_describe(names->lines, status);
 }
 
 static const struct code_events *code_of(const struct names *names) {
@@ -95,6 +108,7 @@ static struct rundown_request request_of(const struct names *names, bool is_urge
     };
     struct rundown_request request = rundown_policy_request(&names->policy, &watch, now_ns);
     request.buffer_bytes = MAX(names->request.buffer_bytes, context->settings.rundown_buffer_size);
+    request.wants_il_maps = !names->has_given_up_maps;
     return request;
 }
 
@@ -127,6 +141,10 @@ static bool judge_outcome(struct names *names, const struct rundown_outcome *out
     uint64_t largest = names->context->settings.max_rundown_buffer_size;
     if (was_cut && !admission->is_buffer_cut && names->request.buffer_bytes < largest) {
         names->request.buffer_bytes = MIN(2 * names->request.buffer_bytes, largest);
+        return true;
+    }
+    if (was_cut && admission->lists_il_maps) {
+        names->has_given_up_maps = true;
         return true;
     }
     if (was_cut || outcome->failure.code == -EBUSY) {
@@ -226,6 +244,8 @@ int64_t names_step(struct names *names, int64_t now_ns) {
     if (!names->is_rundown_pending && wants_rundown(names, now_ns))
         (void)try_rundown(names, false, now_ns);
     step_refresh(names, now_ns);
+    if (lines_step(names->lines, now_ns))
+        survey(names, now_ns);
     return races_with_exit(names, now_ns) ? now_ns + START_UP_REFRESH_INTERVAL_NS : NEVER;
 }
 
@@ -243,5 +263,5 @@ bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns) {
         names->has_had_last_rundown = true;
         (void)try_rundown(names, true, now_ns);
     }
-    return !is_waiting && !names->is_rundown_pending && names->refresh == NULL;
+    return lines_are_ready(names->lines, now_ns) && !is_waiting && !names->is_rundown_pending && names->refresh == NULL;
 }

@@ -19,6 +19,9 @@ bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns);
 /* When a rundown that waits only for its turn will start; or NEVER. */
 int64_t names_next_rundown_ns(const struct names *names);
 
+/* Adds the assemblies that lack lines. */
+void names_describe(const struct names *names, struct process_status *status);
+
 /* Why methods lack names, as a sentence; or NULL. */
 const char *names_problem(const struct names *names);
 

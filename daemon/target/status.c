@@ -106,6 +106,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
     describe_types(parts, status);
     costs_describe(&parts->costs, status);
     describe_sessions(parts, status);
+    names_describe(parts->names, status);
     const char *fault = runtime_traits_of_version(status->identity.runtime)->known_fault;
     if (fault != NULL)
         process_status_note(status, "%s", fault);

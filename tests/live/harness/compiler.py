@@ -37,21 +37,22 @@ def build_app(runtime: Runtime, name: str = "app", web: bool = False) -> Path:
         if not installed.exists():
             installed.parent.mkdir(exist_ok=True)
             write_runtime_config(installed, runtime, web)
-            shutil.copy(library, installed.parent)
+            for path in (library, library.with_suffix(".pdb"), entry.with_suffix(".pdb")):
+                shutil.copy(path, installed.parent)
             os.link(entry, installed)
     return installed
 
 
 def compile_csharp(output: Path, sources: Sequence[Path], target: Runtime, references: Sequence[Path] = (),
-                   executable: bool = False) -> None:
-    """Compiles against the reference assemblies of `target`. `output` appears whole or not at all."""
+                   executable: bool = False, options: Sequence[str] = ("-debug:portable",)) -> None:
+    """Compiles against the reference assemblies of `target`. `output` appears whole or not at all, after its PDB."""
     sdk = _sdk()
     framework = [path for pack in (CORE, WEB) for path in _reference_assemblies(target, pack)]
     unfinished = output.parent / "unfinished" / output.name
     unfinished.parent.mkdir(parents=True, exist_ok=True)
     command = [sdk.host, _compilers(sdk)[0], "-nologo", "-noconfig", "-nostdlib", "-optimize", "-unsafe",
                "-deterministic", "-warnaserror", "-nowarn:1701,1702", f"-out:{unfinished}",
-               "-target:exe" if executable else "-target:library",
+               "-target:exe" if executable else "-target:library", *options,
                *(["-define:NET8_0_OR_GREATER"] if target.major >= 8 else []),
                *(f"-reference:{path}" for path in [*framework, *references]), *sources]
     settings = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "DOTNET_EnableDiagnostics": "0", "DOTNET_gcServer": "0",
@@ -59,6 +60,8 @@ def compile_csharp(output: Path, sources: Sequence[Path], target: Runtime, refer
     result = subprocess.run(command, env={**os.environ, **settings}, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise RuntimeError(f"{output.name} does not compile:\n{result.stdout}{result.stderr}")
+    with contextlib.suppress(FileNotFoundError):
+        unfinished.with_suffix(".pdb").rename(output.with_suffix(".pdb"))
     unfinished.rename(output)
 
 

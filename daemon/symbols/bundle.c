@@ -1,0 +1,75 @@
+#include "daemon/symbols/bundle.h"
+
+#include "base/macros.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define HOST_LIMIT_BYTES (32 * MIB) /* the host comes first in the file, and may hold the whole runtime */
+#define MANIFEST_LIMIT_BYTES MIB
+
+enum { SCAN_BYTES = 1 << 15, FIRST_VERSION_WITH_LOCATIONS = 2, FIRST_VERSION_WITH_DEFLATE = 6 };
+
+/* In the host's data, after the manifest's offset. */
+static const uint8_t MARK[] = {0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
+                               0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
+                               0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae};
+
+static uint64_t find_manifest(int fd) {
+    uint64_t offset = 0;
+    uint8_t bytes[sizeof offset + SCAN_BYTES + sizeof MARK];
+    for (size_t at = 0; at < HOST_LIMIT_BYTES; at += SCAN_BYTES) {
+        ssize_t size = pread(fd, bytes, sizeof bytes, (off_t)at);
+        if (size <= (ssize_t)sizeof offset)
+            break;
+        const uint8_t *mark = memmem(bytes + sizeof offset, (size_t)size - sizeof offset, MARK, sizeof MARK);
+        if (mark != NULL) {
+            memcpy(&offset, mark - sizeof offset, sizeof offset);
+            break;
+        }
+    }
+    return offset;
+}
+
+void bundle_open(struct bundle *bundle, int fd) {
+    *bundle = (struct bundle){.fd = fd};
+    uint64_t size = file_part_whole(fd).size;
+    uint64_t offset = size > 0 ? find_manifest(fd) : 0;
+    if (offset == 0 || offset >= size)
+        return;
+    struct file_part manifest = {fd, offset, .size = MIN(size - offset, MANIFEST_LIMIT_BYTES)};
+    if (file_part_read(manifest, MANIFEST_LIMIT_BYTES, &bundle->manifest) == 0)
+        bundle->manifest_size = manifest.size;
+}
+
+void bundle_close(struct bundle *bundle) {
+    free(bundle->manifest);
+    *bundle = (struct bundle){0};
+}
+
+static bool take_path_named(struct cursor *cursor, const char *name) {
+    size_t size = cursor_varint(cursor);
+    const uint8_t *path = cursor_take(cursor, size);
+    size_t length = strlen(name);
+    return path != NULL && size >= length && memcmp(path + size - length, name, length) == 0 &&
+           (size == length || path[size - length - 1] == '/');
+}
+
+struct file_part bundle_find(const struct bundle *bundle, const char *name) {
+    struct cursor cursor = cursor_over(bundle->manifest, bundle->manifest_size);
+    uint32_t version = cursor_u32(&cursor);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* the minor version */
+    uint32_t count = cursor_u32(&cursor);
+    cursor_skip(&cursor, cursor_varint(&cursor)); /* the bundle's id */
+    cursor_skip(&cursor, version >= FIRST_VERSION_WITH_LOCATIONS ? 5 * sizeof(uint64_t) : 0);
+    for (uint32_t i = 0; i < count && !cursor.failed; i++) {
+        struct file_part part = {.fd = bundle->fd};
+        part.offset = cursor_u64(&cursor);
+        part.size = cursor_u64(&cursor);
+        part.deflated_size = version >= FIRST_VERSION_WITH_DEFLATE ? cursor_u64(&cursor) : 0;
+        cursor_skip(&cursor, sizeof(uint8_t)); /* what kind of file it is */
+        if (take_path_named(&cursor, name))
+            return part;
+    }
+    return (struct file_part){.fd = -1};
+}
