@@ -1,3 +1,4 @@
+using System;
 using System.IO;
 using System.Linq;
 using Microsoft.NET.HostModel.AppHost;
@@ -5,7 +6,7 @@ using Microsoft.NET.HostModel.Bundle;
 
 /// <summary>
 /// The last two steps of `dotnet publish`, by the SDK's own library and without MSBuild's start-up time.
-/// Usage: Publish.dll HOST-TEMPLATE FOLDER NAME [SINGLE-FILE-FOLDER]
+/// Usage: Publish.dll HOST-TEMPLATE FOLDER NAME [SINGLE-FILE-FOLDER [BUNDLE-OPTIONS]]
 /// </summary>
 internal static class Publish
 {
@@ -16,6 +17,7 @@ internal static class Publish
         if (args.Length == 3)
             return;
         var files = Directory.GetFiles(folder).Select(path => new FileSpec(path, Path.GetFileName(path)));
-        new Bundler(name, args[3], appAssemblyName: name).GenerateBundle(files.ToList());
+        var options = args.Length > 4 ? Enum.Parse<BundleOptions>(args[4]) : BundleOptions.None;
+        new Bundler(name, args[3], options, appAssemblyName: name).GenerateBundle(files.ToList());
     }
 }
