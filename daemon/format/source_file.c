@@ -116,7 +116,6 @@ static void normalise(struct buffer *content) {
         at += MAX(end_length, 1);
     }
     content->size = kept;
-    buffer_append_text(content, "\n");
 }
 
 enum source_search source_file_find(const struct source_file *file, const struct text_list *folders,

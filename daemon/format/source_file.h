@@ -9,8 +9,8 @@
 enum source_search { SOURCE_MISSING, SOURCE_DIFFERENT, SOURCE_FOUND };
 
 /* Tries ever shorter ends of the file's path in each folder, and never leaves the folders. A file fits if it has the
- * checksum, or would have with other line ends or byte order mark. On SOURCE_FOUND, `text` is its UTF-8, with a line
- * feed at each line's end. The caller frees it in any case. It blocks. */
+ * checksum, or would have with other line ends or byte order mark. On SOURCE_FOUND, `text` is its UTF-8, with line
+ * feeds between the lines. The caller frees it in any case. It blocks. */
 enum source_search source_file_find(const struct source_file *file, const struct text_list *folders,
                                     struct buffer *text);
 

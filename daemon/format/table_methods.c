@@ -91,12 +91,11 @@ static const struct line_row *hottest_line(const struct layout *layout, const st
     return hottest;
 }
 
-static void put_source_text(const struct layout *layout, struct source_lines lines) {
+static void put_source_text(const struct layout *layout, const char *text) {
     char shown[SOURCE_BYTES];
-    const char *text = lines.text + strspn(lines.text, " ");
+    text += strspn(text, " ");
     text_copy(shown, sizeof shown, text);
-    bool goes_on = lines.last > lines.first || strlen(text) >= sizeof shown;
-    fprintf(layout->out, "%*s  | %s%s\n", NAME_COLUMN, "", shown, goes_on ? " ..." : "");
+    fprintf(layout->out, "%*s  | %s%s\n", NAME_COLUMN, "", shown, strlen(text) >= sizeof shown ? " ..." : "");
 }
 
 /* Lines go by what a method answers for, so `with_line` is for a table whose rows do too. */
@@ -109,9 +108,11 @@ static void put_method(const struct layout *layout, const struct method_row *row
     if (line != NULL && !layout->by_line)
         fprintf(layout->out, "  <- %s (%.0f%%)", flat_lines_name(line->lines).text,
                 100 * (double)amount_in(layout, line->own) / (double)amount_in(layout, line->function_own));
+    if (with_line && profile_frame_is_generated(layout->profile, row->frame))
+        fputs("  (generated code, into which a handler of yours may be inlined)", layout->out);
     fputc('\n', layout->out);
     if (line != NULL && line->lines.text != NULL)
-        put_source_text(layout, line->lines);
+        put_source_text(layout, line->lines.text);
 }
 
 static void explain_no_own_code(const struct layout *layout) {
@@ -131,7 +132,8 @@ static int put_own_code(const struct layout *layout, struct error *err) {
     int rc = method_table_of_sites(layout->profile, layout->by_count, &sites, err);
     size_t shown = 0;
     for (size_t i = 0; i < sites.count && shown < OWN_ROWS; i++) {
-        if (!profile_frame_is_own(layout->profile, sites.rows[i].frame))
+        bool is_handler = sites.rows[i].self > 0 && profile_frame_is_generated(layout->profile, sites.rows[i].frame);
+        if (!is_handler && !profile_frame_is_own(layout->profile, sites.rows[i].frame))
             continue;
         if (shown++ == 0)
             put_header(layout, "OWN", "OWN%", "YOUR METHOD (OWN includes the framework and native code that it calls)");

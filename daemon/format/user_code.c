@@ -2,6 +2,7 @@
 
 #include "daemon/format/source_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,18 +31,31 @@ static int compare_locations(const void *left, const void *right) {
     return (a->first > b->first) - (a->first < b->first);
 }
 
+/* Past the line feed; the end of the text if there is none. */
+static const char *next_line(const char *line) {
+    const char *end = strchrnul(line, '\n');
+    return end + (*end == '\n');
+}
+
+static void copy_range(struct profile *profile, const struct location *location, const char *start) {
+    char text[4 * PROFILE_SOURCE_TEXT_SIZE]; /* joining lines takes their indentation away */
+    size_t length = 0;
+    uint32_t number = location->lines.first;
+    while (length + 1 < sizeof text && start[length] != '\0' &&
+           (start[length] != '\n' || number++ < location->lines.last))
+        length++;
+    snprintf(text, sizeof text, "%.*s", (int)length, start);
+    profile_set_source_text(profile, location->frame, text);
+}
+
 /* The locations are in the order of their lines. */
-static void copy_lines(struct profile *profile, const struct location *locations, size_t count, struct buffer *text) {
-    char *line = (char *)text->bytes;
-    char *end = line + text->size;
-    size_t next = 0;
-    for (uint32_t number = 1; line < end && next < count; number++) {
-        char *feed = memchr(line, '\n', (size_t)(end - line));
-        *feed = '\0';
-        for (; next < count && locations[next].lines.first <= number; next++)
-            if (locations[next].lines.first == number)
-                profile_set_source_text(profile, locations[next].frame, line);
-        line = feed + 1;
+static void copy_lines(struct profile *profile, const struct location *locations, size_t count, const char *line) {
+    uint32_t number = 1;
+    for (const struct location *location = locations; location < locations + count; location++) {
+        for (; *line != '\0' && number < location->lines.first; number++)
+            line = next_line(line);
+        if (*line != '\0' && number == location->lines.first)
+            copy_range(profile, location, line);
     }
 }
 
@@ -50,7 +64,7 @@ static enum source_search read_file(const struct user_code *code, struct profile
     struct buffer text = {0};
     enum source_search result = source_file_find(locations->lines.file, &code->source_dirs, &text);
     if (result == SOURCE_FOUND)
-        copy_lines(profile, locations, count, &text);
+        copy_lines(profile, locations, count, buffer_text(&text));
     buffer_free(&text);
     return result;
 }

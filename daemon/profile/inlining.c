@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define VANISHED_SHARE 0.05 /* of its amount, which a method may keep, since other callers still call it */
+#define VANISHED_SHARE 0.2 /* of its amount, which a method may keep: some callers, or older code, still call it */
 
 enum { NAMED_METHODS = 3 };
 
@@ -158,7 +158,7 @@ struct inlined_names {
     size_t count;
     struct inlined_name {
         const char *text;
-        double amount;
+        double rank; /* the user's methods first, then by share */
     } largest[NAMED_METHODS + 1];
 };
 
@@ -167,10 +167,11 @@ static void gather_names(const struct side *side, struct inlined_names *names) {
         const struct function_tally *function = &side->functions[frame];
         if (!function->is_inlined || !function->has_vanished)
             continue;
+        double rank = sites_is_own(&side->sites, frame) + function->total / whole_of(side);
         size_t place = MIN(names->count, NAMED_METHODS);
-        for (; place > 0 && names->largest[place - 1].amount < function->total; place--)
+        for (; place > 0 && names->largest[place - 1].rank < rank; place--)
             names->largest[place] = names->largest[place - 1];
-        names->largest[place] = (struct inlined_name){profile_frame_name(side->profile, frame), function->total};
+        names->largest[place] = (struct inlined_name){profile_frame_name(side->profile, frame), rank};
         names->count++;
     }
 }

@@ -118,19 +118,32 @@ uint32_t profile_frame(struct profile *profile, const char *name, const char *mo
     return frame_table_intern(&profile->frames, clean_name, clean_module);
 }
 
-/* Tabs are the one control character that source lines commonly hold. */
-static const char *clean_source_text(char clean[PROFILE_SOURCE_TEXT_SIZE], const char *text) {
+/* Spreads tabs and joins lines. Returns how many lines there were. */
+static uint32_t clean_source_text(char *clean, size_t size, const char *text) {
     char spaced[2 * PROFILE_SOURCE_TEXT_SIZE];
     size_t length = 0;
+    uint32_t lines = 1;
     for (; *text != '\0' && length + TAB_WIDTH < sizeof spaced; text++) {
         do
-            spaced[length++] = (char)(*text == '\t' ? ' ' : *text);
+            spaced[length++] = (char)(strchr("\t\r\n", *text) != NULL ? ' ' : *text);
         while (*text == '\t' && length % TAB_WIDTH != 0);
+        lines += *text == '\n';
+        text += *text == '\n' ? strspn(text + 1, " \t") : 0;
     }
-    while (length > 0 && (spaced[length - 1] == ' ' || spaced[length - 1] == '\r'))
+    while (length > 0 && spaced[length - 1] == ' ')
         length--;
     spaced[length] = '\0';
-    text_copy(clean, PROFILE_SOURCE_TEXT_SIZE, spaced);
+    text_copy(clean, size, spaced);
+    return lines;
+}
+
+/* The text of a range's first line alone must not pass for the whole range's. */
+static const char *text_of_range(char clean[PROFILE_SOURCE_TEXT_SIZE], struct source_lines lines) {
+    static const char MORE[] = " ...";
+    if (lines.text == NULL)
+        return NULL;
+    if (clean_source_text(clean, PROFILE_SOURCE_TEXT_SIZE - strlen(MORE), lines.text) <= lines.last - lines.first)
+        memcpy(clean + strlen(clean), MORE, sizeof MORE);
     return clean;
 }
 
@@ -149,13 +162,14 @@ uint32_t profile_locate(struct profile *profile, uint32_t function, struct sourc
     text_copy(clean[1], sizeof clean[1], lines.file->link);
     text_copy(clean[2], sizeof clean[2], lines.file->checksum);
     lines.file = &(struct source_file){clean[0], is_web_link(clean[1]) ? clean[1] : "", clean[2]};
-    lines.text = lines.text != NULL ? clean_source_text(clean_text, lines.text) : NULL;
+    lines.text = text_of_range(clean_text, lines);
     return frame_table_locate(&profile->frames, function, lines);
 }
 
 void profile_set_source_text(struct profile *profile, uint32_t location, const char *text) {
     char clean[PROFILE_SOURCE_TEXT_SIZE];
-    frame_table_set_text(&profile->frames, location, clean_source_text(clean, text));
+    clean_source_text(clean, sizeof clean, text);
+    frame_table_set_text(&profile->frames, location, clean);
 }
 
 void profile_drop_source_text(struct profile *profile) {

@@ -107,7 +107,7 @@ uint32_t profile_frame(struct profile *profile, const char *name, const char *mo
 /* The id of a location in a function; the function's own if there is no file, or no room. The strings are copied.
  * A link is kept only if it is http or https. */
 uint32_t profile_locate(struct profile *profile, uint32_t function, struct source_lines lines);
-/* For a location that has no text yet. */
+/* For a location that has no text yet. The lines of a range are joined into one. */
 void profile_set_source_text(struct profile *profile, uint32_t location, const char *text);
 void profile_drop_source_text(struct profile *profile);
 /* The id of a function's frame; 0, which is that of [overflow], if the profile has none such. */

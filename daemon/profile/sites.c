@@ -42,6 +42,10 @@ bool profile_frame_is_method(const struct profile *profile, uint32_t frame) {
            !profile_frame_is_type(profile, frame);
 }
 
+bool profile_frame_is_generated(const struct profile *profile, uint32_t frame) {
+    return text_starts_with(profile_frame_name(profile, frame), "lambda_method");
+}
+
 bool profile_frame_is_own(const struct profile *profile, uint32_t frame) {
     const char *name = profile_frame_name(profile, frame);
     const char *module = profile_frame_module(profile, frame);
@@ -88,7 +92,7 @@ static enum role role_of(const struct profile *profile, uint32_t frame) {
         return is_method(name, ".Invoke") || is_method(name, ".InvokeAsync") || strstr(name, ".lambda#") != NULL
                    ? ROLE_OWN_RELAY
                    : ROLE_OWN;
-    if (text_starts_with(name, "lambda_method"))
+    if (profile_frame_is_generated(profile, frame))
         return ROLE_GENERATED;
     return is_pipeline(name) ? ROLE_PIPELINE : ROLE_FOREIGN;
 }

@@ -10,6 +10,9 @@ bool profile_frame_is_type(const struct profile *profile, uint32_t frame);
 /* Whether it is a managed method: not native, no such leaf, and not in brackets. */
 bool profile_frame_is_method(const struct profile *profile, uint32_t frame);
 
+/* Whether it is a compiled expression. */
+bool profile_frame_is_generated(const struct profile *profile, uint32_t frame);
+
 /* Whether it is a method whose name or assembly begins with one of profile_own_code's prefixes: in any
  * letter case, and up to a dot unless the prefix ends in '*'. With no prefix, whether it is any but .NET's. */
 bool profile_frame_is_own(const struct profile *profile, uint32_t frame);

@@ -104,7 +104,9 @@ def test_a_middleware_answers_only_for_its_own_work(lab, runtime):
     app.call("Serve", 300)
     handlers = recording.stop().profile().under("Audit.InvokeAsync").under("new System.Int64[]")
     assert handlers.where(lambda stack: stack[-2].startswith("lambda_method")).total > 550 * MB, handlers
-    assert your_methods((recording.folder / "table.txt").read_text())["Apps.Audit.InvokeAsync"] == pytest.approx(20, abs=2)
+    yours = your_methods((recording.folder / "table.txt").read_text())
+    assert yours["Apps.Audit.InvokeAsync"] == pytest.approx(20, abs=2)
+    assert [yours[name] for name in yours if name.startswith("lambda_method")] == pytest.approx([40, 40], abs=2)
     browse("lines", "middlewareIsNotBlamed", (recording.folder / "page.html").as_uri() + "#mine=1")
 
 

@@ -39,13 +39,12 @@ function rowsOfSource(source, { unit, byCount, whole }) {
     const texts = source.lines.map((line) => line[4]).filter((text) => text !== "");
     const indent = texts.reduce((least, text) => Math.min(least, text.length - text.trimStart().length), Infinity);
     return source.lines.map((line) => {
-        const [first, last, count, value, text] = line;
+        const [, , count, value, text] = line;
         const amount = byCount ? count : value;
         const share = element("td", {}, formatValue(amount, unit), element("small", {}, formatShare(amount, whole)));
         share.style.setProperty("--share", `${whole > 0 ? (100 * amount) / whole : 0}%`);
-        const shown = text && `${text.slice(indent)}${last > first ? " …" : ""}`;
         return element("tr", {}, share, element("th", { scope: "row" }, placeOfLine(source, line)),
-            element("td", { class: "code", title: text.trim() }, shown));
+            element("td", { class: "code", title: text.trim() }, text.slice(indent)));
     });
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/format/source_file.h"
+#include "daemon/format/user_code.h"
 #include "tests/unit/support/suite.h"
 
 #define CRLF_SHA1 "72DD82EE6968B55D1833597E2D6E1638A100C2EA" /* of "a\r\nb\r\n" */
@@ -30,6 +31,15 @@ static void assert_search(const char *path, const char *checksum, enum source_se
     buffer_free(&text);
 }
 
+static void assert_range_text(uint32_t first, uint32_t last, const char *embedded, const char *expected) {
+    struct profile *profile = profile_new(PROFILE_CPU, MIB);
+    struct source_lines lines = {&(struct source_file){"/work/A.cs", "", CRLF_SHA1}, first, last, embedded};
+    uint32_t location = profile_locate(profile, profile_frame(profile, "A.B", NULL), lines);
+    ck_assert_int_eq(user_code_apply(&(struct user_code){.source_dirs = {1, {"src"}}}, profile, &(struct error){0}), 0);
+    ck_assert_pstr_eq(profile_frame_lines(profile, location).text, expected);
+    profile_free(profile);
+}
+
 START_TEST(a_file_is_found_by_the_end_of_its_path_and_only_inside_the_folders) {
     char folder[] = "/tmp/dotprof-source-XXXXXX";
     ck_assert(mkdtemp(folder) != NULL && chdir(folder) == 0);
@@ -38,12 +48,17 @@ START_TEST(a_file_is_found_by_the_end_of_its_path_and_only_inside_the_folders) {
     put_file("src/Shop/A.cs", "other\n", 6);
     put_file("src/A.cs", "a\nb\n", 4);
     put_file("src/Wide.cs", UTF16, sizeof UTF16);
-    assert_search("C:\\work\\Shop\\A.cs", CRLF_SHA1, SOURCE_FOUND, "a\nb\n\n");
-    assert_search("Wide.cs", UTF16_SHA256, SOURCE_FOUND, "a\né\nc\n");
+    assert_search("C:\\work\\Shop\\A.cs", CRLF_SHA1, SOURCE_FOUND, "a\nb\n");
+    assert_search("Wide.cs", UTF16_SHA256, SOURCE_FOUND, "a\né\nc");
     assert_search("/work/A.cs", UTF16_SHA256, SOURCE_DIFFERENT, NULL);
     assert_search("/work/../Outside.cs", CRLF_SHA1, SOURCE_MISSING, NULL);
     assert_search("/work/Pipe.cs", CRLF_SHA1, SOURCE_MISSING, NULL);
     assert_search("", CRLF_SHA1, SOURCE_MISSING, NULL);
+    assert_range_text(2, 2, NULL, "b");
+    assert_range_text(1, 2, NULL, "a b");
+    assert_range_text(3, 3, NULL, NULL);
+    assert_range_text(1, 2, "a", "a ...");
+    assert_range_text(1, 2, "a\n    b", "a b");
     const char *made[] = {"Outside.cs",  "src/Shop/A.cs", "src/A.cs", "src/Wide.cs",
                           "src/Pipe.cs", "src/Shop",      "src",      folder};
     for (size_t i = 0; i < ARRAY_LENGTH(made); i++)
