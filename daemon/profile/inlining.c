@@ -6,10 +6,13 @@
 #include "daemon/profile/merge.h"
 #include "daemon/profile/sites.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define VANISHED_SHARE 0.2 /* of its amount, which a method may keep: some callers, or older code, still call it */
+/* What a method may keep and still count as vanished: some callers, or older code, go on calling it. */
+#define KEPT_OF_SHARE 0.2
+#define KEPT_OF_RATE 0.5
 
 enum { NAMED_METHODS = 3 };
 
@@ -19,7 +22,7 @@ struct function_tally {
     size_t last_stack; /* the number, from 1, of the last stack added to `total` */
     double own;        /* of the stacks that it answers for */
     double inherited;  /* of those that it would answer for without the vanished methods */
-    double taken_over; /* of `own`, by callers that grew */
+    double verdict;    /* of what it leaves to callers: the part that they took over, less the rest */
     uint32_t twin;     /* the same function in the other profile; 0 if there is none */
     bool has_vanished;
     bool is_inlined;
@@ -72,19 +75,23 @@ static struct function_tally twin_of(const struct function_tally *function, cons
     return function->twin != 0 ? other->functions[function->twin] : (struct function_tally){0};
 }
 
+static double whole_of(const struct side *side) {
+    return (double)profile_total_value(side->profile) * diff_scale(side->profile);
+}
+
 static void mark_vanished(const struct side *side, const struct side *other) {
+    double kept = MIN(KEPT_OF_RATE, KEPT_OF_SHARE * whole_of(other) / MAX(whole_of(side), DBL_MIN));
     for (uint32_t frame = 0; frame < profile_frame_count(side->profile); frame++) {
         struct function_tally *function = &side->functions[frame];
-        function->has_vanished =
-            profile_frame_is_method(side->profile, frame) &&
-            twin_of(function, other).total < VANISHED_SHARE * function->total &&
-            !diff_may_be_chance(side->profile, function->total, other->profile, twin_of(function, other).total);
+        double left = twin_of(function, other).total;
+        function->has_vanished = profile_frame_is_method(side->profile, frame) && left < kept * function->total &&
+                                 !diff_may_be_chance(side->profile, function->total, other->profile, left);
     }
 }
 
 static void tally_own(const struct side *side, answer_rule *rule) {
     for (uint32_t frame = 0; frame < profile_frame_count(side->profile); frame++)
-        side->functions[frame].own = side->functions[frame].inherited = side->functions[frame].taken_over = 0;
+        side->functions[frame].own = side->functions[frame].inherited = side->functions[frame].verdict = 0;
     for (size_t i = 0; i < profile_stack_count(side->profile); i++) {
         struct profile_stack stack = profile_stack_at(side->profile, i);
         if (stack.depth > 0)
@@ -92,23 +99,31 @@ static void tally_own(const struct side *side, answer_rule *rule) {
     }
 }
 
-/* For a stack that a vanished method answers for, who would without those; else NULL. */
-static struct function_tally *heir_of(const struct side *side, answer_rule *rule, const struct profile_stack *stack) {
-    if (stack->depth == 0 || !tally_of(side, stack->frames[rule(&side->sites, stack)])->has_vanished)
-        return NULL;
-    uint32_t frames[PROFILE_MAX_DEPTH];
-    struct profile_stack rest = {.frames = frames};
-    for (size_t level = 0; level < stack->depth; level++)
-        if (!tally_of(side, stack->frames[level])->has_vanished)
-            frames[rest.depth++] = stack->frames[level];
-    if (rest.depth == 0)
-        return NULL;
-    uint32_t heir = frames[rule(&side->sites, &rest)];
-    return profile_frame_is_method(side->profile, heir) ? tally_of(side, heir) : NULL;
-}
+/* In a stack that a vanished method answers for: who would without those, and the levels of the ones in between. */
+struct succession {
+    struct function_tally *heir; /* NULL if there is none */
+    size_t first;
+    size_t end;
+};
 
-static double whole_of(const struct side *side) {
-    return (double)profile_total_value(side->profile) * diff_scale(side->profile);
+static struct succession succession_of(const struct side *side, answer_rule *rule, const struct profile_stack *stack) {
+    size_t first = stack->depth > 0 ? rule(&side->sites, stack) : 0;
+    if (stack->depth == 0 || !tally_of(side, stack->frames[first])->has_vanished)
+        return (struct succession){0};
+    uint32_t frames[PROFILE_MAX_DEPTH];
+    uint16_t levels[PROFILE_MAX_DEPTH];
+    struct profile_stack rest = {.frames = frames};
+    for (size_t level = 0; level < stack->depth; level++) {
+        levels[rest.depth] = (uint16_t)level;
+        frames[rest.depth] = stack->frames[level];
+        rest.depth += !tally_of(side, stack->frames[level])->has_vanished;
+    }
+    if (rest.depth == 0)
+        return (struct succession){0};
+    size_t heir = rule(&side->sites, &rest);
+    return (struct succession){profile_frame_is_method(side->profile, frames[heir]) ? tally_of(side, frames[heir])
+                                                                                    : NULL,
+                               first, MAX(levels[heir], first + 1)};
 }
 
 /* Inlined code is faster, so a caller need not gain all. Unoptimised code is so slow that it may gain only in share. */
@@ -121,22 +136,28 @@ static bool has_taken_over(const struct side *side, const struct function_tally 
            (gain >= heir->inherited / 10 && !diff_may_be_chance(side->profile, heir->own, other->profile, now));
 }
 
-/* Marks, on both sides, the methods of `side` that are inlined in `other`. */
-static void mark_inlined(const struct side *side, const struct side *other, answer_rule *rule) {
+static void weigh_successions(const struct side *side, const struct side *other, answer_rule *rule) {
     for (size_t i = 0; i < profile_stack_count(side->profile); i++) {
         struct profile_stack stack = profile_stack_at(side->profile, i);
-        struct function_tally *heir = heir_of(side, rule, &stack);
+        struct function_tally *heir = succession_of(side, rule, &stack).heir;
         if (heir != NULL)
             heir->inherited += amount_of(side, &stack);
     }
     for (size_t i = 0; i < profile_stack_count(side->profile); i++) {
         struct profile_stack stack = profile_stack_at(side->profile, i);
-        const struct function_tally *heir = heir_of(side, rule, &stack);
-        if (heir == NULL || !has_taken_over(side, heir, other))
-            continue;
-        struct function_tally *function = tally_of(side, stack.frames[rule(&side->sites, &stack)]);
-        function->taken_over += amount_of(side, &stack);
-        function->is_inlined |= function->taken_over > function->own / 2;
+        struct succession succession = succession_of(side, rule, &stack);
+        bool is_taken = succession.heir != NULL && has_taken_over(side, succession.heir, other);
+        for (size_t level = succession.first; level < succession.end; level++)
+            tally_of(side, stack.frames[level])->verdict += (is_taken ? 1 : -1) * amount_of(side, &stack);
+    }
+}
+
+/* Marks, on both sides, the methods of `side` that are inlined in `other`. */
+static void mark_inlined(const struct side *side, const struct side *other, answer_rule *rule) {
+    weigh_successions(side, other, rule);
+    for (uint32_t frame = 0; frame < profile_frame_count(side->profile); frame++) {
+        struct function_tally *function = &side->functions[frame];
+        function->is_inlined |= function->has_vanished && function->verdict > 0;
         if (function->twin != 0)
             other->functions[function->twin].is_inlined |= function->is_inlined;
     }

@@ -97,6 +97,7 @@ START_TEST(a_method_is_taken_for_inlined_only_if_its_caller_took_over) {
     ck_assert(is_folded(second_of(100, step, 600), second_of(700, step, 0)));
     ck_assert(is_folded(second_of(100, step, 600), second_of(250, step, 2)));
     ck_assert(is_folded(second_of(100, step, 600), second_of(620, step, 80)));
+    ck_assert(is_folded(second_of(100, "A.Main;A.Loop;A.Wrap;A.Step", 600), second_of(700, step, 0)));
     ck_assert(is_folded(second_of(700, step, 0), second_of(100, step, 600)));
     ck_assert(is_folded(second_of(100, getter, 600), second_of(700, getter, 0)));
     ck_assert(!is_folded(second_of(100, step, 600), second_of(110, step, 0)));
