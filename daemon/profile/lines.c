@@ -52,10 +52,10 @@ int line_table_of(const struct profile *profile, struct line_table *table, struc
     struct sites sites;
     struct frame_tally *frames = sites_open(&sites, profile) ? calloc(frame_count, sizeof *frames) : NULL;
     *table = (struct line_table){frames != NULL ? calloc(frame_count, sizeof *table->rows) : NULL, 0};
-    if (table->rows != NULL)
+    if (frames != NULL && table->rows != NULL)
         tally(&sites, table->rows, frames);
     sites_close(&sites);
-    if (table->rows == NULL) {
+    if (frames == NULL || table->rows == NULL) {
         free(frames);
         return error_out_of_memory(err);
     }

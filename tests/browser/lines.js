@@ -12,7 +12,8 @@ export async function linesHaveSharesAndLinks(page, { rows }) {
 }
 
 export async function middlewareIsNotBlamed(page) {
-    const selfShares = new Map((await tableRows(page)).map(([name, self]) => [name, parseFloat(self.split(" ").at(-1))]));
+    const rows = await tableRows(page);
+    const selfShares = new Map(rows.map(([name, self]) => [name, parseFloat(self.split(" ").at(-1))]));
     assert.ok(Math.abs(selfShares.get("Apps.Audit.InvokeAsync") - 20) < 2, [...selfShares].join("\n"));
     assert.ok(Math.abs(selfShares.get("[framework]") - 80) < 2, [...selfShares].join("\n"));
 }

@@ -1,4 +1,5 @@
 /* Any bytes are refused, or give a profile that every format can write and that survives being stored. */
+#include "base/error.h"
 #include "base/macros.h"
 #include "daemon/format/format.h"
 #include "daemon/format/pprof.h"

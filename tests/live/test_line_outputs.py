@@ -51,8 +51,8 @@ def embedding(module_lab, module_runtime):
 def history(module_lab, module_runtime, embedding):
     """A default daemon, which has seen 40 throws."""
     app = start(module_lab, module_runtime, embedding)
-    daemon = module_lab.start_daemon("-t", "exceptions", "--listen", "127.0.0.1:0", "--source-dir", checkout(module_lab),
-                                     targets=[app.pid], window="200ms")
+    daemon = module_lab.start_daemon("-t", "exceptions", "--listen", "127.0.0.1:0", "--source-dir",
+                                     checkout(module_lab), targets=[app.pid], window="200ms")
     daemon.wait_until_attached(app.pid)
     app.call("Throw")
     daemon.wait_for_windows(app.pid, 3)
@@ -70,7 +70,8 @@ def served(daemon, output):
 
 def test_the_table_names_the_hottest_line_and_lines_splits_rows(history):
     assert re.search(rf"100\.0%  Parser\.Check  <- Parser\.cs:{OFTEN} \(75%\)\n", history.run("report").stdout)
-    rows = re.findall(r"^ +(\d+) .*%  Parser\.Check \(Parser\.cs:(\d+)\)$", history.run("report", "--lines").stdout, re.M)
+    by_line = history.run("report", "--lines").stdout
+    rows = re.findall(r"^ +(\d+) .*%  Parser\.Check \(Parser\.cs:(\d+)\)$", by_line, re.M)
     assert rows == [("30", str(OFTEN)), ("10", str(SELDOM))]
     for profile in (history.report("--lines"), Folded(served(history, "folded&lines=true").decode())):
         assert profile.total_of(f"Parser.Check (Parser.cs:{OFTEN})") == 30

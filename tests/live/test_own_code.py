@@ -94,7 +94,8 @@ def test_rethrows_stay_apart_in_bursts(lab, runtime):
     daemon.wait_for_windows(app.pid, 6)
     daemon.stop()
     table = daemon.run("report", "-t", "exceptions", "--since", f"@{since:.3f}").stdout
-    throws, rethrows = (int(re.search(rf"([\d,]+) {what}", table)[1].replace(",", "")) for what in ("throws", "rethrows"))
+    throws, rethrows = (int(re.search(rf"([\d,]+) {what}", table)[1].replace(",", ""))
+                        for what in ("throws", "rethrows"))
     assert "estimates" in table and rethrows / throws == pytest.approx(6, rel=0.1), table
 
 

@@ -17,7 +17,8 @@ const GITHUB_RAW_FILE = /^https:\/\/raw\.githubusercontent\.com\/([^/]+\/[^/]+)\
  */
 function addressOfLine(link, [first, last]) {
     if (!GITHUB_RAW_FILE.test(link)) return link;
-    return `${link.replace(GITHUB_RAW_FILE, "https://github.com/$1/blob/")}#L${first}${last > first ? `-L${last}` : ""}`;
+    const page = link.replace(GITHUB_RAW_FILE, "https://github.com/$1/blob/");
+    return `${page}#L${first}${last > first ? `-L${last}` : ""}`;
 }
 
 /**
