@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include <uchar.h>
 
 /* Most events name the runtime instance, of which a process has only one. */
 enum { INSTANCE_ID_SIZE = 2, GUID_SIZE = 16 };
@@ -277,6 +278,18 @@ bool runtime_exception_decode(const struct runtime_payload *payload, struct runt
     struct cursor cursor = open_payload(payload);
     exception->type_name = cursor_utf16(&cursor);
     return !cursor.failed;
+}
+
+bool runtime_exception_may_be_fault(const struct runtime_payload *payload) {
+    static const char16_t types[][32] = {u"System.NullReferenceException", u"System.DivideByZeroException"};
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        size_t units = 1;
+        while (types[i][units - 1] != 0)
+            units++;
+        if (payload->size >= 2 * units && memcmp(payload->bytes, types[i], 2 * units) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start) {

@@ -99,6 +99,11 @@ enum sampler_event_id {
     SAMPLER_EVENT_THREAD_SAMPLE = 0,
 };
 
+/* NETTRACE_EVENTPIPE_PROVIDER's. */
+enum eventpipe_event_id {
+    EVENTPIPE_EVENT_PROCESS_INFO = 1,
+};
+
 struct runtime_payload {
     const uint8_t *bytes;
     uint32_t size;
@@ -369,6 +374,9 @@ struct runtime_exception {
 };
 
 bool runtime_exception_decode(const struct runtime_payload *payload, struct runtime_exception *exception);
+
+/* Whether it is of a type that the processor can raise, in an instruction that is no call. */
+bool runtime_exception_may_be_fault(const struct runtime_payload *payload);
 
 struct runtime_contention_start {
     bool native;

@@ -1,9 +1,15 @@
 #include "daemon/collect/code_events.h"
 
+#include "base/cursor.h"
+#include "base/macros.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+
+/* A runtime drops an event of more than 64 kB and goes on, whereas a full buffer takes next to nothing more. */
+enum { MAX_OVERLONG_EVENTS = 64, BYTES_AFTER_OVERLONG = 4096 };
 
 /* A name that does not fit is counted by the symbols, and its samples show it. */
 static void add_method(struct code_events *code, const struct event *event) {
@@ -78,16 +84,32 @@ static void read_version(struct code_events *code, const struct event *event) {
              is_core_3 ? 1 : runtime.minor);
 }
 
+/* The rest of a command line can hold secrets. The host puts the entry assembly's full path after the program's. */
+static void read_program(struct code_events *code, const struct event *event) {
+    struct cursor payload = cursor_over(event->body.payload, event->body.payload_size);
+    struct text_decoder decoder;
+    if (text_decoder_open(&decoder, &(struct error){0}) < 0)
+        return;
+    char line[PATH_MAX];
+    text_decode(&decoder, cursor_utf16(&payload), line, sizeof line);
+    text_decoder_close(&decoder);
+    const char *end = strstr(line, " /");
+    snprintf(code->program, sizeof code->program, "%.*s", end != NULL ? (int)(end - line) : 0, line);
+}
+
 static void begin_rundown(struct code_events *code, const struct event *event) {
     code->rundown_source = event->source;
     code->rundown_began_ns = event->body.time_ns;
     code->rundown_has_jitted = false;
+    code->rundown_losses = 0;
 }
 
 static void complete_rundown(struct code_events *code, const struct event *event) {
-    if (code->rundown_source != event->source)
+    bool was_cut = code->rundown_losses > MAX_OVERLONG_EVENTS || (code->rundown_losses > 0 && code->bytes_since_loss < BYTES_AFTER_OVERLONG);
+    if (code->rundown_source != event->source || was_cut)
         return;
     if (code->rundown_has_jitted) {
+        code->lacks_overlong = code->rundown_losses > 0;
         symbols_rundown_complete(code->symbols, code->rundown_began_ns);
         code->jitted_rundown_ns = code->rundown_began_ns;
     } else {
@@ -117,7 +139,11 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
         return NULL;
     if (metadata->provider == NETTRACE_PROVIDER_RUNTIME)
         return live[metadata->id];
-    return metadata->provider == NETTRACE_PROVIDER_RUNDOWN ? rundown[metadata->id] : NULL;
+    if (metadata->provider == NETTRACE_PROVIDER_RUNDOWN)
+        return rundown[metadata->id];
+    bool is_process_info = metadata->id == EVENTPIPE_EVENT_PROCESS_INFO &&
+                           strcmp(metadata->provider_name, NETTRACE_EVENTPIPE_PROVIDER) == 0;
+    return is_process_info ? read_program : NULL;
 }
 
 bool code_events_wants(const struct nettrace_metadata *metadata) {
@@ -128,11 +154,21 @@ bool code_events_is_il_map(const struct nettrace_metadata *metadata) {
     return handler_for(metadata) == add_il_map;
 }
 
+static void see_loss(struct code_events *code, const struct event *event) {
+    struct event_loss loss;
+    memcpy(&loss, event->body.payload, sizeof loss);
+    il_pairs_see_loss(&code->il_pairs, event->source);
+    if (event->source != code->rundown_source)
+        return;
+    code->rundown_losses += MIN(loss.count, UINT32_MAX);
+    code->bytes_since_loss = 0;
+}
+
 void code_events_feed(struct code_events *code, const struct event *event) {
     if (event->kind == EVENT_LOST)
-        il_pairs_see_loss(&code->il_pairs, event->source);
-    if (event->kind == EVENT_LOST && event->source == code->rundown_source)
-        code->rundown_source = 0;
+        see_loss(code, event);
+    else if (event->source == code->rundown_source)
+        code->bytes_since_loss += event->body.payload_size;
     code_handler *handle = event->kind == EVENT_TRACED ? handler_for(event->body.metadata) : NULL;
     if (handle != NULL)
         handle(code, event);

@@ -11,14 +11,17 @@
 struct code_events {
     struct symbols *symbols; /* borrowed */
     uint64_t modules_unloaded;
-    uint32_t rundown_source; /* of the rundown being read; 0 if there is none, or it has lost events */
+    uint32_t rundown_source; /* of the rundown being read; 0 if there is none */
+    uint64_t rundown_losses;
+    uint64_t bytes_since_loss;
+    bool lacks_overlong; /* the latest complete one left out events that were too long to send */
     int64_t rundown_began_ns;
     int64_t complete_rundown_ns; /* when the latest complete rundown began; 0 if there was none */
     bool rundown_has_jitted;
     int64_t jitted_rundown_ns; /* the same for one that listed JIT-compiled methods */
     int64_t collectible_ns;    /* when a collectible assembly was last loaded, unloaded or listed; 0 if never */
     char runtime_version[48];  /* as a rundown gave it, or "" */
-    char program[PATH_MAX];    /* the first word of its command line, likewise */
+    char program[PATH_MAX];    /* as the end of a session gave it, or "" */
     struct il_pairs il_pairs;
 };
 

@@ -1,12 +1,13 @@
 #include "daemon/collect/frames.h"
 
 #include "base/buffer.h"
+#include "base/macros.h"
 #include "daemon/profile/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHED_ADDRESSES = 4096 };
+enum { CACHED_ADDRESSES = 4096, MAX_DISPATCH_FRAMES = 2 };
 
 struct frame_origin {
     uint8_t kind;
@@ -14,9 +15,17 @@ struct frame_origin {
     bool is_marker;
 };
 
-struct pending_frame {
+#define NO_CALLEE UINT64_MAX
+
+/* An address as a stack had it. */
+struct site {
     uint64_t address;
     int64_t seen_ns;
+    uint64_t callee; /* where an instruction may have faulted: the address below it, or NO_CALLEE; elsewhere 0 */
+};
+
+struct pending_frame {
+    struct site site;
     uint32_t frame; /* its own id until it is named */
     uint32_t
         function; /* of one that awaits only its lines, since the method may be unloaded by then; or FRAME_OVERFLOW */
@@ -89,16 +98,20 @@ static bool is_pending(uint32_t id) {
     return (id & STACK_TAG_BITS) == FRAME_PENDING_BIT;
 }
 
-static uint32_t intern_pending(struct frames *frames, uint64_t address, int64_t seen_ns, uint32_t function) {
-    const uint64_t *known = map_find(&frames->pending_by_address, address);
+static uint64_t key_of(struct site site) {
+    return (site.address ^ site.callee * UINT64_C(0x9e3779b97f4a7c15)) & INT64_MAX;
+}
+
+static uint32_t intern_pending(struct frames *frames, struct site site, uint32_t function) {
+    const uint64_t *known = map_find(&frames->pending_by_address, key_of(site));
     if (known != NULL && frames->pending[*known & ~FRAME_PENDING_BIT].function == function)
         return (uint32_t)*known;
     uint32_t id = (uint32_t)frames->pending_count | FRAME_PENDING_BIT;
     if (pending_bytes(frames) > frames->names.limit || (id & FRAME_RESERVED_BIT) != 0 ||
         !ARRAY_RESERVE(frames->pending, frames->pending_capacity, frames->pending_count + 1) ||
-        !map_put(&frames->pending_by_address, address, id))
+        !map_put(&frames->pending_by_address, key_of(site), id))
         return function;
-    frames->pending[frames->pending_count++] = (struct pending_frame){address, seen_ns, id, function};
+    frames->pending[frames->pending_count++] = (struct pending_frame){site, id, function};
     frames->unnamed_count++;
     return id;
 }
@@ -109,21 +122,61 @@ static bool has_final_name(const struct symbol *symbol) {
     return (symbol->kind == SYMBOL_NATIVE || symbol->kind == SYMBOL_LIBRARY) && symbol->final;
 }
 
-static uint32_t look_up(struct frames *frames, uint64_t address, int64_t time_ns) {
+static void widen(struct source_lines *lines, struct source_lines more) {
+    if (lines->file == NULL || lines->file != more.file)
+        return;
+    uint32_t last = MAX(lines->last, more.last);
+    if (more.first < lines->first)
+        *lines = more;
+    lines->last = last;
+}
+
+/* The same exception can come from an instruction at the stack's address, or from a helper that returns there. */
+static void locate_fault(struct symbols *symbols, struct site site, struct symbol *symbol) {
+    symbols_locate(symbols, site.address + 1, site.seen_ns, symbol);
+    struct symbol exact = *symbol;
+    if (exact.kind == SYMBOL_METHOD && exact.start > site.address)
+        return;
+    symbols_locate(symbols, site.address, site.seen_ns, symbol);
+    if (symbol->start == exact.start)
+        widen(&symbol->lines, exact.lines);
+}
+
+static void locate(struct symbols *symbols, struct site site, struct symbol *symbol) {
+    bool may_be_fault = site.callee == NO_CALLEE;
+    bool awaits_callee = false;
+    if (site.callee != 0 && site.callee != NO_CALLEE) {
+        symbols_lookup(symbols, site.callee, site.seen_ns, symbol);
+        may_be_fault = text_starts_with(symbol->name, "System.Runtime.EH.");
+        awaits_callee = !has_final_name(symbol);
+    }
+    if (may_be_fault)
+        locate_fault(symbols, site, symbol);
+    else
+        symbols_locate(symbols, site.address, site.seen_ns, symbol);
+    symbol->awaits_lines |= awaits_callee && symbol->lines.file != NULL;
+}
+
+static uint32_t look_up(struct frames *frames, struct site site) {
     struct symbol symbol;
-    symbols_locate(frames->symbols, address, time_ns, &symbol);
+    locate(frames->symbols, site, &symbol);
     if (!has_final_name(&symbol))
-        return intern_pending(frames, address, time_ns, FRAME_OVERFLOW);
+        return intern_pending(frames, site, FRAME_OVERFLOW);
     uint32_t frame = intern_symbol(frames, &symbol);
-    return symbol.awaits_lines ? intern_pending(frames, address, time_ns, frame) : frame;
+    return symbol.awaits_lines ? intern_pending(frames, site, frame) : frame;
 }
 
 /* False if the method that a pending frame was known to be in has been forgotten. */
 static bool locate_again(const struct frames *frames, const struct pending_frame *pending, struct symbol *symbol) {
-    symbols_locate(frames->symbols, pending->address, pending->seen_ns, symbol);
+    locate(frames->symbols, pending->site, symbol);
     return pending->function == FRAME_OVERFLOW ||
            (symbol->kind == SYMBOL_METHOD &&
             strcmp(symbol->name, frame_table_get(&frames->names, pending->function).name) == 0);
+}
+
+/* A return address can lie just past its method. The top bit keeps nonsense away from MAP_NO_KEY. */
+static uint64_t address_at(const struct raw_stack *stack, size_t level) {
+    return (stack->addresses[level] - (level > 0 || !stack->exact_leaf)) & INT64_MAX;
 }
 
 static size_t frames_of_addresses(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
@@ -132,13 +185,16 @@ static size_t frames_of_addresses(struct frames *frames, const struct raw_stack 
     uint32_t generation = (uint32_t)symbols_generation(frames->symbols) + 1;
     uint32_t reuses = (uint32_t)symbols_reuse_generation(frames->symbols) + 1;
     struct cached_address uncached = {0};
-    for (size_t i = 0; i < stack->depth; i++) {
-        /* A return address can lie just past its method. The top bit keeps nonsense away from MAP_NO_KEY. */
-        uint64_t address = (stack->addresses[i] - (i > 0 || !stack->exact_leaf)) & INT64_MAX;
+    size_t i = 0;
+    for (; stack->may_be_fault && i < MIN(stack->depth, MAX_DISPATCH_FRAMES + 1); i++)
+        out[i] = look_up(
+            frames, (struct site){address_at(stack, i), stack->time_ns, i > 0 ? address_at(stack, i - 1) : NO_CALLEE});
+    for (; i < stack->depth; i++) {
+        uint64_t address = address_at(stack, i);
         struct cached_address *cached =
             frames->cache != NULL ? &frames->cache[map_slot(address, CACHED_ADDRESSES)] : &uncached;
         if (cached->address != address || cached->generation != (is_pending(cached->frame) ? generation : reuses)) {
-            uint32_t frame = look_up(frames, address, stack->time_ns);
+            uint32_t frame = look_up(frames, (struct site){address, stack->time_ns, 0});
             *cached = (struct cached_address){address, is_pending(frame) ? generation : reuses, frame};
         }
         out[i] = cached->frame;
@@ -177,7 +233,7 @@ uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) 
     if (is_pending(id)) {
         const struct pending_frame *pending = &from->pending[id & ~FRAME_PENDING_BIT];
         if (pending->function == FRAME_OVERFLOW || locate_again(from, pending, &(struct symbol){0}))
-            return look_up(to, pending->address, pending->seen_ns);
+            return look_up(to, pending->site);
         id = pending->function;
     }
     struct frame frame = frame_table_get(&from->names, id);
@@ -185,9 +241,9 @@ uint32_t frames_copy(struct frames *to, const struct frames *from, uint32_t id) 
 }
 
 static void name(struct frames *frames, struct pending_frame *pending, uint32_t frame) {
-    const uint64_t *latest = map_find(&frames->pending_by_address, pending->address);
+    const uint64_t *latest = map_find(&frames->pending_by_address, key_of(pending->site));
     if (latest != NULL && *latest == pending->frame)
-        map_remove(&frames->pending_by_address, pending->address);
+        map_remove(&frames->pending_by_address, key_of(pending->site));
     pending->frame = frame;
     frames->unnamed_count--;
 }
@@ -205,7 +261,7 @@ static void look_up_pending(struct frames *frames, bool takes_any_name, unnamed_
         else if (has_final_name(&symbol))
             pending->function = intern_symbol(frames, &symbol);
         else if (visit != NULL)
-            visit(context, pending->address, pending->seen_ns, &symbol);
+            visit(context, pending->site.address, pending->site.seen_ns, &symbol);
     }
 }
 

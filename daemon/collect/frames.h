@@ -25,6 +25,7 @@ struct raw_stack {
     size_t depth;              /* at most NETTRACE_STACK_DEPTH_MAX */
     uint64_t key;              /* the same only for the same addresses; 0 if there is none */
     bool exact_leaf;           /* the first address is no return address */
+    bool may_be_fault;         /* the first one above the runtime's exception dispatch may be none either */
     bool truncated;
     const char *leaf;   /* a frame to put below the addresses, such as "new System.String"; or NULL */
     uint64_t leaf_key;  /* the same only for the same leaf; 0 if there is none */
@@ -37,6 +38,15 @@ enum {
     SOURCE_KEY_SHIFT = 44,
 };
 
+static inline bool event_may_be_fault(const struct event *event) {
+    const struct nettrace_metadata *metadata = event->body.metadata;
+    if (metadata == NULL || metadata->id != RUNTIME_EVENT_EXCEPTION_THROWN ||
+        metadata->provider != NETTRACE_PROVIDER_RUNTIME)
+        return false;
+    struct runtime_payload payload = event_payload(event);
+    return runtime_exception_may_be_fault(&payload);
+}
+
 /* The stack of a traced event, borrowed from it. */
 static inline struct raw_stack raw_stack_of(const struct event *event) {
     const struct nettrace_event *body = &event->body;
@@ -45,6 +55,7 @@ static inline struct raw_stack raw_stack_of(const struct event *event) {
         .addresses = body->stack,
         .depth = body->stack_depth,
         .key = body->stack_key != 0 ? (uint64_t)event->source << SOURCE_KEY_SHIFT ^ body->stack_key : 0,
+        .may_be_fault = event_may_be_fault(event),
         .truncated = body->stack_depth == RUNTIME_STACK_LIMIT,
     };
 }

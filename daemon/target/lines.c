@@ -90,8 +90,9 @@ static void release(void *state) {
     free(lookup);
 }
 
-/* The map outlives the process. Its program comes before the host's libraries. */
+/* For a process that has ended. One that was killed has not told, but its map is left. */
 static void find_program(const struct lines *lines, char program[PATH_MAX]) {
+    snprintf(program, PATH_MAX, "%s", pipeline_context(lines->context->pipeline)->code.program);
     const struct memory_map *map = symbols_map(symbols_of(lines->context));
     for (size_t i = 0; i < map->count; i++) {
         if (map->mappings[i].role == LIBRARY_HOST && !text_ends_with(map->mappings[i].path, ".so")) {

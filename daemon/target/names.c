@@ -22,6 +22,8 @@ static const char ROOM_PROBLEM[] = "Some methods have no name. The process is to
 static const char BUFFER_PROBLEM[] = "Some methods have no name, because the runtime's list of them did not fit its "
                                      "buffer. Raise max_rundown_buffer_size, or the process's memory limit.";
 
+static const char OVERLONG_PROBLEM[] = "Some methods have no name, because the runtime cannot send one of more than 32,000 characters.";
+
 struct names {
     const struct target_context *context;
     struct engine *engine;
@@ -63,16 +65,18 @@ void names_free(struct names *names) {
     free(names);
 }
 
-const char *names_problem(const struct names *names) {
-    return rundown_policy_would_help(&names->policy) ? names->problem : NULL;
-}
-
 void names_describe(const struct names *names, struct process_status *status) {
     lines_describe(names->lines, status);
 }
 
 static const struct code_events *code_of(const struct names *names) {
     return &pipeline_context(names->context->pipeline)->code;
+}
+
+const char *names_problem(const struct names *names) {
+    if (rundown_policy_would_help(&names->policy) && names->problem != NULL)
+        return names->problem;
+    return code_of(names)->lacks_overlong ? OVERLONG_PROBLEM : NULL;
 }
 
 static const struct runtime_traits *traits_of(const struct names *names) {
@@ -89,7 +93,7 @@ static void survey(struct names *names, int64_t now_ns) {
     rundown_policy_begin_survey(&names->policy, code->complete_rundown_ns, code->jitted_rundown_ns,
                                 symbols_has_map(code->symbols));
     bool has_heard_all = names->context->candidate.suspended && names->policy.names_lost_ns == 0;
-    symbols_lack_jitted(code->symbols, !has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns);
+    symbols_lack_jitted(code->symbols, code->lacks_overlong || (!has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns));
     pipeline_name_pending(names->context->pipeline, rundown_policy_see, &names->policy);
 }
 

@@ -171,7 +171,7 @@ public sealed class Lines : Scenario
     {
         try
         {
-            Read(null);
+            Read(null); // @read
         }
         catch (NullReferenceException)
         {
