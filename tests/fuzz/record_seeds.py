@@ -8,14 +8,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import BUILD, App, Lab, Runtime, find_runtimes, wait_until
+from harness import BUILD, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
+from harness.compiler import ENTRY, compile_csharp
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 ALL = "f" * 16
 SAMPLER = "Microsoft-DotNETCore-SampleProfiler:0:5"
 TASKS = "System.Threading.Tasks.TplEventSource"
 DESCRIBED = f"Test-Shop:{ALL}:5,Test-Free:{ALL}:5,Test-Lists:{ALL}:5,{TASKS}:80:4,{RUNTIME}:8001:4"
-PROFILED = f"{RUNTIME}:4000148c019:5,{SAMPLER},{TASKS}:400c3:4,Microsoft.AspNetCore.Hosting:ffff:4"
+PROFILED = f"{RUNTIME}:400014ac019:5,{SAMPLER},{TASKS}:400c3:4,Microsoft.AspNetCore.Hosting:ffff:4"
 TYPED = ["500ms", "1h30m", "1.5 hours", "1.02:03:04", "14:05", "2024-02-29T12:34:56.5+01:00", "@1700000000", "16MiB",
          "2.5%", "cpu,alloc", "yes", f"{RUNTIME}:0x8001:Verbose,Shop:::a=1;b=\"x,y\"", "A:*:4,a:1"]
 
@@ -52,7 +53,7 @@ def record_environment(lab: Lab, runtime: Runtime, seeds: Path) -> None:
 
 def record_payloads_and_profiles(lab: Lab, runtime: Runtime, seeds: Path) -> None:
     trace = lab.folder / f"routes-{runtime.major}.nettrace"
-    providers = PROFILED.replace(":4000148c019:", ":c000148c019:") if runtime.major >= 10 else PROFILED
+    providers = PROFILED.replace(":400014ac019:", ":c00014ac019:") if runtime.major >= 10 else PROFILED
     app = start_traced(lab, runtime, "Routes", providers, trace, True)
     app.call("Serve", 2)
     wait_until(lambda: app.call("Rounds") > 20)
@@ -70,18 +71,34 @@ def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
     framework = runtime.root / "shared" / "Microsoft.NETCore.App" / runtime.version
     for name in ("System.ComponentModel.dll", "System.IO.Pipes.AccessControl.dll"):
         shutil.copy(framework / name, seeds / "symbols" / f"{runtime.major}-{name}")
+        shutil.copy(framework / name, seeds / "lines" / f"{runtime.major}-{name}")
     shutil.copy(next(Path("/usr/lib").glob("*/libdl.so.2")), seeds / "symbols")
     (seeds / "symbols" / "maps").write_text(Path("/proc/self/maps").read_text())
     (seeds / "symbols" / "name").write_text("A.B`1+<<C>g__D|0_1>d[[E`2[F,G][], H]]_ZNSt6vectorIiSaIiEE9push_backERKi")
 
 
+def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
+    """A PDB, an assembly that embeds one, and a bundle's bare bones around the first."""
+    rules = lab.folder / "links.json"
+    rules.write_text('{"documents": {"/*": "https://example.com/*"}}')
+    for kind in ("portable", "embedded"):
+        compile_csharp(lab.folder / f"{kind}.dll", [ENTRY.with_name("Scenario.cs")], newest_runtime(),
+                       options=[f"-debug:{kind}", "-embed", f"-sourcelink:{rules}"])
+    shutil.copy(lab.folder / "embedded.dll", seeds)
+    pdb = Path(shutil.copy(lab.folder / "portable.pdb", seeds)).read_bytes()
+    mark = bytes.fromhex("8b1202b96a612038727b930214d7a03213f5b9e6efae3318ee3b2dce24b36aae")
+    manifest = struct.pack("<3I41x3Q", 6, 0, 1, 40, len(pdb), 0) + b"\0\5a.pdb"
+    (seeds / "bundle").write_bytes(struct.pack("<Q", 40 + len(pdb)) + mark + pdb + manifest)
+
+
 def main(seeds: Path) -> None:
-    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols"):
+    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines"):
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
     (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
     with Lab() as lab:
+        compile_with_pdbs(lab, seeds / "lines")
         for runtime in find_runtimes().values():
             if runtime.major >= 8:
                 record_stream_and_replies(lab, runtime, seeds)

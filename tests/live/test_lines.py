@@ -22,7 +22,8 @@ LINE = {text.split("// @")[1]: number for number, text in enumerate(TEXT, 1) if 
 LOCATION = re.compile(r"(.*) \(Lines\.cs:(\d+)(?:-(\d+))?\)")
 CALLERS = {"ThrowEverywhere.lambda#0": "lambda", "Plain": "plain", "Generic": "generic", "Box<Int64>.Open": "box",
            "Box<T>.Open": "box", "Iterate": "iterator", "Resume": "async"}
-EXCEPTIONS_AND_MAPS = 0x28018
+NAMES_AND_EXCEPTIONS = 0x8018
+IL_MAPS = 0x20000
 
 
 def lines_of(profile: Folded, method: str) -> dict[range, int]:
@@ -63,9 +64,10 @@ def start(lab: Lab, runtime: Runtime, command: list[object], env: dict[str, str]
     return app
 
 
-def convert_throws(lab: Lab, runtime: Runtime, command: list[object]) -> Folded:
+def convert_throws(lab: Lab, runtime: Runtime, command: list[object], has_maps: bool = True) -> Folded:
     trace = lab.new_folder() / "t.nettrace"
-    app = start(lab, runtime, command, lab.tracing_env(trace, EXCEPTIONS_AND_MAPS))
+    app = start(lab, runtime, command, {**lab.tracing_env(trace, NAMES_AND_EXCEPTIONS | (IL_MAPS if has_maps else 0)),
+                                        "DOTNET_EventPipeRundown": str(int(has_maps))})
     app.call("ThrowEverywhere")
     assert app.finish() == 0
     lab.dotprof("convert", trace, "-t", "exceptions", "--lines", "-o", trace.with_suffix(".folded"))
@@ -158,10 +160,8 @@ def test_a_single_file_application_has_lines_with_its_pdb_inside_or_beside(lab, 
 
 
 def test_without_a_map_a_frame_has_all_of_its_methods_lines(lab, runtime):
-    app = lab.start_app(runtime, "Lines", env={"DOTNET_EnableDiagnostics_Debugger": "0"})
-    found = lines_of(record_throws(lab, app), "Plain")
+    found = lines_of(convert_throws(lab, runtime, [runtime.host, build_app(runtime)], has_maps=False), "Plain")
     assert list(found) == [range(LINE["plain"] - 1, LINE["plain"] + 2)]
-    assert app.finish() == 0
 
 
 def guid_of(pdb: Path) -> uuid.UUID:

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 from pathlib import Path
 
-from . import BUILD, CURRENT, ROOT, Lab, Process, Runtime, find_runtimes, wait_until
+from . import BUILD, CURRENT, HARNESS, ROOT, Lab, Process, Runtime, find_runtimes, wait_until
 from .compiler import compile_csharp, write_runtime_config
 
 
@@ -40,7 +40,7 @@ def _first_line(process: Process) -> str:
 def build_shop(runtime: Runtime) -> Path:
     """Returns shop.dll."""
     sources = sorted((ROOT / "samples" / "shop").glob("*.cs"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*sources, HARNESS / "compiler.py"])).hexdigest()
     assembly = BUILD / "apps" / f"shop-{runtime.major}-{digest[:12]}" / "shop.dll"
     assembly.parent.mkdir(parents=True, exist_ok=True)
     with open(assembly.parent / "lock", "w", encoding="utf-8") as lock:

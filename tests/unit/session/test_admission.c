@@ -10,7 +10,7 @@ static int admit(enum session_role role, enum jitted_listing jitted, int major, 
                  struct admission *admission) {
     struct settings settings;
     settings_init(&settings, COMMAND_DAEMON);
-    struct rundown_request request = {jitted, true, 64 * MIB};
+    struct rundown_request request = {jitted, true, 64 * MIB, true};
     return admit_session((struct session_spec){.role = role}, &request, &settings, major, headroom, admission,
                          &(struct error){0});
 }
@@ -29,6 +29,27 @@ START_TEST(buffers_never_take_what_the_process_has_left) {
         else
             ck_assert_int_lt(free_mib, 100);
     }
+}
+END_TEST
+
+START_TEST(il_maps_are_listed_only_with_room_that_names_do_not_need) {
+    bool has_listed = false, has_left_out = false;
+    for (int64_t free_mib = 0; free_mib < 400; free_mib++) {
+        struct headroom headroom = with_memory(free_mib * (int64_t)MIB);
+        headroom.code.bytes = 4 * MIB;
+        struct admission rundown;
+        if (admit(ROLE_RUNDOWN, JITTED_IF_MAP_IS_CLEAR, 10, &headroom, &rundown) < 0)
+            continue;
+        if (rundown.lists_il_maps)
+            ck_assert_uint_le(rundown.buffer_bytes + 22 * MIB, (uint64_t)free_mib * MIB / 2);
+        has_listed |= rundown.lists_il_maps;
+        has_left_out |= !rundown.lists_il_maps;
+    }
+    ck_assert(has_listed && has_left_out);
+    struct headroom plenty = with_memory(INT64_MAX);
+    struct admission rundown;
+    ck_assert_int_eq(admit(ROLE_RUNDOWN, JITTED_NOT_LISTED, 10, &plenty, &rundown), 0);
+    ck_assert(!rundown.lists_il_maps);
 }
 END_TEST
 
@@ -56,5 +77,5 @@ START_TEST(compiled_methods_are_listed_only_where_nothing_collectible_can_be) {
 }
 END_TEST
 
-TEST_MAIN(buffers_never_take_what_the_process_has_left,
+TEST_MAIN(il_maps_are_listed_only_with_room_that_names_do_not_need, buffers_never_take_what_the_process_has_left,
           compiled_methods_are_listed_only_where_nothing_collectible_can_be)

@@ -1,0 +1,88 @@
+/* What lines come from: a PDB, an assembly's debug directory and IL maps, and a single-file bundle. */
+#include "base/macros.h"
+#include "daemon/symbols/bundle.h"
+#include "daemon/symbols/debug_directory.h"
+#include "daemon/symbols/pdb.h"
+#include "daemon/symbols/pdb_tables.h"
+#include "daemon/symbols/precompiled_bounds.h"
+#include "daemon/symbols/precompiled_maps.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define LIMIT_BYTES MIB
+
+enum { PROBES = 32 };
+
+static void check_lines(struct source_lines lines) {
+    if (lines.file == NULL)
+        return;
+    assert(lines.first > 0 && lines.first <= lines.last);
+    assert(fuzz_is_clean(lines.file->path) && fuzz_is_clean(lines.file->link) && fuzz_is_clean(lines.file->checksum));
+    assert(lines.file->link[0] == '\0' || text_starts_with(lines.file->link, "http"));
+    assert(lines.text == NULL || fuzz_is_clean(lines.text));
+}
+
+static void check_pdb(struct file_part part) {
+    uint8_t *bytes;
+    if (file_part_read(part, LIMIT_BYTES, &bytes) < 0)
+        return;
+    struct pdb_tables tables;
+    (void)pdb_tables_open(&tables, cursor_over(bytes, part.size));
+    struct pdb *pdb;
+    if (pdb_open(bytes, part.size, &(struct pdb_options){tables.guid, LIMIT_BYTES, true}, &pdb) < 0)
+        return;
+    assert(pdb_bytes(pdb) <= LIMIT_BYTES);
+    for (uint32_t row = 0; row < PROBES; row++) {
+        check_lines(pdb_lines(pdb, row, IL_WHOLE_METHOD));
+        check_lines(pdb_lines(pdb, row, (struct il_span){row, 2 * row + 1}));
+    }
+    pdb_free(pdb);
+}
+
+static void check_assembly(int fd, size_t size) {
+    struct pe_file file;
+    if (!pe_file_open(&file, fd, 0))
+        return;
+    struct debug_directory directory;
+    debug_directory_read(&file, &directory);
+    assert(fuzz_is_clean(directory.pdb.name) && strchr(directory.pdb.name, '/') == NULL);
+    check_pdb(directory.embedded);
+    struct precompiled_maps maps;
+    precompiled_maps_read(&maps, fd, 0, LIMIT_BYTES);
+    for (uint32_t i = 0; i < PROBES; i++) {
+        struct il_span span = precompiled_maps_find(&maps, i, 0, i, 0);
+        (void)precompiled_maps_at(&maps, size * i / PROBES, &span);
+        assert(span.first < span.end);
+    }
+    precompiled_maps_free(&maps);
+}
+
+static void check_bounds(struct cursor data, uint32_t format) {
+    struct il_entry *entries = malloc(IL_MAP_MAX_ENTRIES * sizeof *entries);
+    assert(entries != NULL);
+    struct buffer map = {0};
+    il_map_pack(entries, precompiled_bounds_decode(data, format, entries), UINT32_MAX, &map);
+    for (uint32_t offset = 0; offset < PROBES; offset += 4) {
+        struct il_span span = il_map_find(cursor_over(map.bytes, map.size), offset);
+        assert(span.first < span.end);
+    }
+    buffer_free(&map);
+    free(entries);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    int fd = memfd_create("input", 0);
+    ssize_t written = write(fd, data, size);
+    assert(written == (ssize_t)size);
+    check_pdb(file_part_whole(fd));
+    check_assembly(fd, size);
+    check_bounds(cursor_over(data, size), 15 + size % 2);
+    struct bundle bundle;
+    bundle_open(&bundle, fd);
+    check_pdb(bundle_find(&bundle, "a.pdb"));
+    bundle_close(&bundle);
+    close(fd);
+    return 0;
+}
