@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #define SINCE_8 .survives_session_churn = true
-#define SINCE_9                                                                                       \
-    SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2, \
-             .mapped_rundown_bytes_per_code_byte = 8
-#define SINCE_10 SINCE_9, .filters_events = true, .samples_allocations = true
+#define SINCE_9 SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2
+#define SINCE_10                                                                           \
+    SINCE_9, .filters_events = true, .samples_allocations = true, .forgets_il_maps = true, \
+             .mapped_rundown_bytes_per_code_byte = 3
 
 static const struct runtime_traits TRAITS[] = {
     {0, 0, .rundown_bytes_per_code_byte = 8},
@@ -17,7 +17,7 @@ static const struct runtime_traits TRAITS[] = {
                     "with MALLOC_ARENA_MAX=2."},
     {3, 5, .flags_native_samples = true, .rundown_bytes_per_code_byte = 8},
     {8, 0, SINCE_8, .shows_collectible_code = true, .flags_native_samples = true, .rundown_bytes_per_code_byte = 8},
-    {9, 0, SINCE_9, .shows_collectible_code = true},
+    {9, 0, SINCE_9, .shows_collectible_code = true, .mapped_rundown_bytes_per_code_byte = 8},
     {10, 0, SINCE_10, .shows_collectible_code = true},
     {10, 12, SINCE_10, .shows_collectible_code = true, .flags_native_samples = true},
     {11, 0, SINCE_10, .flags_native_samples = true},

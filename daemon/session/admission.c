@@ -7,6 +7,9 @@
 #define BLIND_BUFFER_BYTES (4 * MIB)
 #define BLIND_RUNDOWN_BUFFER_BYTES (16 * MIB)
 
+/* With less than this free, the maps of newly compiled methods could use it up. */
+#define IL_MAPS_FREE_BYTES (32 * MIB)
+
 /* A buffer is a cap that is seldom reached, and a process holds several. A rundown fills its own, once. */
 enum { SESSION_MEMORY_PARTS = 8, RUNDOWN_MEMORY_PARTS = 2 };
 
@@ -59,9 +62,13 @@ int admit_session(struct session_spec spec, const struct rundown_request *rundow
         return error_set(err, -ECANCELED, "a rundown could list nothing safely");
     if (headroom_fit_session(headroom, &needs, err) < 0)
         return err->code;
-    admission->lists_il_maps = admission->lists_jitted && rundown->wants_il_maps &&
-                               runtime_traits(runtime_major)->chooses_rundown &&
-                               has_room_for_maps(runtime_traits(runtime_major), headroom, needs);
+    const struct runtime_traits *traits = runtime_traits(runtime_major);
+    if (spec.role == ROLE_RUNDOWN)
+        admission->has_il_maps = admission->lists_jitted && rundown->wants_il_maps && traits->chooses_rundown &&
+                                 has_room_for_maps(traits, headroom, needs);
+    else
+        admission->has_il_maps =
+            traits->forgets_il_maps || !headroom->is_known || headroom->memory.free >= (int64_t)IL_MAPS_FREE_BYTES;
     admission->buffer_bytes = needs.buffer_bytes;
     admission->is_buffer_cut = needs.buffer_bytes < wanted_bytes;
     return 0;

@@ -29,7 +29,7 @@ struct admission {
     bool lists_jitted;  /* this and the next two are set for a rundown, also if it is refused */
     bool map_warns;
     bool map_is_silent;
-    bool lists_il_maps; /* where that is a choice */
+    bool has_il_maps; /* of a main session, or of a rundown where that is a choice */
 };
 
 /* `rundown` is read for ROLE_RUNDOWN only. Returns 0; -EBUSY for want of room, with a reason as headroom.h gives it; or

@@ -7,6 +7,7 @@
 #include "daemon/session/stream_guard.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LOOK_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define LOOK_BEFORE_STOP_NS NS_PER_SECOND
@@ -198,7 +199,7 @@ static int open_stream(struct guarded *session, struct error *err) {
 static uint64_t rundown_keywords(const struct guarded *session) {
     if (session->facts.spec.role == ROLE_RUNDOWN)
         return SAFE_RUNDOWN | (session->facts.admission.lists_jitted ? RUNDOWN_KEYWORD_JIT_METHODS : 0) |
-               (session->facts.admission.lists_il_maps ? RUNDOWN_KEYWORD_IL_MAPS : 0);
+               (session->facts.admission.has_il_maps ? RUNDOWN_KEYWORD_IL_MAPS : 0);
     bool can_be_safe = runtime_traits(session->context->candidate->version.major)->chooses_rundown;
     return session->facts.spec.role == ROLE_MAIN && session->context->lists_code_at_exit && can_be_safe ? SAFE_RUNDOWN
                                                                                                         : 0;
@@ -209,6 +210,9 @@ static int request(struct guarded *session, struct error *err) {
     enum session_role role = session->facts.spec.role;
     struct session_providers planned;
     plan_providers(session->facts.spec, context->candidate->version.major, &planned);
+    for (size_t i = 0; i < planned.count && !session->facts.admission.has_il_maps; i++)
+        if (strcmp(planned.providers[i].name, NETTRACE_RUNTIME_PROVIDER) == 0)
+            planned.providers[i].keywords &= ~RUNTIME_KEYWORD_IL_MAPS;
     bool has_own = (role == ROLE_ACTIVITIES || role == ROLE_EVENTS) && context->own_providers != NULL;
     struct provider_list list = has_own ? *context->own_providers : (struct provider_list){0};
     for (size_t i = 0; i < planned.count; i++)

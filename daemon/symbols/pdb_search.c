@@ -111,7 +111,7 @@ static bool try_part(struct search *search, struct file_part pdb) {
 
 /* Takes over `fd`. */
 static bool try_file(struct search *search, int fd) {
-    if (fd == -EACCES && search->question->code == -ENOENT)
+    if ((fd == -EACCES || error_is_shortage(fd)) && search->question->code == -ENOENT)
         search->question->code = fd;
     bool is_found = try_part(search, file_part_whole(fd));
     close_if_open(fd);

@@ -94,6 +94,13 @@ static void release_entry(struct pdb_table *table, struct pdb_entry *entry) {
     free(entry->strings);
 }
 
+/* Nobody deploys the framework's PDBs late, and there are many to look for. */
+static bool may_yet_come(const struct pdb_entry *entry) {
+    const char *name = text_base_name(entry->origin.path);
+    bool is_framework = text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.");
+    return entry->info == NULL && entry->code != -ENODATA && !(is_framework && entry->code == -ENOENT);
+}
+
 void pdb_table_review(struct pdb_table *table) {
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
@@ -102,7 +109,7 @@ void pdb_table_review(struct pdb_table *table) {
             release_entry(table, &entry);
             continue;
         }
-        entry.is_wanted |= entry.idle_reviews++ == 0 && entry.info == NULL && entry.code != -ENODATA;
+        entry.is_wanted |= entry.idle_reviews++ == 0 && may_yet_come(&entry);
         table->has_questions |= entry.is_wanted;
         *map_find(&table->positions, entry.origin.key) = kept;
         table->entries[kept++] = entry;

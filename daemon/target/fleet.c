@@ -299,7 +299,7 @@ void fleet_configure(struct fleet *fleet, const struct settings *settings) {
 
 void fleet_set_memory_limit(struct fleet *fleet, size_t bytes) {
     native_loader_set_limit(target_group_loader(fleet->group), bytes / 5);
-    fleet->memory_limit_bytes = bytes - bytes / 5;
+    fleet->memory_limit_bytes = bytes - bytes / 5 - bytes / 10; /* the libraries, and the PDBs */
 }
 
 /* Later assignments win, so the one that it replaces goes, and it is put last. */

@@ -22,7 +22,8 @@ static const char ROOM_PROBLEM[] = "Some methods have no name. The process is to
 static const char BUFFER_PROBLEM[] = "Some methods have no name, because the runtime's list of them did not fit its "
                                      "buffer. Raise max_rundown_buffer_size, or the process's memory limit.";
 
-static const char OVERLONG_PROBLEM[] = "Some methods have no name, because the runtime cannot send one of more than 32,000 characters.";
+static const char OVERLONG_PROBLEM[] =
+    "Some methods have no name, because the runtime cannot send one of more than 32,000 characters.";
 
 struct names {
     const struct target_context *context;
@@ -37,6 +38,7 @@ struct names {
     bool accepted_risk; /* the setting, as last seen */
     bool has_had_last_rundown;
     bool has_given_up_maps; /* to make the rundown fit its buffer */
+    bool lacks_maps;        /* of the methods that a rundown listed */
     const char *problem;
     int64_t surveyed_ns;
     struct native_refresh *refresh;
@@ -67,6 +69,9 @@ void names_free(struct names *names) {
 
 void names_describe(const struct names *names, struct process_status *status) {
     lines_describe(names->lines, status);
+    if (names->lacks_maps)
+        process_status_note(status, "Methods compiled before attaching show all their lines as one range. The process "
+                                    "has too little memory left to list more.");
 }
 
 static const struct code_events *code_of(const struct names *names) {
@@ -93,7 +98,8 @@ static void survey(struct names *names, int64_t now_ns) {
     rundown_policy_begin_survey(&names->policy, code->complete_rundown_ns, code->jitted_rundown_ns,
                                 symbols_has_map(code->symbols));
     bool has_heard_all = names->context->candidate.suspended && names->policy.names_lost_ns == 0;
-    symbols_lack_jitted(code->symbols, code->lacks_overlong || (!has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns));
+    symbols_lack_jitted(code->symbols, code->lacks_overlong ||
+                                           (!has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns));
     pipeline_name_pending(names->context->pipeline, rundown_policy_see, &names->policy);
 }
 
@@ -147,7 +153,7 @@ static bool judge_outcome(struct names *names, const struct rundown_outcome *out
         names->request.buffer_bytes = MIN(2 * names->request.buffer_bytes, largest);
         return true;
     }
-    if (was_cut && admission->lists_il_maps) {
+    if (was_cut && admission->has_il_maps) {
         names->has_given_up_maps = true;
         return true;
     }
@@ -157,6 +163,8 @@ static bool judge_outcome(struct names *names, const struct rundown_outcome *out
     }
     bool lacks_jitted =
         !admission->lists_jitted && (rundown_policy_lacks_jitted(&names->policy) || !traits_of(names)->chooses_rundown);
+    if (admission->lists_jitted && outcome->failure.code == 0)
+        names->lacks_maps = traits_of(names)->chooses_rundown && !admission->has_il_maps;
     bool is_unsafe = admission->map_warns || code_of(names)->collectible_ns != 0;
     names->problem = lacks_jitted && is_unsafe ? COLLECTIBLE_PROBLEM : NULL;
     names->is_map_silent = admission->map_is_silent;

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from harness import BUILD, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
-from harness.compiler import ENTRY, compile_csharp
+from harness.compiler import compile_csharp
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 ALL = "f" * 16
@@ -79,11 +79,16 @@ def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
 
 def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
     """A PDB, an assembly that embeds one, and a bundle's bare bones around the first."""
-    rules = lab.folder / "links.json"
+    rules, source = lab.folder / "links.json", lab.folder / "Small.cs"
+    source.write_text("class A {\n" + "".join(
+        f"int M{i}(int[] a) {{\nforeach (int b in a)\n#line {99 * i + 1} \"B{i}.cs\"\nreturn b;\nreturn 0; }}\n"
+        for i in range(6)) + "}")
+    for i in range(6):
+        source.with_name(f"B{i}.cs").write_text("// A line\r\n" * (60 * i))
     rules.write_text('{"documents": {"/*": "https://example.com/*"}}')
     for kind in ("portable", "embedded"):
-        compile_csharp(lab.folder / f"{kind}.dll", [ENTRY.with_name("Scenario.cs")], newest_runtime(),
-                       options=[f"-debug:{kind}", "-embed", f"-sourcelink:{rules}"])
+        compile_csharp(lab.folder / f"{kind}.dll", [source], newest_runtime(), framework_pattern="System.Runtime.dll",
+                       options=[f"-debug:{kind}", f"-embed:{source}", f"-sourcelink:{rules}"])
     shutil.copy(lab.folder / "embedded.dll", seeds)
     pdb = Path(shutil.copy(lab.folder / "portable.pdb", seeds)).read_bytes()
     mark = bytes.fromhex("8b1202b96a612038727b930214d7a03213f5b9e6efae3318ee3b2dce24b36aae")

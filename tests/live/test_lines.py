@@ -204,7 +204,10 @@ def test_an_embedded_pdb_gives_links_and_checksums_and_text_only_where_allowed(l
     rules = entry.with_name("links.json")
     rules.write_text(json.dumps({"documents": {"/_/*": "https://example.com/all/*",
                                                "/_/apps/*": "https://example.com/1234/*?raw"}}))
-    compile_csharp(entry, [SOURCE, *ENTRY.parent.glob("*.cs")], runtime, executable=True, options=[
+    filler = entry.with_name("Filler.cs")  # Enough methods and bytes for the wide form of the PDB's columns.
+    filler.write_text("class Filler {\n" + "".join(
+        f"int M{i}(int x) => x + {i}; // {hashlib.sha256(bytes(i)).hexdigest()}\n" for i in range(2100)) + "}")
+    compile_csharp(entry, [filler, SOURCE, *ENTRY.parent.glob("*.cs")], runtime, executable=True, options=[
         "-debug:embedded", "-embed", f"-sourcelink:{rules}", f"-pathmap:{ROOT}/tests=/_", "-checksumalgorithm:sha256"])
     write_runtime_config(entry, runtime)
     app = start(lab, runtime, [runtime.host, entry])

@@ -44,10 +44,12 @@ def build_app(runtime: Runtime, name: str = "app", web: bool = False) -> Path:
 
 
 def compile_csharp(output: Path, sources: Sequence[Path], target: Runtime, references: Sequence[Path] = (),
-                   executable: bool = False, options: Sequence[str] = ("-debug:portable",)) -> None:
+                   executable: bool = False, options: Sequence[str] = ("-debug:portable",),
+                   framework_pattern: str = "*") -> None:
     """Compiles against the reference assemblies of `target`. `output` appears whole or not at all, after its PDB."""
     sdk = _sdk()
-    framework = [path for pack in (CORE, WEB) for path in _reference_assemblies(target, pack)]
+    framework = [path for pack in (CORE, WEB) for path in _reference_assemblies(target, pack)
+                 if path.match(framework_pattern)]
     unfinished = output.parent / "unfinished" / output.name
     unfinished.parent.mkdir(parents=True, exist_ok=True)
     command = [sdk.host, _compilers(sdk)[0], "-nologo", "-noconfig", "-nostdlib", "-optimize", "-unsafe",

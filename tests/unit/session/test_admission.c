@@ -38,18 +38,23 @@ START_TEST(il_maps_are_listed_only_with_room_that_names_do_not_need) {
         struct headroom headroom = with_memory(free_mib * (int64_t)MIB);
         headroom.code.bytes = 4 * MIB;
         struct admission rundown;
-        if (admit(ROLE_RUNDOWN, JITTED_IF_MAP_IS_CLEAR, 10, &headroom, &rundown) < 0)
+        if (admit(ROLE_RUNDOWN, JITTED_IF_MAP_IS_CLEAR, 9, &headroom, &rundown) < 0)
             continue;
-        if (rundown.lists_il_maps)
+        if (rundown.has_il_maps)
             ck_assert_uint_le(rundown.buffer_bytes + 22 * MIB, (uint64_t)free_mib * MIB / 2);
-        has_listed |= rundown.lists_il_maps;
-        has_left_out |= !rundown.lists_il_maps;
+        has_listed |= rundown.has_il_maps;
+        has_left_out |= !rundown.has_il_maps;
     }
     ck_assert(has_listed && has_left_out);
     struct headroom plenty = with_memory(INT64_MAX);
     struct admission rundown;
     ck_assert_int_eq(admit(ROLE_RUNDOWN, JITTED_NOT_LISTED, 10, &plenty, &rundown), 0);
-    ck_assert(!rundown.lists_il_maps);
+    ck_assert(!rundown.has_il_maps);
+    struct headroom little = with_memory(20 * MIB);
+    struct admission main;
+    ck_assert(admit(ROLE_MAIN, JITTED_NOT_LISTED, 9, &plenty, &main) == 0 && main.has_il_maps);
+    ck_assert(admit(ROLE_MAIN, JITTED_NOT_LISTED, 9, &little, &main) == 0 && !main.has_il_maps);
+    ck_assert(admit(ROLE_MAIN, JITTED_NOT_LISTED, 10, &little, &main) == 0 && main.has_il_maps);
 }
 END_TEST
 
