@@ -56,7 +56,9 @@ struct native_loader *native_loader_new(uv_loop_t *loop) {
         .loop = loop, .cache = library_cache_new(), .debug_cache = debug_cache_new(), .users = 1};
     if (loader->cache != NULL && loader->debug_cache != NULL)
         return loader;
-    native_loader_free(loader);
+    library_cache_free(loader->cache);
+    debug_cache_release(loader->debug_cache);
+    free(loader);
     return NULL;
 }
 

@@ -29,13 +29,15 @@ START_TEST(a_span_gives_the_lines_of_its_statements) {
     const struct {
         struct il_span span;
         uint32_t first, last;
-    } cases[] = {{{0, 2}, 2, 2}, {{0, 8}, 3, 3}, {{4, 8}, 3, 3}, {{2, 9}, 3, 200}, {{16, 24}, 200, 200}, {{8, 32}, 5, 200},
-                 {{24, 40}, 5, 5}, {{32, 40}, 6, 6}, {{99, UINT32_MAX}, 7, 7}, {{0, UINT32_MAX}, 3, 200}};
+    } cases[] = {{{0, 2}, 2, 2},           {{0, 8}, 3, 3},           {{4, 8}, 3, 3},   {{2, 9}, 3, 200},
+                 {{16, 24}, 200, 200},     {{8, 32}, 5, 200},        {{24, 40}, 5, 5}, {{32, 40}, 6, 6},
+                 {{99, UINT32_MAX}, 7, 7}, {{0, UINT32_MAX}, 3, 200}};
     struct pdb *pdb;
     ck_assert_int_eq(open_pdb(test_pdb("", SOURCE), MIB, &pdb), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct source_lines lines = pdb_lines(pdb, 1, cases[i].span);
-        ck_assert_msg(lines.first == cases[i].first && lines.last == cases[i].last, "case %zu: %u-%u", i, lines.first, lines.last);
+        ck_assert_msg(lines.first == cases[i].first && lines.last == cases[i].last, "case %zu: %u-%u", i, lines.first,
+                      lines.last);
         ck_assert_str_eq(lines.file->path, "/src/A b.cs");
         ck_assert_str_eq(lines.file->checksum, "0a0b");
     }
@@ -51,7 +53,10 @@ START_TEST(a_link_is_a_web_address_without_a_password) {
     const char *const cases[][2] = {
         {LINKS("https://host/1/*?raw"), "https://host/1/A%20b.cs?raw"},
         {"{\"documents\": {\"/src/A b.cs\": \"http://host/a\", \"/src/\": \"http://no\"}}", "http://host/a"},
-        {LINKS("javascript:*"), ""}, {LINKS("https://me:secret@host/*"), ""}, {"{\"documents\": 1}", ""}, {"{", ""},
+        {LINKS("javascript:*"), ""},
+        {LINKS("https://me:secret@host/*"), ""},
+        {"{\"documents\": 1}", ""},
+        {"{", ""},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct pdb *pdb;
@@ -70,8 +75,8 @@ START_TEST(a_pdb_that_is_cut_or_too_large_is_refused_and_damage_is_harmless) {
         struct buffer file = test_pdb(LINKS("https://host/*"), SOURCE);
         bool is_cut = round < file.size;
         file.size = MIN(file.size, round);
-        for (size_t i = 0; !is_cut && i < 3; i++)
-            file.bytes[random_next(&random) % file.size] = (uint8_t)random_next(&random);
+        for (size_t i = 0; !is_cut && file.size > 0 && i < 3; i++)
+            file.bytes[random_below(&random, file.size)] = (uint8_t)random_next(&random);
         int code = open_pdb(file, 4 * KIB, &pdb);
         ck_assert(is_cut ? code == -EPROTO : (code == 0) == (pdb != NULL));
         struct source_lines lines = code == 0 ? pdb_lines(pdb, 1, IL_WHOLE_METHOD) : (struct source_lines){0};
@@ -140,8 +145,10 @@ START_TEST(a_bundle_gives_its_files_by_name) {
     memset(buffer_reserve(&file, MARK_AT), 0, MARK_AT);
     file.size = MARK_AT;
     buffer_append(&file, &(uint64_t){CONTENT_AT + content.size}, 8);
-    buffer_append(&file, "\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32"
-                         "\x13\xf5\xb9\xe6\xef\xae\x33\x18\xee\x3b\x2d\xce\x24\xb3\x6a\xae", 32);
+    buffer_append(&file,
+                  "\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32"
+                  "\x13\xf5\xb9\xe6\xef\xae\x33\x18\xee\x3b\x2d\xce\x24\xb3\x6a\xae",
+                  32);
     buffer_append(&file, content.bytes, content.size);
     buffer_append(&file, (uint32_t[]){6, 0, UINT32_MAX}, 12);
     buffer_append(&file, (uint8_t[41]){0}, 41);
@@ -164,10 +171,11 @@ START_TEST(a_bundle_gives_its_files_by_name) {
 END_TEST
 
 START_TEST(a_piece_of_code_reaches_to_the_next_il_that_is_listed) {
-    struct il_entry entries[] = {{0, IL_PROLOGUE}, {4, 0}, {30, 10}, {10, 200}, {40, 20}, {40, 30}, {50, IL_EPILOGUE},
-                                 {60, IL_UNMAPPED}, {70, IL_PROLOGUE}, {75, 300}};
-    const uint32_t cases[][3] = {{0, 0, 10}, {9, 0, 10}, {10, 200, 300}, {39, 10, 20}, {40, 20, 200}, {55, 20, 200},
-                                 {60, 0, UINT32_MAX}, {70, 300, UINT32_MAX}};
+    struct il_entry entries[] = {{0, IL_PROLOGUE},  {4, 0},   {30, 10},          {10, 200},
+                                 {40, 20},          {40, 30}, {50, IL_EPILOGUE}, {60, IL_UNMAPPED},
+                                 {70, IL_PROLOGUE}, {75, 300}};
+    const uint32_t cases[][3] = {{0, 0, 10},    {9, 0, 10},    {10, 200, 300},      {39, 10, 20},
+                                 {40, 20, 200}, {55, 20, 200}, {60, 0, UINT32_MAX}, {70, 300, UINT32_MAX}};
     struct buffer map = {0};
     il_map_pack(entries, ARRAY_LENGTH(entries), 74, &map);
     ck_assert_uint_eq(map.size, 0);
@@ -185,7 +193,8 @@ START_TEST(any_map_gives_each_entry_back) {
     for (size_t round = 0; round < 200; round++) {
         struct il_entry entries[40];
         for (uint32_t i = 0; i < ARRAY_LENGTH(entries); i++)
-            entries[i] = (struct il_entry){(40 - i) << 20 | (random_next(&random) & 0xfffff), (uint32_t)random_next(&random) >> (1 + i % 24)};
+            entries[i] = (struct il_entry){(40 - i) << 20 | (random_next(&random) & 0xfffff),
+                                           (uint32_t)random_next(&random) >> (1 + i % 24)};
         struct buffer map = {0};
         il_map_pack(entries, ARRAY_LENGTH(entries), UINT32_MAX, &map);
         for (size_t i = 0; i < ARRAY_LENGTH(entries); i++) {
@@ -203,9 +212,11 @@ START_TEST(precompiled_bounds_are_read_in_both_formats) {
     const uint8_t bit_fields[] = {0x05, 0x32, 0x02, 0x40, 0xc8, 0x02};
     struct il_entry *entries = calloc(IL_MAP_MAX_ENTRIES, sizeof *entries);
     for (uint32_t format = 15; format <= 16; format++) {
-        struct cursor data = format == 15 ? cursor_over(nibbles, sizeof nibbles) : cursor_over(bit_fields, sizeof bit_fields);
+        struct cursor data =
+            format == 15 ? cursor_over(nibbles, sizeof nibbles) : cursor_over(bit_fields, sizeof bit_fields);
         ck_assert_uint_eq(precompiled_bounds_decode(data, format, entries), 2);
-        ck_assert(entries[0].native == 0 && entries[0].il == IL_PROLOGUE && entries[1].native == 9 && entries[1].il == 2);
+        ck_assert(entries[0].native == 0 && entries[0].il == IL_PROLOGUE && entries[1].native == 9 &&
+                  entries[1].il == 2);
         ck_assert_uint_eq(precompiled_bounds_decode(data, 99, entries), 0);
         data.end--;
         ck_assert_uint_eq(precompiled_bounds_decode(data, format, entries), 0);
@@ -215,6 +226,8 @@ START_TEST(precompiled_bounds_are_read_in_both_formats) {
 END_TEST
 
 TEST_MAIN(a_span_gives_the_lines_of_its_statements, a_link_is_a_web_address_without_a_password,
-    a_pdb_that_is_cut_or_too_large_is_refused_and_damage_is_harmless, processes_share_a_pdb_within_a_limit_and_only_for_its_build,
-    deflated_source_must_have_its_stated_size_and_fit, a_bundle_gives_its_files_by_name,
-    a_piece_of_code_reaches_to_the_next_il_that_is_listed, any_map_gives_each_entry_back, precompiled_bounds_are_read_in_both_formats)
+          a_pdb_that_is_cut_or_too_large_is_refused_and_damage_is_harmless,
+          processes_share_a_pdb_within_a_limit_and_only_for_its_build,
+          deflated_source_must_have_its_stated_size_and_fit, a_bundle_gives_its_files_by_name,
+          a_piece_of_code_reaches_to_the_next_il_that_is_listed, any_map_gives_each_entry_back,
+          precompiled_bounds_are_read_in_both_formats)
