@@ -7,7 +7,7 @@
 
 enum event_kind {
     EVENT_TRACED,        /* from a nettrace stream; the only kind with metadata */
-    EVENT_KERNEL_SAMPLE, /* its payload is a struct kernel_payload */
+    EVENT_KERNEL_SAMPLE, /* its payload is private to kernel_stacks.c */
     EVENT_LOST,          /* its payload is a struct event_loss */
     EVENT_CONTROL,       /* its payload is private to whoever pushed it */
 };
@@ -26,14 +26,6 @@ struct event_loss {
     unsigned feeds;  /* that the source carried */
     int64_t from_ns; /* between these two */
     int64_t until_ns;
-};
-
-struct kernel_payload {
-    int64_t period_ns;
-    uint64_t links[2]; /* as in kernel_sample */
-    bool in_kernel;
-    bool depth_limited;
-    char thread_name[16];
 };
 
 /* Borrows the loss. */

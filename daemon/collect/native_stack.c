@@ -1,30 +1,25 @@
 #include "daemon/collect/native_stack.h"
 
+#include "base/macros.h"
 #include "daemon/profile/profile.h"
 
 #include <string.h>
 
-/* Stubs never have a frame, and push one word at most. In other code the top of the stack may be a stale local, which
- * in the C library is hardly ever a method's address. Returns 0 for none. */
-static uint64_t hidden_caller(struct symbols *symbols, const struct raw_stack *stack, const uint64_t links[2]) {
-    struct symbol leaf;
-    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &leaf);
-    size_t count = leaf.kind == SYMBOL_STUB ? 2 : leaf.role == LIBRARY_LIBC;
-    size_t first = 0;
-    while (first < count && !symbols_is_code(symbols, links[first]))
-        first++;
-    if (first == count || links[first] == stack->addresses[1])
-        return 0;
-    struct symbol caller;
-    symbols_lookup(symbols, links[first] - 1, stack->time_ns, &caller);
-    return caller.kind == SYMBOL_METHOD || caller.kind == SYMBOL_ASSEMBLY ? links[first] : 0;
+/* Stubs never have a frame. In other code the register may be stale, but in the C library it is then hardly ever a
+ * method's address. */
+static bool hides_caller(struct symbols *symbols, const struct raw_stack *stack, uint64_t link) {
+    struct symbol symbol;
+    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &symbol);
+    if ((symbol.kind != SYMBOL_STUB && symbol.role != LIBRARY_LIBC) || !symbols_is_code(symbols, link) ||
+        link == stack->addresses[1])
+        return false;
+    symbols_lookup(symbols, link - 1, stack->time_ns, &symbol);
+    return symbol.kind == SYMBOL_METHOD || symbol.kind == SYMBOL_ASSEMBLY;
 }
 
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, const uint64_t links[2],
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
                                  uint64_t room[NETTRACE_STACK_DEPTH_MAX]) {
-    bool has_chain = stack->depth >= 2 && stack->depth < NETTRACE_STACK_DEPTH_MAX;
-    uint64_t link = has_chain ? hidden_caller(symbols, stack, links) : 0;
-    if (link == 0)
+    if (stack->depth < 2 || stack->depth == NETTRACE_STACK_DEPTH_MAX || !hides_caller(symbols, stack, link))
         return;
     room[0] = stack->addresses[0];
     room[1] = link;
@@ -86,6 +81,20 @@ static bool name_runtime_work(struct frames *frames, struct named_stack *stack, 
     return compiles || collects;
 }
 
+/* Where the walk left a gap there is an address that is no code. Above a frame with no name, a gap says nothing new. */
+static void name_gaps(struct frames *frames, struct named_stack *stack) {
+    size_t depth = MIN(stack->depth, 1);
+    for (size_t i = 1; i < stack->depth; i++) {
+        struct frame_facts frame = frames_facts(frames, stack->frames[i]);
+        enum symbol_kind callee = frames_facts(frames, stack->frames[i - 1]).kind;
+        if (frame.is_marker || frame.kind != SYMBOL_UNMAPPED || !symbols_has_map(frames->symbols))
+            stack->frames[depth++] = stack->frames[i];
+        else if (callee != SYMBOL_UNLISTED && callee != SYMBOL_UNMAPPED)
+            stack->frames[depth++] = frames_marker(frames, FRAME_MISSING_CALLERS);
+    }
+    stack->depth = depth;
+}
+
 static void fold_nameless_runs(const struct frames *frames, struct named_stack *stack) {
     size_t depth = 0;
     for (size_t i = 0; i < stack->depth; i++) {
@@ -97,17 +106,19 @@ static void fold_nameless_runs(const struct frames *frames, struct named_stack *
     stack->depth = depth;
 }
 
-void native_stack_shape(struct frames *frames, struct named_stack *stack, struct chain_facts facts) {
+void native_stack_shape(struct frames *frames, struct named_stack *stack) {
     if (stack->depth > 0 && stack->frames[stack->depth - 1] == FRAME_OVERFLOW)
         return;
-    bool is_whole = trim_to_root(frames, stack) && !facts.depth_limited;
+    bool seems_whole = trim_to_root(frames, stack);
+    bool is_cut = (stack->mark & (seems_whole ? NATIVE_MARK_CUT : NATIVE_MARK_CUT | NATIVE_MARK_MAY_BE_CUT)) != 0;
     bool is_managed_thread = trim_to_managed(frames, stack);
-    name_runtime_work(frames, stack, facts.in_collection);
+    name_runtime_work(frames, stack, (stack->mark & NATIVE_MARK_IN_COLLECTION) != 0);
+    name_gaps(frames, stack);
     fold_nameless_runs(frames, stack);
-    if (facts.in_kernel)
+    if ((stack->mark & NATIVE_MARK_IN_KERNEL) != 0)
         replace_leaves(stack, 0, frames_marker(frames, "[kernel]"));
     if (is_managed_thread)
         stack->thread = NULL;
-    if (!is_whole)
+    if (is_cut)
         stack->frames[stack->depth++] = frames_marker(frames, PROFILE_FRAME_TRUNCATED);
 }

@@ -1,21 +1,28 @@
-/* Turns a kernel call chain into the stack that a .NET programmer expects. */
+/* Turns the frames of a kernel sample into the stack that a .NET programmer expects. */
 #ifndef DOTPROF_COLLECT_NATIVE_STACK_H
 #define DOTPROF_COLLECT_NATIVE_STACK_H
 
 #include "daemon/collect/window.h"
 
-/* A leaf without a frame hides its caller from the chain. Where that is certain, restores it from `links` (see
- * kernel_sample): the stack then points to `room`. */
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, const uint64_t links[2],
-                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]);
+#define FRAME_MISSING_CALLERS "[missing callers]"
 
-struct chain_facts {
-    bool in_kernel;
-    bool depth_limited;
-    bool in_collection; /* a collection's pause was in progress, or the thread is the collector's */
+/* The marks of such a sample. Below them, other samples have a thread's id. */
+enum native_mark {
+    NATIVE_MARK = 1 << 23,
+    NATIVE_MARK_IN_KERNEL = 1 << 24,
+    NATIVE_MARK_CUT = 1 << 25,
+    NATIVE_MARK_MAY_BE_CUT = 1 << 26,
+    NATIVE_MARK_IN_COLLECTION = 1 << 27, /* a collection's pause was in progress, or the thread is the collector's */
+    NATIVE_MARK_UNOPTIMIZED = 1 << 28,
+    NATIVE_MARK_GUESSED = 1 << 29, /* as in struct walk */
 };
 
+/* For arm64, whose stacks are not unwound: a leaf without a frame hides its caller from the chain. Where that is
+ * certain, restores it from the link register. The stack then points to `room`. */
+void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
+                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]);
+
 /* Only a thread that runs no managed code keeps its label. */
-void native_stack_shape(struct frames *frames, struct named_stack *stack, struct chain_facts facts);
+void native_stack_shape(struct frames *frames, struct named_stack *stack);
 
 #endif

@@ -16,6 +16,7 @@ struct pipeline {
     void *states[PROFILE_TYPE_COUNT];   /* of the collectors that a window needs */
     unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
     struct feed_index feed_index;
+    struct kernel_stacks kernel_stacks;
     struct burst_memory bursts[PROFILE_TYPE_COUNT];
     uint32_t tapped_source;
     struct pipeline_tap tap;
@@ -105,6 +106,8 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
         uint32_t key = activities_of(pipeline->activities, event);
         context->activity = key != ACTIVITY_NONE ? activities_name(pipeline->activities, key) : NULL;
     }
+    if (feed == FEED_KERNEL)
+        kernel_stacks_feed(&pipeline->kernel_stacks, event);
     for (unsigned types = pipeline->types_by_feed[feed]; types != 0; types &= types - 1) {
         enum profile_type type = (enum profile_type)__builtin_ctz(types);
         collector_for(type)->on_event(pipeline->states[type], context, feed, event);
@@ -219,6 +222,7 @@ struct pipeline *pipeline_new(const struct collect_limits *limits, bool activiti
     context->code.symbols = symbols_new(limits->method_names_bytes);
     context->gc = gc_stats_new();
     context->burst_scale = 1;
+    pipeline->kernel_stacks.context = context;
     context->bursts = pipeline->bursts;
     feed_index_init(&pipeline->feed_index);
     pipeline->merger = merger_new(limits->merger_bytes, deliver, pipeline);
@@ -239,6 +243,7 @@ void pipeline_free(struct pipeline *pipeline) {
     merger_free(pipeline->merger);
     while (pipeline->context.windows != NULL)
         remove_window(pipeline, pipeline->context.windows);
+    kernel_stacks_free(&pipeline->kernel_stacks);
     thread_census_free(&pipeline->context.writers);
     activities_free(pipeline->activities);
     text_decoder_close(&pipeline->context.decoder);
@@ -249,6 +254,10 @@ void pipeline_free(struct pipeline *pipeline) {
 
 struct merger *pipeline_merger(struct pipeline *pipeline) {
     return pipeline->merger;
+}
+
+struct kernel_stacks *pipeline_kernel_stacks(struct pipeline *pipeline) {
+    return &pipeline->kernel_stacks;
 }
 
 const struct collect_context *pipeline_context(const struct pipeline *pipeline) {
@@ -337,6 +346,8 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
                                              const struct process_identity *process, int64_t start_unix_ns,
                                              struct error *err) {
     const char *note = pipeline->activities != NULL ? activities_note(pipeline->activities) : NULL;
+    if (kernel_stacks_wait_before(&pipeline->kernel_stacks, window->end_ns))
+        kernel_stacks_retry(&pipeline->kernel_stacks, window->end_ns);
     struct window_result *result = window_finish(&pipeline->context, window, process, start_unix_ns, note, err);
     remove_window(pipeline, window);
     return result;
@@ -347,7 +358,8 @@ int64_t pipeline_last_event_ns(const struct pipeline *pipeline) {
 }
 
 size_t pipeline_bytes(const struct pipeline *pipeline) {
-    size_t bytes = merger_bytes(pipeline->merger) + symbols_bytes(pipeline->context.code.symbols);
+    size_t bytes = merger_bytes(pipeline->merger) + symbols_bytes(pipeline->context.code.symbols) +
+                   kernel_stacks_bytes(&pipeline->kernel_stacks);
     for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         bytes += window_bytes(window);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {

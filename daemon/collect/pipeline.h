@@ -5,6 +5,7 @@
 #define DOTPROF_COLLECT_PIPELINE_H
 
 #include "daemon/collect/collector.h"
+#include "daemon/collect/kernel_stacks.h"
 #include "daemon/collect/stream.h"
 #include "daemon/profile/window_result.h"
 
@@ -17,6 +18,7 @@ void pipeline_free(struct pipeline *pipeline);
 void pipeline_configure(struct pipeline *pipeline, const struct collect_limits *limits);
 
 struct merger *pipeline_merger(struct pipeline *pipeline);
+struct kernel_stacks *pipeline_kernel_stacks(struct pipeline *pipeline);
 
 /* Borrowed: the symbols, the feeds, the collections and what the rundowns told. */
 const struct collect_context *pipeline_context(const struct pipeline *pipeline);

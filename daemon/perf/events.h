@@ -1,25 +1,23 @@
-/* A set of CPU-clock events that write to the rings: one per CPU, or one per CPU and thread of a process. */
+/* A set of CPU-clock events that write to the rings: one per CPU for a cgroup or for the whole machine, or one per CPU
+ * and thread of a process. */
 #ifndef DOTPROF_PERF_EVENTS_H
 #define DOTPROF_PERF_EVENTS_H
 
+#include "base/map.h"
 #include "daemon/perf/rings.h"
 
-/* A sample ends in a word that is 0 if nothing follows, and this many of kernel_sample's links. */
-#ifdef __aarch64__
-enum { KERNEL_LINKS = 1 };
-#else
-enum { KERNEL_LINKS = 2 };
-#endif
+/* The most of a stack that a sample copies. A request of ASP.NET Core has 18 KiB or so. */
+enum { KERNEL_COPY_BYTES = 32 * 1024 };
 
 /* All zeros is a closed set. */
 struct kernel_events {
     int *fds;
     size_t count;
     size_t capacity;
-    uint64_t first_id; /* the kernel numbers events in rising order, and inherited ones report their ancestor's id */
-    uint64_t last_id;
+    struct map ids; /* a set; inherited events report their ancestor's */
     int64_t period_ns;
     bool sees_kernel;
+    bool is_by_thread;
 };
 
 struct kernel_events_request {
@@ -33,9 +31,14 @@ struct kernel_events_request {
 /* Samples every process. Returns 0, or -errno: -EACCES without privilege. */
 int kernel_events_open_system(struct kernel_events *events, const struct kernel_events_request *request);
 
-/* Samples the threads of `pid`, and the threads and processes that they go on to start. */
+/* Samples `pid`, and as few other processes as can be: by its cgroup if it is alone there, else by its threads and
+ * those that they go on to start. Where those are too many, by its cgroup all the same. It blocks. */
 int kernel_events_open_process(struct kernel_events *events, const struct kernel_events_request *request, pid_t pid,
                                struct error *err);
+
+static inline bool kernel_events_include(const struct kernel_events *events, uint64_t id) {
+    return map_find(&events->ids, id) != NULL;
+}
 
 /* Leaves a closed set. */
 void kernel_events_close(struct kernel_events *events);

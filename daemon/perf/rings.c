@@ -11,8 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Seconds of samples at the default rate, and within what an ordinary user may lock for each CPU. */
-#define RING_BYTES (256 * KIB)
+/* The memory is locked. Where the user may not lock that much, the rings are halved down to the least. */
+#define ALL_RINGS_BYTES (32 * MIB)
+#define SMALL_RING_BYTES (256 * KIB)
+#define LEAST_RING_BYTES (64 * KIB)
 
 struct watched_ring {
     struct kernel_ring ring;
@@ -31,13 +33,13 @@ struct kernel_rings {
     struct watched_ring rings[];
 };
 
-int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu) {
+int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu, unsigned long flags) {
     attributes->type = PERF_TYPE_SOFTWARE;
     attributes->size = sizeof *attributes;
     attributes->sample_id_all = 1;
     attributes->use_clockid = 1;
     attributes->clockid = CLOCK_MONOTONIC;
-    long fd = syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, attributes, thread, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
     return fd >= 0 ? (int)fd : -errno;
 }
 
@@ -86,33 +88,33 @@ int kernel_event_explain(int code, struct error *err) {
     return error_system(err, code, "perf_event_open failed");
 }
 
-static size_t mapped_bytes(void) {
-    return (size_t)sysconf(_SC_PAGESIZE) + RING_BYTES;
+static size_t mapped_bytes(const struct watched_ring *ring) {
+    return (size_t)sysconf(_SC_PAGESIZE) + ring->ring.bytes;
 }
 
-static int ring_open(struct watched_ring *ring, int cpu, struct error *err) {
+static int ring_open(struct watched_ring *ring, int cpu, size_t bytes, struct error *err) {
     struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY,
                                          .disabled = 1,
                                          .exclude_kernel = 1,
                                          .watermark = 1,
-                                         .wakeup_watermark = RING_BYTES / 2};
-    ring->ring = (struct kernel_ring){.cpu = cpu, .fd = kernel_event_open(&attributes, 0, cpu)};
+                                         .wakeup_watermark = (uint32_t)(bytes / 4)};
+    ring->ring = (struct kernel_ring){cpu, kernel_event_open(&attributes, 0, cpu, 0), bytes};
     if (ring->ring.fd < 0)
         return kernel_event_explain(ring->ring.fd, err);
-    ring->control = mmap(NULL, mapped_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->ring.fd, 0);
+    ring->control = mmap(NULL, mapped_bytes(ring), PROT_READ | PROT_WRITE, MAP_SHARED, ring->ring.fd, 0);
     if (ring->control != MAP_FAILED)
         return 0;
     int code = -errno;
     close(ring->ring.fd);
     if (code == -EPERM)
-        return error_set(err, code,
+        return error_set(err, -EDQUOT,
                          "no memory may be locked for the kernel's samples; raise kernel.perf_event_mlock_kb or "
                          "`ulimit -l`");
     return error_system(err, code, "cannot map the kernel's sample buffer");
 }
 
 static void ring_close(struct watched_ring *ring) {
-    munmap(ring->control, mapped_bytes());
+    munmap(ring->control, mapped_bytes(ring));
     close(ring->ring.fd);
 }
 
@@ -123,9 +125,9 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     rings->on_filling(rings->context);
 }
 
-static int add_ring(struct kernel_rings *rings, uv_loop_t *loop, int cpu, struct error *err) {
+static int add_ring(struct kernel_rings *rings, uv_loop_t *loop, int cpu, size_t bytes, struct error *err) {
     struct watched_ring *ring = &rings->rings[rings->count];
-    int status = ring_open(ring, cpu, err);
+    int status = ring_open(ring, cpu, bytes, err);
     if (status < 0)
         return status;
     status = uv_poll_init(loop, &ring->poll, ring->ring.fd);
@@ -140,23 +142,43 @@ static int add_ring(struct kernel_rings *rings, uv_loop_t *loop, int cpu, struct
     return 0;
 }
 
-int kernel_rings_open(uv_loop_t *loop, void (*on_filling)(void *context), void *context, struct kernel_rings **opened,
-                      struct error *err) {
-    cpu_set_t online;
-    list_online_cpus(&online);
-    struct kernel_rings *rings = calloc(1, sizeof *rings + (size_t)CPU_COUNT(&online) * sizeof rings->rings[0]);
+static int open_rings(uv_loop_t *loop, const cpu_set_t *online, const struct kernel_rings_request *request,
+                      struct kernel_rings **opened, struct error *err) {
+    struct kernel_rings *rings = calloc(1, sizeof *rings + (size_t)CPU_COUNT(online) * sizeof rings->rings[0]);
     if (rings == NULL)
         return error_out_of_memory(err);
-    rings->on_filling = on_filling;
-    rings->context = context;
+    rings->on_filling = request->on_filling;
+    rings->context = request->context;
     int status = 0;
     for (size_t cpu = 0; cpu < CPU_SETSIZE && status == 0; cpu++)
-        if (CPU_ISSET(cpu, &online))
-            status = add_ring(rings, loop, (int)cpu, err);
+        if (CPU_ISSET(cpu, online))
+            status = add_ring(rings, loop, (int)cpu, request->bytes, err);
     if (status < 0)
         kernel_rings_close(rings);
     else
         *opened = rings;
+    return status;
+}
+
+size_t kernel_ring_bytes(size_t wanted_bytes, size_t cpus) {
+    size_t bytes = SMALL_RING_BYTES;
+    while (bytes < wanted_bytes && 2 * bytes * cpus <= ALL_RINGS_BYTES)
+        bytes *= 2;
+    return bytes;
+}
+
+int kernel_rings_open(uv_loop_t *loop, struct kernel_rings_request request, struct kernel_rings **opened,
+                      struct error *err) {
+    cpu_set_t online;
+    list_online_cpus(&online);
+    request.bytes = kernel_ring_bytes(request.bytes, (size_t)CPU_COUNT(&online));
+    struct error failure;
+    int status = 0;
+    while ((status = open_rings(loop, &online, &request, opened, &failure)) == -EDQUOT &&
+           request.bytes > LEAST_RING_BYTES)
+        request.bytes /= 2;
+    if (status < 0)
+        *err = failure;
     return status;
 }
 
@@ -189,8 +211,8 @@ const struct kernel_ring *kernel_rings_at(const struct kernel_rings *rings, size
 /* Copies from `offset` bytes into the oldest record, which may wrap around the end of the ring. */
 static void ring_copy(const struct watched_ring *ring, size_t offset, void *out, size_t size) {
     const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-    size_t start = (ring->control->data_tail + offset) % RING_BYTES;
-    size_t first = MIN(size, RING_BYTES - start);
+    size_t start = (ring->control->data_tail + offset) % ring->ring.bytes;
+    size_t first = MIN(size, ring->ring.bytes - start);
     memcpy(out, data + start, first);
     memcpy((uint8_t *)out + first, data, size - first);
 }

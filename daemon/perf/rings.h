@@ -15,11 +15,12 @@ struct kernel_rings;
 struct kernel_ring {
     int cpu;
     int fd; /* of an event that counts nothing and only owns the ring */
+    size_t bytes;
 };
 
 /* Opens a software event with the clock that all writers of a ring must share. Its samples must begin with
  * PERF_SAMPLE_TID, PERF_SAMPLE_TIME and PERF_SAMPLE_ID. Returns a descriptor or -errno. */
-int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu);
+int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu, unsigned long flags);
 
 /* Describes a failure of kernel_event_open, with the remedy. Returns `code`. */
 int kernel_event_explain(int code, struct error *err);
@@ -27,8 +28,17 @@ int kernel_event_explain(int code, struct error *err);
 /* A number from /proc/sys/kernel. */
 long kernel_setting(const char *name, long otherwise);
 
-/* `on_filling` is called when a ring is half full. The rings do not keep the loop running. */
-int kernel_rings_open(uv_loop_t *loop, void (*on_filling)(void *context), void *context, struct kernel_rings **opened,
+struct kernel_rings_request {
+    size_t bytes;                      /* that one ring should have */
+    void (*on_filling)(void *context); /* when a ring is a quarter full */
+    void *context;
+};
+
+/* The size of each ring on a machine with so many CPUs, where the user may lock that much. */
+size_t kernel_ring_bytes(size_t wanted_bytes, size_t cpus);
+
+/* The rings do not keep the loop running. */
+int kernel_rings_open(uv_loop_t *loop, struct kernel_rings_request request, struct kernel_rings **opened,
                       struct error *err);
 
 /* The loop frees them. Accepts NULL. */

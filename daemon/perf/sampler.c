@@ -14,6 +14,9 @@ enum { BUCKETS = 64, MAX_DEPTH = 512, DEFAULT_DEPTH = 127 };
 /* A record is stamped a moment before it can be read. Newer ones wait for the next drain, which keeps the order. */
 #define WRITE_LAG_NS NS_PER_MS
 
+/* What a ring should hold. */
+#define RING_WISH_NS (300 * NS_PER_MS)
+
 /* A per-thread event first fires after a whole period, so it never sees a thread that runs for less. While threads
  * end this often, the process is sampled at the fine period. */
 #define CHURN_ENDED_THREADS 10
@@ -27,10 +30,11 @@ struct kernel_subscription {
     pid_t pid;
     int64_t period_ns;
     struct kernel_sink sink;
-    bool is_cancelled;           /* during a drain, which frees it at its end */
-    struct kernel_events events; /* closed while the system's are used */
-    int64_t wanted_period_ns;    /* of the events that are to be opened; 0 if none are */
-    struct error failure;        /* of the first opening; code 0 if it has not failed */
+    bool is_cancelled; /* during a drain, which frees it at its end */
+    struct kernel_events events;
+    bool uses_system;         /* in their place */
+    int64_t wanted_period_ns; /* of the events that are to be opened; 0 if none are */
+    struct error failure;     /* of the first opening; code 0 if it has not failed */
     int64_t span_start_ns;
     unsigned ended_in_span;
     int64_t fine_until_ns;
@@ -40,7 +44,7 @@ struct kernel_subscription {
 LIST_HEAD(subscription_list, kernel_subscription);
 
 /* Thousands of events take long to open and to close, so the thread pool does it. It opens one set at a time, which
- * keeps the ids of each set together. */
+ * keeps the count of descriptors true. */
 struct opening {
     uv_work_t work;
     struct kernel_subscription *subscription; /* NULL while none is under way */
@@ -147,7 +151,12 @@ static void on_opened(uv_work_t *work, int status) {
         subscription->events = sampler->opening.events;
         sampler->process_descriptors += subscription->events.count;
     } else if (subscription->events.count == 0) {
-        subscription->failure = sampler->opening.failure;
+        int64_t period_ns =
+            MIN(subscription->period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
+        subscription->uses_system =
+            sampler->opening.failure.code == -EMFILE && set_system_period(sampler, period_ns) == 0;
+        if (!subscription->uses_system)
+            subscription->failure = sampler->opening.failure;
     }
     settle(sampler);
     if (sampler->is_closed)
@@ -165,7 +174,7 @@ static void open_if_wanted(struct kernel_subscription *subscription) {
 }
 
 static void follow_churn(struct kernel_subscription *subscription, int64_t now_ns) {
-    if (subscription->events.count == 0 || now_ns - subscription->span_start_ns < CHURN_SPAN_NS / 4)
+    if (!subscription->events.is_by_thread || now_ns - subscription->span_start_ns < CHURN_SPAN_NS / 4)
         return;
     if (subscription->ended_in_span >= CHURN_ENDED_THREADS)
         subscription->fine_until_ns = now_ns + CHURN_MEMORY_NS;
@@ -189,12 +198,15 @@ static void settle(struct kernel_sampler *sampler) {
             free(subscription);
             continue;
         }
-        shortest_period_ns = MIN(shortest_period_ns, subscription->period_ns);
+        if (subscription->uses_system)
+            shortest_period_ns = MIN(shortest_period_ns, subscription->period_ns);
         open_if_wanted(subscription);
     }
     if (sampler->subscriptions == 0)
         close_rings(sampler);
-    else if (sampler->system.count > 0)
+    else if (shortest_period_ns == INT64_MAX)
+        kernel_events_close(&sampler->system);
+    else
         set_system_period(sampler, shortest_period_ns);
 }
 
@@ -211,11 +223,27 @@ static struct kernel_subscription *next_of_process(struct kernel_subscription *s
              next_of_process(LIST_FIRST(&(sampler)->buckets[(pid) % BUCKETS]), pid); \
          (subscription) != NULL; (subscription) = next_of_process(LIST_NEXT(subscription, link), pid))
 
-/* A process that a target started inherits the target's events, and must not count them beside its own. */
+/* Several sets of events can see one process, and only one of them may count. */
 static bool is_own_event(const struct kernel_subscription *subscription, uint64_t event_id) {
-    const struct kernel_events *events = &subscription->events;
-    return subscription->sampler->system.count > 0 ||
-           (events->count > 0 && event_id >= events->first_id && event_id <= events->last_id);
+    const struct kernel_events *events =
+        subscription->uses_system ? &subscription->sampler->system : &subscription->events;
+    return kernel_events_include(events, event_id);
+}
+
+static void read_stack(struct cursor *record, struct kernel_sample *sample) {
+    if (cursor_u64(record) != PERF_SAMPLE_REGS_ABI_64)
+        return;
+#ifdef __aarch64__
+    sample->link = cursor_u64(record);
+#else
+    static const uint8_t dwarf_numbers[KERNEL_REGISTERS] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (size_t i = 0; i < KERNEL_REGISTERS; i++)
+        sample->registers[dwarf_numbers[i]] = cursor_u64(record);
+    uint64_t room = cursor_u64(record);
+    sample->stack = cursor_take(record, room);
+    uint64_t used = cursor_u64(record);
+    sample->stack_size = MIN(used, room);
+#endif
 }
 
 static void on_sample(struct kernel_sampler *sampler, struct cursor *record, bool in_kernel) {
@@ -228,8 +256,7 @@ static void on_sample(struct kernel_sampler *sampler, struct cursor *record, boo
     sample.addresses = (const void *)cursor_take(record, sample.depth * sizeof(uint64_t));
     if (record->failed)
         return;
-    if (cursor_u64(record) != 0)
-        cursor_copy(record, sample.links, KERNEL_LINKS * sizeof *sample.links);
+    read_stack(record, &sample);
     for (; sample.depth > 0 && sample.addresses[0] >= (uint64_t)PERF_CONTEXT_MAX; sample.depth--)
         sample.addresses++;
     sample.depth_limited = sample.depth >= sampler->max_depth;
@@ -335,20 +362,15 @@ static int start_events(struct kernel_subscription *subscription, struct error *
     if (sampler->rings == NULL) {
         long max_depth = kernel_setting("perf_event_max_stack", DEFAULT_DEPTH);
         sampler->max_depth = (unsigned)CLAMP(max_depth, 1, MAX_DEPTH);
-        int status = kernel_rings_open(sampler->loop, on_ring_filling, sampler, &sampler->rings, err);
+        struct kernel_rings_request request = {KERNEL_COPY_BYTES * (size_t)(RING_WISH_NS / subscription->period_ns),
+                                               on_ring_filling, sampler};
+        int status = kernel_rings_open(sampler->loop, request, &sampler->rings, err);
         if (status < 0)
             return status;
-        status = set_system_period(sampler, subscription->period_ns);
-        if (status < 0 && status != -EACCES && status != -EPERM)
-            return kernel_event_explain(status, err);
     }
-    if (sampler->system.count == 0) {
-        subscription->wanted_period_ns = subscription->period_ns;
-        open_if_wanted(subscription);
-        return 0;
-    }
-    int status = set_system_period(sampler, MIN(sampler->system.period_ns, subscription->period_ns));
-    return status < 0 ? kernel_event_explain(status, err) : 0;
+    subscription->wanted_period_ns = subscription->period_ns;
+    open_if_wanted(subscription);
+    return 0;
 }
 
 int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel_request *request,
@@ -390,9 +412,9 @@ void kernel_sampler_unsubscribe(struct kernel_subscription *subscription) {
 int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error) {
     if (subscription->failure.code != 0)
         return (*error = subscription->failure).code;
-    return subscription->sampler->system.count > 0 || subscription->events.count > 0;
+    return subscription->uses_system || subscription->events.count > 0;
 }
 
-bool kernel_subscription_sees_kernel(const struct kernel_subscription *subscription) {
-    return subscription->events.count == 0 || subscription->events.sees_kernel;
+bool kernel_subscription_has_gaps(const struct kernel_subscription *subscription) {
+    return subscription->events.is_by_thread;
 }

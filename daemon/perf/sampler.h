@@ -1,5 +1,6 @@
-/* CPU samples from the kernel (perf_event_open, software clock, frame-pointer call chains). One serves all targets.
- * With privilege it holds one event per CPU; without, one per thread and CPU of each of the user's own processes. */
+/* CPU samples from the kernel (perf_event_open, software clock). One serves all targets. Each process has events of its
+ * own (see events.h). Where the descriptors do not suffice for that, and with privilege, the whole machine is sampled.
+ */
 #ifndef DOTPROF_PERF_SAMPLER_H
 #define DOTPROF_PERF_SAMPLER_H
 
@@ -13,6 +14,8 @@ struct error;
 struct kernel_sampler;
 struct kernel_subscription;
 
+enum { KERNEL_REGISTERS = 17 };
+
 /* Borrowed until the callback returns. */
 struct kernel_sample {
     int64_t time_ns;           /* CLOCK_MONOTONIC */
@@ -20,10 +23,13 @@ struct kernel_sample {
     uint32_t thread_id;        /* as the target's runtime reports it; 0 if it ended before its id was translated */
     const char *thread_name;   /* the kernel's 15 bytes, not always valid UTF-8; "" if unknown */
     bool in_kernel;            /* the thread was in the kernel, entered from addresses[0] */
-    bool depth_limited;        /* the kernel stopped walking: outer frames are missing */
     size_t depth;              /* may be 0 */
-    const uint64_t *addresses; /* user space, leaf first: an exact address, then return addresses */
-    uint64_t links[2]; /* the top of the stack, or the link register: where a frameless leaf has its return address */
+    const uint64_t *addresses; /* by frame pointers, leaf first: an exact address, then return addresses */
+    bool depth_limited;        /* the kernel stopped following them: outer frames are missing */
+    uint64_t link;             /* arm64's link register, where a frameless leaf has its return address; else 0 */
+    uint64_t registers[KERNEL_REGISTERS]; /* x86-64's, in user space, as DWARF numbers them */
+    const uint8_t *stack;                 /* a copy, from the stack pointer on */
+    size_t stack_size;                    /* 0 if there is none, and then there may be no registers */
 };
 
 /* The callbacks may unsubscribe, but must not drain or close the sampler. */
@@ -43,7 +49,7 @@ void kernel_sampler_close(struct kernel_sampler *sampler);
 struct kernel_request {
     pid_t pid;              /* under our /proc; 0 if it is not there */
     unsigned frequency_hz;  /* the least number of samples per second of CPU time */
-    size_t max_descriptors; /* that all processes together may take without privilege */
+    size_t max_descriptors; /* that all processes together may take */
 };
 
 /* Samples every present and future thread of a process. Returns 0, or -errno with the reason and the remedy in
@@ -52,17 +58,17 @@ int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel
                              const struct kernel_sink *sink, struct kernel_subscription **subscription,
                              struct error *error);
 
-/* Per-thread events are opened as the loop turns. Returns 1 once it samples, 0 until then, or -errno as above. */
+/* The events are opened as the loop turns. Returns 1 once it samples, 0 until then, or -errno as above. */
 int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error);
 
 /* Samples that have not been drained are dropped. Accepts NULL. */
 void kernel_sampler_unsubscribe(struct kernel_subscription *subscription);
 
-/* False without privilege: time in the kernel then yields no samples. */
-bool kernel_subscription_sees_kernel(const struct kernel_subscription *subscription);
+/* Whether some CPU time yields no samples: that of very short threads, and without privilege that in the kernel. */
+bool kernel_subscription_has_gaps(const struct kernel_subscription *subscription);
 
 /* Delivers the waiting samples, each subscription's in time order. Call it about every 100 ms; it also runs by itself
- * when a ring is half full. Returns a time up to which every sample has been delivered. */
+ * when a ring is filling. Returns a time up to which every sample has been delivered. */
 int64_t kernel_sampler_drain(struct kernel_sampler *sampler);
 
 #endif

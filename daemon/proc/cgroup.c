@@ -108,16 +108,21 @@ static bool read_levels(struct reading *reading, struct group group, level_reade
     }
 }
 
+static bool is_cgroup(int folder) {
+    struct statfs system;
+    return folder >= 0 && fstatfs(folder, &system) == 0 &&
+           (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
+}
+
 /* A group outside our cgroup namespace is out of our mount's reach, but a container has its own at the top of its
  * mount. */
 static void read_container(struct reading *reading, pid_t pid, const struct group *group, level_reader *read_level) {
     int folder = procfs_open_in_root(pid, group->mount, O_PATH | O_DIRECTORY);
-    struct statfs system;
     if (error_is_shortage(folder))
         reading->shortage = folder;
     if (folder < 0)
         return;
-    if (fstatfs(folder, &system) == 0 && (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC))
+    if (is_cgroup(folder))
         read_level(reading, folder, group->is_v1);
     close(folder);
 }
@@ -145,4 +150,48 @@ int cgroup_read(pid_t pid, struct cgroup_state *state) {
         code = cgroup_read_under(MOUNT, pid, membership, state);
     free(membership);
     return code;
+}
+
+/* Takes over `located`, an O_PATH descriptor, and opens the folder for reading if it is a cgroup. */
+static int if_cgroup(int located) {
+    int folder = is_cgroup(located) ? openat(located, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -ENOENT;
+    if (located >= 0)
+        close(located);
+    return folder;
+}
+
+/* Takes over `folder`. The list of members is the proof that it is the right one. */
+static int keep_if_member(int folder, pid_t pid, bool *is_alone) {
+    char members[8 * KIB] = "\n";
+    char line[16];
+    snprintf(line, sizeof line, "\n%d\n", pid);
+    if (folder < 0)
+        return folder;
+    (void)procfs_read_text(folder, "cgroup.procs", members + 1, sizeof members - 1);
+    *is_alone = strcmp(members, line) == 0;
+    if (strstr(members, line) != NULL)
+        return folder;
+    close(folder);
+    return -ENOENT;
+}
+
+int cgroup_open_for_sampling(pid_t pid, bool *is_alone) {
+    char *membership = NULL;
+    size_t size = 0;
+    int code = procfs_read_file(pid, "cgroup", 64 * KIB, &membership, &size);
+    if (code < 0)
+        return code;
+    struct group group = find_group(MOUNT, membership, "perf_event");
+    free(membership);
+    if (strcmp(group.path, "/") == 0)
+        return -ENOENT;
+    const char *mounts[] = {group.mount, MOUNT "/unified"}; /* the second is v2's place beside v1 */
+    for (size_t i = 0; i < ARRAY_LENGTH(mounts) && !text_starts_with(group.path, "/.."); i++) {
+        char path[sizeof group.mount + sizeof group.path];
+        snprintf(path, sizeof path, "%s%s", mounts[i], group.path);
+        int folder = keep_if_member(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), pid, is_alone);
+        if (folder >= 0)
+            return folder;
+    }
+    return keep_if_member(if_cgroup(procfs_open_in_root(pid, group.mount, O_PATH | O_DIRECTORY)), pid, is_alone);
 }

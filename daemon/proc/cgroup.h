@@ -2,6 +2,7 @@
 #ifndef DOTPROF_PROC_CGROUP_H
 #define DOTPROF_PROC_CGROUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -20,5 +21,8 @@ int cgroup_read(pid_t pid, struct cgroup_state *state);
 /* The same for the groups that `membership`, the text of /proc/PID/cgroup, names under a mount such as /sys/fs/cgroup.
  */
 int cgroup_read_under(const char *mount, pid_t pid, const char *membership, struct cgroup_state *state);
+
+/* The folder of the process's group for perf events, or a negative number if that is the root group or out of reach. */
+int cgroup_open_for_sampling(pid_t pid, bool *is_alone);
 
 #endif

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024 };
@@ -47,6 +48,14 @@ Elf *elf_open_untrusted(int fd) {
         return elf;
     elf_end(elf);
     return NULL;
+}
+
+Elf *elf_open_vdso(struct buffer *image) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (header == NULL)
+        return NULL;
+    buffer_append(image, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+    return image->failed ? NULL : elf_memory((char *)image->bytes, image->size);
 }
 
 static Elf_Data *section_data(Elf_Scn *section, size_t limit_bytes) {

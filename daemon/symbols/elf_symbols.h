@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct buffer;
 struct elf_symbols;
 
 struct build_id {
@@ -15,6 +16,9 @@ struct build_id {
 
 /* Opens an untrusted file with libelf; NULL if it is no ELF file. End it with elf_end, before closing `fd`. */
 Elf *elf_open_untrusted(int fd);
+
+/* The code that the kernel maps into every process, ours as well as a target's. Free `image` after elf_end. */
+Elf *elf_open_vdso(struct buffer *image);
 
 struct build_id elf_build_id(Elf *elf);
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -159,13 +158,10 @@ struct elf_symbols *library_cache_get_vdso(struct library_cache *cache) {
     const struct library_key key = {"vdso"};
     size_t room = 0;
     struct elf_symbols *symbols = find(cache, &key, &room);
-    /* Ours is the same as the target's. */
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (symbols != NULL || header == NULL)
+    if (symbols != NULL)
         return symbols;
     struct buffer image = {0};
-    buffer_append(&image, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-    Elf *elf = image.failed ? NULL : elf_memory((char *)image.bytes, image.size);
+    Elf *elf = elf_open_vdso(&image);
     if (elf != NULL)
         symbols = remember(cache, &key, elf_symbols_read(elf, NULL, room));
     elf_end(elf);

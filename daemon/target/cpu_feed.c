@@ -6,6 +6,7 @@
 #include "daemon/target/cpu_meter.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What a thread used since the last reading is lost to it if it ends, but reading every thread has a cost. */
 #define READING_INTERVAL_NS (3 * NS_PER_SECOND)
@@ -22,7 +23,7 @@ struct cpu_feed {
     struct merger_source source;
     enum cpu_source chosen_source; /* the setting, as last seen */
     struct backoff retry;          /* after a refusal that was a shortage of ours */
-    bool has_gaps;                 /* it lacks the kernel's own work, so the process's total must tell what it misses */
+    bool has_gaps;                 /* in its samples, so the process's total must tell what they miss */
     struct cpu_meter *meter;       /* NULL if the process is out of sight, or gone */
     int64_t read_ns;               /* of the latest reading */
     bool has_read_threads;         /* in that one */
@@ -50,20 +51,20 @@ bool cpu_feed_describe_source(const struct cpu_feed *feed, struct error *note) {
 
 static void on_sample(void *context, const struct kernel_sample *sample) {
     struct cpu_feed *feed = context;
-    struct kernel_payload payload = {
-        sample->period_ns, {sample->links[0], sample->links[1]}, sample->in_kernel, sample->depth_limited, ""};
-    text_copy(payload.thread_name, sizeof payload.thread_name, sample->thread_name);
-    struct event event = {
-        .kind = EVENT_KERNEL_SAMPLE,
-        .body = {.time_ns = sample->time_ns,
-                 .thread_id = sample->thread_id,
-                 .payload = (const void *)&payload,
-                 .payload_size = sizeof payload,
-                 .stack = sample->addresses,
-                 .stack_depth = (uint32_t)MIN(sample->depth, NETTRACE_STACK_DEPTH_MAX)},
+    struct pipeline *pipeline = feed->context->pipeline;
+    struct kernel_capture capture = {
+        .copy = {sample->time_ns, .bytes = sample->stack, .size = sample->stack_size, .chain = sample->addresses,
+                 .chain_depth = sample->depth},
+        .link = sample->link,
+        .period_ns = sample->period_ns,
+        .thread_id = sample->thread_id,
+        .thread_name = sample->thread_name,
+        .in_kernel = sample->in_kernel,
+        .is_chain_cut = sample->depth_limited,
     };
+    memcpy(capture.copy.registers, sample->registers, sizeof capture.copy.registers);
     feed->state.samples++;
-    merger_push(pipeline_merger(feed->context->pipeline), &feed->source, &event);
+    kernel_stacks_push(pipeline_kernel_stacks(pipeline), &capture, pipeline_merger(pipeline), &feed->source);
 }
 
 static void on_lost(void *context, uint64_t records, int64_t from_ns, int64_t until_ns) {
@@ -103,7 +104,7 @@ static void await_start(struct cpu_feed *feed, int64_t now_ns) {
         feed->state.is_starting = false;
         feed->state.refusal.code = 0;
         feed->retry = (struct backoff){0};
-        feed->has_gaps = !kernel_subscription_sees_kernel(feed->subscription);
+        feed->has_gaps = kernel_subscription_has_gaps(feed->subscription);
         feed->source.settled_ns = now_ns;
         pipeline_listen(feed->context->pipeline, now_ns, feed->source.id, FEED_BIT(FEED_KERNEL));
     }

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "daemon/target/limits.h"
 #include "daemon/target/status.h"
+#include "daemon/target/unwinding.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 
 struct target {
     struct target_parts parts;
+    struct unwinding *unwinding;
     struct target_listener listener;
     const struct target_tap *tap;
     bool has_activities;
@@ -71,7 +73,8 @@ static bool is_complete(void *state, const struct window *window, bool is_regula
         return false;
     return has_heard_all(parts, now_ns) &&
            engine_has_told_losses(parts->engine, window->end_ns, context->phase.merged_ns) &&
-           cpu_feed_covers(parts->cpu, window->end_ns) && names_are_ready(parts->names, window->end_ns, now_ns);
+           cpu_feed_covers(parts->cpu, window->end_ns) && names_are_ready(parts->names, window->end_ns, now_ns) &&
+           unwinding_is_done(((struct target *)state)->unwinding, window->end_ns, now_ns);
 }
 
 static void annotate(void *state, struct window_result *result) {
@@ -204,7 +207,9 @@ static void tell_listener(struct target *target, bool may_begin) {
     }
 }
 
-static void free_parts(struct target_parts *parts) {
+static void free_parts(struct target *target) {
+    struct target_parts *parts = &target->parts;
+    unwinding_free(target->unwinding);
     windows_free(parts->windows);
     names_free(parts->names);
     cpu_feed_free(parts->cpu);
@@ -220,7 +225,7 @@ static void end(struct target *target) {
     const struct error *failure = &target->parts.context.phase.failure;
     target_group_remove(target->group, &target->member);
     target->listener.on_ended(target->listener.context, failure->code != 0 ? failure : NULL);
-    free_parts(&target->parts);
+    free_parts(target);
     ending_close(&target->parts.ending);
     ipc_endpoint_unref(target->parts.context.candidate.endpoint);
     uv_close((uv_handle_t *)&target->alarm, on_alarm_closed);
@@ -239,6 +244,7 @@ static void step(void *state) {
     phase->merged_ns = MAX(phase->merged_ns, reached_ns); /* a stream that was silent can hold it back again */
     costs_review(&parts->costs, now_ns);
     step_sessions(target, now_ns);
+    unwinding_step(target->unwinding, now_ns);
     step_names(target, now_ns);
     step_bursts(target, now_ns);
     bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting;
@@ -272,7 +278,9 @@ static bool make_parts(struct target *target, const struct target_options *optio
     parts->cpu = cpu_feed_new(context, target->group);
     parts->names = names_new(context, parts->engine, target_group_loader(target->group));
     parts->windows = windows_new(context, &(struct windows_owner){on_edge, is_complete, annotate, on_window, target});
-    if (parts->engine == NULL || parts->cpu == NULL || parts->names == NULL || parts->windows == NULL)
+    target->unwinding = unwinding_new(context);
+    if (target->unwinding == NULL || parts->engine == NULL || parts->cpu == NULL || parts->names == NULL ||
+        parts->windows == NULL)
         return false;
     costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
     parts->ending = ending_watch(context->candidate.proc_pid, context->candidate.start_ticks);
@@ -298,7 +306,7 @@ struct target *target_start(struct target_group *group, const struct target_opti
         .member = {step, target},
     };
     if (target->parts.context.pipeline == NULL || (!make_parts(target, options) && error_out_of_memory(err) < 0)) {
-        free_parts(&target->parts);
+        free_parts(target);
         free(target);
         return NULL;
     }

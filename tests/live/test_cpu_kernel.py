@@ -2,13 +2,13 @@
 
 import re
 import sys
-from pathlib import Path
 
 import pytest
 
 from harness import HARNESS, App, Lab, Runtime, wait_until
-from harness.containers import APP_USER, Image, as_user, child_of, needs_root
+from harness.containers import APP_USER, Image, child_of, needs_root
 from harness.cpu_recording import KERNEL, count_samples, record_work, wait_for_cpu
+from harness.real_programs import start_as
 
 WITHOUT_PERF_EVENTS = [sys.executable, HARNESS / "refuse_perf_events.py"]
 DEFAULT_RATE = ("--cpu-source", "kernel")
@@ -17,14 +17,7 @@ DEFAULT_RATE = ("--cpu-source", "kernel")
 @pytest.fixture(params=[pytest.param(0, id="root", marks=needs_root),
                         pytest.param(APP_USER, id="user", marks=needs_root)])
 def shares(request: pytest.FixtureRequest, lab: Lab, runtime: Runtime) -> tuple[App, list[object]]:
-    """The application, and a wrapper that runs dotprof as the same user."""
-    if request.param == 0:
-        return lab.start_app(runtime, "CpuShares"), []
-    image = Image(lab, runtime).folder
-    user = [*as_user(request.param), "sh", "-c"]
-    app = lab.start_app(runtime, "CpuShares",
-                        wrapper=[*user, 'shift 2 && exec "$0/dotnet" "$0/app/app.dll" "$@"', image])
-    return app, [*user, 'shift && exec "$0/dotprof" "$@"', image]
+    return start_as(lab, runtime, "CpuShares", request.param)
 
 
 def test_a_straight_line_method_gets_its_share(lab, shares):
@@ -62,26 +55,24 @@ def test_one_spinning_thread_among_sleepers_adds_up(lab, runtime):
     assert profile.total_share("Scenario.SleepForever") < 0.1
 
 
-def test_native_work_adds_up_and_has_its_caller_or_says_that_it_has_not(lab, runtime):
+def test_native_work_adds_up_and_has_its_caller(lab, runtime):
     app = lab.start_app(runtime, "CpuShares")
     profile, used = record_work(lab, app, ["Compress"], *KERNEL, seconds=1)
     assert profile.total == pytest.approx(used, rel=0.1)
     packing = profile.under(re.compile(r"libz\.so|Compression\.Native|^(deflate|longest_match|adler32)"))
     assert packing.total > 0.8 * profile.total
-    placed = packing.where(lambda stack: stack[0] == "[truncated]" or "Apps.CpuShares.Deflate" in stack)
-    assert placed.total > 0.98 * packing.total
+    assert packing.total_share("CpuShares.Deflate") > 0.98
     assert profile.total_share("[unknown]") < 0.01
 
 
-@pytest.mark.parametrize("depth", [50, 100, 101, 500])
+@pytest.mark.parametrize("depth", [100, 400, 600])
 def test_recursion_leaves_the_total_unchanged(module_lab, module_runtime, depth):
     app = module_lab.start_app(module_runtime, "CpuShares")
     profile, used = record_work(module_lab, app, ["Recurse", depth], *KERNEL, seconds=0.6)
     assert profile.total == pytest.approx(used, rel=0.1)
     deep = profile.under("CpuShares.LoopLight")
     assert deep.total > 0.5 * profile.total
-    kernel_limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
-    assert deep.total_share("[truncated]") == pytest.approx(int(depth > kernel_limit), abs=0.03)  # a walk can fail
+    assert deep.total_share("[truncated]") == pytest.approx(int(depth > 512), abs=0.03)  # a walk can fail
 
 
 def test_collections_and_compiling_are_named(lab, runtime):

@@ -10,13 +10,9 @@ import pytest
 
 from harness import HARNESS, ROOT, Folded, other_tool, wait_until
 from harness.cpu_recording import KERNEL, NAMELESS_MANAGED, RUNTIME, record_work, wait_for_cpu
-from harness.paths import CACHE
+from harness.real_programs import needs_powershell, start_powershell
 
 SOURCES = pytest.mark.parametrize("source", [KERNEL, RUNTIME], ids=["kernel", "runtime"])
-POWERSHELL = CACHE / "powershell" / "bin" / "pwsh"
-SCRIPT = """'ready'; $null = [Console]::ReadLine()
-while ($true) { 1..200 | ForEach-Object { [pscustomobject]@{ Id = $_; Text = "item $_" -replace 'e', 'E' } } |
-                Where-Object Id -gt 50 | Sort-Object Text | ConvertTo-Json | Out-Null }"""
 
 
 def assert_named(profile: Folded) -> None:
@@ -36,6 +32,7 @@ def test_a_web_application_under_load_is_named(lab, runtime):
     app = lab.start_app(runtime, "CpuNames", web=True)
     profile, _ = record_work(lab, app, ["Web"], *KERNEL, seconds=3)
     assert profile.total_of(re.compile(r"Kestrel\.Core\..*\.ProcessRequests$")) > 0
+    assert profile.total_share("[truncated]") < 0.01
     assert_named(profile)
 
 
@@ -115,13 +112,9 @@ def test_reused_addresses_never_lend_their_name(lab, runtime, assemblies):
     assert_named(profile)
 
 
-@pytest.mark.skipif(not POWERSHELL.exists(), reason="PowerShell is not installed")
+@needs_powershell
 def test_powershell_is_named(lab):
-    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "HOME": str(lab.new_folder()),
-             "DOTNET_ROOT": str(POWERSHELL.parents[1] / "lib" / "dotnet")}
-    shell = lab.spawn([POWERSHELL, "-NoProfile", "-NonInteractive", "-Command", SCRIPT], quiet, stdin=subprocess.PIPE,
-                      bufsize=0)
-    wait_until(lambda: shell.assert_running() or "ready" in shell.output(), "PowerShell to start")
+    shell = start_powershell(lab)
     recording = lab.record(shell.pid, *KERNEL)
     shell.popen.stdin.write(b"\n")
     wait_for_cpu(shell, 3)

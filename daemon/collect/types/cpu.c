@@ -1,13 +1,12 @@
 /* CPU time, from the kernel's samples or else from the runtime's.
  *
- * A kernel sample stands for a fixed amount of CPU time. The runtime samples every thread, running or not, so its
- * samples only say where a thread was: those that wait are dropped, and the thread's CPU time is spread over the rest.
- * Without thread times, the rest count by their wall-clock time, as an estimate. */
+ * A kernel sample stands for a fixed amount of CPU time; kernel_stacks.c adds those. The runtime samples every thread,
+ * running or not, so its samples only say where a thread was: those that wait are dropped, and the thread's CPU time is
+ * spread over the rest. Without thread times, the rest count by their wall-clock time, as an estimate. */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/runtime_traits.h"
 #include "daemon/collect/cpu_spread.h"
-#include "daemon/collect/gc_stats.h"
 #include "daemon/collect/native_stack.h"
 #include "daemon/collect/sampler_rounds.h"
 #include "daemon/collect/waits.h"
@@ -19,35 +18,18 @@
 /* /proc counts a process's time in ticks, and samples stand for it only on average: a smaller gap is noise. */
 #define SMALLEST_GAP_NS (30 * NS_PER_MS)
 
+enum { NOTABLE_PARTS = 33 }; /* and so is less than one part in so many */
+
+static const char NOT_SAMPLED_NOTE[] =
+    "[not sampled] is time in very short threads and, unless dotprof runs as root or "
+    "with CAP_PERFMON, in the kernel.";
+static const char GUESSED_NOTE[] = "The machine code of some methods could not be read, so a caller may be missing "
+                                   "from their stacks.";
+
 enum mark {
-    MARK_THREAD = (1 << 24) - 1, /* Linux thread ids have 22 bits */
-    MARK_EXTERNAL = 1 << 24,
-    MARK_KERNEL_SOURCE = 1 << 25,
-    MARK_IN_KERNEL = 1 << 26,
-    MARK_DEPTH_LIMITED = 1 << 27,
-    MARK_IN_COLLECTION = 1 << 28,
+    MARK_THREAD = (1 << 22) - 1, /* Linux thread ids have 22 bits */
+    MARK_EXTERNAL = 1 << 22,
 };
-
-static bool is_collector_thread(const char *name) {
-    return strcmp(name, ".NET Server GC") == 0 || strcmp(name, ".NET BGC") == 0 || strcmp(name, ".NET Background") == 0;
-}
-
-static void on_kernel_sample(struct collect_context *context, const struct event *event) {
-    struct kernel_payload kernel;
-    memcpy(&kernel, event->body.payload, sizeof kernel);
-    bool in_collection = gc_stats_paused(context->gc) || is_collector_thread(kernel.thread_name);
-    uint64_t mended[NETTRACE_STACK_DEPTH_MAX];
-    struct sample sample = {
-        .stack = {event->body.time_ns, event->body.stack, event->body.stack_depth, .exact_leaf = true,
-                  .thread = kernel.thread_name},
-        .mark = MARK_KERNEL_SOURCE | (kernel.in_kernel ? MARK_IN_KERNEL : 0) |
-                (kernel.depth_limited ? MARK_DEPTH_LIMITED : 0) | (in_collection ? MARK_IN_COLLECTION : 0),
-        .count = 1,
-        .value = kernel.period_ns,
-    };
-    native_stack_restore_caller(context->code.symbols, &sample.stack, kernel.links, mended);
-    collect_sample(context, PROFILE_CPU, FEED_KERNEL, &sample);
-}
 
 static void on_runtime_sample(struct sampler_rounds *rounds, struct collect_context *context,
                               const struct event *event) {
@@ -62,9 +44,7 @@ static void on_runtime_sample(struct sampler_rounds *rounds, struct collect_cont
 }
 
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
-    if (feed == FEED_KERNEL)
-        on_kernel_sample(context, event);
-    else if (context->feeds.states[FEED_KERNEL].source == 0)
+    if (feed == FEED_SAMPLER && context->feeds.states[FEED_KERNEL].source == 0)
         on_runtime_sample(state, context, event);
 }
 
@@ -80,6 +60,8 @@ static void on_gap(void *state, unsigned feeds) {
 struct weighing {
     struct cpu_spread *spread; /* NULL without thread times */
     bool trusts_external_flag;
+    int64_t unoptimized_ns;
+    int64_t guessed_ns;
 };
 
 static bool is_running(const struct weighing *weighing, const struct frames *frames, struct named_stack *stack) {
@@ -89,18 +71,17 @@ static bool is_running(const struct weighing *weighing, const struct frames *fra
 
 static bool count_running(void *context, struct frames *frames, struct named_stack *stack) {
     struct weighing *weighing = context;
-    if ((stack->mark & MARK_KERNEL_SOURCE) == 0 && is_running(weighing, frames, stack))
+    if ((stack->mark & NATIVE_MARK) == 0 && is_running(weighing, frames, stack))
         cpu_spread_count(weighing->spread, stack->mark & MARK_THREAD, stack->count);
     return true;
 }
 
 static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
-    const struct weighing *weighing = context;
-    if ((stack->mark & MARK_KERNEL_SOURCE) != 0) {
-        native_stack_shape(frames, stack,
-                           (struct chain_facts){(stack->mark & MARK_IN_KERNEL) != 0,
-                                                (stack->mark & MARK_DEPTH_LIMITED) != 0,
-                                                (stack->mark & MARK_IN_COLLECTION) != 0});
+    struct weighing *weighing = context;
+    if ((stack->mark & NATIVE_MARK) != 0) {
+        weighing->unoptimized_ns += (stack->mark & NATIVE_MARK_UNOPTIMIZED) != 0 ? stack->value : 0;
+        weighing->guessed_ns += (stack->mark & NATIVE_MARK_GUESSED) != 0 ? stack->value : 0;
+        native_stack_shape(frames, stack);
         return true;
     }
     if (!is_running(weighing, frames, stack))
@@ -138,20 +119,24 @@ static int finish_with_thread_times(struct window *window, bool from_kernel, dou
 }
 
 static int finish_from_kernel(struct window *window, struct profile *profile, struct error *err) {
-    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &(struct weighing){0}}, profile);
-    int64_t gap_ns = window->thread_times.process_ns - profile_total_value(profile);
-    if (gap_ns < SMALLEST_GAP_NS)
+    struct weighing weighing = {0};
+    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &weighing}, profile);
+    profile_edit_info(profile)->unoptimized_ns = weighing.unoptimized_ns;
+    int64_t sampled_ns = profile_total_value(profile);
+    if (weighing.guessed_ns > MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS) &&
+        profile_add_note(profile, GUESSED_NOTE, err) < 0)
+        return err->code;
+    int64_t gap_ns = window->thread_times.process_ns - sampled_ns;
+    if (gap_ns < MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS))
         return 0;
     collect_add_marker(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
-    return profile_add_note(profile,
-                            "[not sampled] is time in the kernel and in very short threads. To see where it goes, run "
-                            "dotprof as root or with CAP_PERFMON.",
-                            err);
+    return profile_add_note(profile, NOT_SAMPLED_NOTE, err);
 }
 
 static int finish_as_estimate(const struct collect_context *context, struct window *window, struct profile *profile,
                               struct error *err) {
-    struct weighing weighing = {NULL, runtime_traits_of_version(context->code.runtime_version)->flags_native_samples};
+    struct weighing weighing = {.trusts_external_flag =
+                                    runtime_traits_of_version(context->code.runtime_version)->flags_native_samples};
     if (collect_finish(context, window, &(struct burst_drain){FEED_SAMPLER, false, shape, &weighing}, profile, err) < 0)
         return err->code;
     return profile_add_note(profile,

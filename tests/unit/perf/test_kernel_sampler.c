@@ -94,18 +94,19 @@ static void *work(void *context) {
     return NULL;
 }
 
-static uint32_t run_worker(int64_t duration_ns) {
+static uint32_t run_worker(struct probe *probe, int64_t duration_ns) {
     struct worker worker = {.duration_ns = duration_ns};
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, work, &worker), 0);
-    pthread_join(thread, NULL);
+    while (pthread_tryjoin_np(thread, NULL) != 0 && usleep(2000) == 0)
+        kernel_sampler_drain(probe->sampler);
     return worker.id;
 }
 
 static void check_later_thread(void) {
     struct probe probe;
     ck_assert_msg(probe_open(&probe, getpid(), FREQUENCY) == 0, "%s", probe.err.text);
-    uint32_t id = run_worker(300 * NS_PER_MS);
+    uint32_t id = run_worker(&probe, 300 * NS_PER_MS);
     kernel_sampler_drain(probe.sampler);
     ck_assert_uint_eq(probe.worker_id, id);
     ck_assert_double_eq_tol(clock_seconds(probe.worker_ns), 0.3, 0.09);
@@ -127,7 +128,7 @@ START_TEST(threads_shorter_than_a_period_are_sampled_without_privilege) {
     for (int round = 0; round < 2; round++) { /* the first shows the sampler that threads are short */
         probe.worker_ns = 0;
         for (int i = 0; i < 80; i++) {
-            run_worker(5 * NS_PER_MS);
+            run_worker(&probe, 5 * NS_PER_MS);
             kernel_sampler_drain(probe.sampler);
             uv_run(&probe.loop, UV_RUN_NOWAIT);
         }
@@ -240,7 +241,14 @@ START_TEST(too_many_threads_are_refused_with_the_remedy) {
 }
 END_TEST
 
-TEST_MAIN(a_thread_that_has_come_and_gone_is_sampled_under_its_name,
+START_TEST(locked_memory_is_as_modest_on_many_cpus_as_on_few) {
+    ck_assert_uint_eq(kernel_ring_bytes(MIB, 4), MIB);
+    ck_assert_uint_eq(128 * kernel_ring_bytes(MIB, 128), 32 * MIB);
+    ck_assert_uint_eq(2 * kernel_ring_bytes(1024 * MIB, 2), 32 * MIB);
+}
+END_TEST
+
+TEST_MAIN(locked_memory_is_as_modest_on_many_cpus_as_on_few, a_thread_that_has_come_and_gone_is_sampled_under_its_name,
           threads_shorter_than_a_period_are_sampled_without_privilege, a_child_process_is_not_counted_as_its_parent,
           thread_ids_are_those_of_the_target_s_namespace, a_full_ring_counts_its_losses, a_callback_may_unsubscribe,
           too_many_threads_are_refused_with_the_remedy)

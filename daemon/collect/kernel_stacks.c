@@ -1,0 +1,217 @@
+#include "daemon/collect/kernel_stacks.h"
+
+#include "base/macros.h"
+#include "base/text.h"
+#include "daemon/collect/gc_stats.h"
+#include "daemon/collect/native_stack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough for the samples of a few cores while a rundown is under way. */
+#define WAITING_LIMIT_BYTES (64 * MIB)
+
+enum { ACTIVITY_SIZE = 256 };
+
+struct sample_facts {
+    int64_t period_ns;
+    uint64_t link;
+    uint32_t mark;
+    bool is_chain_cut;
+    char thread_name[16];
+};
+
+/* The event's stack is the chain, unless the payload ends after the facts: then it is the result. */
+struct payload {
+    struct sample_facts facts;
+    uint64_t registers[REGISTER_COUNT];
+    uint8_t bytes[KERNEL_STACK_MAX_BYTES];
+};
+
+struct waiting_sample {
+    struct waiting_sample *next;
+    size_t size;
+    uint64_t awaited;
+    struct sample_facts facts;
+    char activity[ACTIVITY_SIZE];
+    struct stack_copy copy;
+    uint64_t words[]; /* its chain, then its bytes */
+};
+
+static struct walker walker_of(struct kernel_stacks *stacks, bool is_early) {
+    return (struct walker){stacks->context->code.symbols, &stacks->rules, is_early};
+}
+
+static uint32_t mark_of_end(enum walk_end end, bool is_chain_cut) {
+    if (end == WALK_AT_ROOT)
+        return 0;
+    return end == WALK_CUT || is_chain_cut ? NATIVE_MARK_CUT : NATIVE_MARK_MAY_BE_CUT;
+}
+
+static uint32_t mark_of(const struct walk *walk, bool is_chain_cut) {
+    return mark_of_end(walk->end, is_chain_cut) | (walk->is_unoptimized ? NATIVE_MARK_UNOPTIMIZED : 0) |
+           (walk->is_guessed ? NATIVE_MARK_GUESSED : 0);
+}
+
+void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_capture *capture, struct merger *merger,
+                        struct merger_source *source) {
+    const struct stack_copy *copy = &capture->copy;
+    struct payload payload;
+    payload.facts = (struct sample_facts){capture->period_ns, capture->link,
+                                          NATIVE_MARK | (capture->in_kernel ? NATIVE_MARK_IN_KERNEL : 0),
+                                          capture->is_chain_cut, ""};
+    text_copy(payload.facts.thread_name, sizeof payload.facts.thread_name, capture->thread_name);
+    struct event event = {EVENT_KERNEL_SAMPLE,
+                          .body = {.time_ns = copy->time_ns,
+                                   .thread_id = capture->thread_id,
+                                   .payload = (const void *)&payload,
+                                   .payload_size = sizeof payload.facts,
+                                   .stack = copy->chain,
+                                   .stack_depth = (uint32_t)MIN(copy->chain_depth, WALK_MAX_DEPTH)}};
+    struct walk walk;
+    struct walker walker = walker_of(stacks, true);
+    if (copy->size > 0)
+        walk_stack(&walker, copy, &walk);
+    if (copy->size == 0) {
+        payload.facts.mark |= mark_of_end(WALK_WITH_CHAIN, capture->is_chain_cut);
+    } else if (walk.awaited == 0) {
+        payload.facts.mark |= mark_of(&walk, capture->is_chain_cut);
+        event.body.stack = walk.addresses;
+        event.body.stack_depth = (uint32_t)walk.depth;
+    } else {
+        size_t size = MIN(copy->size, sizeof payload.bytes);
+        memcpy(payload.registers, copy->registers, sizeof payload.registers);
+        memcpy(payload.bytes, copy->bytes, size);
+        event.body.payload_size = (uint32_t)(offsetof(struct payload, bytes) + size);
+    }
+    merger_push(merger, source, &event);
+}
+
+/* A sample that has waited may belong to a window that has closed meanwhile. */
+static void add(const struct kernel_stacks *stacks, const struct sample_facts *facts, struct raw_stack stack,
+                bool has_waited) {
+    stack.exact_leaf = true;
+    stack.thread = facts->thread_name;
+    struct sample sample = {stack, facts->mark, .count = 1, .value = facts->period_ns};
+    for (struct window *window = stacks->context->windows; window != NULL; window = window->next) {
+        bool holds = has_waited ? stack.time_ns >= window->start_ns && stack.time_ns < window->end_ns
+                                : window->state == WINDOW_OPEN;
+        if (holds && (window->types & PROFILE_BIT(PROFILE_CPU)) != 0)
+            window_add(window, PROFILE_CPU, LISTENING_CONTINUOUSLY, &sample);
+    }
+}
+
+static void add_walk(const struct kernel_stacks *stacks, struct sample_facts facts, const struct walk *walk,
+                     struct raw_stack stack, bool has_waited) {
+    facts.mark |= mark_of(walk, facts.is_chain_cut);
+    stack.addresses = walk->addresses;
+    stack.depth = walk->depth;
+    add(stacks, &facts, stack, has_waited);
+}
+
+/* Returns whether it was added, and freed. */
+static bool try_waiting(struct kernel_stacks *stacks, struct waiting_sample *sample, bool is_overdue) {
+    struct walker walker = walker_of(stacks, false);
+    if (!is_overdue && walk_still_awaits(&walker, sample->awaited, sample->copy.time_ns))
+        return false;
+    struct walk walk;
+    walk_stack(&walker, &sample->copy, &walk);
+    sample->awaited = walk.awaited;
+    if (walk.awaited != 0 && !is_overdue)
+        return false;
+    struct raw_stack stack = {sample->copy.time_ns, .activity = sample->activity[0] != '\0' ? sample->activity : NULL};
+    add_walk(stacks, sample->facts, &walk, stack, true);
+    stacks->waiting_bytes -= sample->size;
+    free(sample);
+    return true;
+}
+
+static void make_room(struct kernel_stacks *stacks, size_t size) {
+    size_t limit = MIN(stacks->context->limits.stack_table_bytes, WAITING_LIMIT_BYTES);
+    while (stacks->oldest != NULL && stacks->waiting_bytes + size > limit) {
+        struct waiting_sample *sample = stacks->oldest;
+        stacks->oldest = sample->next;
+        (void)try_waiting(stacks, sample, true);
+    }
+}
+
+static bool keep_waiting(struct kernel_stacks *stacks, const struct sample_facts *facts, const struct stack_copy *copy,
+                         uint64_t awaited) {
+    size_t chain_size = copy->chain_depth * sizeof *copy->chain;
+    size_t size = sizeof(struct waiting_sample) + chain_size + copy->size;
+    make_room(stacks, size);
+    struct waiting_sample *sample = malloc(size);
+    if (sample == NULL)
+        return false;
+    *sample = (struct waiting_sample){.size = size, .awaited = awaited, .facts = *facts, .copy = *copy};
+    if (stacks->context->activity != NULL)
+        text_copy(sample->activity, sizeof sample->activity, stacks->context->activity);
+    sample->copy.chain = chain_size > 0 ? memcpy(sample->words, copy->chain, chain_size) : sample->words;
+    sample->copy.bytes = memcpy(sample->words + copy->chain_depth, copy->bytes, copy->size);
+    *(stacks->oldest != NULL ? &stacks->newest->next : &stacks->oldest) = sample;
+    stacks->newest = sample;
+    stacks->waiting_bytes += size;
+    return true;
+}
+
+static void feed_copy(struct kernel_stacks *stacks, const struct sample_facts *facts,
+                      const struct nettrace_event *body) {
+    struct stack_copy copy = {body->time_ns, .bytes = body->payload + offsetof(struct payload, bytes),
+                              .size = body->payload_size - offsetof(struct payload, bytes), .chain = body->stack,
+                              .chain_depth = body->stack_depth};
+    memcpy(copy.registers, body->payload + offsetof(struct payload, registers), sizeof copy.registers);
+    struct walker walker = walker_of(stacks, false);
+    struct walk walk;
+    walk_stack(&walker, &copy, &walk);
+    if (walk.awaited == 0 || !keep_waiting(stacks, facts, &copy, walk.awaited))
+        add_walk(stacks, *facts, &walk, (struct raw_stack){body->time_ns, .activity = stacks->context->activity},
+                 false);
+}
+
+static bool is_collector_thread(const char *name) {
+    return strcmp(name, ".NET Server GC") == 0 || strcmp(name, ".NET BGC") == 0 || strcmp(name, ".NET Background") == 0;
+}
+
+void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event) {
+    const struct collect_context *context = stacks->context;
+    const struct nettrace_event *body = &event->body;
+    struct sample_facts facts;
+    memcpy(&facts, body->payload, sizeof facts);
+    if (gc_stats_paused(context->gc) || is_collector_thread(facts.thread_name))
+        facts.mark |= NATIVE_MARK_IN_COLLECTION;
+    if (body->payload_size > sizeof facts) {
+        feed_copy(stacks, &facts, body);
+        return;
+    }
+    uint64_t mended[NETTRACE_STACK_DEPTH_MAX];
+    struct raw_stack stack = {body->time_ns, body->stack, body->stack_depth, .activity = context->activity};
+    if (facts.link != 0)
+        native_stack_restore_caller(context->code.symbols, &stack, facts.link, mended);
+    add(stacks, &facts, stack, false);
+}
+
+void kernel_stacks_retry(struct kernel_stacks *stacks, int64_t overdue_ns) {
+    for (struct waiting_sample **link = &stacks->oldest, *sample; (sample = *link) != NULL;) {
+        struct waiting_sample *next = sample->next;
+        if (try_waiting(stacks, sample, sample->copy.time_ns < overdue_ns)) {
+            *link = next;
+        } else {
+            stacks->newest = sample;
+            link = &sample->next;
+        }
+    }
+}
+
+bool kernel_stacks_wait_before(const struct kernel_stacks *stacks, int64_t time_ns) {
+    return stacks->oldest != NULL && stacks->oldest->copy.time_ns < time_ns;
+}
+
+size_t kernel_stacks_bytes(const struct kernel_stacks *stacks) {
+    return stacks->waiting_bytes + rule_table_bytes(&stacks->rules);
+}
+
+void kernel_stacks_free(struct kernel_stacks *stacks) {
+    for (struct waiting_sample *sample; (sample = stacks->oldest) != NULL; free(sample))
+        stacks->oldest = sample->next;
+    rule_table_free(&stacks->rules);
+}

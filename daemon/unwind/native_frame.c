@@ -1,0 +1,147 @@
+#include "daemon/unwind/native_frame.h"
+
+#include "base/macros.h"
+#include "base/text.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <stdlib.h>
+
+#define TABLE_LIMIT_BYTES (64 * MIB)
+
+enum { MAX_NAMES_BYTES = 1 << 20, MAX_ROWS_PASSED = 64, PLT_EXPRESSION_LENGTH = 9, PLT_ENTRY_BYTES = 16 };
+
+struct native_frames {
+    Elf *elf;
+    Dwarf_CFI *table;
+};
+
+/* libdw reads whole sections, and without section headers the rest of the file. */
+static bool has_bounded_table(Elf *elf) {
+    size_t names = 0;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) < 0 || gelf_getshdr(elf_getscn(elf, names), &header) == NULL ||
+        header.sh_size > MAX_NAMES_BYTES || (header.sh_flags & SHF_COMPRESSED) != 0)
+        return false;
+    bool has_table = false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
+        const char *name = gelf_getshdr(section, &header) != NULL ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name == NULL || !text_starts_with(name, ".eh_frame"))
+            continue;
+        if (header.sh_size > TABLE_LIMIT_BYTES)
+            return false;
+        has_table = true;
+    }
+    return has_table;
+}
+
+struct native_frames *native_frames_open(Elf *elf) {
+    Dwarf_CFI *table = has_bounded_table(elf) ? dwarf_getcfi_elf(elf) : NULL;
+    struct native_frames *frames = table != NULL ? malloc(sizeof *frames) : NULL;
+    if (frames != NULL)
+        *frames = (struct native_frames){elf, table};
+    else
+        dwarf_cfi_end(table);
+    return frames;
+}
+
+void native_frames_close(struct native_frames *frames) {
+    if (frames != NULL)
+        dwarf_cfi_end(frames->table);
+    free(frames);
+}
+
+static bool address_of(Elf *elf, uint64_t file_offset, uint64_t *address) {
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header) != NULL; i++) {
+        *address = file_offset - header.p_offset + header.p_vaddr;
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0 && file_offset - header.p_offset < header.p_filesz)
+            return true;
+    }
+    return false;
+}
+
+/* Where a register is saved, from the CFA; 0 if it is anywhere else. */
+static int32_t saved_at(Dwarf_Frame *frame, int number, bool *is_undefined) {
+    Dwarf_Op room[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (dwarf_frame_register(frame, number, room, &ops, &count) < 0)
+        return 0;
+    *is_undefined = count == 0 && ops != NULL;
+    bool is_offset = count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst;
+    return is_offset ? (int32_t)ops[1].number : 0;
+}
+
+/* Hand-written cryptography aligns its stack, and keeps the old pointer in its frame. */
+static struct unwind_rule indirect_rule(const Dwarf_Op *ops, size_t count) {
+    unsigned base = (unsigned)ops[0].atom - DW_OP_breg0;
+    if (base >= REGISTER_IP || ops[1].atom != DW_OP_deref || (count == 3 && ops[2].atom != DW_OP_plus_uconst))
+        return (struct unwind_rule){RULE_UNKNOWN};
+    return (struct unwind_rule){RULE_INDIRECT, (uint8_t)base, (int32_t)ops[0].number,
+                                .addend = count == 3 ? (int32_t)ops[2].number : 0};
+}
+
+/* Sets `varies` for the entries of a PLT, which push a word at some place within each. */
+static struct unwind_rule cfa_rule(Dwarf_Frame *frame, uint64_t address, bool *varies) {
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (dwarf_frame_cfa(frame, &ops, &count) < 0)
+        return (struct unwind_rule){RULE_UNKNOWN};
+    if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < REGISTER_IP)
+        return (struct unwind_rule){RULE_OFFSET, (uint8_t)ops[0].number, .cfa_offset = (int32_t)ops[0].number2};
+    if (count == 2 || count == 3)
+        return indirect_rule(ops, count);
+    *varies = count == PLT_EXPRESSION_LENGTH && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16;
+    if (!*varies)
+        return (struct unwind_rule){RULE_UNKNOWN};
+    bool has_pushed = address % PLT_ENTRY_BYTES >= (unsigned)ops[4].atom - DW_OP_lit0;
+    return (struct unwind_rule){RULE_OFFSET, REGISTER_SP, .cfa_offset = has_pushed ? 2 * WORD : WORD};
+}
+
+static struct unwind_rule rule_of(Dwarf_Frame *frame, uint64_t address, bool *varies) {
+    bool is_undefined = false;
+    if (saved_at(frame, REGISTER_IP, &is_undefined) != -WORD)
+        return (struct unwind_rule){.kind = is_undefined ? RULE_ROOT : RULE_UNKNOWN};
+    struct unwind_rule rule = cfa_rule(frame, address, varies);
+    rule.fp_offset = saved_at(frame, REGISTER_FP, &is_undefined);
+    return rule;
+}
+
+/* After DW_CFA_restore_state, libdw gives the start of the remembered row. So the rows between are passed. */
+static uint64_t true_start(Dwarf_CFI *table, uint64_t start, uint64_t end, uint64_t address) {
+    for (int i = 0; i < MAX_ROWS_PASSED && start < address; i++) {
+        Dwarf_Frame *frame = NULL;
+        Dwarf_Addr next = 0;
+        if (dwarf_cfi_addrframe(table, start, &frame) < 0)
+            break;
+        dwarf_frame_info(frame, NULL, &next, NULL);
+        free(frame);
+        if (next == end)
+            return start;
+        start = next;
+    }
+    return address;
+}
+
+struct rule_row native_frames_row(struct native_frames *frames, uint64_t file_offset) {
+    struct rule_row row = {file_offset, .size = 1};
+    uint64_t address = 0;
+    Dwarf_Frame *frame = NULL;
+    if (!address_of(frames->elf, file_offset, &address) || dwarf_cfi_addrframe(frames->table, address, &frame) < 0)
+        return row;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    bool is_signal = false;
+    bool varies = false;
+    dwarf_frame_info(frame, &start, &end, &is_signal);
+    row.rule = is_signal ? (struct unwind_rule){.kind = RULE_SIGNAL} : rule_of(frame, address, &varies);
+    free(frame);
+    start = true_start(frames->table, start, end, address);
+    if (!varies && end > address && end - start <= UINT32_MAX && address - start <= file_offset) {
+        row.start -= address - start;
+        row.size = (uint32_t)(end - start);
+    }
+    return row;
+}
