@@ -18,9 +18,14 @@ struct bench {
 };
 
 static void tell(struct bench *bench, enum source source, uint64_t thread, uint32_t id, struct buffer payload) {
-    struct nettrace_metadata metadata = {.provider = source == LIVE ? NETTRACE_PROVIDER_RUNTIME : NETTRACE_PROVIDER_RUNDOWN, .id = id, .version = 2};
-    struct event event = {EVENT_TRACED, source, .body = {.metadata = &metadata, .time_ns = ++bench->now_ns, .thread_id = thread,
-        .payload = payload.bytes, .payload_size = (uint32_t)payload.size}};
+    struct nettrace_metadata metadata = {
+        .provider = source == LIVE ? NETTRACE_PROVIDER_RUNTIME : NETTRACE_PROVIDER_RUNDOWN, .id = id, .version = 2};
+    struct event event = {EVENT_TRACED, source,
+                          .body = {.metadata = &metadata,
+                                   .time_ns = ++bench->now_ns,
+                                   .thread_id = thread,
+                                   .payload = payload.bytes,
+                                   .payload_size = (uint32_t)payload.size}};
     code_events_feed(&bench->code, &event);
     buffer_free(&payload);
 }
@@ -30,7 +35,8 @@ static void tell_method(struct bench *bench, enum source source, uint64_t thread
     buffer_append(&payload, (uint64_t[]){METHOD, MODULE, address}, 24);
     buffer_append(&payload, (uint32_t[]){BODY_BYTES, 0x06000001, RUNTIME_METHOD_JITTED}, 12);
     buffer_append(&payload, (uint16_t[]){'T', 0, name, 0, 0}, 10);
-    tell(bench, source, thread, source == LIVE ? RUNTIME_EVENT_METHOD_LOAD_VERBOSE : RUNDOWN_EVENT_METHOD_VERBOSE, payload);
+    tell(bench, source, thread, source == LIVE ? RUNTIME_EVENT_METHOD_LOAD_VERBOSE : RUNDOWN_EVENT_METHOD_VERBOSE,
+         payload);
 }
 
 /* The whole body is one statement. */
@@ -80,9 +86,9 @@ static void answer(struct bench *bench) {
 }
 
 static uint32_t sample(struct bench *bench, uint64_t address) {
-    uint32_t frame;
-    frames_of_stack(&bench->frames, &(struct raw_stack){++bench->now_ns, &address, 1, .exact_leaf = true}, &frame);
-    return frame;
+    uint32_t frames[FRAMES_MAX_DEPTH];
+    frames_of_stack(&bench->frames, &(struct raw_stack){++bench->now_ns, &address, 1, .exact_leaf = true}, frames);
+    return frames[0];
 }
 
 static void assert_frame(struct bench *bench, uint32_t frame, const char *name, uint32_t first, uint32_t last) {
@@ -169,5 +175,7 @@ START_TEST(a_rundown_is_cut_by_a_loss_at_its_end_but_not_by_one_that_it_outlasts
 }
 END_TEST
 
-TEST_MAIN(a_map_goes_to_the_body_next_to_it_on_its_thread_or_to_none, a_method_that_goes_before_its_pdb_is_read_keeps_its_name,
-    a_missing_pdb_is_looked_for_again_while_in_use_and_then_forgotten, a_rundown_is_cut_by_a_loss_at_its_end_but_not_by_one_that_it_outlasts)
+TEST_MAIN(a_map_goes_to_the_body_next_to_it_on_its_thread_or_to_none,
+          a_method_that_goes_before_its_pdb_is_read_keeps_its_name,
+          a_missing_pdb_is_looked_for_again_while_in_use_and_then_forgotten,
+          a_rundown_is_cut_by_a_loss_at_its_end_but_not_by_one_that_it_outlasts)
