@@ -81,6 +81,18 @@ static bool name_runtime_work(struct frames *frames, struct named_stack *stack, 
     return compiles || collects;
 }
 
+/* What a recognised helper calls, such as the C library, is part of its work. */
+static void fold_into_helper(const struct frames *frames, struct named_stack *stack) {
+    size_t outermost = 0;
+    for (size_t i = 0; i < stack->depth && !is_managed(frames_facts(frames, stack->frames[i])); i++) {
+        struct frame_facts frame = frames_facts(frames, stack->frames[i]);
+        if (has_role(frame, LIBRARY_RUNTIME) && frame.kind == SYMBOL_NATIVE && frame.name[0] == '[')
+            outermost = i;
+    }
+    if (outermost > 0)
+        replace_leaves(stack, outermost + 1, stack->frames[outermost]);
+}
+
 /* Where the walk left a gap there is an address that is no code. Above a frame with no name, a gap says nothing new. */
 static void name_gaps(struct frames *frames, struct named_stack *stack) {
     size_t depth = MIN(stack->depth, 1);
@@ -112,7 +124,8 @@ void native_stack_shape(struct frames *frames, struct named_stack *stack) {
     bool seems_whole = trim_to_root(frames, stack);
     bool is_cut = (stack->mark & (seems_whole ? NATIVE_MARK_CUT : NATIVE_MARK_CUT | NATIVE_MARK_MAY_BE_CUT)) != 0;
     bool is_managed_thread = trim_to_managed(frames, stack);
-    name_runtime_work(frames, stack, (stack->mark & NATIVE_MARK_IN_COLLECTION) != 0);
+    if (!name_runtime_work(frames, stack, (stack->mark & NATIVE_MARK_IN_COLLECTION) != 0))
+        fold_into_helper(frames, stack);
     name_gaps(frames, stack);
     fold_nameless_runs(frames, stack);
     if ((stack->mark & NATIVE_MARK_IN_KERNEL) != 0)

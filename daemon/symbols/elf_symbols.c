@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "daemon/symbols/demangle.h"
+#include "daemon/symbols/runtime_code.h"
 
 #include <gelf.h>
 #include <stdatomic.h>
@@ -12,7 +13,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024 };
+enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024, MAX_RECOGNISED = 4096 };
 
 struct function {
     uint64_t address;
@@ -34,6 +35,9 @@ struct elf_symbols {
     size_t function_count;
     char *names;
     size_t names_size;
+    bool has_full_table;
+    atomic_bool awaits_better;
+    _Atomic(struct elf_symbols *) better; /* owned, and set once; only its functions and names count */
 };
 
 Elf *elf_open_untrusted(int fd) {
@@ -182,6 +186,73 @@ static int read_table(struct elf_symbols *symbols, Elf *elf, GElf_Word type, siz
     return 1;
 }
 
+/* Functions of a stripped runtime */
+
+static Elf_Data *named_section(Elf *elf, const char *name, size_t limit_bytes, uint64_t *address) {
+    size_t names = 0;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) < 0 || section_data(elf_getscn(elf, names), limit_bytes) == NULL)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
+        const char *found = gelf_getshdr(section, &header) != NULL ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (found != NULL && strcmp(found, name) == 0) {
+            *address = header.sh_addr;
+            return section_data(section, limit_bytes);
+        }
+    }
+    return NULL;
+}
+
+struct recognised {
+    struct elf_symbols *symbols;
+    size_t capacity;
+    struct buffer names;
+};
+
+static void add_recognised(void *context, uint64_t address, uint32_t size, const char *name) {
+    struct recognised *found = context;
+    struct elf_symbols *symbols = found->symbols;
+    if (symbols->function_count >= MAX_RECOGNISED || found->names.failed ||
+        !ARRAY_RESERVE(symbols->functions, found->capacity, symbols->function_count + 1))
+        return;
+    size_t offset = found->names.size;
+    buffer_append(&found->names, name, strlen(name) + 1);
+    if (!found->names.failed)
+        symbols->functions[symbols->function_count++] = (struct function){address, size, (uint32_t)offset};
+}
+
+static void drop_overlaps(struct elf_symbols *symbols) {
+    struct function *functions = symbols->functions;
+    qsort_r(functions, symbols->function_count, sizeof *functions, compare_functions, symbols->names);
+    size_t kept = 1;
+    for (size_t i = 1; i < symbols->function_count; i++)
+        if (functions[i].address - functions[kept - 1].address >= functions[kept - 1].size)
+            functions[kept++] = functions[i];
+    symbols->function_count = kept;
+}
+
+static void recognise_runtime(struct elf_symbols *symbols, Elf *elf, size_t limit_bytes) {
+    static const char export[] = "coreclr_initialize";
+    if (memmem(symbols->names, symbols->names_size, export, sizeof export) == NULL)
+        return;
+    struct runtime_image image = {0};
+    const Elf_Data *code = named_section(elf, ".text", limit_bytes, &image.code_address);
+    const Elf_Data *index = named_section(elf, ".eh_frame_hdr", limit_bytes, &image.index_address);
+    if (code == NULL || index == NULL)
+        return;
+    image = (struct runtime_image){code->d_buf,  code->d_size,  image.code_address,
+                                   index->d_buf, index->d_size, image.index_address};
+    struct recognised found = {symbols, .capacity = symbols->function_count};
+    buffer_append(&found.names, symbols->names, symbols->names_size);
+    if (found.names.failed)
+        return;
+    runtime_code_recognise(&image, add_recognised, &found);
+    free(symbols->names);
+    symbols->names = (char *)found.names.bytes;
+    symbols->names_size = found.names.size;
+    drop_overlaps(symbols);
+}
+
 struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
     struct elf_symbols *symbols = calloc(1, sizeof *symbols);
     if (symbols == NULL)
@@ -191,8 +262,9 @@ struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
     int status = read_table(symbols, debug, SHT_SYMTAB, limit_bytes);
     if (status == 0)
         status = read_table(symbols, elf, SHT_SYMTAB, limit_bytes);
-    if (status == 0)
-        status = read_table(symbols, elf, SHT_DYNSYM, limit_bytes);
+    symbols->has_full_table = status > 0;
+    if (status == 0 && (status = read_table(symbols, elf, SHT_DYNSYM, limit_bytes)) > 0)
+        recognise_runtime(symbols, elf, limit_bytes);
     if (status >= 0)
         return symbols;
     free(symbols);
@@ -204,20 +276,54 @@ struct elf_symbols *elf_symbols_retain(struct elf_symbols *symbols) {
     return symbols;
 }
 
-void elf_symbols_release(struct elf_symbols *symbols) {
-    if (symbols == NULL || atomic_fetch_sub(&symbols->references, 1) > 1)
+static void free_tables(struct elf_symbols *symbols) {
+    if (symbols == NULL)
         return;
     free(symbols->functions);
     free(symbols->names);
     free(symbols);
 }
 
-bool elf_symbols_is_shared(const struct elf_symbols *symbols) {
-    return atomic_load(&symbols->references) > 1;
+void elf_symbols_release(struct elf_symbols *symbols) {
+    if (symbols == NULL || atomic_fetch_sub(&symbols->references, 1) > 1)
+        return;
+    free_tables(symbols->better);
+    free_tables(symbols);
+}
+
+bool elf_symbols_are_stripped(const struct elf_symbols *symbols) {
+    return !symbols->has_full_table;
+}
+
+void elf_symbols_await_better(struct elf_symbols *symbols, bool awaits) {
+    symbols->awaits_better = awaits;
+}
+
+bool elf_symbols_are_final(const struct elf_symbols *symbols) {
+    return symbols == NULL || !symbols->awaits_better;
+}
+
+bool elf_symbols_improve(struct elf_symbols *symbols, Elf *debug, size_t limit_bytes) {
+    struct elf_symbols *better = calloc(1, sizeof *better);
+    if (better == NULL || read_table(better, debug, SHT_SYMTAB, limit_bytes) <= 0) {
+        free(better);
+        return false;
+    }
+    symbols->better = better;
+    return true;
+}
+
+size_t elf_symbols_users(const struct elf_symbols *symbols) {
+    return atomic_load(&symbols->references);
+}
+
+static size_t table_bytes(const struct elf_symbols *symbols) {
+    return sizeof *symbols + symbols->function_count * sizeof *symbols->functions + symbols->names_size;
 }
 
 size_t elf_symbols_bytes(const struct elf_symbols *symbols) {
-    return sizeof *symbols + symbols->function_count * sizeof *symbols->functions + symbols->names_size;
+    const struct elf_symbols *better = symbols->better;
+    return table_bytes(symbols) + (better != NULL ? table_bytes(better) : 0);
 }
 
 static const struct segment *segment_at(const struct elf_symbols *symbols, uint64_t file_offset) {
@@ -240,6 +346,8 @@ static int compare_to_function(const void *key, const void *item) {
 bool elf_symbols_lookup(const struct elf_symbols *symbols, uint64_t file_offset, char *name, size_t size,
                         uint64_t *distance) {
     const struct segment *segment = segment_at(symbols, file_offset);
+    const struct elf_symbols *better = symbols->better;
+    symbols = better != NULL ? better : symbols;
     if (segment == NULL || symbols->function_count == 0)
         return false;
     uint64_t address = file_offset - segment->file_offset + segment->address;

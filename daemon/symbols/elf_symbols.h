@@ -1,4 +1,4 @@
-/* The functions of one ELF file: immutable once read, and shared by reference count between threads. */
+/* The functions of one ELF file: shared by reference count between threads. */
 #ifndef DOTPROF_SYMBOLS_ELF_SYMBOLS_H
 #define DOTPROF_SYMBOLS_ELF_SYMBOLS_H
 
@@ -23,13 +23,23 @@ Elf *elf_open_vdso(struct buffer *image);
 struct build_id elf_build_id(Elf *elf);
 
 /* Reads the functions of `debug` (a separate debug file, or NULL), else of `elf`: from the full symbol table if there
- * is one that fits `limit_bytes`, else from the dynamic one. Returns one reference, or NULL if out of memory. */
+ * is one that fits `limit_bytes`, else from the dynamic one, and in a stripped runtime from its code.
+ * Returns one reference, or NULL if out of memory. */
 struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes);
 
 struct elf_symbols *elf_symbols_retain(struct elf_symbols *symbols);
 void elf_symbols_release(struct elf_symbols *symbols); /* accepts NULL */
-bool elf_symbols_is_shared(const struct elf_symbols *symbols);
+size_t elf_symbols_users(const struct elf_symbols *symbols);
 size_t elf_symbols_bytes(const struct elf_symbols *symbols);
+
+/* Whether they come from no full symbol table. */
+bool elf_symbols_are_stripped(const struct elf_symbols *symbols);
+
+/* One thread may bring stripped symbols a debug file's, once, while others look names up. It says when it expects to.
+ */
+void elf_symbols_await_better(struct elf_symbols *symbols, bool awaits);
+bool elf_symbols_improve(struct elf_symbols *symbols, Elf *debug, size_t limit_bytes);
+bool elf_symbols_are_final(const struct elf_symbols *symbols); /* accepts NULL */
 
 /* False past the ELF image, where a single-file application keeps its assemblies. */
 bool elf_symbols_covers(const struct elf_symbols *symbols, uint64_t file_offset);

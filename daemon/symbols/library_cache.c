@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -29,6 +30,7 @@ struct library_cache {
     size_t count;
     size_t capacity;
     size_t limit_bytes;
+    _Atomic(struct symbol_server *) server; /* set once; or NULL */
 };
 
 struct library_cache *library_cache_new(void) {
@@ -45,11 +47,21 @@ void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes) {
     pthread_mutex_unlock(&cache->lock);
 }
 
+void library_cache_use_server(struct library_cache *cache, const struct symbol_server_options *options) {
+    if (cache->server == NULL && options->url[0] != '\0')
+        cache->server = symbol_server_new(options);
+}
+
+bool library_cache_is_fetching(const struct library_cache *cache) {
+    return symbol_server_is_busy(cache->server);
+}
+
 void library_cache_free(struct library_cache *cache) {
     if (cache == NULL)
         return;
     for (size_t i = 0; i < cache->count; i++)
         elf_symbols_release(cache->libraries[i].symbols);
+    symbol_server_close(cache->server);
     free(cache->libraries);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
@@ -65,7 +77,7 @@ static struct elf_symbols *find(struct library_cache *cache, const struct librar
         const struct library *library = &cache->libraries[i];
         if (found == NULL && strcmp(library->key.text, key->text) == 0)
             found = elf_symbols_retain(library->symbols);
-        if (elf_symbols_is_shared(library->symbols)) {
+        if (elf_symbols_users(library->symbols) > 1) {
             bytes += elf_symbols_bytes(library->symbols);
             cache->libraries[kept++] = *library;
         } else {
@@ -147,8 +159,11 @@ struct elf_symbols *library_cache_get(struct library_cache *cache, int fd, const
     struct elf_symbols *symbols = find(cache, &key, &room);
     if (symbols == NULL) {
         struct debug_file debug = debug_file_open(path, &id, opener);
-        symbols = remember(cache, &key, elf_symbols_read(elf, debug.elf, room));
+        symbols = elf_symbols_read(elf, debug.elf, room);
         debug_file_close(&debug);
+        if (symbols != NULL && cache->server != NULL && id.hex[0] != '\0' && elf_symbols_are_stripped(symbols))
+            symbol_server_fetch(cache->server, symbols, &id, text_base_name(path), room);
+        remember(cache, &key, symbols);
     }
     elf_end(elf);
     return symbols;

@@ -2,8 +2,7 @@
 #ifndef DOTPROF_SYMBOLS_LIBRARY_CACHE_H
 #define DOTPROF_SYMBOLS_LIBRARY_CACHE_H
 
-#include "daemon/symbols/elf_symbols.h"
-#include <stddef.h>
+#include "daemon/symbols/symbol_server.h"
 
 struct library_cache;
 
@@ -19,6 +18,11 @@ struct library_cache *library_cache_new(void);
 /* References that were handed out stay valid. */
 void library_cache_free(struct library_cache *cache);
 void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes);
+
+/* For one thread. From now on, stripped libraries have their symbols fetched. Only the first URL counts, and "" is
+ * none. */
+void library_cache_use_server(struct library_cache *cache, const struct symbol_server_options *options);
+bool library_cache_is_fetching(const struct library_cache *cache);
 
 /* The symbols of the library that is open as `fd` and known to the target as `path`, with those of its separate debug
  * file if the target has one. Blocks. Returns a reference, or NULL for no ELF file or no memory. */

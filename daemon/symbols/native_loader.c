@@ -75,6 +75,14 @@ void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes) {
     debug_cache_set_limit(loader->debug_cache, limit_bytes / 2);
 }
 
+void native_loader_use_server(struct native_loader *loader, const struct symbol_server_options *options) {
+    library_cache_use_server(loader->cache, options);
+}
+
+bool native_loader_is_fetching(const struct native_loader *loader) {
+    return library_cache_is_fetching(loader->cache);
+}
+
 struct debug_cache *native_loader_debug_cache(const struct native_loader *loader) {
     return loader->debug_cache;
 }

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 #include <uv.h>
 
+#include "daemon/symbols/symbol_server.h"
 #include "daemon/symbols/symbols.h"
 
 struct native_loader;
@@ -23,6 +24,10 @@ void native_loader_set_limit(struct native_loader *loader, size_t limit_bytes);
 
 /* Borrowed: the PDBs that the targets share. */
 struct debug_cache *native_loader_debug_cache(const struct native_loader *loader);
+
+/* See library_cache.h. */
+void native_loader_use_server(struct native_loader *loader, const struct symbol_server_options *options);
+bool native_loader_is_fetching(const struct native_loader *loader);
 
 /* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick.
  * Except at the last chance, addresses outside the map call for one ever more seldom while it brings nothing new. */

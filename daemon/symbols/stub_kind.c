@@ -2,13 +2,12 @@
 
 #include "base/macros.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define ADDRESS "................"
 #define OFFSET "........"
 
-/* A stub is its telltale code, in hex with '.' for any digit, and a few bytes that vary on either side. */
+/* A stub is its telltale code, as a pattern, and a few bytes that vary on either side. */
 static const struct shape {
     const char *name;
     const char *code;
@@ -40,7 +39,7 @@ static const struct shape {
     {"[runtime lookup]", "488b47..488b40..c3cc", 0, 0},
 };
 
-static bool matches(const char *pattern, const uint8_t *code) {
+bool code_matches(const char *pattern, const uint8_t *code) {
     for (size_t i = 0; pattern[i] != '\0'; i++)
         if (pattern[i] != '.' && pattern[i] != "0123456789abcdef"[i % 2 == 0 ? code[i / 2] >> 4 : code[i / 2] & 0xf])
             return false;
@@ -53,7 +52,7 @@ struct stub stub_recognise(const uint8_t *code, size_t size, size_t position) {
         size_t reach = length + shape->after;
         for (size_t at = position - MIN(position, reach - 1); at <= position + shape->before && at + length <= size;
              at++) {
-            if (!matches(shape->code, code + at))
+            if (!code_matches(shape->code, code + at))
                 continue;
             /* What varies may belong to a neighbour, so it is not claimed for more than this one address. */
             bool is_inside = position >= at && position < at + length;

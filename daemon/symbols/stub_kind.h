@@ -2,6 +2,7 @@
 #ifndef DOTPROF_SYMBOLS_STUB_KIND_H
 #define DOTPROF_SYMBOLS_STUB_KIND_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,9 @@ struct stub {
     size_t start;     /* in the code that was shown */
     size_t size;
 };
+
+/* A pattern is hex, with '.' for any digit. */
+bool code_matches(const char *pattern, const uint8_t *code);
 
 /* The stub that holds `code[position]`. */
 struct stub stub_recognise(const uint8_t *code, size_t size, size_t position);

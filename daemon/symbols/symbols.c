@@ -150,6 +150,7 @@ static void name_in_library(struct symbols *symbols, struct mapping *mapping, ui
         mapping->state = LIBRARY_WANTED;
         symbols->wants_file = true;
     }
+    symbol->final &= elf_symbols_are_final(mapping->elf);
     uint64_t file_offset = address - mapping->start + mapping->file_offset;
     uint64_t distance = 0;
     if (mapping->elf != NULL &&

@@ -52,6 +52,9 @@ struct names *names_new(const struct target_context *context, struct engine *eng
         return NULL;
     *names = (struct names){context, engine, .loader = loader,
                             .lines = lines_new(context, native_loader_debug_cache(loader))};
+    const struct settings *settings = &context->settings;
+    native_loader_use_server(loader, &(struct symbol_server_options){settings->symbol_server, settings->state_dir,
+                                                                     settings->symbol_cache_size});
     if (names->lines != NULL)
         return names;
     free(names);
@@ -275,5 +278,6 @@ bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns) {
         names->has_had_last_rundown = true;
         (void)try_rundown(names, true, now_ns);
     }
+    is_waiting |= names->context->phase.stopped_ns != 0 && native_loader_is_fetching(names->loader);
     return lines_are_ready(names->lines, now_ns) && !is_waiting && !names->is_rundown_pending && names->refresh == NULL;
 }

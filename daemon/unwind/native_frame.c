@@ -7,6 +7,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define TABLE_LIMIT_BYTES (64 * MIB)
 
@@ -15,10 +16,11 @@ enum { MAX_NAMES_BYTES = 1 << 20, MAX_ROWS_PASSED = 64, PLT_EXPRESSION_LENGTH = 
 struct native_frames {
     Elf *elf;
     Dwarf_CFI *table;
+    GElf_Shdr plt; /* some linkers give it no rules */
 };
 
 /* libdw reads whole sections, and without section headers the rest of the file. */
-static bool has_bounded_table(Elf *elf) {
+static bool has_bounded_table(Elf *elf, GElf_Shdr *plt) {
     size_t names = 0;
     GElf_Shdr header;
     if (elf_getshdrstrndx(elf, &names) < 0 || gelf_getshdr(elf_getscn(elf, names), &header) == NULL ||
@@ -27,6 +29,8 @@ static bool has_bounded_table(Elf *elf) {
     bool has_table = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
         const char *name = gelf_getshdr(section, &header) != NULL ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name != NULL && strcmp(name, ".plt") == 0)
+            *plt = header;
         if (name == NULL || !text_starts_with(name, ".eh_frame"))
             continue;
         if (header.sh_size > TABLE_LIMIT_BYTES)
@@ -37,10 +41,11 @@ static bool has_bounded_table(Elf *elf) {
 }
 
 struct native_frames *native_frames_open(Elf *elf) {
-    Dwarf_CFI *table = has_bounded_table(elf) ? dwarf_getcfi_elf(elf) : NULL;
+    GElf_Shdr plt = {0};
+    Dwarf_CFI *table = has_bounded_table(elf, &plt) ? dwarf_getcfi_elf(elf) : NULL;
     struct native_frames *frames = table != NULL ? malloc(sizeof *frames) : NULL;
     if (frames != NULL)
-        *frames = (struct native_frames){elf, table};
+        *frames = (struct native_frames){elf, table, plt};
     else
         dwarf_cfi_end(table);
     return frames;
@@ -129,8 +134,12 @@ struct rule_row native_frames_row(struct native_frames *frames, uint64_t file_of
     struct rule_row row = {file_offset, .size = 1};
     uint64_t address = 0;
     Dwarf_Frame *frame = NULL;
-    if (!address_of(frames->elf, file_offset, &address) || dwarf_cfi_addrframe(frames->table, address, &frame) < 0)
+    if (!address_of(frames->elf, file_offset, &address))
         return row;
+    if (dwarf_cfi_addrframe(frames->table, address, &frame) < 0) {
+        row.rule.kind = address - frames->plt.sh_addr < frames->plt.sh_size ? RULE_STUB : RULE_UNKNOWN;
+        return row;
+    }
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
     bool is_signal = false;

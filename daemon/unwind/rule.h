@@ -16,7 +16,7 @@ enum rule_kind {
     RULE_OFFSET,   /* CFA = base + cfa_offset */
     RULE_INDIRECT, /* CFA = *(base + cfa_offset) + addend */
     RULE_SIGNAL,   /* the kernel has saved the interrupted registers at the stack pointer */
-    RULE_STUB,     /* code that belongs to no method, and has no frame */
+    RULE_STUB,     /* code that only jumps on, and has no frame */
     RULE_ROOT,     /* where a thread starts */
 };
 
