@@ -38,4 +38,8 @@ static inline bool target_is_running(const struct target_context *context) {
     return context->phase.stopped_ns == 0 && !context->phase.is_paused;
 }
 
+static inline bool target_wants_windows(const struct target_context *context) {
+    return context->settings.types != 0;
+}
+
 #endif
