@@ -28,6 +28,7 @@ enum command_id {
     COMMAND_REPORT = 1U << 7,
     COMMAND_TOP = 1U << 8,
 };
+enum { COMMAND_VITALS = 1U << 9, COMMAND_STACKS = 1U << 10 };
 
 enum cpu_source { CPU_SOURCE_AUTO, CPU_SOURCE_KERNEL, CPU_SOURCE_RUNTIME };
 enum alloc_source { ALLOC_SOURCE_AUTO, ALLOC_SOURCE_TICKS };
@@ -60,6 +61,7 @@ struct settings {
     double overhead; /* a fraction, at most 1; 1 (no budget) is the default of every command but `daemon` */
     enum alloc_source alloc_source;
     bool wait_handles;
+    bool vitals;
     int64_t window_ns;
     bool unsafe_rundown;
 

@@ -7,7 +7,7 @@
 
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
 #define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
-#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS)
+#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS)
 
 #define SETTING(name, field, its_kind, its_change, its_commands, ...)                                                \
     {                                                                                                                \
@@ -36,6 +36,9 @@ const struct setting SETTINGS_TABLE[] = {
                 "Allocation events; auto takes random samples on .NET 10 and later, which silences other tools' ticks"),
     SETTING("wait_handles", wait_handles, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "false",
             .help = "Count waits on wait handles in the locks profile (.NET 9 and later)"),
+    SETTING("vitals", vitals, SETTING_BOOL, CHANGE_BY_SET, COMMAND_DAEMON, .fallback = "true",
+            .one_off_fallback = "false",
+            .help = "Keep vitals: memory, threads, the thread pool, collections and request rates, every 5 s"),
     SETTING("window", window_ns, SETTING_DURATION, CHANGE_BY_SET, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "30s", .least = "10ms", .most = "1d", .help = "Length of one stored profile"),
     SETTING("unsafe_rundown", unsafe_rundown, SETTING_BOOL, CHANGE_BY_SET, PROFILING | COMMAND_EVENTS,
@@ -120,7 +123,8 @@ const struct setting SETTINGS_TABLE[] = {
             .fallback = "1GiB", .least = "1MiB", .most = "1TiB", .advanced = true,
             .help = "Disk space for fetched symbols; those unused for longest are deleted"),
     SETTING("state_dir", state_dir, SETTING_TEXT, CHANGE_BY_RESTART,
-            PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT, .value_name = "DIR",
+            PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT | COMMAND_VITALS | COMMAND_STACKS,
+            .value_name = "DIR",
             .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "
                     "and ~/.local/state/dotprof for others"),
     SETTING("scan_proc", scan_proc, SETTING_BOOL, CHANGE_BY_RESTART, FINDING_PROCESSES, .fallback = "true",

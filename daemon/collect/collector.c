@@ -20,9 +20,14 @@ void collect_sample(struct collect_context *context, enum profile_type type, enu
 }
 
 void collect_reading(const struct collect_context *context, const char *name, int64_t time_ns, double value) {
+    collect_labelled_reading(context, name, "", time_ns, value);
+}
+
+void collect_labelled_reading(const struct collect_context *context, const char *name, const char *labels,
+                              int64_t time_ns, double value) {
     for (struct window *window = context->windows; window != NULL; window = window->next)
         if (time_ns >= window->start_ns && time_ns < window->end_ns)
-            (void)series_set_add(&window->series, (struct series_key){name, "", SERIES_READINGS},
+            (void)series_set_add(&window->series, (struct series_key){name, labels, SERIES_READINGS},
                                  (struct series_point){(time_ns - window->start_ns) / NS_PER_MS, value});
 }
 

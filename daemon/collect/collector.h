@@ -57,6 +57,8 @@ void collect_sample(struct collect_context *context, enum profile_type type, enu
 
 /* Adds a reading to every window that holds its time and is not finished. */
 void collect_reading(const struct collect_context *context, const char *name, int64_t time_ns, double value);
+void collect_labelled_reading(const struct collect_context *context, const char *name, const char *labels,
+                              int64_t time_ns, double value);
 
 /* Adds a stack of one frame that stands for no method. */
 void collect_add_marker(struct profile *profile, const char *name, int64_t count, int64_t value);

@@ -18,7 +18,10 @@
  * come at its own 5 s. So ours must not be shorter. */
 #define COUNTER_INTERVAL "EventCounterIntervalSec=5"
 
-enum { GC_JOIN_EVENT = 203, TASK_KEYWORD_FLOW_ACTIVITY_IDS = 0x80, TASK_KEYWORD_ACTIVITY_CHANGES = 0x40000 };
+#define KEYWORD_THREADING 0x10000
+
+enum { GC_JOIN_EVENT = 203, POOL_ADJUSTMENT_EVENT = 55, TASK_WAIT_BEGIN_EVENT = 10, TASK_WAIT_END_EVENT = 11 };
+enum { TASK_KEYWORD_TASKS = 0x2, TASK_KEYWORD_FLOW_ACTIVITY_IDS = 0x80, TASK_KEYWORD_ACTIVITY_CHANGES = 0x40000 };
 
 /* clang-format off */
 static const struct feed_info FEEDS[FEED_COUNT] = {
@@ -58,6 +61,13 @@ static const struct feed_info FEEDS[FEED_COUNT] = {
              RUNTIME_EVENT_MODULE_LOAD, RUNTIME_EVENT_MODULE_UNLOAD, RUNTIME_EVENT_ASSEMBLY_LOAD,
              RUNTIME_EVENT_ASSEMBLY_UNLOAD, RUNTIME_EVENT_IL_MAP)}}},
     [FEED_COUNTERS] = {.requests = {{0, "System.Runtime", 0, INFORMATIONAL, .arguments = COUNTER_INTERVAL}}},
+    [FEED_REQUEST_COUNTERS] = {.requests = {
+        {0, NETTRACE_HOSTING_PROVIDER, 0, FEED_LEAST_LEVEL, .arguments = COUNTER_INTERVAL,
+         .event_name = "EventCounters"}}},
+    [FEED_THREAD_POOL] = {2e-6, .requests = {
+        {0, RUNTIME, KEYWORD_THREADING, INFORMATIONAL, IDS(POOL_ADJUSTMENT_EVENT)}}},
+    [FEED_AWAITS] = {4e-6, WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
+        {0, NETTRACE_TASK_PROVIDER, TASK_KEYWORD_TASKS, VERBOSE, IDS(TASK_WAIT_BEGIN_EVENT, TASK_WAIT_END_EVENT)}}},
     [FEED_ACTIVITIES] = {.requests = {
         {0, NETTRACE_TASK_PROVIDER, TASK_KEYWORD_FLOW_ACTIVITY_IDS | TASK_KEYWORD_ACTIVITY_CHANGES,
          .level = INFORMATIONAL},
@@ -87,7 +97,8 @@ static bool brings(const struct feed_request *request, const struct nettrace_met
     bool is_listed = request->event_id_count == 0;
     for (size_t i = 0; i < request->event_id_count; i++)
         is_listed |= request->event_ids[i] == metadata->id;
-    return is_listed && strcmp(request->provider, metadata->provider_name) == 0;
+    return is_listed && strcmp(request->provider, metadata->provider_name) == 0 &&
+           (request->event_name == NULL || strcmp(request->event_name, metadata->name) == 0);
 }
 
 enum feed feed_index_search(const struct nettrace_metadata *metadata) {

@@ -18,6 +18,11 @@ enum feed {
     FEED_SURVIVAL,
     FEED_NAMES,
     FEED_COUNTERS,
+    FEED_REQUEST_COUNTERS, /* ASP.NET Core's */
+    FEED_THREAD_POOL,
+    FEED_AWAITS,
+    FEED_REQUESTS,
+    FEED_ACTIVITY_IDS, /* no event: makes the runtime give each request an id, from then until it exits */
     FEED_ACTIVITIES,
     FEED_COUNT,
     FEED_NONE = FEED_COUNT,
@@ -43,10 +48,12 @@ struct feed_request {
     const uint32_t *event_ids; /* none means all that the keywords bring */
     size_t event_id_count;
     const char *arguments;
-    uint32_t switch_id; /* an event that must pass the id filter too, because the runtime looks at it; or 0 */
+    uint32_t switch_id;     /* an event that must pass the id filter too, because the runtime looks at it; or 0 */
+    const char *event_name; /* of the only event that is the feed's, where its id varies; or NULL */
 };
 
 enum { FEED_MAX_REQUESTS = 3 };
+enum { FEED_LEAST_LEVEL = 1 }; /* the runtime takes 0 to mean all */
 
 struct feed_info {
     double event_seconds; /* that the process pays for one, without its stack */

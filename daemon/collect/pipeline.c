@@ -20,6 +20,11 @@ struct pipeline {
     struct burst_memory bursts[PROFILE_TYPE_COUNT];
     uint32_t tapped_source;
     struct pipeline_tap tap;
+    struct {
+        unsigned feeds;
+        pipeline_observer *on_event;
+        void *context;
+    } observer;
     int64_t last_event_ns;
 };
 
@@ -102,6 +107,8 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
     pipeline->last_event_ns = MAX(pipeline->last_event_ns, event->body.time_ns);
     if (feed == FEED_COLLECTIONS)
         count_collection(context, event);
+    if ((pipeline->observer.feeds & FEED_BIT(feed)) != 0)
+        pipeline->observer.on_event(pipeline->observer.context, context, feed, event);
     if (pipeline->activities != NULL) {
         uint32_t key = activities_of(pipeline->activities, event);
         context->activity = key != ACTIVITY_NONE ? activities_name(pipeline->activities, key) : NULL;
@@ -289,6 +296,12 @@ void pipeline_tap(struct pipeline *pipeline, uint32_t source, const struct pipel
     pipeline->tap = *tap;
     if (tap->frames != NULL)
         tap->frames->symbols = pipeline->context.code.symbols;
+}
+
+void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observer *on_event, void *context) {
+    pipeline->observer.feeds = feeds;
+    pipeline->observer.on_event = on_event;
+    pipeline->observer.context = context;
 }
 
 void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected) {

@@ -42,6 +42,12 @@ struct pipeline_tap {
 /* One source is tapped at a time: the one before must have no event left. */
 void pipeline_tap(struct pipeline *pipeline, uint32_t source, const struct pipeline_tap *tap);
 
+typedef void pipeline_observer(void *context, const struct collect_context *shared, enum feed feed,
+                               const struct event *event);
+
+/* The one observer is shown every event of `feeds` that is used, after the collections have been counted. */
+void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observer *on_event, void *context);
+
 /* Says whether pipeline_add_thread_times will be called. */
 void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected);
 

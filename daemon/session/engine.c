@@ -123,7 +123,8 @@ static bool is_first_of_plan(const struct engine *engine, enum session_role role
 }
 
 static bool leaves_keywords(struct session_spec spec) {
-    const unsigned others = FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_COUNTERS);
+    const unsigned others = FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_COUNTERS) | FEED_BIT(FEED_REQUEST_COUNTERS) |
+                            FEED_BIT(FEED_REQUESTS) | FEED_BIT(FEED_ACTIVITY_IDS);
     return spec.role == ROLE_MAIN || spec.role == ROLE_EVENTS || (spec.feeds & ~others) != 0;
 }
 

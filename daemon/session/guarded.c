@@ -224,7 +224,7 @@ static int request(struct guarded *session, struct error *err) {
         .buffer_mb = (uint32_t)howmany(session->facts.admission.buffer_bytes, MIB),
         .rundown_keywords = rundown_keywords(session),
         .omit_stacks =
-            role == ROLE_ACTIVITIES || role == ROLE_COUNTERS || (role == ROLE_EVENTS && context->tap->frames == NULL),
+            (role >= ROLE_COUNTERS && role <= ROLE_ACTIVITIES) || (role == ROLE_EVENTS && context->tap->frames == NULL),
         .runtime_major = context->candidate->version.major,
     };
     struct session_listener listener = {on_started, on_bytes, end, session};

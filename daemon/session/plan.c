@@ -8,8 +8,6 @@
 
 #define GC_FEEDS (FEED_BIT(FEED_COLLECTIONS) | FEED_BIT(FEED_SURVIVAL))
 
-enum { LEVEL_CRITICAL = 1 }; /* the least: the runtime takes 0 to mean all */
-
 unsigned plan_feeds(unsigned types, bool cpu_from_kernel) {
     unsigned feeds = types != 0 ? FEED_BIT(FEED_COLLECTIONS) : 0;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
@@ -54,18 +52,40 @@ static void plan_profiling(struct plan *plan, const struct plan_input *input) {
         add(plan, input, ROLE_COMPANION, main.feeds & GC_FEEDS);
     if (for_slices != 0)
         add(plan, input, ROLE_SLICES, for_slices);
-    if (input->counters)
-        add(plan, input, ROLE_COUNTERS, FEED_BIT(FEED_COUNTERS));
     if (input->activities)
         add(plan, input, ROLE_ACTIVITIES, FEED_BIT(FEED_ACTIVITIES));
 }
 
+static void plan_vitals(struct plan *plan, const struct plan_input *input, bool profiles) {
+    unsigned feeds = input->request_feeds & FEED_BIT(FEED_REQUEST_COUNTERS);
+    if (input->vitals || (input->counters && profiles))
+        feeds |= FEED_BIT(FEED_COUNTERS);
+    if (input->vitals && !profiles)
+        feeds |= FEED_BIT(FEED_COLLECTIONS);
+    if (input->vitals && runtime_traits(input->runtime_major)->filters_events)
+        feeds |= FEED_BIT(FEED_THREAD_POOL);
+    if (feeds != 0)
+        add(plan, input, ROLE_COUNTERS, feeds);
+    if (input->pool_events && (feeds & FEED_BIT(FEED_THREAD_POOL)) == 0)
+        add(plan, input, ROLE_POOL, FEED_BIT(FEED_THREAD_POOL));
+}
+
+static void plan_requests(struct plan *plan, const struct plan_input *input) {
+    if ((input->request_feeds & FEED_BIT(FEED_ACTIVITY_IDS)) != 0)
+        add(plan, input, ROLE_IDS, FEED_BIT(FEED_ACTIVITY_IDS));
+    if ((input->request_feeds & FEED_BIT(FEED_REQUESTS)) != 0)
+        add(plan, input, ROLE_REQUESTS, FEED_BIT(FEED_REQUESTS));
+}
+
 struct plan plan_sessions(const struct plan_input *input) {
     struct plan plan = {0};
-    if ((input->types | input->slice_types) != 0)
+    bool profiles = (input->types | input->slice_types) != 0;
+    if (profiles)
         plan_profiling(&plan, input);
     else if (input->events && input->events_have_stacks)
         add(&plan, input, ROLE_MAIN, 0);
+    plan_vitals(&plan, input, profiles);
+    plan_requests(&plan, input);
     if (input->events)
         add(&plan, input, ROLE_EVENTS, 0);
     return plan;
@@ -116,5 +136,5 @@ void plan_providers(struct session_spec spec, int runtime_major, struct session_
         add_request(out, &(struct feed_request){0, NETTRACE_EVENTPIPE_PROVIDER, .level = RUNTIME_LEVEL_INFORMATIONAL},
                     false);
     if (spec.role == ROLE_RESET)
-        add_request(out, &(struct feed_request){0, NETTRACE_RUNTIME_PROVIDER, .level = LEVEL_CRITICAL}, false);
+        add_request(out, &(struct feed_request){0, NETTRACE_RUNTIME_PROVIDER, .level = FEED_LEAST_LEVEL}, false);
 }

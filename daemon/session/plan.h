@@ -6,10 +6,14 @@
 #include "daemon/session/provider_list.h"
 
 enum session_role {
-    ROLE_MAIN,       /* method and module loads, and what is listened to all the time */
-    ROLE_COMPANION,  /* collections at level 4, where the main session's level would turn allocation ticks on */
-    ROLE_SLICES,     /* what only a slice needs */
+    ROLE_MAIN,      /* method and module loads, and what is listened to all the time */
+    ROLE_COMPANION, /* collections at level 4, where the main session's level would turn allocation ticks on */
+    ROLE_SLICES,    /* what only a slice needs */
+    /* From here to ROLE_ACTIVITIES, they need no stacks. */
     ROLE_COUNTERS,   /* apart, so that a change of plan does not restart the runtime's interval */
+    ROLE_POOL,       /* the thread pool's events, where they cannot be had without one for each wait of a worker */
+    ROLE_IDS,        /* a moment of it is enough: see FEED_ACTIVITY_IDS */
+    ROLE_REQUESTS,   /* apart, because it needs no stacks, and its bursts wait for slow requests */
     ROLE_ACTIVITIES, /* the events that tie work to requests */
     ROLE_EVENTS,     /* the user's own choice of providers, and nothing else */
     ROLE_BURST,
@@ -32,6 +36,9 @@ struct plan_input {
     unsigned types;
     unsigned slice_types;
     unsigned limited_feeds; /* which the budget keeps out of the long-lived sessions */
+    unsigned request_feeds; /* those about requests that are to be on now */
+    bool vitals;
+    bool pool_events;
     bool cpu_from_kernel;
     bool prefers_ticks;
     bool wait_handles;

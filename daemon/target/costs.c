@@ -28,6 +28,10 @@ bool costs_need_counters(const struct costs *costs) {
     return costs->needs_counters;
 }
 
+unsigned costs_request_feeds(const struct costs *costs) {
+    return target_is_running(costs->context) && costs->context->settings.vitals ? FEED_BIT(FEED_REQUEST_COUNTERS) : 0;
+}
+
 static struct budget_input input_of(const struct costs *costs) {
     const struct target_context *context = costs->context;
     const struct settings *settings = &context->settings;

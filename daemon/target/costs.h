@@ -30,6 +30,9 @@ unsigned costs_limited_feeds(const struct costs *costs);
 /* Whether the runtime's counters are needed, to tell what happens between bursts. */
 bool costs_need_counters(const struct costs *costs);
 
+/* For plan_input.request_feeds. */
+unsigned costs_request_feeds(const struct costs *costs);
+
 /* Call it when a burst could start. Returns the length of the one to start now, or 0. */
 int64_t costs_take_burst(struct costs *costs, int64_t now_ns);
 
