@@ -1,6 +1,7 @@
 #include "daemon/collect/waits.h"
 
 #include "base/macros.h"
+#include "daemon/collect/poll.h"
 
 #include <string.h>
 
@@ -55,12 +56,8 @@ static const char *const RECEIVING_METHODS[] = {
 
 enum { RECEIVE_CALL_DEPTH = 10 };
 
-static bool is_poll(const char *name) {
-    return text_starts_with(name, "System.Threading.Thread.") && strstr(name, "PollGC") != NULL;
-}
-
 void waits_strip_poll(const struct frames *frames, struct named_stack *stack) {
-    named_stack_strip(stack, frames, 0, is_poll);
+    named_stack_strip(stack, frames, 0, frame_is_poll);
 }
 
 static bool is_among(const char *name, const char *const *beginnings) {

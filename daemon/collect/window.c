@@ -47,6 +47,7 @@ void window_free(struct window *window) {
     frames_free(&window->frames);
     series_set_free(&window->series);
     thread_times_free(&window->thread_times);
+    thread_capture_free(&window->threads);
     free(window->cache);
     free(window);
 }

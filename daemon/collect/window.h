@@ -4,6 +4,7 @@
 
 #include "daemon/collect/feed.h"
 #include "daemon/collect/frames.h"
+#include "daemon/collect/thread_capture.h"
 #include "daemon/collect/thread_times.h"
 #include "daemon/profile/process.h"
 #include "daemon/profile/series.h"
@@ -40,6 +41,7 @@ struct window {
     struct gc_summary gc;
     struct series_set series; /* readings are at ms from its start */
     struct thread_times thread_times;
+    struct thread_capture threads;
     int64_t heap_bytes; /* the size of the heap at its end */
     uint64_t heap_restarts;
 };

@@ -15,6 +15,8 @@ struct slice_options {
     int64_t duration_ns;
     slice_callback *done;
     void *context;
+    /* Its result has a thread dump. It needs PROFILE_WALL, and ends as soon as every thread has been seen. */
+    bool takes_stacks;
 };
 
 /* The handle is valid until `done` or slice_cancel. */

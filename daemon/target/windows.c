@@ -78,6 +78,13 @@ unsigned windows_slice_types(const struct windows *windows) {
     return types;
 }
 
+bool windows_take_stacks(const struct windows *windows) {
+    for (const struct held_window *held = windows->list; held != NULL; held = held->next)
+        if (is_open(held) && held->window->threads.dump != NULL && held->window->threads.complete_ns == 0)
+            return true;
+    return false;
+}
+
 int64_t windows_due_ns(const struct windows *windows) {
     int64_t due_ns = NEVER;
     for (const struct held_window *held = windows->list; held != NULL; held = held->next)
@@ -167,7 +174,7 @@ static int turn_regular(struct windows *windows, struct windows_moment moment, s
         close_window(windows, held, end_ns);
         windows->current = NULL;
         windows->must_rotate = false;
-        held->is_last = end_ns >= stopped_ns || context->settings.types == 0;
+        held->is_last = end_ns >= stopped_ns || !target_wants_windows(context);
         if (!held->is_last && open_regular(windows, end_of(held, moment), moment.now_ns, err) < 0)
             return err->code;
     }
@@ -195,7 +202,7 @@ int windows_turn(struct windows *windows, bool may_begin, struct windows_moment 
     turn_slices(windows, moment.now_ns);
     int code = turn_regular(windows, moment, err);
     if (code == 0 && windows->current == NULL && may_begin && target_is_running(context) &&
-        context->settings.types != 0)
+        target_wants_windows(context))
         code = open_regular(windows, moment, moment.now_ns, err);
     windows->edge.settled_ns = windows_due_ns(windows);
     return code;

@@ -46,6 +46,8 @@ struct slice *windows_start_slice(struct windows *windows, const struct slice_op
                                   struct windows_moment moment, struct error *err);
 
 unsigned windows_slice_types(const struct windows *windows);
+/* Whether a slice needs the runtime's sampler now, whatever the budget. */
+bool windows_take_stacks(const struct windows *windows);
 bool windows_are_empty(const struct windows *windows);
 
 /* Fills what the finished regular windows add up to. */

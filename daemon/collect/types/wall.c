@@ -5,6 +5,9 @@
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
     struct sample sample = {raw_stack_of(event), .count = 1, .value = sampler_rounds_weigh(state, event)};
     collect_sample(context, PROFILE_WALL, feed, &sample);
+    for (struct window *window = context->windows; window != NULL; window = window->next)
+        if (window->state == WINDOW_OPEN)
+            thread_capture_add(&window->threads, &window->frames, event);
 }
 
 static void release(void *state) {

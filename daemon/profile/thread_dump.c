@@ -1,0 +1,85 @@
+#include "daemon/profile/thread_dump.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NAMES_LIMIT_BYTES (16 * MIB)
+#define VISITED_BIT UINT32_C(0x80000000) /* in `deadlock`, during the search: the rest says on which walk */
+
+struct thread_dump *thread_dump_new(void) {
+    struct thread_dump *dump = calloc(1, sizeof *dump);
+    if (dump != NULL && (dump->names = profile_new(PROFILE_WALL, NAMES_LIMIT_BYTES)) != NULL)
+        return dump;
+    free(dump);
+    return NULL;
+}
+
+void thread_dump_free(struct thread_dump *dump) {
+    if (dump == NULL)
+        return;
+    for (size_t i = 0; i < dump->count; i++)
+        free(dump->threads[i].frames);
+    free(dump->threads);
+    profile_free(dump->names);
+    free(dump);
+}
+
+bool thread_dump_add(struct thread_dump *dump, const struct dumped_thread *thread) {
+    if (dump->count == THREAD_DUMP_MAX_THREADS || !ARRAY_RESERVE(dump->threads, dump->capacity, dump->count + 1))
+        return false;
+    uint32_t *frames = calloc(thread->depth + 1, sizeof *frames);
+    if (frames == NULL)
+        return false;
+    if (thread->depth > 0)
+        memcpy(frames, thread->frames, thread->depth * sizeof *frames);
+    dump->threads[dump->count] = *thread;
+    dump->threads[dump->count].deadlock = 0;
+    dump->threads[dump->count++].frames = frames;
+    return true;
+}
+
+static int compare_ids(const void *left, const void *right) {
+    const struct dumped_thread *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+struct dumped_thread *thread_dump_find(const struct thread_dump *dump, uint32_t id) {
+    const struct dumped_thread key = {.id = id};
+    return dump->count > 0 ? bsearch(&key, dump->threads, dump->count, sizeof key, compare_ids) : NULL;
+}
+
+static struct dumped_thread *blocker_of(const struct thread_dump *dump, const struct dumped_thread *thread) {
+    bool has_blocker = thread->stays_blocked && thread->waits_for != 0 && thread->waits_for != thread->id;
+    return has_blocker ? thread_dump_find(dump, thread->waits_for) : NULL;
+}
+
+/* A thread waits for one other at most, so a walk that meets its own track has found a cycle. */
+static void walk_from(struct thread_dump *dump, size_t index) {
+    uint32_t track = VISITED_BIT | (uint32_t)index;
+    struct dumped_thread *thread = &dump->threads[index];
+    for (; thread != NULL && thread->deadlock == 0; thread = blocker_of(dump, thread))
+        thread->deadlock = track;
+    dump->deadlock_count += thread != NULL && thread->deadlock == track;
+    for (; thread != NULL && thread->deadlock == track; thread = blocker_of(dump, thread))
+        thread->deadlock = dump->deadlock_count;
+}
+
+void thread_dump_finish(struct thread_dump *dump) {
+    if (dump->count > 0)
+        qsort(dump->threads, dump->count, sizeof *dump->threads, compare_ids);
+    for (size_t i = 0; i < dump->count; i++)
+        walk_from(dump, i);
+    for (size_t i = 0; i < dump->count; i++)
+        if ((dump->threads[i].deadlock & VISITED_BIT) != 0)
+            dump->threads[i].deadlock = 0;
+}
+
+const struct dumped_thread *thread_dump_deadlock(const struct thread_dump *dump, uint32_t number) {
+    for (size_t i = 0; i < dump->count; i++)
+        if (dump->threads[i].deadlock == number)
+            return &dump->threads[i];
+    return NULL;
+}
