@@ -15,12 +15,14 @@ struct slice_options {
     int64_t duration_ns;
     slice_callback *done;
     void *context;
-    /* Its result has a thread dump. It needs PROFILE_WALL, and ends as soon as every thread has been seen. */
-    bool takes_stacks;
 };
 
 /* The handle is valid until `done` or slice_cancel. */
 struct slice;
+
+/* Right after the start of a slice of PROFILE_WALL: it is to end as soon as every thread has been seen, and its result
+ * is to have a thread dump, unless memory is short. With PROFILE_LOCKS too, the dump tells who waits for whom. */
+void slice_take_stacks(struct slice *slice);
 
 void slice_finish(struct slice *slice);
 void slice_cancel(struct slice *slice);

@@ -304,6 +304,10 @@ struct slice *windows_start_slice(struct windows *windows, const struct slice_op
     return &held->slice;
 }
 
+void slice_take_stacks(struct slice *slice) {
+    (void)thread_capture_begin(&CONTAINER_OF(slice, struct held_window, slice)->window->threads);
+}
+
 void slice_finish(struct slice *slice) {
     CONTAINER_OF(slice, struct held_window, slice)->due_ns = 0;
     slice->windows->context->wake(slice->windows->context->target);
