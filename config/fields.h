@@ -62,6 +62,9 @@ struct settings {
     enum alloc_source alloc_source;
     bool wait_handles;
     bool vitals;
+    bool requests;
+    bool request_details;
+    bool exception_details;
     int64_t window_ns;
     bool unsafe_rundown;
 

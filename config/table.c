@@ -39,6 +39,15 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("vitals", vitals, SETTING_BOOL, CHANGE_BY_SET, COMMAND_DAEMON, .fallback = "true",
             .one_off_fallback = "false",
             .help = "Keep vitals: memory, threads, the thread pool, collections and request rates, every 5 s"),
+    SETTING(
+        "requests", requests, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "true", .one_off_fallback = "false",
+        .help = "Count and time requests by route and outbound HTTP calls by host, and put awaits under their route"),
+    SETTING("request_details", request_details, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "true",
+            .advanced = true,
+            .help =
+                "Take each request's route and status from DiagnosticSource, while no other tool traces the process"),
+    SETTING("exception_details", exception_details, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "false",
+            .help = "Keep the message and the route of exceptions. Messages can hold personal data and secrets"),
     SETTING("window", window_ns, SETTING_DURATION, CHANGE_BY_SET, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "30s", .least = "10ms", .most = "1d", .help = "Length of one stored profile"),
     SETTING("unsafe_rundown", unsafe_rundown, SETTING_BOOL, CHANGE_BY_SET, PROFILING | COMMAND_EVENTS,

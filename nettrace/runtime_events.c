@@ -277,7 +277,9 @@ bool runtime_bulk_type_next(struct runtime_bulk_type *types, struct runtime_type
 bool runtime_exception_decode(const struct runtime_payload *payload, struct runtime_exception *exception) {
     struct cursor cursor = open_payload(payload);
     exception->type_name = cursor_utf16(&cursor);
-    return !cursor.failed;
+    bool has_type = !cursor.failed;
+    exception->message = cursor_utf16(&cursor);
+    return has_type;
 }
 
 bool runtime_exception_may_be_fault(const struct runtime_payload *payload) {
@@ -294,7 +296,13 @@ bool runtime_exception_may_be_fault(const struct runtime_payload *payload) {
 
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start) {
     struct cursor cursor = open_payload(payload);
-    start->native = cursor_u8(&cursor) != 0;
+    *start = (struct runtime_contention_start){.native = cursor_u8(&cursor) != 0};
+    if (payload->version >= 2) {
+        cursor_skip(&cursor, INSTANCE_ID_SIZE);
+        start->lock_id = cursor_pointer(&cursor, payload->pointer_size);
+        cursor_skip(&cursor, payload->pointer_size); /* the object */
+        start->owner_thread_id = cursor_u64(&cursor);
+    }
     return !cursor.failed;
 }
 

@@ -371,6 +371,7 @@ bool runtime_bulk_type_next(struct runtime_bulk_type *types, struct runtime_type
 /* The message is left out on purpose: it can hold secrets. */
 struct runtime_exception {
     struct utf16 type_name;
+    struct utf16 message; /* empty if the event has none */
 };
 
 bool runtime_exception_decode(const struct runtime_payload *payload, struct runtime_exception *exception);
@@ -380,6 +381,8 @@ bool runtime_exception_may_be_fault(const struct runtime_payload *payload);
 
 struct runtime_contention_start {
     bool native;
+    uint64_t lock_id; /* this and the next are 0 before .NET 8 */
+    uint64_t owner_thread_id;
 };
 
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start);

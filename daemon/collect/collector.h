@@ -22,13 +22,15 @@ struct collect_context {
     struct code_events code;
     struct feeds feeds;
     struct gc_stats *gc;
+    struct requests *requests;
     struct thread_census writers;
     struct text_decoder decoder;
     struct window *windows;
-    struct burst_memory *bursts; /* by type */
-    bool reads_thread_times;     /* windows get them while the runtime's sampler is the source of CPU samples */
-    double burst_scale;          /* the time between bursts over their length, for what outlives a window */
-    const char *activity;        /* that the current event ran under; or NULL */
+    struct burst_memory *bursts;  /* by type */
+    bool keeps_exception_details; /* their messages and routes */
+    bool reads_thread_times;      /* windows get them while the runtime's sampler is the source of CPU samples */
+    double burst_scale;           /* the time between bursts over their length, for what outlives a window */
+    const char *activity;         /* that the current event ran under; or NULL */
 };
 
 struct collector {

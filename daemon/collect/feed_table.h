@@ -22,7 +22,8 @@ enum feed {
     FEED_THREAD_POOL,
     FEED_AWAITS,
     FEED_REQUESTS,
-    FEED_ACTIVITY_IDS, /* no event: makes the runtime give each request an id, from then until it exits */
+    FEED_REQUEST_DETAILS, /* their routes and statuses; see daemon/target/request_feeds.h before asking for it */
+    FEED_ACTIVITY_IDS,    /* no event: makes the runtime give each request an id, from then until it exits */
     FEED_ACTIVITIES,
     FEED_COUNT,
     FEED_NONE = FEED_COUNT,
@@ -38,6 +39,7 @@ enum feed_variant {
     VARIANT_ALLOCATION_SAMPLING = 1 << 1,
     VARIANT_EVERY_ALLOCATION = 1 << 2,
     VARIANT_WAIT_HANDLES = 1 << 3,
+    VARIANT_UNASKED = 1 << 4, /* never chosen: events that come along where ids cannot be filtered, and cost as much */
 };
 
 struct feed_request {

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "daemon/collect/activities.h"
 #include "daemon/collect/gc_stats.h"
+#include "daemon/collect/requests.h"
 #include "daemon/collect/window_finish.h"
 
 #include <math.h>
@@ -66,6 +67,8 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
     struct control control;
     memcpy(&control, event->body.payload, sizeof control);
     struct feeds *feeds = &pipeline->context.feeds;
+    if (control.window != NULL)
+        requests_reach_edge(pipeline->context.requests, &pipeline->context, event->body.time_ns);
     switch (control.action) {
     case CONTROL_LISTEN:
         feeds_listen(feeds, event->body.time_ns, control.source, control.feeds);
@@ -84,6 +87,7 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
         reach_end(pipeline, control.window);
         break;
     }
+    requests_follow_feeds(pipeline->context.requests, &pipeline->context, event->body.time_ns);
 }
 
 static void count_collection(struct collect_context *context, const struct event *event) {
@@ -95,6 +99,16 @@ static void count_collection(struct collect_context *context, const struct event
     for (struct window *window = context->windows; window != NULL; window = window->next)
         if (window->state == WINDOW_OPEN)
             gc_summary_append(&window->gc, &change);
+}
+
+/* Requests give their name only where it does not multiply the stacks of a default profile. */
+static const char *activity_of(struct pipeline *pipeline, enum feed feed, const struct event *event) {
+    if (pipeline->activities != NULL) {
+        uint32_t key = activities_of(pipeline->activities, event);
+        return key != ACTIVITY_NONE ? activities_name(pipeline->activities, key) : NULL;
+    }
+    bool is_labelled = feed == FEED_AWAITS || (feed == FEED_EXCEPTIONS && pipeline->context.keeps_exception_details);
+    return is_labelled ? requests_route_of(pipeline->context.requests, event) : NULL;
 }
 
 static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struct event *event) {
@@ -109,10 +123,9 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
         count_collection(context, event);
     if ((pipeline->observer.feeds & FEED_BIT(feed)) != 0)
         pipeline->observer.on_event(pipeline->observer.context, context, feed, event);
-    if (pipeline->activities != NULL) {
-        uint32_t key = activities_of(pipeline->activities, event);
-        context->activity = key != ACTIVITY_NONE ? activities_name(pipeline->activities, key) : NULL;
-    }
+    if ((REQUEST_FEEDS & FEED_BIT(feed)) != 0)
+        requests_feed(context->requests, context, feed, event);
+    context->activity = activity_of(pipeline, feed, event);
     if (feed == FEED_KERNEL)
         kernel_stacks_feed(&pipeline->kernel_stacks, event);
     for (unsigned types = pipeline->types_by_feed[feed]; types != 0; types &= types - 1) {
@@ -138,6 +151,10 @@ static void on_loss(struct pipeline *pipeline, const struct event *event) {
         count_loss(window, &loss, is_too_late ? 1 : (double)overlap_ns / (double)(until_ns - loss.from_ns));
     }
     code_events_feed(&pipeline->context.code, event);
+    if ((loss.feeds & FEED_BIT(FEED_REQUESTS)) != 0) {
+        requests_lose(pipeline->context.requests);
+        collect_reading(&pipeline->context, SERIES_REQUEST_EVENTS_LOST, event->body.time_ns, (double)loss.count);
+    }
     tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, &loss));
 }
 
@@ -228,14 +245,15 @@ struct pipeline *pipeline_new(const struct collect_limits *limits, bool activiti
     struct collect_context *context = &pipeline->context;
     context->code.symbols = symbols_new(limits->method_names_bytes);
     context->gc = gc_stats_new();
+    context->requests = requests_new();
     context->burst_scale = 1;
     pipeline->kernel_stacks.context = context;
     context->bursts = pipeline->bursts;
     feed_index_init(&pipeline->feed_index);
     pipeline->merger = merger_new(limits->merger_bytes, deliver, pipeline);
     pipeline->activities = activities ? activities_new() : NULL;
-    bool is_whole = context->code.symbols != NULL && context->gc != NULL && pipeline->merger != NULL &&
-                    activities == (pipeline->activities != NULL);
+    bool is_whole = context->code.symbols != NULL && context->gc != NULL && context->requests != NULL &&
+                    pipeline->merger != NULL && activities == (pipeline->activities != NULL);
     if ((is_whole ? text_decoder_open(&context->decoder, err) : error_out_of_memory(err)) < 0) {
         pipeline_free(pipeline);
         return NULL;
@@ -254,6 +272,7 @@ void pipeline_free(struct pipeline *pipeline) {
     thread_census_free(&pipeline->context.writers);
     activities_free(pipeline->activities);
     text_decoder_close(&pipeline->context.decoder);
+    requests_free(pipeline->context.requests);
     gc_stats_free(pipeline->context.gc);
     symbols_free(pipeline->context.code.symbols);
     free(pipeline);
@@ -302,6 +321,10 @@ void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observ
     pipeline->observer.feeds = feeds;
     pipeline->observer.on_event = on_event;
     pipeline->observer.context = context;
+}
+
+void pipeline_keep_exception_details(struct pipeline *pipeline, bool keeps) {
+    pipeline->context.keeps_exception_details = keeps;
 }
 
 void pipeline_expect_thread_times(struct pipeline *pipeline, bool expected) {
@@ -372,7 +395,7 @@ int64_t pipeline_last_event_ns(const struct pipeline *pipeline) {
 
 size_t pipeline_bytes(const struct pipeline *pipeline) {
     size_t bytes = merger_bytes(pipeline->merger) + symbols_bytes(pipeline->context.code.symbols) +
-                   kernel_stacks_bytes(&pipeline->kernel_stacks);
+                   kernel_stacks_bytes(&pipeline->kernel_stacks) + requests_bytes(pipeline->context.requests);
     for (const struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         bytes += window_bytes(window);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {

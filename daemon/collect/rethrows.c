@@ -57,7 +57,8 @@ static bool follows_failed_method(const struct frames *frames, const struct name
 
 static uint64_t type_key(const struct frames *frames, const struct named_stack *stack) {
     const char *leaf = name_at(frames, stack, 0);
-    return XXH3_64bits(leaf, strlen(leaf)) >> 1;
+    const char *message = strstr(leaf, LEAF_MESSAGE_MARK);
+    return XXH3_64bits(leaf, message != NULL ? (size_t)(message - leaf) : strlen(leaf)) >> 1;
 }
 
 static bool note_first_throw(void *context, struct frames *frames, struct named_stack *stack) {

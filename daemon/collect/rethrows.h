@@ -5,6 +5,8 @@
 
 #include "daemon/collect/collector.h"
 
+#define LEAF_MESSAGE_MARK ": " /* between the type and the message in a leaf, if it has one */
+
 enum { MARK_RETHROWN = 1 }; /* of a sample that the runtime has flagged */
 
 /* Fills the profile with the first throws, and its facts with the number of the others. Returns 0 or -ENOMEM. */

@@ -11,9 +11,12 @@
 #define SERIES_REQUEST_TIMES "request_times"
 #define SERIES_REQUEST_OLDEST "request_oldest_seconds"
 
+/* Readings without labels: the runtime dropped so many events of requests then, so the counts are too low. */
+#define SERIES_REQUEST_EVENTS_LOST "request_events_lost"
+
 #define REQUEST_LONG_NS INT64_C(5000000000)
 
-enum request_tally {
+enum request_point {
     REQUEST_TALLY_ERRORS = -1,
     REQUEST_TALLY_ESTIMATED = -2,  /* of the count, what stands for the time between bursts */
     REQUEST_TALLY_UNFINISHED = -3, /* of the count, what outlasted its burst and is counted at its age by then */

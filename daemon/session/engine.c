@@ -124,7 +124,7 @@ static bool is_first_of_plan(const struct engine *engine, enum session_role role
 
 static bool leaves_keywords(struct session_spec spec) {
     const unsigned others = FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_COUNTERS) | FEED_BIT(FEED_REQUEST_COUNTERS) |
-                            FEED_BIT(FEED_REQUESTS) | FEED_BIT(FEED_ACTIVITY_IDS);
+                            FEED_BIT(FEED_REQUESTS) | FEED_BIT(FEED_REQUEST_DETAILS) | FEED_BIT(FEED_ACTIVITY_IDS);
     return spec.role == ROLE_MAIN || spec.role == ROLE_EVENTS || (spec.feeds & ~others) != 0;
 }
 
@@ -339,6 +339,18 @@ int64_t engine_step(struct engine *engine, const struct plan *plan, int64_t give
 
 bool engine_is_quiet(const struct engine *engine) {
     return engine->state.is_settled && engine->state.hears_names && !is_changing(engine);
+}
+
+int engine_steady_sessions(const struct engine *engine) {
+    int count = 0;
+    for (const struct held *held = engine->list; held != NULL; held = held->next) {
+        if (facts_of(held)->state == SESSION_ENDED)
+            continue;
+        if (facts_of(held)->state != SESSION_LISTENING || !facts_of(held)->is_confirmed)
+            return -1;
+        count++;
+    }
+    return count;
 }
 
 void engine_start_burst(struct engine *engine, struct session_spec spec, int64_t duration_ns, int64_t now_ns) {

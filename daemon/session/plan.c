@@ -44,6 +44,7 @@ static void plan_profiling(struct plan *plan, const struct plan_input *input) {
     unsigned wanted = plan_feeds(input->types, input->cpu_from_kernel) | FEED_BIT(FEED_COLLECTIONS);
     unsigned for_slices = plan_feeds(input->slice_types, input->cpu_from_kernel) & ~wanted;
     struct session_spec main = make_spec(input, ROLE_MAIN, wanted & ~input->limited_feeds);
+    for_slices |= input->takes_stacks ? FEED_BIT(FEED_SAMPLER) & ~main.feeds : 0;
     /* Names need level 5, at which the GC keyword brings ticks, unless the id filter can drop them. */
     bool needs_companion =
         !runtime_traits(input->runtime_major)->filters_events && (main.variants & VARIANT_ALLOCATION_TICKS) == 0;
@@ -73,6 +74,8 @@ static void plan_vitals(struct plan *plan, const struct plan_input *input, bool 
 static void plan_requests(struct plan *plan, const struct plan_input *input) {
     if ((input->request_feeds & FEED_BIT(FEED_ACTIVITY_IDS)) != 0)
         add(plan, input, ROLE_IDS, FEED_BIT(FEED_ACTIVITY_IDS));
+    if ((input->request_feeds & FEED_BIT(FEED_REQUEST_DETAILS)) != 0)
+        add(plan, input, ROLE_DETAILS, FEED_BIT(FEED_REQUEST_DETAILS));
     if ((input->request_feeds & FEED_BIT(FEED_REQUESTS)) != 0)
         add(plan, input, ROLE_REQUESTS, FEED_BIT(FEED_REQUESTS));
 }
@@ -92,7 +95,7 @@ struct plan plan_sessions(const struct plan_input *input) {
 }
 
 struct session_spec plan_burst(const struct plan_input *input) {
-    return make_spec(input, ROLE_BURST, input->limited_feeds);
+    return make_spec(input, ROLE_BURST, input->limited_feeds & ~FEED_BIT(FEED_REQUESTS));
 }
 
 bool session_spec_equals(struct session_spec a, struct session_spec b) {

@@ -13,6 +13,7 @@ enum session_role {
     ROLE_COUNTERS,   /* apart, so that a change of plan does not restart the runtime's interval */
     ROLE_POOL,       /* the thread pool's events, where they cannot be had without one for each wait of a worker */
     ROLE_IDS,        /* a moment of it is enough: see FEED_ACTIVITY_IDS */
+    ROLE_DETAILS,    /* apart, because the end of any session that has them switches them off for all */
     ROLE_REQUESTS,   /* apart, because it needs no stacks, and its bursts wait for slow requests */
     ROLE_ACTIVITIES, /* the events that tie work to requests */
     ROLE_EVENTS,     /* the user's own choice of providers, and nothing else */
@@ -37,6 +38,7 @@ struct plan_input {
     unsigned slice_types;
     unsigned limited_feeds; /* which the budget keeps out of the long-lived sessions */
     unsigned request_feeds; /* those about requests that are to be on now */
+    bool takes_stacks;      /* a slice needs the sampler at once, even where that is limited to bursts */
     bool vitals;
     bool pool_events;
     bool cpu_from_kernel;

@@ -14,6 +14,7 @@
 #define SESSION_SECONDS 4e-3 /* starting and stopping one, and the reset after it */
 
 #define BURST_MARGIN 0.75 /* bursts aim below the budget, because the costs differ between machines */
+#define LEAST_BURST_SHARE 0.001
 #define SHORTEST_BURST_NS (10 * NS_PER_MS)
 #define STORM_MEMORY_NS (10 * NS_PER_MINUTE)
 #define RETRY_WITHOUT_BURSTS_NS NS_PER_HOUR
@@ -68,7 +69,7 @@ static double cost_of(const struct budget *budget, const struct budget_input *in
 
 /* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
 static double available(const struct budget *budget, const struct budget_input *input) {
-    return MAX(input->limit - cost_of(budget, input, ~feeds_with_bursts()), input->limit / 4);
+    return MAX(input->limit - input->other_cost - cost_of(budget, input, ~feeds_with_bursts()), input->limit / 4);
 }
 
 static double continuous_cost(const struct budget *budget, const struct budget_input *input) {
@@ -153,21 +154,30 @@ static double session_cost(const struct budget_input *input) {
     return SESSION_SECONDS / clock_seconds(input->burst_interval_ns) / MAX(input->busy_cores, 1);
 }
 
-int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
+double budget_burst_share(const struct budget *budget, const struct budget_input *input) {
     if (budget->limited == 0 || !allows_bursts(input))
         return 0;
     double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
     /* A calm burst does not make the next one long: the storm may be back by then. */
-    double share = CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), 0, 1);
-    int64_t burst_ns = (int64_t)(share * (double)input->burst_interval_ns);
+    return CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), LEAST_BURST_SHARE, 1);
+}
+
+double budget_feed_cost(const struct budget *budget, const struct budget_input *input, enum feed feed) {
+    return cost_while_on(budget, input, feed);
+}
+
+int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
+    if ((budget->limited & ~FEED_BIT(FEED_REQUESTS)) == 0 || !allows_bursts(input))
+        return 0;
+    int64_t burst_ns = (int64_t)(budget_burst_share(budget, input) * (double)input->burst_interval_ns);
     return MAX(input->longest_burst_ns > 0 ? MIN(burst_ns, input->longest_burst_ns) : burst_ns, SHORTEST_BURST_NS);
 }
 
 double budget_cost(const struct budget *budget, const struct budget_input *input) {
-    double cost = cost_of(budget, input, ~budget->limited);
-    int64_t burst_ns = budget_burst_ns(budget, input);
-    if (burst_ns > 0)
-        cost += cost_of(budget, input, budget->limited) * (double)burst_ns / (double)input->burst_interval_ns +
-                session_cost(input);
-    return cost;
+    double cost = input->other_cost + cost_of(budget, input, ~budget->limited);
+    if (budget_burst_share(budget, input) == 0)
+        return cost;
+    double share = (double)budget_burst_ns(budget, input) / (double)input->burst_interval_ns;
+    return cost + session_cost(input) + cost_of(budget, input, budget->limited & ~FEED_BIT(FEED_REQUESTS)) * share +
+           cost_of(budget, input, budget->limited & FEED_BIT(FEED_REQUESTS)) * budget_burst_share(budget, input);
 }

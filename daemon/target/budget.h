@@ -15,6 +15,7 @@ struct budget_input {
     int64_t burst_interval_ns;
     unsigned forced_feeds;    /* limited whatever they cost, unless there is no budget */
     int64_t longest_burst_ns; /* 0 if only the cost decides */
+    double other_cost;        /* of what no feed's events tell of */
 };
 
 struct feed_budget {
@@ -39,7 +40,13 @@ void budget_observe(struct budget *budget, const struct budget_input *input, enu
 /* Updates `limited`. Call it before opening sessions, when the input changes, and once a second. */
 void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns);
 
-/* How long the next burst may last; 0 if there is to be none. */
+/* The share of the time in which the limited feeds may be on. */
+double budget_burst_share(const struct budget *budget, const struct budget_input *input);
+
+/* What one feed costs while it is on. */
+double budget_feed_cost(const struct budget *budget, const struct budget_input *input, enum feed feed);
+
+/* How long the next burst may last; 0 if there is to be none. Requests have bursts of their own. */
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input);
 
 /* What everything costs now, bursts included. */

@@ -10,6 +10,14 @@
 #define REVIEW_INTERVAL_NS NS_PER_SECOND
 #define SHORTEST_OBSERVATION_NS (NS_PER_SECOND / 2)
 #define BURST_JITTER 0.2 /* of the interval, so that bursts cannot keep step with the application */
+#define VITAL_FEEDS                                                                           \
+    (FEED_BIT(FEED_COUNTERS) | FEED_BIT(FEED_REQUEST_COUNTERS) | FEED_BIT(FEED_THREAD_POOL) | \
+     FEED_BIT(FEED_COLLECTIONS))
+#define POOL_SHARE_OF_BUDGET 0.05
+#define POOL_PAUSE_NS NS_PER_MINUTE
+/* A wait that outlasts its burst is cut short, so bursts with awaits are made longer and rarer. */
+#define AWAITS_BURST_NS NS_PER_SECOND
+#define AWAITS_MAX_STRETCH 6.0
 
 /* The runtime leaks about 650 bytes for each thread that has written to a session and ended (dotnet/runtime#111368).
  * A new session frees none of it. But the leak happens at a sequence point, which comes after buffers for about 100
@@ -18,6 +26,19 @@
 
 void costs_init(struct costs *costs, const struct target_context *context, const struct cpu_feed_state *cpu) {
     *costs = (struct costs){context, cpu, .random.state = (uint64_t)context->phase.started_ns};
+    request_feeds_init(&costs->requests, context, NULL);
+}
+
+void costs_watch_sessions(struct costs *costs, const struct engine *engine) {
+    request_feeds_init(&costs->requests, costs->context, engine);
+}
+
+void costs_close(struct costs *costs) {
+    request_feeds_close(&costs->requests);
+}
+
+bool costs_allow_pool_events(const struct costs *costs) {
+    return costs->reviewed_ns >= costs->pool_pause_ns;
 }
 
 unsigned costs_limited_feeds(const struct costs *costs) {
@@ -29,7 +50,15 @@ bool costs_need_counters(const struct costs *costs) {
 }
 
 unsigned costs_request_feeds(const struct costs *costs) {
-    return target_is_running(costs->context) && costs->context->settings.vitals ? FEED_BIT(FEED_REQUEST_COUNTERS) : 0;
+    return target_is_running(costs->context) ? request_feeds_on(&costs->requests) : 0;
+}
+
+/* Those that others switch on and off cost something only while they are on. */
+static unsigned feeds_beside_types(const struct target_context *context) {
+    unsigned feeds = requests_are_wanted(context) ? FEED_BIT(FEED_REQUESTS) : 0;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        feeds |= pipeline_context(context->pipeline)->feeds.states[feed].source != 0 ? VITAL_FEEDS & FEED_BIT(feed) : 0;
+    return feeds;
 }
 
 static struct budget_input input_of(const struct costs *costs) {
@@ -40,13 +69,15 @@ static struct budget_input input_of(const struct costs *costs) {
     double longest_burst_seconds = NEW_WRITERS_PER_BURST / MAX(costs->new_writers_per_second, 0.01);
     return (struct budget_input){
         .limit = context->every_allocation ? 1 : settings->overhead,
-        .feeds = plan_feeds(settings->types, from_kernel) | (from_kernel ? FEED_BIT(FEED_KERNEL) : 0),
+        .feeds = plan_feeds(settings->types, from_kernel) | (from_kernel ? FEED_BIT(FEED_KERNEL) : 0) |
+                 feeds_beside_types(context),
         .busy_cores = costs->cpu->busy_cores,
         .threads = costs->cpu->threads,
         .runtime_major = context->candidate.version.major,
         .burst_interval_ns = settings->burst_interval_ns,
         .forced_feeds = has_leaked ? feeds_from_any_thread() : 0,
         .longest_burst_ns = has_leaked ? (int64_t)(longest_burst_seconds * NS_PER_SECOND) + 1 : 0,
+        .other_cost = request_feeds_counting_cost(&costs->requests),
     };
 }
 
@@ -56,11 +87,23 @@ static void observe_writers(struct costs *costs, int64_t listened_ns) {
     costs->observed_writers = writers;
 }
 
+/* The details of requests come and go with them, and are paid for with them. */
+static struct feed_totals totals_of(const struct feeds *feeds, enum feed feed, int64_t time_ns) {
+    struct feed_totals totals = feeds_totals(feeds, feed, time_ns);
+    if (feed == FEED_REQUESTS) {
+        struct feed_totals details = feeds_totals(feeds, FEED_REQUEST_DETAILS, time_ns);
+        totals.events += details.events;
+        totals.frames += details.frames;
+        totals.buffers += details.buffers;
+    }
+    return totals;
+}
+
 static void observe_feeds(struct costs *costs, const struct budget_input *input) {
     const struct feeds *feeds = &pipeline_context(costs->context->pipeline)->feeds;
     int64_t writers_listened_ns = 0;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
-        struct feed_totals totals = feeds_totals(feeds, feed, costs->context->phase.merged_ns);
+        struct feed_totals totals = totals_of(feeds, feed, costs->context->phase.merged_ns);
         struct feed_totals fresh = feed_totals_since(totals, costs->observed[feed]);
         bool is_on = feeds->states[feed].source != 0;
         if (fresh.listened_ns <= 0 ||
@@ -68,7 +111,7 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
             continue;
         budget_observe(&costs->budget, input, feed, fresh);
         costs->observed[feed] = totals;
-        if (feed_info(feed)->comes_from_any_thread)
+        if (feed_info(feed)->comes_from_any_thread && feed != FEED_REQUESTS)
             writers_listened_ns = MAX(writers_listened_ns, fresh.listened_ns);
     }
     if (writers_listened_ns > 0)
@@ -88,10 +131,18 @@ static void review_counters(struct costs *costs, const struct budget_input *inpu
     costs->needs_counters &= (input->feeds & FEED_BIT(FEED_EXCEPTIONS)) != 0 && input->limit < 1;
 }
 
-void costs_review(struct costs *costs, int64_t now_ns) {
+static void review_pool(struct costs *costs, const struct budget_input *input, int64_t now_ns) {
+    if (input->limit >= 1 ||
+        budget_feed_cost(&costs->budget, input, FEED_THREAD_POOL) <= POOL_SHARE_OF_BUDGET * input->limit)
+        return;
+    costs->pool_pause_ns = now_ns + POOL_PAUSE_NS;
+    costs->budget.feeds[FEED_THREAD_POOL] = (struct feed_budget){0};
+}
+
+static void review(struct costs *costs, int64_t now_ns) {
     struct budget_input input = input_of(costs);
     bool is_unchanged = input.feeds == costs->reviewed.feeds && input.limit == costs->reviewed.limit;
-    if (!target_is_running(costs->context) || (is_unchanged && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS))
+    if (is_unchanged && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS)
         return;
     costs->reviewed_ns = now_ns;
     costs->reviewed = input;
@@ -99,19 +150,62 @@ void costs_review(struct costs *costs, int64_t now_ns) {
     observe_feeds(costs, &input);
     budget_review(&costs->budget, &input, now_ns);
     review_counters(costs, &input);
+    review_pool(costs, &input, now_ns);
     if (costs->budget.limited != was_limited)
         tell_pipeline(costs, &input, now_ns);
+}
+
+static bool limits_requests(const struct costs *costs) {
+    return (costs->budget.limited & FEED_BIT(FEED_REQUESTS)) != 0;
+}
+
+/* Then a burst waits for one of requests, which in turn stays on for it. */
+static bool bursts_need_routes(const struct costs *costs) {
+    return limits_requests(costs) && (costs->budget.limited & requests_labelled_feeds(costs->context)) != 0;
+}
+
+static void step_requests(struct costs *costs, int64_t now_ns) {
+    struct budget_input input = input_of(costs);
+    bool is_burst_due = now_ns >= costs->next_burst_ns && now_ns - costs->requests_named_ns < NS_PER_SECOND;
+    struct request_allowance allowance = {limits_requests(costs), budget_burst_share(&costs->budget, &input),
+                                          input.busy_cores, 0};
+    if (bursts_need_routes(costs))
+        allowance.hold_until_ns = is_burst_due ? NEVER : costs->burst_end_ns;
+    request_feeds_step(&costs->requests, &allowance, now_ns);
+}
+
+void costs_review(struct costs *costs, int64_t now_ns) {
+    if (!target_is_running(costs->context))
+        return;
+    pipeline_keep_exception_details(costs->context->pipeline, costs->context->settings.exception_details);
+    review(costs, now_ns);
+    if (!request_feeds_give_names(&costs->requests))
+        costs->requests_named_ns = now_ns;
+    step_requests(costs, now_ns);
 }
 
 int64_t costs_take_burst(struct costs *costs, int64_t now_ns) {
     struct budget_input input = input_of(costs);
     int64_t burst_ns = now_ns >= costs->next_burst_ns ? budget_burst_ns(&costs->budget, &input) : 0;
-    if (burst_ns == 0)
+    if (burst_ns == 0 || (bursts_need_routes(costs) && !request_feeds_give_names(&costs->requests)))
         return 0;
-    double delay = 1 + BURST_JITTER * random_fraction(&costs->random);
+    bool has_awaits = (costs->budget.limited & FEED_BIT(FEED_AWAITS)) != 0 && input.longest_burst_ns == 0;
+    double stretch = has_awaits ? CLAMP((double)AWAITS_BURST_NS / (double)burst_ns, 1, AWAITS_MAX_STRETCH) : 1;
+    double delay = stretch * (1 + BURST_JITTER * random_fraction(&costs->random));
+    burst_ns = (int64_t)(stretch * (double)burst_ns);
     costs->next_burst_ns = now_ns + (int64_t)(delay * (double)input.burst_interval_ns);
+    costs->burst_end_ns = now_ns + burst_ns;
     tell_pipeline(costs, &input, now_ns);
     return burst_ns;
+}
+
+static void describe_requests(const struct costs *costs, const struct budget_input *input,
+                              struct process_status *status) {
+    if (limits_requests(costs))
+        process_status_note(status, "To stay within the budget, requests are observed in bursts, %.1f%% of the time.",
+                            100 * budget_burst_share(&costs->budget, input));
+    if (request_feeds_problem(&costs->requests) != NULL)
+        process_status_note(status, "%s", request_feeds_problem(&costs->requests));
 }
 
 void costs_describe(const struct costs *costs, struct process_status *status) {
@@ -141,4 +235,5 @@ void costs_describe(const struct costs *costs, struct process_status *status) {
                             "%s is off: it does not fit the budget, and bursts are not safe before .NET 8. "
                             "Raise `overhead` to have it.",
                             profile_type_list(limited_types).text);
+    describe_requests(costs, &input, status);
 }

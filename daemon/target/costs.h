@@ -1,10 +1,11 @@
-/* Shows the budget what a target's feeds cost, and times the bursts that it allows. No I/O. */
+/* Shows the budget what a target's feeds cost, and times the bursts that it allows. */
 #ifndef DOTPROF_TARGET_COSTS_H
 #define DOTPROF_TARGET_COSTS_H
 
 #include "base/random.h"
 #include "daemon/target/budget.h"
 #include "daemon/target/cpu_feed.h"
+#include "daemon/target/request_feeds.h"
 
 /* The fields are private. */
 struct costs {
@@ -17,11 +18,22 @@ struct costs {
     struct budget_input reviewed;
     int64_t reviewed_ns;
     int64_t next_burst_ns;
+    int64_t burst_end_ns;
+    int64_t requests_named_ns; /* since when their burst could have one of ours beside it */
+    int64_t pool_pause_ns;     /* its events are not to be asked for until then */
+    struct request_feeds requests;
     bool needs_counters;
     struct random random;
 };
 
 void costs_init(struct costs *costs, const struct target_context *context, const struct cpu_feed_state *cpu);
+
+/* Lets it tell other tools' sessions from ours, which the details of requests need. Call costs_close after that. */
+void costs_watch_sessions(struct costs *costs, const struct engine *engine);
+
+/* Accepts all zeros. */
+void costs_close(struct costs *costs);
+
 void costs_review(struct costs *costs, int64_t now_ns);
 
 /* The feeds that get only bursts. */
@@ -32,6 +44,9 @@ bool costs_need_counters(const struct costs *costs);
 
 /* For plan_input.request_feeds. */
 unsigned costs_request_feeds(const struct costs *costs);
+
+/* Whether the budget has room for the thread pool's events, where they need a session of their own. */
+bool costs_allow_pool_events(const struct costs *costs);
 
 /* Call it when a burst could start. Returns the length of the one to start now, or 0. */
 int64_t costs_take_burst(struct costs *costs, int64_t now_ns);

@@ -2,10 +2,12 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "daemon/collect/collector.h"
+#include "daemon/collect/exception_messages.h"
 #include "daemon/collect/rethrows.h"
 #include "daemon/collect/type_leaf.h"
 #include "nettrace/counter_event.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +15,11 @@
 struct count_state {
     int64_t time_ns; /* 0 before the first */
     struct feed_totals totals;
+};
+
+struct exceptions {
+    struct count_state count;
+    struct exception_messages messages; /* since a window last ended */
 };
 
 /* When in its interval the throws fell is unknown: at worst, all at one moment. */
@@ -57,8 +64,9 @@ static bool is_flagged_rethrown(const struct runtime_payload *payload) {
 }
 
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
+    struct exceptions *exceptions = state;
     if (feed == FEED_COUNTERS) {
-        on_count(state, context, event);
+        on_count(&exceptions->count, context, event);
         return;
     }
     struct runtime_payload payload = event_payload(event);
@@ -69,13 +77,32 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     struct sample sample = {raw_stack_of(event), is_flagged_rethrown(&payload) ? MARK_RETHROWN : 0, .count = 1,
                             .value = 1};
     sample.stack.leaf = leaf.name;
+    char message[MESSAGE_SIZE], detailed[sizeof leaf.name + sizeof LEAF_MESSAGE_MARK + sizeof message];
+    if (context->keeps_exception_details && exception.message.units > 0) {
+        text_decode(&context->decoder, exception.message, message, sizeof message);
+        exception_messages_admit(&exceptions->messages, leaf.name, message);
+        snprintf(detailed, sizeof detailed, "%s" LEAF_MESSAGE_MARK "%s", leaf.name, message);
+        sample.stack.leaf = detailed;
+    }
     collect_sample(context, PROFILE_EXCEPTIONS, feed, &sample);
+}
+
+static void release(void *state) {
+    exception_messages_free(&((struct exceptions *)state)->messages);
+}
+
+static void on_window_end(void *state, struct collect_context *context, struct window *window) {
+    (void)context;
+    (void)window;
+    release(state);
 }
 
 const struct collector EXCEPTIONS_COLLECTOR = {
     .feeds = FEED_BIT(FEED_EXCEPTIONS),
     .helpful_feeds = FEED_BIT(FEED_COUNTERS),
-    .state_size = sizeof(struct count_state),
+    .state_size = sizeof(struct exceptions),
     .on_event = on_event,
+    .on_window_end = on_window_end,
     .finish = rethrows_finish,
+    .release = release,
 };

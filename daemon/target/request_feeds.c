@@ -1,0 +1,203 @@
+#include "daemon/target/request_feeds.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/runtime_traits.h"
+
+#define DETAILS_PATIENCE_NS (2 * NS_PER_SECOND) /* before requests are listened to without them */
+#define IDS_INTERVAL_NS (2 * NS_PER_SECOND)
+#define SHORTEST_COHORT_NS (50 * NS_PER_MS)
+#define SHORTEST_WAIT_NS (REQUEST_LONG_NS + NS_PER_SECOND) /* for a cohort, so that one that hangs gets listed */
+#define LONGEST_WAIT_NS (30 * NS_PER_SECOND)
+#define WAIT_CREDIT_NS NS_PER_MINUTE /* a wait may use up the allowance of so much time */
+#define NAMING_NS (500 * NS_PER_MS)
+
+/* While ASP.NET Core counts, each request pays this; and the second, once requests have ids. See docs/requests.md. */
+#define COUNTING_SECONDS 0.3e-6
+#define COUNTING_WITH_IDS_SECONDS 1.5e-6
+#define COUNTING_SHARE_OF_BUDGET 0.25 /* beside requests */
+#define COUNTING_SHARE_FOR_VITALS 0.05
+
+void request_feeds_init(struct request_feeds *feeds, const struct target_context *context,
+                        const struct engine *engine) {
+    *feeds = (struct request_feeds){context, engine, .is_blind = engine == NULL, .has_looked = engine == NULL};
+}
+
+void request_feeds_close(struct request_feeds *feeds) {
+    side_job_abandon(feeds->job);
+    feeds->job = NULL;
+}
+
+static bool may_cycle_sessions(const struct target_context *context) {
+    return runtime_traits(context->candidate.version.major)->survives_session_churn;
+}
+
+unsigned requests_labelled_feeds(const struct target_context *context) {
+    const struct settings *settings = &context->settings;
+    return plan_feeds(settings->types, true) &
+           (FEED_BIT(FEED_AWAITS) | (settings->exception_details ? FEED_BIT(FEED_EXCEPTIONS) : 0));
+}
+
+/* Before .NET 8, the end of a session also switches off other tools' counters of the providers that it named. */
+bool requests_are_wanted(const struct target_context *context) {
+    const struct settings *settings = &context->settings;
+    if (!may_cycle_sessions(context))
+        return false;
+    if (settings_was_given(settings, "requests"))
+        return settings->requests;
+    return settings->requests ? settings->types != 0 : requests_labelled_feeds(context) != 0;
+}
+
+static struct requests *requests_of(const struct request_feeds *feeds) {
+    return pipeline_context(feeds->context->pipeline)->requests;
+}
+
+static const struct request_signs *signs_of(const struct request_feeds *feeds) {
+    return requests_signs(requests_of(feeds));
+}
+
+/* Details */
+
+static void on_look(void *context, const struct tracing_look *look) {
+    struct request_feeds *feeds = context;
+    feeds->job = NULL;
+    if (!feeds->has_looked) {
+        feeds->has_server = look->has_server;
+        feeds->needs_ids = look->has_server || look->has_client;
+    }
+    feeds->has_looked = true;
+    feeds->is_blind = look->sessions < 0;
+    feeds->wants_details &= feeds->has_server && !feeds->is_blind;
+    int own = engine_steady_sessions(feeds->engine);
+    bool is_steady = own >= 0 && own == feeds->before_look.sessions &&
+                     engine_totals(feeds->engine).sessions_started == feeds->before_look.started;
+    if (look->sessions <= 0 || is_steady)
+        details_guard_see(&feeds->details, MAX(look->sessions - MAX(own, 0), 0), feeds->wants_details, signs_of(feeds),
+                          clock_monotonic());
+    feeds->context->wake(feeds->context->target);
+}
+
+/* Returns whether they may be about to come. */
+static bool step_details(struct request_feeds *feeds, int64_t now_ns) {
+    const struct target_context *context = feeds->context;
+    feeds->has_server |= signs_of(feeds)->inbound_ns != 0;
+    feeds->wants_details = feeds->wanted_ns != 0 && context->settings.request_details && !feeds->is_blind &&
+                           (feeds->has_server || !feeds->has_looked);
+    bool is_first = !feeds->has_looked && feeds->wanted_ns != 0;
+    bool needs_look =
+        is_first || details_guard_needs_look(&feeds->details, feeds->wants_details, signs_of(feeds), now_ns);
+    if (needs_look && feeds->job == NULL && (is_first || engine_steady_sessions(feeds->engine) >= 0)) {
+        feeds->before_look.sessions = engine_steady_sessions(feeds->engine);
+        feeds->before_look.started = engine_totals(feeds->engine).sessions_started;
+        feeds->job = tracing_look_start(context->loop, context->candidate.proc_pid, is_first, on_look, feeds);
+    }
+    return needs_look && !feeds->details.is_held;
+}
+
+static void step_ids(struct request_feeds *feeds, int64_t now_ns) {
+    if (pipeline_context(feeds->context->pipeline)->feeds.states[FEED_ACTIVITY_IDS].source != 0) {
+        feeds->needs_ids = false;
+        feeds->ids_ns = now_ns;
+    }
+    feeds->needs_ids |= signs_of(feeds)->without_id_ns > feeds->ids_ns + IDS_INTERVAL_NS;
+}
+
+/* Bursts */
+
+static void end_spell(struct spell *spell, double share, int64_t least_period_ns, int64_t now_ns) {
+    int64_t period_ns = (int64_t)MIN((double)(now_ns - spell->started_ns) / MAX(share, 1e-6), (double)NS_PER_HOUR);
+    *spell = (struct spell){0, spell->started_ns + MAX(period_ns, least_period_ns)};
+}
+
+static bool has_heard_cohort(const struct request_feeds *feeds, double share) {
+    int64_t burst_ns = signs_of(feeds)->burst_ns;
+    int64_t waited_ns = feeds->context->phase.merged_ns - burst_ns - feeds->cohort_ns;
+    int64_t patience_ns = CLAMP((int64_t)(share * WAIT_CREDIT_NS), SHORTEST_WAIT_NS, LONGEST_WAIT_NS);
+    return burst_ns != 0 && waited_ns >= 0 &&
+           (waited_ns >= patience_ns || !requests_cohort_is_open(requests_of(feeds)));
+}
+
+/* The first follows the time of listening without a break, so that no request in flight is dropped. */
+static bool step_burst(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
+    int64_t interval_ns = feeds->context->settings.burst_interval_ns;
+    struct spell *burst = &feeds->burst;
+    if (!feeds->was_limited || (burst->started_ns == 0 && now_ns >= burst->next_ns && signs_of(feeds)->burst_ns == 0)) {
+        burst->started_ns = now_ns;
+        feeds->cohort_ns = MAX((int64_t)(allowance->share * (double)interval_ns / 2), SHORTEST_COHORT_NS);
+        requests_set_cohort(requests_of(feeds), feeds->cohort_ns);
+    } else if (burst->started_ns != 0 && now_ns >= allowance->hold_until_ns &&
+               has_heard_cohort(feeds, allowance->share)) {
+        end_spell(burst, allowance->share, interval_ns, now_ns);
+    }
+    return burst->started_ns != 0;
+}
+
+bool request_feeds_give_names(const struct request_feeds *feeds) {
+    int64_t burst_ns = signs_of(feeds)->burst_ns;
+    return feeds->burst.started_ns != 0 && burst_ns != 0 &&
+           feeds->context->phase.merged_ns - burst_ns >= MIN(feeds->cohort_ns, NAMING_NS);
+}
+
+/* Counters */
+
+static bool counters_are_wanted(const struct target_context *context) {
+    const struct settings *settings = &context->settings;
+    return settings->vitals && may_cycle_sessions(context) &&
+           (settings->types != 0 || settings_was_given(settings, "vitals"));
+}
+
+static void step_counting(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
+    const struct settings *settings = &feeds->context->settings;
+    const struct request_signs *signs = signs_of(feeds);
+    struct spell *spell = &feeds->counting;
+    bool has_requests = requests_are_wanted(feeds->context);
+    double cost = signs->counted_per_second * (feeds->ids_ns != 0 ? COUNTING_WITH_IDS_SECONDS : COUNTING_SECONDS) /
+                  MAX(allowance->busy_cores, 1);
+    double allowed = settings->overhead * (has_requests ? COUNTING_SHARE_OF_BUDGET : COUNTING_SHARE_FOR_VITALS);
+    bool is_free = has_requests && !allowance->is_limited;
+    bool fits = is_free || cost <= allowed || settings->overhead >= 1;
+    feeds->counting_cost = is_free || !counters_are_wanted(feeds->context) ? 0 : fits ? cost : allowed;
+    if (!counters_are_wanted(feeds->context))
+        *spell = (struct spell){0};
+    else if (spell->started_ns == 0 && (fits || now_ns >= spell->next_ns))
+        spell->started_ns = now_ns;
+    else if (spell->started_ns != 0 && fits)
+        spell->started_ns = MAX(spell->started_ns, signs->counted_ns);
+    else if (spell->started_ns != 0 && signs->counted_ns > spell->started_ns)
+        end_spell(spell, allowed / cost, 0, now_ns);
+}
+
+double request_feeds_counting_cost(const struct request_feeds *feeds) {
+    return feeds->counting_cost;
+}
+
+void request_feeds_step(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
+    bool is_wanted =
+        requests_are_wanted(feeds->context) && (!allowance->is_limited || step_burst(feeds, allowance, now_ns));
+    feeds->was_limited = allowance->is_limited;
+    feeds->wanted_ns = !is_wanted ? 0 : feeds->wanted_ns != 0 ? feeds->wanted_ns : now_ns;
+    bool awaits_details = step_details(feeds, now_ns) && now_ns - feeds->wanted_ns < DETAILS_PATIENCE_NS;
+    feeds->is_listening = is_wanted && (feeds->is_listening || !awaits_details);
+    step_ids(feeds, now_ns);
+    step_counting(feeds, allowance, now_ns);
+}
+
+unsigned request_feeds_on(const struct request_feeds *feeds) {
+    return (feeds->is_listening ? FEED_BIT(FEED_REQUESTS) : 0) |
+           (feeds->is_listening && feeds->needs_ids ? FEED_BIT(FEED_ACTIVITY_IDS) : 0) |
+           (feeds->details.is_held ? FEED_BIT(FEED_REQUEST_DETAILS) : 0) |
+           (feeds->counting.started_ns != 0 ? FEED_BIT(FEED_REQUEST_COUNTERS) : 0);
+}
+
+const char *request_feeds_problem(const struct request_feeds *feeds) {
+    const struct details_guard *details = &feeds->details;
+    if (!feeds->has_server || !feeds->context->settings.request_details || !requests_are_wanted(feeds->context))
+        return NULL;
+    if (feeds->is_blind)
+        return "Routes are guessed, and only unhandled exceptions count as errors, because the process's threads "
+               "cannot be seen.";
+    if (details->is_held ? details_guard_is_overruled(details, signs_of(feeds)) : details->others > 0)
+        return "Routes are guessed, and only unhandled exceptions count as errors, while another tool traces the "
+               "process.";
+    return NULL;
+}
