@@ -33,6 +33,7 @@ static const enum runtime_generation nursery_generations[] = {RUNTIME_GENERATION
 
 struct gc_stats {
     struct gc_summary totals;
+    struct gc_causes causes;
     struct pause pause;
     bool blocking_open;
     bool last_start_was_background;
@@ -69,10 +70,34 @@ static bool begin_pause(struct pause *pause, const struct runtime_payload *paylo
     return ended;
 }
 
+static enum gc_cause cause_of(uint32_t reason) {
+    static const enum gc_cause CAUSES[] = {
+        GC_CAUSE_SMALL,      /* allocation */
+        GC_CAUSE_INDUCED,    /* GC.Collect */
+        GC_CAUSE_LOW_MEMORY, /* on the machine */
+        GC_CAUSE_OTHER,      /* empty */
+        GC_CAUSE_LARGE,      /* allocation */
+        GC_CAUSE_LOW_MEMORY, /* out of space for a small object */
+        GC_CAUSE_LOW_MEMORY, /* and for a large one */
+        GC_CAUSE_INDUCED,    /* but not forced */
+        GC_CAUSE_OTHER,      /* stress */
+        GC_CAUSE_LOW_MEMORY, /* blocking */
+        GC_CAUSE_INDUCED,    /* compacting */
+        GC_CAUSE_LOW_MEMORY, /* told by the host */
+        GC_CAUSE_LOW_MEMORY, /* the full collection of provisional mode, which high memory load brings on */
+        GC_CAUSE_LOW_MEMORY, /* told by the host, blocking */
+    };
+    enum { REASON_INDUCED_AGGRESSIVE = 17 };
+    if (reason < ARRAY_LENGTH(CAUSES))
+        return CAUSES[reason];
+    return reason == REASON_INDUCED_AGGRESSIVE ? GC_CAUSE_INDUCED : GC_CAUSE_OTHER;
+}
+
 static void start_collection(struct gc_stats *stats, const struct runtime_payload *payload) {
     struct runtime_gc_start start;
     if (!runtime_gc_start_decode(payload, &start))
         return;
+    stats->causes.collections[cause_of(start.reason)]++;
     stats->last_start_was_background = start.type == RUNTIME_GC_BACKGROUND;
     stats->blocking_open = !stats->last_start_was_background;
 }
@@ -138,6 +163,9 @@ static bool read_history(struct gc_stats *stats, const struct runtime_payload *p
             continue;
         int64_t gained = MAX(nursery->before - nursery->baseline, 0);
         change->allocated_bytes += gained - nursery->counted;
+        if (nursery_generations[i] == RUNTIME_GENERATION_LARGE)
+            (void)__builtin_add_overflow(stats->causes.large_allocated_bytes, gained - nursery->counted,
+                                         &stats->causes.large_allocated_bytes);
         nursery->counted = gained;
     }
     return change->allocated_bytes > 0;
@@ -182,11 +210,15 @@ bool gc_stats_feed(struct gc_stats *stats, uint32_t event_id, const struct runti
 }
 
 void gc_stats_resync(struct gc_stats *stats) {
-    *stats = (struct gc_stats){.totals = stats->totals};
+    *stats = (struct gc_stats){.totals = stats->totals, .causes = stats->causes};
 }
 
 const struct gc_summary *gc_stats_totals(const struct gc_stats *stats) {
     return &stats->totals;
+}
+
+const struct gc_causes *gc_stats_causes(const struct gc_stats *stats) {
+    return &stats->causes;
 }
 
 bool gc_stats_paused(const struct gc_stats *stats) {

@@ -10,6 +10,13 @@ struct runtime_payload;
 
 struct gc_stats;
 
+enum gc_cause { GC_CAUSE_SMALL, GC_CAUSE_LARGE, GC_CAUSE_INDUCED, GC_CAUSE_LOW_MEMORY, GC_CAUSE_OTHER, GC_CAUSE_COUNT };
+
+struct gc_causes {
+    int64_t collections[GC_CAUSE_COUNT];
+    int64_t large_allocated_bytes;
+};
+
 /* NULL if memory ran out. Nothing is allocated afterwards. */
 struct gc_stats *gc_stats_new(void);
 void gc_stats_free(struct gc_stats *stats);
@@ -25,6 +32,9 @@ void gc_stats_resync(struct gc_stats *stats);
 
 /* Totals since the first event, and the latest heap sizes. Owned by `stats`. */
 const struct gc_summary *gc_stats_totals(const struct gc_stats *stats);
+
+/* Likewise, why the collections began. */
+const struct gc_causes *gc_stats_causes(const struct gc_stats *stats);
 
 /* Whether the application is stopped for a collection. The sampler's suspensions are not such pauses. */
 bool gc_stats_paused(const struct gc_stats *stats);

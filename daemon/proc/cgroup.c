@@ -1,5 +1,6 @@
 #include "daemon/proc/cgroup.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
@@ -62,9 +63,10 @@ static int64_t read_number(struct reading *reading, int folder, const char *name
 static void read_tasks(struct reading *reading, int folder, bool is_v1) {
     (void)is_v1;
     int64_t limit = read_number(reading, folder, "pids.max", "");
-    if (limit >= 0 && limit != INT64_MAX)
-        reading->state->free_tasks =
-            MIN(reading->state->free_tasks, MAX(limit - read_number(reading, folder, "pids.current", ""), 0));
+    if (limit < 0 || limit == INT64_MAX)
+        return;
+    int64_t used = read_number(reading, folder, "pids.current", "");
+    reading->state->free_tasks = MIN(reading->state->free_tasks, MAX(limit - used, 0));
 }
 
 static int64_t read_memory_limit(struct reading *reading, int folder, bool is_v1) {
@@ -75,16 +77,40 @@ static int64_t read_memory_limit(struct reading *reading, int folder, bool is_v1
 
 static void read_memory(struct reading *reading, int folder, bool is_v1) {
     struct cgroup_state *state = reading->state;
-    if (state->oom_kills < 0)
-        state->oom_kills = read_number(reading, folder, is_v1 ? "memory.oom_control" : "memory.events", "oom_kill ");
     int64_t limit = read_memory_limit(reading, folder, is_v1);
     if (limit < 0 || limit >= V1_NO_LIMIT)
         return;
     int64_t used = read_number(reading, folder, is_v1 ? "memory.usage_in_bytes" : "memory.current", "");
     int64_t idle = read_number(reading, folder, "memory.stat", is_v1 ? "total_inactive_file " : "inactive_file ");
     int64_t active = read_number(reading, folder, "memory.stat", is_v1 ? "total_active_file " : "active_file ");
+    if (limit < state->memory_limit_bytes)
+        state->used_memory_bytes = used >= 0 ? MAX(used - MAX(idle, 0), 0) : -1;
     state->memory_limit_bytes = MIN(state->memory_limit_bytes, limit);
     state->free_memory_bytes = MIN(state->free_memory_bytes, CLAMP(limit - used + idle + active / 2, 0, limit));
+}
+
+/* 0 without a quota. */
+static double read_quota_cores(struct reading *reading, int folder, bool is_v1) {
+    char text[64];
+    (void)procfs_read_text(folder, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", text, sizeof text);
+    int64_t quota = procfs_number(text, "");
+    if (quota <= 0 || quota == INT64_MAX)
+        return 0;
+    int64_t period =
+        is_v1 ? read_number(reading, folder, "cpu.cfs_period_us", "") : procfs_number(strchrnul(text, ' '), "");
+    return period > 0 ? (double)quota / (double)period : 0;
+}
+
+static void read_cpu(struct reading *reading, int folder, bool is_v1) {
+    struct cgroup_quota *quota = &reading->state->quota;
+    double cores = read_quota_cores(reading, folder, is_v1);
+    if (cores == 0 || (quota->cores > 0 && quota->cores <= cores))
+        return;
+    char text[KIB];
+    (void)procfs_read_text(folder, "cpu.stat", text, sizeof text);
+    int64_t throttled = procfs_number(text, is_v1 ? "throttled_time " : "throttled_usec ");
+    *quota = (struct cgroup_quota){cores, procfs_number(text, "nr_periods "), procfs_number(text, "nr_throttled "),
+                                   is_v1 ? throttled : MIN(throttled, INT64_MAX / NS_PER_US) * NS_PER_US};
 }
 
 typedef void level_reader(struct reading *reading, int folder, bool is_v1);
@@ -131,8 +157,8 @@ int cgroup_read_under(const char *mount, pid_t pid, const char *membership, stru
     static const struct {
         const char *name;
         level_reader *read_level;
-    } controllers[] = {{"pids", read_tasks}, {"memory", read_memory}};
-    *state = (struct cgroup_state){INT64_MAX, INT64_MAX, INT64_MAX, -1};
+    } controllers[] = {{"pids", read_tasks}, {"memory", read_memory}, {"cpu", read_cpu}};
+    *state = (struct cgroup_state){INT64_MAX, INT64_MAX, INT64_MAX, .used_memory_bytes = -1};
     struct reading reading = {state, 0};
     for (size_t i = 0; i < ARRAY_LENGTH(controllers); i++) {
         struct group group = find_group(mount, membership, controllers[i].name);
@@ -150,6 +176,32 @@ int cgroup_read(pid_t pid, struct cgroup_state *state) {
         code = cgroup_read_under(MOUNT, pid, membership, state);
     free(membership);
     return code;
+}
+
+struct oom_counter cgroup_oom_counter_under(const char *mount, const char *membership) {
+    struct oom_counter counter = {""};
+    struct group group = find_group(mount, membership, "memory");
+    if (text_starts_with(group.path, "/..") ||
+        snprintf(counter.path, sizeof counter.path, "%s%s/%s", group.mount, group.path,
+                 group.is_v1 ? "memory.oom_control" : "memory.events") >= (int)sizeof counter.path)
+        counter.path[0] = '\0';
+    return counter;
+}
+
+struct oom_counter cgroup_oom_counter(pid_t pid) {
+    char *membership = NULL;
+    size_t size = 0;
+    struct oom_counter counter = {""};
+    if (procfs_read_file(pid, "cgroup", 64 * KIB, &membership, &size) == 0)
+        counter = cgroup_oom_counter_under(MOUNT, membership);
+    free(membership);
+    return counter;
+}
+
+int64_t oom_counter_read(const struct oom_counter *counter) {
+    char text[KIB];
+    (void)procfs_read_text(AT_FDCWD, counter->path, text, sizeof text);
+    return procfs_number(text, "oom_kill ");
 }
 
 /* Takes over `located`, an O_PATH descriptor, and opens the folder for reading if it is a cgroup. */

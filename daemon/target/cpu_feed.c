@@ -148,7 +148,6 @@ static void on_reading(void *context, const struct cpu_reading *reading) {
         feed->read_ns = reading->time_ns;
         feed->has_read_threads = reading->has_threads;
         feed->state.threads = reading->threads;
-        collect_reading(pipeline_context(feed->context->pipeline), "threads", reading->time_ns, reading->threads);
         feed->state.busy_cores = reading->busy_cores >= 0 ? reading->busy_cores : feed->state.busy_cores;
         if (reading->used != NULL && (reading->used->threads != NULL || feed->has_gaps))
             pipeline_add_thread_times(feed->context->pipeline, reading->used);
