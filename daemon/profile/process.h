@@ -3,6 +3,7 @@
 #define DOTPROF_PROFILE_PROCESS_H
 
 #include "base/profile_type.h"
+#include "daemon/profile/requests.h"
 #include "daemon/profile/vitals.h"
 
 #include <stddef.h>
@@ -93,6 +94,7 @@ struct process_status {
     int64_t counts[PROFILE_TYPE_COUNT]; /* summed over closed windows; for a level, the last one */
     int64_t values[PROFILE_TYPE_COUNT];
     struct vitals vitals; /* the latest readings, while they are fresh */
+    struct long_requests long_requests;
 };
 
 /* Notes past the limit are dropped. */

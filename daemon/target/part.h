@@ -39,7 +39,13 @@ static inline bool target_is_running(const struct target_context *context) {
 }
 
 static inline bool target_wants_windows(const struct target_context *context) {
-    return context->settings.types != 0;
+    return context->settings.types != 0 || context->settings.vitals;
+}
+
+/* A process with no type on is left alone, and has only the vitals of /proc, unless the user has asked for them. */
+static inline bool target_wants_vitals_session(const struct target_context *context) {
+    const struct settings *settings = &context->settings;
+    return settings->vitals && (settings->types != 0 || settings_was_given(settings, "vitals"));
 }
 
 #endif

@@ -98,6 +98,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
         .followed_ns = now_ns - context->phase.started_ns,
         .memory_bytes = status_memory_bytes(parts),
         .gc = *gc_stats_totals(pipeline_context(context->pipeline)->gc),
+        .vitals = vitals_meter_latest(parts->vitals, now_ns),
     };
     text_copy(status->assembly, sizeof status->assembly, context->candidate.names.assembly);
     text_copy(status->program, sizeof status->program, context->candidate.names.program);

@@ -5,6 +5,7 @@
 #include "daemon/target/costs.h"
 #include "daemon/target/ending.h"
 #include "daemon/target/names.h"
+#include "daemon/target/vitals_meter.h"
 #include "daemon/target/windows.h"
 
 struct target_parts {
@@ -14,6 +15,7 @@ struct target_parts {
     struct costs costs;
     struct names *names;
     struct windows *windows;
+    struct vitals_meter *vitals;
     struct ending ending;
 };
 

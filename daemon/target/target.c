@@ -95,6 +95,7 @@ static struct plan_input plan_input_of(const struct target *target) {
     const struct target_parts *parts = &target->parts;
     const struct settings *settings = &parts->context.settings;
     bool is_running = target_is_running(&parts->context);
+    bool has_vitals = is_running && target_wants_vitals_session(&parts->context);
     return (struct plan_input){
         .runtime_major = parts->context.candidate.version.major,
         .types = is_running ? settings->types : 0,
@@ -105,6 +106,9 @@ static struct plan_input plan_input_of(const struct target *target) {
         .wait_handles = settings->wait_handles,
         .every_allocation = parts->context.every_allocation,
         .counters = costs_need_counters(&parts->costs),
+        .request_feeds = costs_request_feeds(&parts->costs),
+        .vitals = has_vitals,
+        .pool_events = has_vitals && vitals_meter_wants_pool_events(parts->vitals),
         .activities = target->has_activities,
         .events = is_running && target->tap != NULL,
         .events_have_stacks = target->tap != NULL && target->tap->events.frames != NULL,
@@ -210,6 +214,7 @@ static void tell_listener(struct target *target, bool may_begin) {
 static void free_parts(struct target *target) {
     struct target_parts *parts = &target->parts;
     unwinding_free(target->unwinding);
+    vitals_meter_free(parts->vitals);
     windows_free(parts->windows);
     names_free(parts->names);
     cpu_feed_free(parts->cpu);
@@ -250,6 +255,7 @@ static void step(void *state) {
     bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting;
     turn_windows(target, may_begin, moment);
     tell_problem(target);
+    vitals_meter_step(parts->vitals, now_ns);
     windows_finish(parts->windows, now_ns);
     wake_at(target, windows_due_ns(parts->windows));
     bool tap_waits = name_tapped(target, now_ns);
@@ -278,9 +284,10 @@ static bool make_parts(struct target *target, const struct target_options *optio
     parts->cpu = cpu_feed_new(context, target->group);
     parts->names = names_new(context, parts->engine, target_group_loader(target->group));
     parts->windows = windows_new(context, &(struct windows_owner){on_edge, is_complete, annotate, on_window, target});
+    parts->vitals = vitals_meter_new(context);
     target->unwinding = unwinding_new(context);
     if (target->unwinding == NULL || parts->engine == NULL || parts->cpu == NULL || parts->names == NULL ||
-        parts->windows == NULL)
+        parts->windows == NULL || parts->vitals == NULL)
         return false;
     costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
     parts->ending = ending_watch(context->candidate.proc_pid, context->candidate.start_ticks);
@@ -339,7 +346,7 @@ void target_configure(struct target *target, const struct settings *settings) {
     struct target_context *context = &target->parts.context;
     const struct settings *old = &context->settings;
     if (settings->types != old->types || settings->cpu_source != old->cpu_source ||
-        settings->window_ns != old->window_ns)
+        settings->window_ns != old->window_ns || settings->vitals != old->vitals)
         windows_rotate(target->parts.windows);
     context->settings = *settings;
     struct collect_limits limits = collect_limits_of(settings);
