@@ -72,12 +72,12 @@ static double lock_wait_seconds(const struct store_bucket *bucket) {
     return rate_of(bucket, PROFILE_LOCKS) / NS_PER_SECOND;
 }
 
-struct series {
+struct lane {
     const char *name;
     double (*read)(const struct store_bucket *bucket);
 };
 
-static const struct series SERIES[] = {
+static const struct lane SERIES[] = {
     {"cpu_cores", cpu_cores},
     {"allocated_bytes_per_second", allocated_bytes},
     {"heap_bytes", heap_bytes},
@@ -86,7 +86,7 @@ static const struct series SERIES[] = {
     {"lock_wait_seconds_per_second", lock_wait_seconds},
 };
 
-static json_t *points_json(const struct series *series, const struct store_bucket *buckets, size_t count) {
+static json_t *points_json(const struct lane *series, const struct store_bucket *buckets, size_t count) {
     json_t *points = json_array();
     for (size_t i = 0; i < count; i++) {
         double value = series->read(&buckets[i]);

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #define VITALS_INTERVAL_NS (5 * NS_PER_SECOND)
+#define VITALS_SHORTEST_RATE_NS (200 * NS_PER_MS) /* CPU time moves in ticks of 10 ms */
 
 /* In the order in which they are shown. */
 enum vital {
@@ -88,5 +89,10 @@ static inline bool vitals_have(const struct vitals *vitals, enum vital vital) {
 
 /* What is negative or no number stays absent. The rest is rounded to what is worth storing. */
 void vitals_set(struct vitals *vitals, enum vital vital, double value);
+
+/* Negative if either count is unknown, or it has started anew. */
+static inline double vital_growth(int64_t before, int64_t now) {
+    return before >= 0 && now >= before ? (double)(now - before) : -1;
+}
 
 #endif

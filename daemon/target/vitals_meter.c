@@ -2,7 +2,8 @@
 
 #include "base/macros.h"
 #include "base/side_job.h"
-#include "daemon/target/vital_sources.h"
+#include "daemon/collect/runtime_vitals.h"
+#include "daemon/target/usage_vitals.h"
 
 #include <stdlib.h>
 
@@ -59,11 +60,8 @@ static int64_t interval_of(const struct vitals_meter *meter) {
 /* Events */
 
 static void on_counter(struct vitals_meter *meter, enum feed feed, const struct event *event) {
-    struct counter_event counter;
     struct vitals read = {0};
-    if (!counter_event_decode(&event->body, &counter))
-        return;
-    vitals_of_counter(&meter->counters, &counter, event->body.time_ns, &read);
+    vitals_of_counter(&meter->counters, event, &read);
     record(meter, &read, event->body.time_ns);
     if (feed == FEED_COUNTERS)
         meter->counted_ns = event->body.time_ns;
@@ -78,8 +76,7 @@ static void on_event(void *state, const struct collect_context *shared, enum fee
             meter->longest_pause_ns = MAX(meter->longest_pause_ns, paused_ns - meter->paused_ns);
         meter->paused_ns = paused_ns;
     } else if (feed == FEED_THREAD_POOL) {
-        struct runtime_payload payload = event_payload(event);
-        if (!pool_adjustment_is_starvation(&payload, &meter->pool_goal))
+        if (!pool_adjustment_is_starvation(event, &meter->pool_goal))
             return;
         meter->starvations++;
         meter->pool_watch_until_ns = event->body.time_ns + POOL_WATCH_NS;

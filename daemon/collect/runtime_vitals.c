@@ -1,50 +1,13 @@
-#include "daemon/target/vital_sources.h"
+#include "daemon/collect/runtime_vitals.h"
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "nettrace/counter_event.h"
 
 #include <math.h>
 #include <string.h>
 
-#define SHORTEST_RATE_NS (200 * NS_PER_MS) /* CPU time moves in ticks of 10 ms */
 #define COUNTER_MEGABYTE 1e6
-
-/* Negative if either count is unknown, or it has started anew. */
-static double growth(int64_t before, int64_t now) {
-    return before >= 0 && now >= before ? (double)(now - before) : -1;
-}
-
-static void add_throttling(const struct cgroup_quota *before, const struct cgroup_quota *now, double elapsed_ns,
-                           struct vitals *out) {
-    double periods = growth(before->periods, now->periods);
-    if (before->cores == 0 || now->cores == 0 || periods < 0)
-        return;
-    vitals_set(out, VITAL_THROTTLED_SHARE,
-               MIN(growth(before->throttled_periods, now->throttled_periods) / MAX(periods, 1), 1));
-    vitals_set(out, VITAL_THROTTLED_TIME, growth(before->throttled_ns, now->throttled_ns) / elapsed_ns);
-}
-
-void vitals_of_usage(const struct usage *before, const struct usage *now, double managed_bytes, struct vitals *out) {
-    vitals_set(out, VITAL_RESIDENT, (double)now->resident_bytes);
-    /* What the GC has committed and not touched is not resident. Where that leaves less than nothing, it is absent. */
-    if (managed_bytes >= 0)
-        vitals_set(out, VITAL_NATIVE, (double)now->anonymous_bytes - managed_bytes);
-    vitals_set(out, VITAL_THREADS, (double)now->threads);
-    vitals_set(out, VITAL_DESCRIPTORS, (double)now->descriptors);
-    vitals_set(out, VITAL_DESCRIPTOR_LIMIT, (double)now->descriptor_limit);
-    if (now->cgroup.memory_limit_bytes != INT64_MAX) {
-        vitals_set(out, VITAL_MEMORY_LIMIT, (double)now->cgroup.memory_limit_bytes);
-        vitals_set(out, VITAL_GROUP_MEMORY, (double)now->cgroup.used_memory_bytes);
-    }
-    if (now->cgroup.quota.cores > 0)
-        vitals_set(out, VITAL_CPU_LIMIT, now->cgroup.quota.cores);
-    if (before->time_ns == 0 || now->time_ns - before->time_ns < SHORTEST_RATE_NS)
-        return;
-    double elapsed_ns = (double)(now->time_ns - before->time_ns);
-    vitals_set(out, VITAL_CPU, growth(before->cpu_ns, now->cpu_ns) / elapsed_ns);
-    vitals_set(out, VITAL_CPU_WAIT, (double)usage_delay_ns(before, now) / elapsed_ns);
-    add_throttling(&before->cgroup.quota, &now->cgroup.quota, elapsed_ns, out);
-}
 
 static const struct {
     const char *name;
@@ -65,7 +28,8 @@ static const struct {
 /* The counter is a total, so its first reading, and the first after a gap, say nothing of their interval. */
 static void add_failures(struct counter_memory *memory, const struct counter_event *counter, int64_t time_ns,
                          struct vitals *out) {
-    bool follows = memory->failed_requests_ns != 0 && time_ns - memory->failed_requests_ns < counter->interval_ns / 2 * 3;
+    bool follows =
+        memory->failed_requests_ns != 0 && time_ns - memory->failed_requests_ns < counter->interval_ns / 2 * 3;
     if (follows || memory->counts_from_zero || counter->value == 0)
         vitals_set(out, VITAL_REQUEST_ERRORS,
                    (counter->value - (follows ? memory->failed_requests : 0)) / clock_seconds(counter->interval_ns));
@@ -74,8 +38,8 @@ static void add_failures(struct counter_memory *memory, const struct counter_eve
 }
 
 /* It relies on the order in which a runtime gives its counters only to say more. */
-void vitals_of_counter(struct counter_memory *memory, const struct counter_event *counter, int64_t time_ns,
-                       struct vitals *out) {
+static void add_counter(struct counter_memory *memory, const struct counter_event *counter, int64_t time_ns,
+                        struct vitals *out) {
     for (size_t i = 0; i < ARRAY_LENGTH(COUNTERS); i++)
         if (strcmp(counter->name, COUNTERS[i].name) == 0)
             vitals_set(out, COUNTERS[i].vital,
@@ -95,45 +59,52 @@ void vitals_of_counter(struct counter_memory *memory, const struct counter_event
         vitals_set(out, VITAL_COMMITTED, fmax(counter->value * COUNTER_MEGABYTE, memory->heap_bytes));
 }
 
+void vitals_of_counter(struct counter_memory *memory, const struct event *event, struct vitals *out) {
+    struct counter_event counter;
+    if (counter_event_decode(&event->body, &counter))
+        add_counter(memory, &counter, event->body.time_ns, out);
+}
+
 /* NAN, which makes a rate absent, if the feed was hardly listened to or lost events. */
 static double seconds_heard(struct feed_totals before, struct feed_totals now) {
     struct feed_totals between = feed_totals_since(now, before);
-    return between.listened_ns >= SHORTEST_RATE_NS && between.events_lost == 0 ? clock_seconds(between.listened_ns)
-                                                                               : NAN;
+    return between.listened_ns >= VITALS_SHORTEST_RATE_NS && between.events_lost == 0
+               ? clock_seconds(between.listened_ns)
+               : NAN;
 }
 
 static double collections_between(const struct gc_summary *before, const struct gc_summary *now) {
     double sum = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(now->collections); i++)
-        sum += growth(before->collections[i], now->collections[i]);
+        sum += vital_growth(before->collections[i], now->collections[i]);
     return sum;
 }
 
 void vitals_of_events(const struct event_totals *before, const struct event_totals *now, struct vitals *out) {
     vitals_set(out, VITAL_POOL_STARVATIONS,
-               growth(before->starvations, now->starvations) / seconds_heard(before->pool_feed, now->pool_feed));
+               vital_growth(before->starvations, now->starvations) / seconds_heard(before->pool_feed, now->pool_feed));
     double seconds = seconds_heard(before->gc_feed, now->gc_feed);
     if (!isnan(seconds) || now->longest_pause_ns > 0)
         vitals_set(out, VITAL_LONGEST_PAUSE, clock_seconds(now->longest_pause_ns));
-    vitals_set(out, VITAL_PAUSE, growth(before->gc.pause_ns, now->gc.pause_ns) / NS_PER_SECOND / seconds);
+    vitals_set(out, VITAL_PAUSE, vital_growth(before->gc.pause_ns, now->gc.pause_ns) / NS_PER_SECOND / seconds);
     vitals_set(out, VITAL_COLLECTIONS, collections_between(&before->gc, &now->gc) / seconds);
     vitals_set(out, VITAL_FULL_COLLECTIONS,
-               growth(before->gc.collections[GC_GEN2], now->gc.collections[GC_GEN2]) / seconds);
+               vital_growth(before->gc.collections[GC_GEN2], now->gc.collections[GC_GEN2]) / seconds);
     for (int cause = 0; cause < GC_CAUSE_COUNT; cause++)
         vitals_set(out, VITAL_GC_FOR_SMALL + cause,
-                   growth(before->causes.collections[cause], now->causes.collections[cause]) / seconds);
+                   vital_growth(before->causes.collections[cause], now->causes.collections[cause]) / seconds);
     if (isnan(seconds) || gc_summary_heap_bytes(&now->gc) <= 0)
         return; /* the rest is known only from collections */
     vitals_set(out, VITAL_HEAP, (double)gc_summary_heap_bytes(&now->gc));
     vitals_set(out, VITAL_LARGE_HEAP, (double)now->gc.heap_bytes[GC_LARGE_HEAP]);
-    vitals_set(out, VITAL_ALLOCATED, growth(before->gc.allocated_bytes, now->gc.allocated_bytes) / seconds);
+    vitals_set(out, VITAL_ALLOCATED, vital_growth(before->gc.allocated_bytes, now->gc.allocated_bytes) / seconds);
     vitals_set(out, VITAL_LARGE_ALLOCATED,
-               growth(before->causes.large_allocated_bytes, now->causes.large_allocated_bytes) / seconds);
+               vital_growth(before->causes.large_allocated_bytes, now->causes.large_allocated_bytes) / seconds);
 }
 
-bool pool_adjustment_is_starvation(const struct runtime_payload *payload, uint32_t *wanted_threads) {
+bool pool_adjustment_is_starvation(const struct event *event, uint32_t *wanted_threads) {
     enum { REASON_STARVATION = 6, REASON_BLOCKING = 8 }; /* the second is also given when the pool shrinks again */
-    struct cursor fields = cursor_over(payload->bytes, payload->size);
+    struct cursor fields = cursor_over(event->body.payload, event->body.payload_size);
     cursor_skip(&fields, sizeof(double)); /* the throughput */
     uint32_t threads = cursor_u32(&fields);
     uint32_t reason = cursor_u32(&fields);

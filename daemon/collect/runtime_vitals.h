@@ -1,15 +1,10 @@
-/* From what /proc, the runtime's counters and its events say, to vitals. Pure: each adds what it knows to `out`. */
-#ifndef DOTPROF_TARGET_VITAL_SOURCES_H
-#define DOTPROF_TARGET_VITAL_SOURCES_H
+/* From what the runtime's counters and events say to vitals. Pure: each adds what it knows to `out`. */
+#ifndef DOTPROF_COLLECT_RUNTIME_VITALS_H
+#define DOTPROF_COLLECT_RUNTIME_VITALS_H
 
 #include "daemon/collect/feed.h"
 #include "daemon/collect/gc_stats.h"
-#include "daemon/proc/usage.h"
 #include "daemon/profile/process.h"
-#include "nettrace/counter_event.h"
-
-/* `before` may hold no reading. `managed_bytes` is what the GC had at that moment, or negative. */
-void vitals_of_usage(const struct usage *before, const struct usage *now, double managed_bytes, struct vitals *out);
 
 /* What it takes to read the next counter. Start from all zeros. */
 struct counter_memory {
@@ -21,8 +16,7 @@ struct counter_memory {
     double resident_bytes;
 };
 
-void vitals_of_counter(struct counter_memory *memory, const struct counter_event *counter, int64_t time_ns,
-                       struct vitals *out);
+void vitals_of_counter(struct counter_memory *memory, const struct event *event, struct vitals *out);
 
 /* What the runtime's events add up to, at one time. */
 struct event_totals {
@@ -38,7 +32,7 @@ void vitals_of_events(const struct event_totals *before, const struct event_tota
 
 /* Takes an adjustment of the thread pool, and the number of threads that the one before wanted, or 0. Returns whether
  * the pool grew because its threads were blocked. */
-bool pool_adjustment_is_starvation(const struct runtime_payload *payload, uint32_t *wanted_threads);
+bool pool_adjustment_is_starvation(const struct event *event, uint32_t *wanted_threads);
 
 /* Whether the pool looks as if its threads were blocked. `threads_before` is from the reading before. */
 bool pool_looks_starved(const struct vitals *latest, double threads_before);
