@@ -106,7 +106,7 @@ static struct plan_input plan_input_of(const struct target *target) {
         .wait_handles = settings->wait_handles,
         .every_allocation = parts->context.every_allocation,
         .counters = costs_need_counters(&parts->costs),
-        .request_feeds = costs_request_feeds(&parts->costs),
+        .request_feeds = costs_request_feeds(&parts->costs) & ~(has_vitals ? 0 : FEED_BIT(FEED_REQUEST_COUNTERS)),
         .vitals = has_vitals,
         .pool_events = has_vitals && vitals_meter_wants_pool_events(parts->vitals),
         .activities = target->has_activities,

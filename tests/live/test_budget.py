@@ -76,5 +76,5 @@ def test_bursts_keep_their_distance(lab, runtime):
     started = time.monotonic()
     daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
     row = daemon.wait_for_windows(app.pid, 4)
-    other_sessions = 4  # the main one, its companion, and two rundowns at most
+    other_sessions = 5  # the main one, its companion, the counters, and two rundowns at most
     assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)
