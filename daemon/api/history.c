@@ -36,7 +36,7 @@ static void refuse(struct http_request *request, unsigned status, const char *re
 }
 
 static void start_job(struct http_request *request, const struct settings *settings, history_answer_fn *answer,
-                      bool has_query) {
+                      enum history_subject subject) {
     struct history_job *job = calloc(1, sizeof *job);
     if (job == NULL) {
         refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
@@ -45,7 +45,7 @@ static void start_job(struct http_request *request, const struct settings *setti
     job->settings = *settings;
     job->answer = answer;
     struct error err;
-    if (has_query && history_query_parse(&job->query, request, &err) < 0) {
+    if (subject != HISTORY_NO_QUERY && history_query_parse(&job->query, request, subject, &err) < 0) {
         free(job);
         refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
         return;
@@ -60,15 +60,19 @@ static void start_job(struct http_request *request, const struct settings *setti
 }
 
 static void handle_services(struct http_request *request, void *settings) {
-    start_job(request, settings, history_answer_services, false);
+    start_job(request, settings, history_answer_services, HISTORY_NO_QUERY);
 }
 
 static void handle_timeline(struct http_request *request, void *settings) {
-    start_job(request, settings, history_answer_timeline, true);
+    start_job(request, settings, history_answer_timeline, HISTORY_ONE_SERVICE);
 }
 
 static void handle_profile(struct http_request *request, void *settings) {
-    start_job(request, settings, history_answer_profile, true);
+    start_job(request, settings, history_answer_profile, HISTORY_ONE_SERVICE);
+}
+
+static void handle_vitals(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_vitals, HISTORY_ANY_SERVICE);
 }
 
 int history_add_routes(struct server *server, const struct settings *settings, struct error *err) {
@@ -76,6 +80,7 @@ int history_add_routes(struct server *server, const struct settings *settings, s
         {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)settings},
         {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)settings},
         {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)settings},
+        {"/api/history/vitals", HTTP_ACCESS_READ, handle_vitals, (void *)settings},
     };
     int result = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(routes) && result == 0; i++)

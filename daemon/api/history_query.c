@@ -1,8 +1,10 @@
 #include "daemon/api/history_query.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "config/values.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { DEFAULT_POINTS = 300, MAX_POINTS = 10000 };
@@ -32,20 +34,27 @@ static int parse_range(const struct http_request *request, const char *since_nam
     return 0;
 }
 
-static int parse_ranges(struct history_query *query, const struct http_request *request, struct error *err) {
+static int parse_service(struct history_query *query, const struct http_request *request, enum history_subject subject,
+                         struct error *err) {
     const char *service = http_query(request, "service");
+    if (service == NULL && subject == HISTORY_ANY_SERVICE)
+        return 0;
     if (service == NULL || *service == '\0' || strlen(service) >= sizeof query->service)
         return error_set(err, -EINVAL, "service must be one of the names that /api/history/services lists");
     memcpy(query->service, service, strlen(service) + 1);
+    return 0;
+}
 
+static int parse_ranges(struct history_query *query, const struct http_request *request, struct error *err) {
+    const char *service = query->service[0] != '\0' ? query->service : NULL;
     int64_t now = clock_unix();
-    query->range = (struct store_range){.service = query->service, .until_ns = now};
+    query->range = (struct store_range){.service = service, .until_ns = now};
     if (parse_range(request, "since", "until", now, &query->range, err) < 0)
         return err->code;
     query->has_base = http_query(request, "base_since") != NULL;
     if (!query->has_base && http_query(request, "base_until") != NULL)
         return error_set(err, -EINVAL, "base_until needs base_since");
-    query->base = (struct store_range){.service = query->service, .until_ns = query->range.since_ns};
+    query->base = (struct store_range){.service = service, .until_ns = query->range.since_ns};
     return query->has_base ? parse_range(request, "base_since", "base_until", now, &query->base, err) : 0;
 }
 
@@ -77,9 +86,24 @@ static int parse_points(struct history_query *query, const struct http_request *
     return 0;
 }
 
-int history_query_parse(struct history_query *query, const struct http_request *request, struct error *err) {
+static int parse_vitals(struct history_query *query, const struct http_request *request, struct error *err) {
+    const char *list = http_query(request, "vitals");
+    for (const char *at = list; at != NULL && *(at += strspn(at, ", ")) != '\0'; at += strcspn(at, ", ")) {
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", (int)MIN(strcspn(at, ", "), sizeof name - 1), at);
+        enum vital vital = vital_named(name);
+        if (vital == VITAL_COUNT && strcasecmp(name, "all") != 0)
+            return error_set(err, -EINVAL, "vitals: '%s' is no vital; 'all' gives every one, with its name", name);
+        query->vitals |= vital == VITAL_COUNT ? UINT64_MAX : UINT64_C(1) << vital;
+    }
+    return 0;
+}
+
+int history_query_parse(struct history_query *query, const struct http_request *request, enum history_subject subject,
+                        struct error *err) {
     *query = (struct history_query){.type = PROFILE_CPU};
-    if (parse_ranges(query, request, err) < 0 || parse_output(query, request, err) < 0)
+    if (parse_service(query, request, subject, err) < 0 || parse_ranges(query, request, err) < 0 ||
+        parse_output(query, request, err) < 0 || parse_vitals(query, request, err) < 0)
         return err->code;
     return parse_points(query, request, err);
 }

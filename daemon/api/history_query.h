@@ -21,15 +21,20 @@ struct history_query {
     struct user_code user_code;
     bool shares_source;
     size_t points;
+    uint64_t vitals;          /* a bit for each that a timeline is to have */
     size_t merge_limit_bytes; /* of each merged profile */
 };
 
-/* Returns 0, or -EINVAL with the parameter's name in the error. */
-int history_query_parse(struct history_query *query, const struct http_request *request, struct error *err);
+enum history_subject { HISTORY_NO_QUERY, HISTORY_ONE_SERVICE, HISTORY_ANY_SERVICE };
+
+/* Returns 0, or -EINVAL with the parameter's name in the error. The ranges have no service if none is needed or given.
+ */
+int history_query_parse(struct history_query *query, const struct http_request *request, enum history_subject subject,
+                        struct error *err);
 
 /* Each fills `reply` and returns 0, or returns -ENOENT where there is no such history, or another -errno. */
 typedef int history_answer_fn(struct store *store, const struct history_query *query, struct http_reply *reply,
                               struct error *err);
-history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile;
+history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile, history_answer_vitals;
 
 #endif

@@ -1,24 +1,18 @@
-/* The answers that need no profile decoded: the services, and the timeline of one. */
+/* The answers that need no profile decoded: the services, the timeline of one, and vitals. */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/api/history_query.h"
+#include "daemon/api/json_put.h"
+#include "daemon/api/vitals_json.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Takes the reference to `item`. Either may be NULL, and a failure releases `array` and gives NULL. */
-static json_t *appended(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
 
 static json_t *service_json(const struct store_service *service) {
     json_t *types = json_array();
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (service->types & PROFILE_BIT(type))
-            types = appended(types, json_string(profile_type_info(type)->name));
+            put_last(&types, json_string(profile_type_info(type)->name));
     return json_pack("{s:s, s:I, s:I, s:o}", "name", service->name, "first_ms",
                      (json_int_t)(service->first_ns / NS_PER_MS), "last_ms", (json_int_t)(service->last_ns / NS_PER_MS),
                      "types", types);
@@ -34,7 +28,7 @@ int history_answer_services(struct store *store, const struct history_query *que
         return result;
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        list = appended(list, service_json(&services[i]));
+        put_last(&list, service_json(&services[i]));
     store_free_services(services, count);
     http_reply_json(reply, json_pack("{s:o}", "services", list));
     return 0;
@@ -90,7 +84,7 @@ static json_t *points_json(const struct lane *series, const struct store_bucket 
     json_t *points = json_array();
     for (size_t i = 0; i < count; i++) {
         double value = series->read(&buckets[i]);
-        points = appended(points, isfinite(value) ? json_real(value) : json_null());
+        put_last(&points, isfinite(value) ? json_real(value) : json_null());
     }
     return points;
 }
@@ -107,14 +101,55 @@ static json_t *timeline_json(const struct history_query *query, const struct sto
                      (json_int_t)(query->range.until_ns / NS_PER_MS), "series", series);
 }
 
+static json_t *vital_points_json(const struct history_query *query, const double *values) {
+    json_t *vitals = json_object();
+    for (enum vital vital = 0; vital < VITAL_COUNT; vital++) {
+        if ((query->vitals >> vital & 1) == 0)
+            continue;
+        json_t *points = json_array();
+        for (const double *value = &values[vital * query->points]; value < &values[(vital + 1) * query->points];
+             value++)
+            put_last(&points, isfinite(*value) ? json_real(round(*value * 1e6) / 1e6) : json_null());
+        put(&vitals, vital_info(vital)->name, points);
+    }
+    return vitals;
+}
+
+static int add_vitals(struct store *store, const struct history_query *query, json_t **timeline, struct error *err) {
+    double *values = calloc(query->points, VITAL_COUNT * sizeof *values);
+    if (values == NULL)
+        return error_out_of_memory(err);
+    int result = store_read_vitals_timeline(store, &query->range, query->vitals, values, query->points, err);
+    if (result == 0)
+        put(timeline, "vitals", vital_points_json(query, values));
+    free(values);
+    return result;
+}
+
 int history_answer_timeline(struct store *store, const struct history_query *query, struct http_reply *reply,
                             struct error *err) {
     struct store_bucket *buckets = calloc(query->points, sizeof *buckets);
     if (buckets == NULL)
         return error_out_of_memory(err);
     int result = store_read_timeline(store, &query->range, buckets, query->points, err);
+    json_t *timeline = result == 0 ? timeline_json(query, buckets) : NULL;
+    if (result == 0 && query->vitals != 0)
+        result = add_vitals(store, query, &timeline, err);
     if (result == 0)
-        http_reply_json(reply, timeline_json(query, buckets));
+        http_reply_json(reply, json_incref(timeline));
+    json_decref(timeline);
     free(buckets);
+    return result;
+}
+
+int history_answer_vitals(struct store *store, const struct history_query *query, struct http_reply *reply,
+                          struct error *err) {
+    enum { PROCESS_BYTES = 32 * KIB }; /* with its JSON */
+    struct vitals_report report;
+    size_t max_processes = CLAMP(query->merge_limit_bytes / PROCESS_BYTES, 2, VITALS_MAX_PROCESSES);
+    int result = store_read_vitals(store, &query->range, max_processes, &report, err);
+    if (result == 0)
+        http_reply_json(reply, vitals_json_report(&report));
+    vitals_report_free(&report);
     return result;
 }

@@ -8,15 +8,16 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The lines of one metric must stand together, so each gathers its own until all processes have been seen. */
 struct metric {
-    const char *name;
+    char name[64];
     struct buffer lines;
 };
 
-enum { MAX_METRICS = 48 };
+enum { MAX_METRICS = 64 + VITAL_COUNT };
 
 struct exposition {
     struct metric metrics[MAX_METRICS];
@@ -37,15 +38,14 @@ static void append_label(struct buffer *labels, const char *name, const char *va
     buffer_append_text(labels, "\"");
 }
 
-/* `name` is a literal, and each metric is written from one place, so the pointer identifies it. */
 static struct metric *find_metric(struct exposition *out, const char *name, const char *help) {
     for (size_t i = 0; i < out->count; i++)
-        if (out->metrics[i].name == name)
+        if (strcmp(out->metrics[i].name, name) == 0)
             return &out->metrics[i];
     if (out->count == MAX_METRICS)
         return NULL;
     struct metric *metric = &out->metrics[out->count++];
-    metric->name = name;
+    text_copy(metric->name, sizeof metric->name, name);
     buffer_printf(&metric->lines, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
                   text_ends_with(name, "_total") ? "counter" : "gauge");
     return metric;
@@ -131,6 +131,52 @@ static void write_costs(struct exposition *out, const struct process_status *sta
                 (double)status->memory_bytes);
 }
 
+static void write_vitals(struct exposition *out, const struct vitals *vitals) {
+    for (enum vital vital = 0; vital < VITAL_COUNT; vital++) {
+        char name[sizeof out->metrics[0].name];
+        snprintf(name, sizeof name, "dotprof_process_%s", vital_info(vital)->name);
+        if (vitals_have(vitals, vital))
+            write_value(out, name, vital_info(vital)->help, vitals->values[vital]);
+    }
+}
+
+static void write_request_totals(struct exposition *out, const struct request_row *row) {
+    write_value(out, "dotprof_requests_total", "Requests by route, and calls by host, in closed windows.", row->count);
+    write_value(out, "dotprof_request_errors_total", "Those of them that were heard to fail.", row->errors);
+    write_value(out, "dotprof_request_seconds_total", "The time that they took.", row->total_ms / 1000);
+}
+
+static void write_request_times(struct exposition *out, const struct request_row *row) {
+    if (isnan(row->p50_ms))
+        return;
+    write_value(out, "dotprof_request_median_seconds", "The median in the last closed window.", row->p50_ms / 1000);
+    write_value(out, "dotprof_request_p99_seconds", "The 99th percentile in the last closed window.",
+                row->p99_ms / 1000);
+}
+
+static void write_requests(struct exposition *out, const struct series_set *requests,
+                           void (*write_row)(struct exposition *out, const struct request_row *row)) {
+    struct request_rows rows = {0};
+    out->failed |= requests != NULL && !request_rows_of(requests, &rows);
+    for (size_t i = 0, shared_size = out->labels.size; i < rows.count; i++, out->labels.size = shared_size) {
+        append_label(&out->labels, "direction", rows.items[i].direction);
+        append_label(&out->labels, "name", rows.items[i].name);
+        write_row(out, &rows.items[i]);
+    }
+    free(rows.items);
+}
+
+static void write_long_requests(struct exposition *out, const struct long_requests *requests) {
+    for (size_t i = 0, shared_size = out->labels.size; i < requests->count; i++, out->labels.size = shared_size) {
+        const struct long_request *request = &requests->items[i];
+        append_label(&out->labels, "direction", request->is_outbound ? "out" : "in");
+        append_label(&out->labels, "name", request->name);
+        write_value(out, "dotprof_long_requests", "Requests that have been in flight for long.", request->count);
+        write_value(out, "dotprof_long_request_oldest_seconds", "The age of the oldest of them.",
+                    clock_seconds(request->oldest_ns));
+    }
+}
+
 static void write_process(void *user, const struct process_status *status) {
     struct exposition *out = user;
     const struct process_identity *process = &status->identity;
@@ -149,6 +195,10 @@ static void write_process(void *user, const struct process_status *status) {
         write_totals(out, status);
         write_costs(out, status);
     }
+    write_vitals(out, &status->vitals);
+    write_requests(out, status->requests, write_request_totals);
+    write_requests(out, status->latest_requests, write_request_times);
+    write_long_requests(out, &status->long_requests);
     out->labels.size = 0;
 }
 

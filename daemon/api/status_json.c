@@ -1,45 +1,12 @@
 #include "daemon/api/status_json.h"
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "daemon/api/json_put.h"
 #include "daemon/api/process_choice.h"
+#include "daemon/api/vitals_json.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Takes the reference of `value`. If anything is missing, the object is given up and becomes NULL. */
-static void put(json_t **object, const char *key, json_t *value) {
-    if (json_object_set_new(*object, key, value) < 0) {
-        json_decref(*object);
-        *object = NULL;
-    }
-}
-
-static void insert(json_t **array, size_t index, json_t *value) {
-    if (json_array_insert_new(*array, index, value) < 0) {
-        json_decref(*array);
-        *array = NULL;
-    }
-}
-
-static void append(json_t **array, json_t *value) {
-    insert(array, json_array_size(*array), value);
-}
-
-static void put_count(json_t **object, const char *key, uint64_t count) {
-    put(object, key, json_integer((json_int_t)count));
-}
-
-static void put_real(json_t **object, const char *key, double value) {
-    put(object, key, json_real(isfinite(value) ? round(value * 1e6) / 1e6 : 0));
-}
-
-/* Empty text is null. */
-static void put_text(json_t **object, const char *key, const char *text) {
-    char clean[sizeof(struct error)];
-    text_copy(clean, sizeof clean, text);
-    put(object, key, clean[0] != '\0' ? json_string(clean) : json_null());
-}
 
 static json_t *collections_json(const struct process_status *status) {
     const struct gc_summary *gc = &status->gc;
@@ -70,7 +37,7 @@ static void put_types(json_t **object, const struct process_status *status) {
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if ((status->types & PROFILE_BIT(type)) == 0)
             continue;
-        append(&types, json_string(profile_type_info(type)->name));
+        put_last(&types, json_string(profile_type_info(type)->name));
         put_real(&observed, profile_type_info(type)->name, status->observed[type]);
     }
     put(object, "types", types);
@@ -80,7 +47,7 @@ static void put_types(json_t **object, const struct process_status *status) {
 static void put_notes_and_labels(json_t **object, const struct process_status *status) {
     json_t *notes = json_array(), *labels = json_object();
     for (size_t i = 0; i < status->note_count; i++)
-        append(&notes, json_string(status->notes[i]));
+        put_last(&notes, json_string(status->notes[i]));
     for (size_t i = 0; i < status->identity.label_count; i++)
         put_text(&labels, status->identity.labels[i].name, status->identity.labels[i].value);
     put(object, "notes", notes);
@@ -93,7 +60,7 @@ static json_t *missing_pdbs_json(const struct process_status *status) {
         json_t *missing = json_object();
         put_text(&missing, "assembly", status->missing_pdbs[i].assembly);
         put_text(&missing, "reason", status->missing_pdbs[i].reason);
-        append(&list, missing);
+        put_last(&list, missing);
     }
     return list;
 }
@@ -119,6 +86,9 @@ json_t *status_json_process(const struct process_status *status) {
     put_count(&object, "stacks_overflowed", status->stacks_overflowed);
     put_count(&object, "memory_bytes", status->memory_bytes);
     put(&object, "gc", collections_json(status));
+    put(&object, "vitals", vitals_json_latest(&status->vitals));
+    put(&object, "requests", vitals_json_requests(status->latest_requests));
+    put(&object, "long_requests", vitals_json_long_requests(&status->long_requests));
     put(&object, "missing_pdbs", missing_pdbs_json(status));
     put_notes_and_labels(&object, status);
     return object;
@@ -166,7 +136,7 @@ static void insert_process(void *user, const struct process_status *status) {
         else
             low = middle + 1;
     }
-    insert(processes, low, status_json_process(status));
+    put_at(processes, low, status_json_process(status));
 }
 
 json_t *status_json_document(const struct api_backend *backend) {

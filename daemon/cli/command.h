@@ -27,6 +27,7 @@ int command_daemon(const struct invocation *invocation);
 int command_status(const struct invocation *invocation);
 int command_set(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
+int command_vitals(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
 
 #endif

@@ -101,6 +101,10 @@ static void on_window(void *context, struct window_result *result) {
     store_writer_submit(daemon->store, result);
 }
 
+static void on_life(void *context, const struct process_life *life) {
+    store_writer_submit_life(((struct daemon *)context)->store, life);
+}
+
 static void on_stored(void *context) {
     push_wake(((struct daemon *)context)->push);
 }
@@ -211,8 +215,8 @@ static int open_parts(struct daemon *daemon, struct error *err) {
     struct store_writer_options store = {settings->state_dir, retention_of(settings), on_stored, daemon};
     struct api_backend backend = {daemon,       visit_processes, read_health, start_slice,
                                   finish_slice, cancel_slice,    set_process};
-    struct fleet_options fleet = {settings, daemon->invocation->arguments, daemon->invocation->argument_count,
-                                  on_window, daemon};
+    struct fleet_options fleet = {
+        settings, daemon->invocation->arguments, daemon->invocation->argument_count, on_window, daemon, on_life};
     if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||
         push_open(settings, &daemon->push, err) < 0 || server_open(&daemon->loop, settings, &daemon->server, err) < 0 ||
         api_open(&daemon->api, &daemon->loop, daemon->server, settings, &backend, err) < 0 ||

@@ -3,13 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
-#include "base/text.h"
 #include "daemon/cli/result_output.h"
-#include "daemon/discover/candidate.h"
+#include "daemon/cli/service_choice.h"
 #include "daemon/format/output.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/heap_growth.h"
@@ -18,8 +16,6 @@
 
 /* Without --since. */
 #define DEFAULT_SPAN_NS NS_PER_HOUR
-
-enum { MAX_SERVICES_NAMED = 12 };
 
 struct report {
     const struct invocation *invocation;
@@ -38,72 +34,25 @@ struct report {
     struct time_covered collections_time;
 };
 
-static bool is_same(const struct store_service *service, const char *wanted) {
-    return strcmp(service->name, wanted) == 0;
-}
-
-static bool is_target(const struct store_service *service, const char *wanted) {
-    struct candidate_names names = {0};
-    text_copy(names.service, sizeof names.service, service->name);
-    text_copy(names.assembly, sizeof names.assembly, service->name);
-    return candidate_matches(wanted, 0, &names);
-}
-
-static bool is_part(const struct store_service *service, const char *wanted) {
-    return wanted[0] != '\0' && strcasestr(service->name, wanted) != NULL;
-}
-
-/* The service that fits by the strictest rule that any fits; NULL if several do, or none. */
-static const struct store_service *find_named(const struct report *report, const char *wanted, size_t *fits) {
-    static bool (*const RULES[])(const struct store_service *, const char *) = {is_same, is_target, is_part};
-    const struct store_service *found = NULL;
-    *fits = 0;
-    for (size_t rule = 0; *fits == 0 && rule < ARRAY_LENGTH(RULES); rule++) {
-        for (size_t i = 0; i < report->service_count; i++) {
-            if (RULES[rule](&report->services[i], wanted)) {
-                found = &report->services[i];
-                ++*fits;
-            }
-        }
-    }
-    return *fits == 1 ? found : NULL;
-}
-
-/* The only service, or the only one with history in the range. */
+/* The only service with profiles, or the only one of those with history in the range. */
 static const struct store_service *find_only(const struct report *report) {
     const struct invocation *invocation = report->invocation;
     int64_t until_ns = invocation->until_ns != 0 ? invocation->until_ns : clock_unix();
     int64_t since_ns = invocation->since_ns != 0 ? invocation->since_ns : until_ns - DEFAULT_SPAN_NS;
     const struct store_service *found = NULL;
     size_t fits = 0;
+    size_t profiled = 0;
+    for (size_t i = 0; i < report->service_count; i++)
+        profiled += report->services[i].types != 0;
     for (size_t i = 0; i < report->service_count; i++) {
         const struct store_service *service = &report->services[i];
-        if (report->service_count == 1 || (service->last_ns > since_ns && service->first_ns < until_ns)) {
+        bool is_in_range = service->last_ns > since_ns && service->first_ns < until_ns;
+        if (report->service_count == 1 || (service->types != 0 && (profiled == 1 || is_in_range))) {
             found = service;
             fits++;
         }
     }
     return fits == 1 ? found : NULL;
-}
-
-static int refuse_service(const struct report *report, const char *wanted, size_t fits, struct error *err) {
-    struct buffer names = {0};
-    size_t listed = 0;
-    for (size_t i = 0; i < report->service_count; i++)
-        if ((wanted == NULL || fits == 0 || is_part(&report->services[i], wanted) ||
-             is_target(&report->services[i], wanted)) &&
-            listed++ < MAX_SERVICES_NAMED)
-            buffer_printf(&names, "%s%s", listed > 1 ? ", " : "", report->services[i].name);
-    if (listed > MAX_SERVICES_NAMED)
-        buffer_printf(&names, " and %zu more", listed - MAX_SERVICES_NAMED);
-    if (wanted == NULL)
-        error_set(err, -EINVAL, "history holds several services, so name one: %s", buffer_text(&names));
-    else if (fits > 1)
-        error_set(err, -EINVAL, "\"%s\" fits several services, so name one: %s", wanted, buffer_text(&names));
-    else
-        error_set(err, -ENOENT, "history holds no service \"%s\"; it holds: %s", wanted, buffer_text(&names));
-    buffer_free(&names);
-    return err->code;
 }
 
 static int choose_service(struct report *report, struct error *err) {
@@ -112,18 +61,13 @@ static int choose_service(struct report *report, struct error *err) {
     if (rc < 0)
         return rc;
     if (report->services == NULL)
-        return error_set(err, -ENOENT,
-                         "the history in %s is empty: a process appears once its first window has closed; "
-                         "`dotprof status` shows what the daemon follows",
-                         invocation->settings.state_dir);
-    char wanted[sizeof(((struct process_identity *)NULL)->service)];
-    size_t fits = 0;
+        return service_choice_refuse_empty(invocation->settings.state_dir, err);
+    struct service_list list = {report->services, report->service_count};
     if (invocation->argument_count > 0)
-        text_copy_distinct(wanted, sizeof wanted, invocation->arguments[0], strlen(invocation->arguments[0]));
-    report->service = invocation->argument_count > 0 ? find_named(report, wanted, &fits) : find_only(report);
-    if (report->service == NULL)
-        return refuse_service(report, invocation->argument_count > 0 ? wanted : NULL, fits, err);
-    return 0;
+        report->service = service_choice_find(list, invocation->arguments[0], err);
+    else if ((report->service = find_only(report)) == NULL)
+        service_choice_refuse(list, NULL, 0, err);
+    return report->service != NULL ? 0 : err->code;
 }
 
 /* Without --since: the last hour that the service has. Without --base-until: up to the start of the range. */

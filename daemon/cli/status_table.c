@@ -7,12 +7,12 @@
 #include "base/profile_type.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/cli/paragraph.h"
+#include "daemon/profile/vitals.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 enum {
-    LINE_COLUMNS = 100,
     DETAIL_INDENT = 9, /* under the service's name */
     /* A longer cell shifts the rest of its own row, and leaves the other rows alone. */
     MAX_ALIGNED_COLUMNS = 32, /* room for five types */
@@ -58,30 +58,6 @@ static unsigned types_of(const json_t *process) {
             types |= PROFILE_BIT(type);
     }
     return types;
-}
-
-/* Breaks lines between words; later lines are indented a little more. */
-static void print_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3, 4);
-static void print_paragraph(FILE *out, int indent, const char *format, ...) {
-    char text[1024], *rest;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    text_clean(text);
-    int column = 0;
-    for (char *word = strtok_r(text, " ", &rest); word != NULL; word = strtok_r(NULL, " ", &rest)) {
-        int columns = text_columns(word);
-        if (column == 0)
-            column = fprintf(out, "%*s", indent, "");
-        else if (column + 1 + columns > LINE_COLUMNS)
-            column = fprintf(out, "\n%*s", indent + 2, "") - 1;
-        else
-            column += fprintf(out, " ");
-        fputs(word, out);
-        column += columns;
-    }
-    fputc('\n', out);
 }
 
 static void fill_row(struct row *row, const json_t *process) {
@@ -149,6 +125,60 @@ static void print_collections(FILE *out, const json_t *gc) {
                     units_bytes((int64_t)number_of(gc, "allocated_bytes_per_second")).text);
 }
 
+/* The ones that tell most at a glance. A quiet one is left out while it is 0. */
+static const struct {
+    enum vital vital;
+    const char *before;
+    const char *after;
+    bool is_quiet;
+} GLANCE[] = {
+    {VITAL_CPU, "CPU ", "", false},
+    {VITAL_THROTTLED_SHARE, "throttled in ", " of periods", true},
+    {VITAL_RESIDENT, "", " resident", false},
+    {VITAL_MEMORY_LIMIT, "limit ", "", false},
+    {VITAL_THREADS, "threads ", "", false},
+    {VITAL_POOL_THREADS, "in the pool ", "", false},
+    {VITAL_POOL_QUEUE, "queued ", "", false},
+    {VITAL_POOL_STARVATIONS, "starved ", "", true},
+    {VITAL_DESCRIPTORS, "descriptors ", "", false},
+    {VITAL_REQUESTS, "requests ", "", false},
+    {VITAL_REQUEST_ERRORS, "errors ", "", true},
+    {VITAL_IN_FLIGHT, "in flight ", "", false},
+};
+
+static void print_vitals(FILE *out, const json_t *vitals) {
+    struct buffer line = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(GLANCE); i++) {
+        const json_t *value = json_object_get(vitals, vital_info(GLANCE[i].vital)->name);
+        if (json_is_number(value) && (json_number_value(value) > 0 || !GLANCE[i].is_quiet))
+            buffer_printf(&line, "%s%s%s%s", line.size > 0 ? ", " : "", GLANCE[i].before,
+                          vital_text(GLANCE[i].vital, json_number_value(value)).text, GLANCE[i].after);
+    }
+    if (line.size > 0)
+        print_paragraph(out, DETAIL_INDENT, "Vitals: %s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+static const char *call_prefix(const json_t *request) {
+    return strcmp(text_of(request, "direction"), "out") == 0 ? "calls to " : "";
+}
+
+static void print_requests(FILE *out, const json_t *process) {
+    const json_t *first = json_array_get(json_object_get(process, "requests"), 0);
+    if (json_is_number(json_object_get(first, "p50_ms")))
+        print_paragraph(out, DETAIL_INDENT, "Most time in the last window: %s%s, %s%s with a median of %s",
+                        call_prefix(first), text_of(first, "name"), count_of(first, "estimated") > 0 ? "about " : "",
+                        units_count(count_of(first, "count")).text,
+                        units_duration((int64_t)(number_of(first, "p50_ms") * NS_PER_MS)).text);
+    const json_t *slow = json_object_get(process, "long_requests");
+    for (size_t i = 0; i < json_array_size(slow); i++) {
+        const json_t *request = json_array_get(slow, i);
+        print_paragraph(out, DETAIL_INDENT, "In flight for long: %s%s, %s of them, the oldest for %s",
+                        call_prefix(request), text_of(request, "name"), units_count(count_of(request, "count")).text,
+                        seconds_of(request, "oldest_seconds").text);
+    }
+}
+
 static void print_missing_pdbs(FILE *out, const json_t *missing) {
     enum { SHOWN = 6 };
     struct buffer list = {0};
@@ -193,6 +223,8 @@ static void print_details(FILE *out, const json_t *process) {
     if (count_of(process, "sessions_started") > 0)
         print_collecting(out, process);
     print_collections(out, json_object_get(process, "gc"));
+    print_vitals(out, json_object_get(process, "vitals"));
+    print_requests(out, process);
     print_missing_pdbs(out, json_object_get(process, "missing_pdbs"));
 }
 

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/socket_keeper.h"
 #include "daemon/discover/identify.h"
+#include "daemon/discover/newcomers.h"
 #include "daemon/discover/rules.h"
 #include "ipc/port.h"
 
@@ -56,6 +57,7 @@ struct discovery {
     struct ipc_port *port;
     char port_path[SETTINGS_TEXT_SIZE];
     struct socket_keeper *port_keeper;
+    struct newcomers *newcomers; /* NULL unless they are wanted */
 
     uv_timer_t timer;
     uv_work_t work;
@@ -339,6 +341,30 @@ static void start_scan(uv_timer_t *timer) {
     uv_queue_work(timer->loop, &discovery->work, scan_on_pool, on_scanned);
 }
 
+static void on_newcomer(void *context, const struct process_facts *facts, struct exit_watch *watch) {
+    const struct discovery *discovery = context;
+    if (discovery_rules_judge(&discovery->rules, facts, true) != VERDICT_WANTED)
+        return;
+    struct candidate candidate;
+    identify_make_candidate(&(struct identified){.facts = *facts}, NULL, &discovery->rules.settings.labels, &candidate);
+    discovery->listener.on_newcomer(discovery->listener.context, &candidate, watch);
+}
+
+static void watch_newcomers(struct discovery *discovery) {
+    const struct discovery_rules *rules = &discovery->rules;
+    if (discovery->closed || discovery->listener.on_newcomer == NULL || !rules->settings.vitals || !rules->scope.proc ||
+        scan_scope_is_pids(&rules->scope)) {
+        newcomers_close(discovery->newcomers);
+        discovery->newcomers = NULL;
+    } else if (discovery->newcomers == NULL) {
+        discovery->newcomers = newcomers_start(discovery->timer.loop, on_newcomer, discovery);
+    }
+}
+
+void discovery_expect_restart(struct discovery *discovery) {
+    newcomers_hasten(discovery->newcomers);
+}
+
 static int listen_again(const char *path) {
     struct error ignored; /* it is tried again */
     return ipc_port_listen(path, &ignored);
@@ -410,6 +436,8 @@ void discovery_configure(struct discovery *discovery, const struct settings *set
     struct discovery_options options = discovery->options;
     options.settings = settings;
     discovery_rules_init(&discovery->rules, &options);
+    if (discovery->targets != NULL)
+        watch_newcomers(discovery);
 }
 
 static void on_timer_closed(uv_handle_t *handle) {
@@ -420,6 +448,7 @@ void discovery_close(struct discovery *discovery) {
     if (discovery == NULL || discovery->closed)
         return;
     discovery->closed = true;
+    watch_newcomers(discovery);
     for (struct lead *lead = discovery->leads; lead != NULL; lead = lead->next) {
         identify_cancel(lead->identification);
         lead->identification = NULL;

@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "daemon/discover/candidate.h"
 #include "daemon/discover/rules.h"
+#include "daemon/proc/exit_watch.h"
 
 /* A .NET process that passes the rules, as far as we can tell, and that we cannot talk to. */
 struct unreachable {
@@ -28,6 +29,9 @@ struct discovery_listener {
     /* Once, when all that the first scan saw has been found or is unreachable. */
     void (*on_settled)(void *context);
     void *context;
+    /* A process that passes the rules has just started, and may never be found. It has been sent nothing, so the
+     * candidate has no endpoint and no id. To keep the watch, set its pidfd to -1 after copying it. */
+    void (*on_newcomer)(void *context, const struct candidate *candidate, struct exit_watch *watch);
 };
 
 struct discovery;
@@ -38,6 +42,9 @@ struct discovery *discovery_start(uv_loop_t *loop, const struct discovery_option
 
 /* New rules, folders and least age hold from the next scan, new labels for processes found later. The port stays. */
 void discovery_configure(struct discovery *discovery, const struct settings *settings);
+
+/* A process has died young, so newcomers are looked for more often for a while. */
+void discovery_expect_restart(struct discovery *discovery);
 
 /* No callback follows. The port closes, so stop sessions first: a runtime found there cannot be reached afterwards.
  * Accepts NULL. The memory is freed as the loop turns. */

@@ -3,6 +3,8 @@
 #include "daemon/proc/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -28,13 +30,21 @@ void exit_watch_close(struct exit_watch *watch) {
     *watch = (struct exit_watch){.pidfd = -1};
 }
 
+/* Without that right, a zombie's status reads as 0. */
+static bool may_trace(pid_t pid) {
+    char path[48];
+    char link[48];
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+    return readlink(path, link, sizeof link) > 0;
+}
+
 enum exit_news exit_watch_read(const struct exit_watch *watch, int *wait_status) {
     if (watch->pid == 0)
         return EXIT_UNTOLD;
     struct procfs_stat stat;
     int code = procfs_read_stat(watch->pid, &stat);
     bool is_there = code == 0 && stat.start_ticks == watch->start_ticks;
-    if (is_there && stat.state == 'Z' && stat.wait_status != 0) {
+    if (is_there && stat.state == 'Z' && (stat.wait_status != 0 || (stat.thread_count <= 1 && may_trace(watch->pid)))) {
         *wait_status = stat.wait_status;
         return EXIT_TOLD;
     }
@@ -44,4 +54,10 @@ enum exit_news exit_watch_read(const struct exit_watch *watch, int *wait_status)
         return EXIT_TOLD;
     }
     return is_there || (code < 0 && code != -ESRCH) ? EXIT_NOT_YET : EXIT_UNTOLD;
+}
+
+int64_t exit_watch_oom_kills(void) {
+    char text[8192];
+    (void)procfs_read_text(AT_FDCWD, "/proc/vmstat", text, sizeof text);
+    return procfs_number(text, "oom_kill ");
 }

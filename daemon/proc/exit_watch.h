@@ -20,4 +20,7 @@ enum exit_news { EXIT_NOT_YET, EXIT_UNTOLD, EXIT_TOLD };
 /* With EXIT_TOLD, `wait_status` is as waitpid gives it. Before Linux 6.15, only a zombie tells. */
 enum exit_news exit_watch_read(const struct exit_watch *watch, int *wait_status);
 
+/* How many processes of the whole machine the kernel has killed for memory; -1 if unknown. */
+int64_t exit_watch_oom_kills(void);
+
 #endif

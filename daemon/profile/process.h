@@ -95,6 +95,9 @@ struct process_status {
     int64_t values[PROFILE_TYPE_COUNT];
     struct vitals vitals; /* the latest readings, while they are fresh */
     struct long_requests long_requests;
+    /* For request_rows_of: of all closed windows, and of the last. Borrowed until the loop turns; or NULL. */
+    const struct series_set *requests;
+    const struct series_set *latest_requests;
 };
 
 /* Notes past the limit are dropped. */

@@ -142,6 +142,24 @@ static void insert_profile(struct store *store, const struct window_key *key, en
         VALUES(NUMBER(id), NUMBER(packed->pprof.uncompressed_size), BYTES(packed->pprof.data, packed->pprof.size)));
 }
 
+void life_insert(const struct process_life *life, struct store *store) {
+    const struct process_identity *process = &life->process;
+    const struct process_exit *exit = &life->exit;
+    char *labels = labels_json(process);
+    /* A daemon that starts again tells of a process anew, at first without its version. */
+    database_run(
+        store,
+        "INSERT INTO lives VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, nullif(?12, 0), ?13, ?14,"
+        " ?15) ON CONFLICT (service, instance, pid) DO UPDATE SET version = iif(?9 = '', version, ?9),"
+        " informal_version = iif(?9 = '', informal_version, ?10), exit_kind = ?11, ended_ns = nullif(?12, 0),"
+        " exit_code = ?13, exit_signal = ?14, stored_clock_ns = ?15",
+        VALUES(TEXT(process->service), NUMBER(process->instance), NUMBER(process->pid), TEXT(process->runtime),
+               TEXT(labels), NUMBER(life->was_found), NUMBER(life->started_unix_ns), NUMBER(life->seen_unix_ns),
+               TEXT(life->version.number), TEXT(life->version.informal), NUMBER(exit->kind), NUMBER(exit->at_unix_ns),
+               NUMBER(exit->code), NUMBER(exit->signal), NUMBER(retention_clock(store))));
+    free(labels);
+}
+
 void pending_window_insert(const struct pending_window *window, struct store *store) {
     const struct window_result *result = window->result;
     struct window_key key = {.middle_ns = result->start_unix_ns + result->duration_ns / 2,

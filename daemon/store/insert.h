@@ -1,8 +1,9 @@
-/* Storing one window. */
+/* Storing one window, or one life. */
 #ifndef DOTPROF_STORE_INSERT_H
 #define DOTPROF_STORE_INSERT_H
 
 #include "daemon/format/pprof.h"
+#include "daemon/profile/life.h"
 #include "daemon/profile/window_result.h"
 #include "daemon/store/database.h"
 
@@ -31,5 +32,8 @@ int pending_window_pack(struct pending_window *window, struct error *err);
 
 /* Adds a packed window within a transaction. One that is already there is not added again. */
 void pending_window_insert(const struct pending_window *window, struct store *store);
+
+/* Within a transaction. It replaces what was stored of that process. */
+void life_insert(const struct process_life *life, struct store *store);
 
 #endif

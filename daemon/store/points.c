@@ -1,5 +1,6 @@
-/* A row holds one series' points in one window. Each is two varints, zigzag-coded: how far its place and its value, in
- * millionths, are from those of the point before. The first reading's place counts from the window's middle. */
+/* A row holds one series' points in one window. Its first byte says how many decimals of the values are kept, up to
+ * six. Each point is then two varints, zigzag-coded: how far its place is from where the two before would put it, and
+ * how far its value is from the one before. The first reading's place counts from the window's middle. */
 #include "daemon/store/points.h"
 
 #include <math.h>
@@ -10,46 +11,79 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/macros.h"
-#include "daemon/store/row_range.h"
 
-#define VALUE_SCALE 1e6
+static const double SCALES[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
 
-static uint64_t first_place(enum series_kind kind, int64_t middle_ns) {
-    return kind == SERIES_READINGS ? (uint64_t)(middle_ns / NS_PER_MS) : 0;
+enum { MAX_DECIMALS = ARRAY_LENGTH(SCALES) - 1 };
+
+/* Sums wrap, so that any bytes decode. */
+struct coder {
+    uint64_t place;
+    uint64_t stride; /* by which readings have come */
+    uint64_t value;
+};
+
+static struct coder coder_for(enum series_kind kind, int64_t middle_ns) {
+    return (struct coder){.place = kind == SERIES_READINGS ? (uint64_t)(middle_ns / NS_PER_MS) : 0};
 }
 
-static void put_step(struct buffer *out, uint64_t *last, int64_t next) {
-    uint64_t step = (uint64_t)next - *last;
-    *last = (uint64_t)next;
+static void move_to(struct coder *coder, const struct series *series, size_t index, uint64_t place) {
+    coder->stride = series->key.kind == SERIES_READINGS && index > 0 ? place - coder->place : 0;
+    coder->place = place;
+}
+
+static void put_step(struct buffer *out, uint64_t step) {
     uint64_t coded = step << 1 ^ -(step >> 63);
     for (; coded >= 0x80; coded >>= 7)
         buffer_append(out, &(uint8_t){(uint8_t)(coded | 0x80)}, 1);
     buffer_append(out, &(uint8_t){(uint8_t)coded}, 1);
 }
 
-static int64_t take_step(struct cursor *cursor, uint64_t *last) {
+static uint64_t take_step(struct cursor *cursor) {
     uint64_t coded = cursor_varint(cursor);
-    return (int64_t)(*last += coded >> 1 ^ -(coded & 1));
+    return coded >> 1 ^ -(coded & 1);
+}
+
+static int64_t scaled(double value, size_t decimals) {
+    return llround(fmax(fmin(value * SCALES[decimals], 0x1p62), -0x1p62));
+}
+
+static uint8_t decimals_of(const struct series *series) {
+    uint8_t decimals = 0;
+    for (const struct series_point *point = series->points; point < series->points + series->count; point++)
+        while (decimals < MAX_DECIMALS && fabs((double)scaled(point->value, decimals) / SCALES[decimals] -
+                                               point->value) > 0.5 / SCALES[MAX_DECIMALS])
+            decimals++;
+    return decimals;
+}
+
+static void encode(const struct series *series, int64_t middle_ns, struct buffer *data) {
+    struct coder coder = coder_for(series->key.kind, middle_ns);
+    uint8_t decimals = decimals_of(series);
+    buffer_append(data, &decimals, 1);
+    for (size_t i = 0; i < series->count; i++) {
+        uint64_t place = (uint64_t)series->points[i].at;
+        uint64_t value = (uint64_t)scaled(series->points[i].value, decimals);
+        put_step(data, place - coder.place - coder.stride);
+        put_step(data, value - coder.value);
+        move_to(&coder, series, i, place);
+        coder.value = value;
+    }
 }
 
 void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, const struct series_set *set) {
     struct buffer data = {0};
     for (const struct series *series = set->items; series < set->items + set->count; series++) {
-        uint64_t place = first_place(series->key.kind, middle_ns);
-        uint64_t value = 0;
+        if (series->count == 0)
+            continue;
         data.size = 0;
-        for (size_t i = 0; i < series->count; i++) {
-            put_step(&data, &place, series->points[i].at);
-            put_step(&data, &value, llround(fmax(fmin(series->points[i].value * VALUE_SCALE, 0x1p62), -0x1p62)));
-        }
+        encode(series, middle_ns, &data);
         if (data.failed)
             error_out_of_memory(&store->error);
-        if (data.size == 0)
-            continue;
         int64_t id = database_number(
             store,
             "INSERT INTO series VALUES (NULL, ?, ?, ?, ?4) ON CONFLICT (name, labels)"
-            " DO UPDATE SET last_window_id = ?4 RETURNING id",
+            " DO UPDATE SET last_window_id = max(last_window_id, ?4) RETURNING id",
             VALUES(TEXT(series->key.name), TEXT(series->key.labels), NUMBER(series->key.kind), NUMBER(window_id)));
         database_run(store, "INSERT INTO points VALUES (?, ?, ?)",
                      VALUES(NUMBER(window_id), NUMBER(id), BYTES(data.bytes, data.size)));
@@ -58,39 +92,63 @@ void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, co
 }
 
 static void decode(struct store *store, struct cursor data, int64_t middle_ns, struct series *series) {
-    uint64_t place = first_place(series->key.kind, middle_ns);
-    uint64_t value = 0;
-    for (series->count = 0; cursor_left(&data) > 0 && series->count < SERIES_MAX_POINTS; series->count++) {
+    struct coder coder = coder_for(series->key.kind, middle_ns);
+    uint8_t decimals = cursor_u8(&data);
+    for (series->count = 0; decimals <= MAX_DECIMALS && cursor_left(&data) > 0 && series->count < SERIES_MAX_POINTS;) {
         if (!ARRAY_RESERVE(series->points, series->capacity, series->count + 1)) {
             error_out_of_memory(&store->error);
             return;
         }
-        series->points[series->count].at = take_step(&data, &place);
-        series->points[series->count].value = (double)take_step(&data, &value) / VALUE_SCALE;
+        move_to(&coder, series, series->count, coder.place + coder.stride + take_step(&data));
+        coder.value += take_step(&data);
+        if (data.failed)
+            return;
+        series->points[series->count++] =
+            (struct series_point){(int64_t)coder.place, (double)(int64_t)coder.value / SCALES[decimals]};
     }
+}
+
+#define POINTS_IN_SPAN                                                                 \
+    "SELECT process_id, middle_ns, name, labels, kind, data, duration_ns FROM windows" \
+    " CROSS JOIN points ON window_id = windows.id CROSS JOIN series ON series.id = series_id WHERE" WINDOWS_IN_SPAN
+
+void points_visit(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
+                  void *context) {
+    sqlite3_stmt *query = names == NULL
+                              ? query_start(store, POINTS_IN_SPAN "ORDER BY middle_ns", VALUES(SPAN(span)))
+                              : query_start(store,
+                                            POINTS_IN_SPAN "AND series_id IN (SELECT id FROM series"
+                                                           " WHERE instr(?5, ',' || name || ',')) ORDER BY middle_ns",
+                                            VALUES(SPAN(span), TEXT(names)));
+    struct series series = {0};
+    while (query_next(store, query)) {
+        struct points_window window = {sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
+                                       sqlite3_column_int64(query, 6)};
+        series.key = (struct series_key){(const char *)sqlite3_column_text(query, 2),
+                                         (const char *)sqlite3_column_text(query, 3), sqlite3_column_int(query, 4)};
+        const void *data = sqlite3_column_blob(query, 5);
+        decode(store, cursor_over(data, (size_t)sqlite3_column_bytes(query, 5)), window.middle_ns, &series);
+        if (series.key.name != NULL && series.key.labels != NULL)
+            visit(context, &window, &series);
+    }
+    query_end(query);
+    free(series.points);
+}
+
+struct series_visit {
+    store_series_visitor *visit;
+    void *context;
+};
+
+static void visit_series(void *context, const struct points_window *window, const struct series *series) {
+    const struct series_visit *wanted = context;
+    wanted->visit(wanted->context, window->process_id, series);
 }
 
 int store_visit_series(struct store *store, const struct store_range *range, store_series_visitor *visit, void *context,
                        struct error *err) {
     database_begin(store);
     struct row_range span = row_range_of(store, range, "");
-    sqlite3_stmt *query =
-        query_start(store,
-                    "SELECT process_id, middle_ns, name, labels, kind, data FROM windows"
-                    " CROSS JOIN points ON window_id = windows.id"
-                    " CROSS JOIN series ON series.id = series_id WHERE" WINDOWS_IN_SPAN "ORDER BY middle_ns",
-                    VALUES(SPAN(&span)));
-    struct series series = {0};
-    while (query_next(store, query)) {
-        series.key = (struct series_key){(const char *)sqlite3_column_text(query, 2),
-                                         (const char *)sqlite3_column_text(query, 3), sqlite3_column_int(query, 4)};
-        const void *data = sqlite3_column_blob(query, 5);
-        decode(store, cursor_over(data, (size_t)sqlite3_column_bytes(query, 5)), sqlite3_column_int64(query, 1),
-               &series);
-        if (series.key.name != NULL && series.key.labels != NULL)
-            visit(context, sqlite3_column_int64(query, 0), &series);
-    }
-    query_end(query);
-    free(series.points);
+    points_visit(store, &span, NULL, visit_series, &(struct series_visit){visit, context});
     return database_end(store, err);
 }

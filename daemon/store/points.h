@@ -3,9 +3,22 @@
 #define DOTPROF_STORE_POINTS_H
 
 #include "daemon/profile/series.h"
-#include "daemon/store/database.h"
+#include "daemon/store/row_range.h"
 
 /* Within a transaction. */
 void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, const struct series_set *set);
+
+struct points_window {
+    int64_t process_id;
+    int64_t middle_ns;
+    int64_t duration_ns;
+};
+
+/* The series is one window's part, and is borrowed for the call. */
+typedef void points_visitor(void *context, const struct points_window *window, const struct series *series);
+
+/* Within a transaction, the oldest first. `names` is ",one,other,", or NULL for all. */
+void points_visit(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
+                  void *context);
 
 #endif

@@ -100,6 +100,22 @@ static bool remove_expired(struct store *store, int64_t max_age_ns) {
     return last_id > 0;
 }
 
+/* A life stays for as long as its process has a window. Those without one get a small share of the room, so that a
+ * crash loop cannot push the windows out. */
+static bool remove_lives(struct store *store, const struct retention_plan *plan) {
+    enum { LIFE_BYTES = 512, MAX_LIVES = 20000, MAX_LIVES_PER_STEP = 256 };
+    int64_t count = database_number(store, "SELECT count(*) FROM lives", NULL);
+    int64_t excess = count - (int64_t)MIN(plan->used_bytes / 8 / LIFE_BYTES, MAX_LIVES);
+    database_run(store,
+                 "DELETE FROM lives WHERE id IN (SELECT id FROM lives WHERE stored_clock_ns < ? AND NOT EXISTS"
+                 " (SELECT 1 FROM services JOIN processes ON service_id = services.id WHERE name = service AND"
+                 "  processes.instance = lives.instance AND processes.pid = lives.pid)"
+                 " ORDER BY stored_clock_ns LIMIT ?)",
+                 VALUES(NUMBER(retention_clock(store) - (excess > 0 ? 0 : plan->max_age_ns)),
+                        NUMBER(excess > 0 ? MIN(excess, MAX_LIVES_PER_STEP) : MAX_LIVES_PER_STEP)));
+    return database_ok(store) && sqlite3_changes(store->db) == MAX_LIVES_PER_STEP;
+}
+
 /* The newest window stays, however large. */
 static bool remove_oldest(struct store *store) {
     int64_t id = database_number(store, "SELECT min(id) FROM windows WHERE id < (SELECT max(id) FROM windows)", NULL);
@@ -150,7 +166,7 @@ static bool return_pages(struct store *store, const struct retention_plan *plan)
 }
 
 bool retention_step(struct store *store, const struct retention_plan *plan) {
-    if (remove_expired(store, plan->max_age_ns))
+    if (remove_expired(store, plan->max_age_ns) || remove_lives(store, plan))
         return true;
     size_t removed = 0;
     while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > plan->used_bytes &&

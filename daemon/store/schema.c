@@ -57,7 +57,13 @@ static const char VERSION_1[] =
     "CREATE " prefix " TABLE series (id INTEGER PRIMARY KEY, name TEXT NOT NULL, labels TEXT NOT NULL,"           \
     " kind INTEGER NOT NULL, last_window_id INTEGER NOT NULL, UNIQUE (name, labels));"                            \
     "CREATE " prefix " TABLE points (window_id INTEGER NOT NULL, series_id INTEGER NOT NULL, data BLOB NOT NULL," \
-    " PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;"
+    " PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;" /* Apart from `processes`, which has only those with a  \
+                                                             window. */                                           \
+    "CREATE " prefix " TABLE lives (id INTEGER PRIMARY KEY, service TEXT NOT NULL, instance INTEGER NOT NULL,"    \
+    " pid INTEGER NOT NULL, runtime TEXT, labels TEXT, was_found INTEGER, started_ns INTEGER, seen_ns INTEGER,"   \
+    " version TEXT, informal_version TEXT, exit_kind INTEGER, ended_ns INTEGER, exit_code INTEGER,"               \
+    " exit_signal INTEGER, stored_clock_ns INTEGER NOT NULL, UNIQUE (service, instance, pid));"                   \
+    "CREATE INDEX lives_by_age ON lives (stored_clock_ns);"
 
 /* Step N turns version N into version N + 1. A released step never changes: a new layout is a new step. */
 static const char *const STEPS[] = {VERSION_1, VERSION_2("")};

@@ -77,18 +77,14 @@ static unsigned stored_types(struct store *store, int64_t service_id) {
     return types;
 }
 
-int store_list_services(struct store *store, struct store_service **services, size_t *count, struct error *err) {
+/* `sql` yields the id, the name and the two times. */
+static int list_services(struct store *store, const char *sql, struct store_service **services, size_t *count,
+                         struct error *err) {
     struct store_service *list = NULL;
     size_t length = 0;
     size_t capacity = 0;
     database_begin(store);
-    sqlite3_stmt *query = query_start(
-        store,
-        "SELECT id, name,"
-        " (SELECT middle_ns - duration_ns / 2 FROM windows WHERE service_id = s.id ORDER BY middle_ns LIMIT 1),"
-        " (SELECT middle_ns - duration_ns / 2 + duration_ns FROM windows WHERE service_id = s.id"
-        "  ORDER BY middle_ns DESC LIMIT 1) FROM services s ORDER BY name",
-        NULL);
+    sqlite3_stmt *query = query_start(store, sql, NULL);
     while (query_next(store, query)) {
         const char *stored = (const char *)sqlite3_column_text(query, 1);
         char *name = stored != NULL && ARRAY_RESERVE(list, capacity, length + 1) ? strdup(stored) : NULL;
@@ -109,6 +105,24 @@ int store_list_services(struct store *store, struct store_service **services, si
     *services = list;
     *count = length;
     return 0;
+}
+
+#define SERVICES_WITH_WINDOWS                                                                                         \
+    "SELECT id, name,"                                                                                                \
+    " (SELECT middle_ns - duration_ns / 2 FROM windows WHERE service_id = s.id ORDER BY middle_ns LIMIT 1) first_ns," \
+    " (SELECT middle_ns - duration_ns / 2 + duration_ns FROM windows WHERE service_id = s.id"                         \
+    "  ORDER BY middle_ns DESC LIMIT 1) last_ns FROM services s"
+
+int store_list_services(struct store *store, struct store_service **services, size_t *count, struct error *err) {
+    return list_services(store, SERVICES_WITH_WINDOWS " ORDER BY name", services, count, err);
+}
+
+int store_list_lived_services(struct store *store, struct store_service **services, size_t *count, struct error *err) {
+    return list_services(store,
+                         "SELECT max(id), name, min(first_ns), max(last_ns) FROM (" SERVICES_WITH_WINDOWS
+                         " UNION ALL SELECT 0, service, seen_ns, coalesce(ended_ns, seen_ns) + 1 FROM lives)"
+                         " GROUP BY name ORDER BY name",
+                         services, count, err);
 }
 
 static void copy_row(struct store *store, sqlite3_stmt *query, struct store_row *row) {

@@ -23,8 +23,10 @@ struct store_service {
     unsigned types;   /* a mask of the types stored */
 };
 
-/* The services that have history, sorted by name. */
+/* The services that have windows, sorted by name. */
 int store_list_services(struct store *store, struct store_service **services, size_t *count, struct error *err);
+/* The same, and those of which only a life is known. Their times take in the lives. */
+int store_list_lived_services(struct store *store, struct store_service **services, size_t *count, struct error *err);
 void store_free_services(struct store_service *services, size_t count);
 
 /* A window belongs to the range that holds its middle, so adjacent ranges share none. But a process with no middle in
@@ -58,6 +60,18 @@ typedef void store_series_visitor(void *context, int64_t process, const struct s
 /* Shows the series of the range's windows, oldest first. */
 int store_visit_series(struct store *store, const struct store_range *range, store_series_visitor *visit, void *context,
                        struct error *err);
+
+struct vitals_report;
+
+/* Fills an empty report, which the caller frees in any case. Here a range without a service means all of them, and a
+ * reading belongs to the range that holds its own time. It has at most `max_processes`, the latest of each service. */
+int store_read_vitals(struct store *store, const struct store_range *range, size_t max_processes,
+                      struct vitals_report *report, struct error *err);
+
+/* Divides the range as a timeline does, and fills `count` values for each vital of the mask `wanted`, from
+ * values[vital * count] on: its mean over time, summed over the processes, or else its peak. NAN is no reading. */
+int store_read_vitals_timeline(struct store *store, const struct store_range *range, uint64_t wanted, double *values,
+                               size_t count, struct error *err);
 
 /* A window that spans several buckets is shared among them by time. What was not listened to counts as having no
  * window, and so does the time for which some process's window is still to come. */

@@ -3,7 +3,9 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/buffer.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
@@ -21,13 +23,20 @@
 #define MERGE_RETRY_NS NS_PER_MINUTE
 #define HUNG_AFTER_NS (5 * NS_PER_SECOND)
 
-enum { RETRY_MS = 1000, UPKEEP_MS = 5000, WINDOWS_PER_COMMIT = 16 };
+enum { RETRY_MS = 1000, UPKEEP_MS = 5000, WINDOWS_PER_COMMIT = 16, MAX_WAITING_LIVES = 1024 };
 
 struct window_list {
     struct pending_window *first;
     struct pending_window *last;
     size_t count;
     size_t bytes;
+};
+
+/* One for each process, the oldest first. */
+struct life_list {
+    struct process_life *items;
+    size_t count;
+    size_t capacity;
 };
 
 /* All that the thread pool touches. The loop leaves it alone while it runs. */
@@ -37,6 +46,7 @@ struct job {
     struct store_retention retention;
     struct retention_plan plan;
     struct window_list windows; /* afterwards, those that could not be stored */
+    struct life_list lives;     /* likewise */
     bool with_upkeep;
     bool more_upkeep;
     int64_t next_merge_ns;
@@ -50,6 +60,7 @@ struct store_writer {
     struct store_writer_options options;
     struct store_health health;
     struct window_list queue;
+    struct life_list lives;
     size_t queue_limit_bytes;
     struct job job;
     int64_t job_started_ns; /* 0 while none runs */
@@ -81,6 +92,27 @@ static void list_move(struct window_list *to, struct window_list *from) {
         list_append(to, list_take(from));
 }
 
+static bool is_same_process(const struct process_identity *a, const struct process_identity *b) {
+    return a->instance == b->instance && a->pid == b->pid;
+}
+
+static void add_life(struct life_list *list, const struct process_life *life) {
+    size_t place = 0;
+    while (place < list->count && !is_same_process(&list->items[place].process, &life->process))
+        place++;
+    if (place == MAX_WAITING_LIVES)
+        memmove(list->items, list->items + 1, (place = --list->count) * sizeof *life);
+    if (!ARRAY_RESERVE(list->items, list->capacity, place + 1))
+        return;
+    list->items[place] = *life;
+    list->count = MAX(list->count, place + 1);
+}
+
+static void clear_lives(struct life_list *list) {
+    free(list->items);
+    *list = (struct life_list){0};
+}
+
 static int pack_windows(struct job *job) {
     int rc = 0;
     job->windows.bytes = 0;
@@ -92,13 +124,22 @@ static int pack_windows(struct job *job) {
     return rc;
 }
 
+static bool has_more_to_store(const struct job *job) {
+    return job->windows.first != NULL || job->lives.count > 0;
+}
+
+/* With all the lives. */
 static int commit_windows(struct job *job, size_t most) {
     struct store *store = job->folder.store;
     size_t count = 0;
     database_begin(store);
     for (struct pending_window *at = job->windows.first; at != NULL && count < most; at = at->next, count++)
         pending_window_insert(at, store);
+    for (size_t i = 0; i < job->lives.count; i++)
+        life_insert(&job->lives.items[i], store);
     int rc = disk_commit(store, &job->error);
+    if (rc == 0)
+        clear_lives(&job->lives);
     for (; rc == 0 && count > 0 && job->windows.first != NULL; count--, job->stored++)
         pending_window_free(list_take(&job->windows));
     return rc;
@@ -149,7 +190,7 @@ static bool is_disk_full(int rc) {
 /* The smallest steps, each from an empty log: that and the file's own free pages are all the room there is. */
 static int commit_on_full_disk(struct job *job) {
     int rc = 0;
-    while (rc == 0 && job->windows.first != NULL) {
+    while (rc == 0 && has_more_to_store(job)) {
         plan_retention(job, true);
         sqlite3_wal_checkpoint(job->folder.store->db, NULL);
         rc = retain(job);
@@ -184,7 +225,7 @@ static int attempt(struct job *job) {
     plan_retention(job, false);
     retention_size_log(job->folder.store, &job->plan);
     rc = database_take_error(job->folder.store, &job->error);
-    while (rc == 0 && job->windows.first != NULL)
+    while (rc == 0 && has_more_to_store(job))
         rc = commit_windows(job, WINDOWS_PER_COMMIT);
     if (is_disk_full(rc))
         rc = commit_on_full_disk(job);
@@ -254,7 +295,7 @@ static void on_job_done(uv_work_t *request, int status) {
     struct job *job = &writer->job;
     writer->job_started_ns = 0;
     update_health(writer);
-    bool more = writer->queue.count > 0 || job->more_upkeep || writer->retention_changed;
+    bool more = writer->queue.count > 0 || writer->lives.count > 0 || job->more_upkeep || writer->retention_changed;
     list_move(&job->windows, &writer->queue);
     list_move(&writer->queue, &job->windows);
     drop_excess(writer);
@@ -286,6 +327,8 @@ static void on_last_job_done(uv_work_t *request, int status) {
                   writer->job.error.code < 0 ? writer->job.error.text : "they came too late");
     while (lost->first != NULL)
         pending_window_free(list_take(lost));
+    clear_lives(&writer->job.lives);
+    clear_lives(&writer->lives);
     uv_close((uv_handle_t *)&writer->timer, on_timer_closed);
 }
 
@@ -296,6 +339,9 @@ static void start_job(struct store_writer *writer) {
     uv_timer_stop(&writer->timer);
     writer->job_started_ns = clock_monotonic();
     list_move(&job->windows, &writer->queue);
+    for (size_t i = 0; i < writer->lives.count; i++)
+        add_life(&job->lives, &writer->lives.items[i]);
+    clear_lives(&writer->lives);
     job->retention = writer->options.retention;
     writer->retention_changed = false;
     job->with_upkeep = !writer->closing;
@@ -340,6 +386,11 @@ void store_writer_submit(struct store_writer *writer, struct window_result *resu
     list_append(&writer->queue, window);
     writer->health.windows_queued++;
     drop_excess(writer);
+    start_job(writer);
+}
+
+void store_writer_submit_life(struct store_writer *writer, const struct process_life *life) {
+    add_life(&writer->lives, life);
     start_job(writer);
 }
 

@@ -12,6 +12,7 @@
 #include "daemon/store/retention.h"
 
 struct error;
+struct process_life;
 struct store_writer;
 struct window_result;
 
@@ -42,6 +43,9 @@ int store_writer_open(uv_loop_t *loop, const struct store_writer_options *option
 
 /* Takes ownership of the result. If the queue is full, its oldest window is dropped and counted. */
 void store_writer_submit(struct store_writer *writer, struct window_result *result);
+
+/* Copies the life. If too many wait, the oldest is dropped. */
+void store_writer_submit_life(struct store_writer *writer, const struct process_life *life);
 
 void store_writer_set_retention(struct store_writer *writer, const struct store_retention *retention);
 

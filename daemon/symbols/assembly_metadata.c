@@ -7,7 +7,15 @@
 
 enum { METADATA_SIGNATURE = 0x424a5342, MAX_STREAMS = 16, MAX_NESTING = 16, MAX_STRING_BYTES = 512 };
 
-enum table { TYPE_REF = 0x01, TYPE_DEF = 0x02, METHOD_DEF = 0x06, NESTED_CLASS = 0x29 };
+enum table {
+    TYPE_REF = 0x01,
+    TYPE_DEF = 0x02,
+    METHOD_DEF = 0x06,
+    MEMBER_REF = 0x0a,
+    ATTRIBUTE = 0x0c,
+    ASSEMBLY = 0x20,
+    NESTED_CLASS = 0x29
+};
 enum { TAG_TYPE_DEF = 0, TAG_TYPE_REF = 1, TAG_SCOPE_IS_TYPE = 3 };
 enum {
     TYPE_SCOPE = 0,
@@ -15,6 +23,11 @@ enum {
     TYPE_NAMESPACE = 2,
     TYPE_FIRST_METHOD = 5,
     METHOD_NAME = 3,
+    MEMBER_OWNER = 0,
+    ATTRIBUTE_OWNER = 0,
+    ATTRIBUTE_CONSTRUCTOR = 1,
+    ATTRIBUTE_VALUE = 2,
+    ASSEMBLY_VERSION = 1,
     NESTED = 0,
     ENCLOSING = 1
 };
@@ -254,4 +267,44 @@ bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t m
     bool is_whole = !type.failed && !metadata->file->failed;
     buffer_free(&type);
     return is_whole;
+}
+
+static bool is_attribute(const struct assembly_metadata *metadata, uint32_t row, const char *name) {
+    enum { TAG_MEMBER_REF = 3, TAG_OWNER_IS_TYPE_REF = 1 };
+    uint32_t constructor = cell(metadata, ATTRIBUTE, row, ATTRIBUTE_CONSTRUCTOR);
+    uint32_t owner =
+        (constructor & 7) == TAG_MEMBER_REF ? cell(metadata, MEMBER_REF, constructor >> 3, MEMBER_OWNER) : 0;
+    return (owner & 7) == TAG_OWNER_IS_TYPE_REF &&
+           strcmp(string_cell(metadata, TYPE_REF, owner >> 3, TYPE_NAME).text, name) == 0;
+}
+
+/* The value of an attribute whose constructor takes one string. */
+static void read_attribute_text(const struct assembly_metadata *metadata, uint32_t row, char *text, size_t size) {
+    struct pe_range blobs = find_stream(metadata->file, "#Blob");
+    uint32_t offset = cell(metadata, ATTRIBUTE, row, ATTRIBUTE_VALUE);
+    char bytes[MAX_STRING_BYTES + 1] = "";
+    if (offset < blobs.size)
+        pe_file_read(metadata->file, (uint64_t)blobs.rva + offset, bytes, MIN(blobs.size - offset, MAX_STRING_BYTES));
+    struct cursor value = cursor_over(bytes, MAX_STRING_BYTES);
+    (void)metadata_take_number(&value);    /* the blob's size */
+    cursor_skip(&value, sizeof(uint16_t)); /* the prolog */
+    size_t length = metadata_take_number(&value);
+    char *start = bytes + MAX_STRING_BYTES - cursor_left(&value);
+    start[MIN(length, cursor_left(&value))] = '\0';
+    text_copy(text, size, value.failed ? "" : start);
+}
+
+bool assembly_metadata_version(const struct assembly_metadata *metadata, struct metadata_version *version) {
+    enum { THE_ASSEMBLY = 1 << 5 | 14, MAX_ATTRIBUTES = 256 }; /* as an attribute's owner, by which they are sorted */
+    *version = (struct metadata_version){0};
+    for (size_t i = 0; i < ARRAY_LENGTH(version->parts); i++)
+        version->parts[i] = (uint16_t)cell(metadata, ASSEMBLY, 1, ASSEMBLY_VERSION + i);
+    uint32_t row = last_row_up_to(metadata, ATTRIBUTE, ATTRIBUTE_OWNER, THE_ASSEMBLY);
+    for (size_t seen = 0; row > 0 && seen < MAX_ATTRIBUTES; row--, seen++) {
+        if (cell(metadata, ATTRIBUTE, row, ATTRIBUTE_OWNER) != THE_ASSEMBLY)
+            break;
+        if (is_attribute(metadata, row, "AssemblyInformationalVersionAttribute"))
+            read_attribute_text(metadata, row, version->informal, sizeof version->informal);
+    }
+    return !metadata->file->failed;
 }

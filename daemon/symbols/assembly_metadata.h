@@ -1,4 +1,4 @@
-/* The names of an assembly's methods, from its ECMA-335 metadata. Rows are read from the file as they are needed. */
+/* An assembly's version and its methods' names, from its ECMA-335 metadata. Rows are read as they are needed. */
 #ifndef DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
 #define DOTPROF_SYMBOLS_ASSEMBLY_METADATA_H
 
@@ -31,5 +31,12 @@ bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t m
 /* Appends a TypeDef or a TypeRef as the runtime spells it: Namespace.Outer+Inner. `token` is coded as in a signature.
  */
 bool assembly_metadata_spell_type(const struct assembly_metadata *metadata, uint32_t token, struct buffer *text);
+
+struct metadata_version {
+    uint16_t parts[4];
+    char informal[128]; /* its AssemblyInformationalVersion, clean; or "" */
+};
+
+bool assembly_metadata_version(const struct assembly_metadata *metadata, struct metadata_version *version);
 
 #endif

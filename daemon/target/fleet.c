@@ -16,6 +16,7 @@
 #define LONGEST_BACK_OFF_NS (10 * NS_PER_MINUTE)
 #define SMALLEST_ALLOWANCE_BYTES (4 * MIB)
 #define NEW_TARGET_BYTES (512 * KIB)
+#define SHORT_LIFE_NS (10 * NS_PER_SECOND)
 #define LEAVING_PATIENCE_NS (4 * NS_PER_SECOND)
 
 struct member {
@@ -23,6 +24,7 @@ struct member {
     struct fleet *fleet;
     struct candidate candidate; /* with no endpoint if the process is unreachable */
     struct target *target;      /* NULL while it waits */
+    struct life *life;          /* or NULL */
     bool is_gone;
     struct error problem; /* why it has no target; code 0 while it merely waits for a place */
     struct backoff retry;
@@ -38,6 +40,7 @@ struct fleet {
     struct settings settings;
     struct target_group *group;
     struct discovery *discovery;
+    struct lives *lives;
     struct member *members;
     size_t followed;
     uint64_t memory_limit_bytes;
@@ -67,6 +70,7 @@ static void remove_member(struct member *member) {
     while (*link != member)
         link = &(*link)->next;
     *link = member->next;
+    life_release(member->life, member->life != NULL && ipc_endpoint_is_gone(member->candidate.endpoint));
     ipc_endpoint_unref(member->candidate.endpoint);
     free(member->assignments);
     free(member);
@@ -76,6 +80,7 @@ static void on_retry_closed(uv_handle_t *handle) {
     struct fleet *fleet = handle->data;
     while (fleet->members != NULL)
         remove_member(fleet->members);
+    lives_close(fleet->lives);
     discovery_close(fleet->discovery);
     target_group_close(fleet->group);
     if (fleet->on_closed != NULL)
@@ -109,6 +114,7 @@ static void on_ended(void *context, const struct error *failure) {
     struct fleet *fleet = member->fleet;
     struct process_status status;
     target_read_status(member->target, &status);
+    life_hear_end(member->life, target_stream_end(member->target));
     member->target = NULL;
     member->earlier_sessions += status.sessions_started;
     member->earlier_windows += status.windows;
@@ -199,6 +205,7 @@ static void share_memory(struct fleet *fleet) {
 
 static void on_retry(uv_timer_t *timer) {
     struct fleet *fleet = timer->data;
+    lives_step(fleet->lives);
     share_memory(fleet);
     for (struct member *member = fleet->members; member != NULL; member = member->next)
         follow_if_due(member);
@@ -229,7 +236,20 @@ static void on_found(void *context, const struct candidate *candidate) {
     if (member == NULL)
         return;
     ipc_endpoint_ref(candidate->endpoint);
+    member->life = lives_add_found(member->fleet->lives, candidate);
     follow_if_due(member);
+}
+
+static void on_newcomer(void *context, const struct candidate *candidate, struct exit_watch *watch) {
+    lives_add_newcomer(((struct fleet *)context)->lives, candidate, watch);
+}
+
+static void on_life(void *context, const struct process_life *life) {
+    const struct fleet *fleet = context;
+    if (process_exit_is_failure(&life->exit) && life->exit.at_unix_ns - life->started_unix_ns < SHORT_LIFE_NS)
+        discovery_expect_restart(fleet->discovery);
+    if (fleet->options.on_life != NULL)
+        fleet->options.on_life(fleet->options.context, life);
 }
 
 static void on_unreachable(void *context, const struct unreachable *process) {
@@ -268,9 +288,11 @@ struct fleet *fleet_start(uv_loop_t *loop, const struct fleet_options *options, 
     uv_timer_init(loop, &fleet->retry);
     fleet->retry.data = fleet;
     fleet->group = target_group_new(loop);
+    fleet->lives = lives_new(loop, on_life, fleet);
     struct discovery_options search = {&fleet->settings, options->targets, options->target_count, .survey = false};
-    struct discovery_listener listener = {on_found, on_unreachable, on_gone, .context = fleet};
-    if (fleet->group == NULL)
+    struct discovery_listener listener = {on_found, on_unreachable, on_gone, .context = fleet,
+                                          .on_newcomer = on_newcomer};
+    if (fleet->group == NULL || fleet->lives == NULL)
         error_out_of_memory(err);
     else
         fleet->discovery = discovery_start(loop, &search, &listener, err);

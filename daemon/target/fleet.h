@@ -2,6 +2,7 @@
 #ifndef DOTPROF_TARGET_FLEET_H
 #define DOTPROF_TARGET_FLEET_H
 
+#include "daemon/target/lives.h"
 #include "daemon/target/target.h"
 
 struct fleet_options {
@@ -10,6 +11,7 @@ struct fleet_options {
     size_t target_count;
     void (*on_window)(void *context, struct window_result *result); /* takes ownership */
     void *context;
+    life_callback *on_life; /* may be NULL */
 };
 
 /* NULL on failure. */

@@ -5,7 +5,8 @@
 #include "daemon/collect/gc_stats.h"
 
 size_t status_memory_bytes(const struct target_parts *parts) {
-    return sizeof *parts + pipeline_bytes(parts->context.pipeline) + engine_totals(parts->engine).memory_bytes;
+    return sizeof *parts + pipeline_bytes(parts->context.pipeline) + engine_totals(parts->engine).memory_bytes +
+           request_totals_bytes(&parts->requests);
 }
 
 static unsigned types_that_need(const struct target_parts *parts, unsigned feeds) {
@@ -99,6 +100,8 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
         .memory_bytes = status_memory_bytes(parts),
         .gc = *gc_stats_totals(pipeline_context(context->pipeline)->gc),
         .vitals = vitals_meter_latest(parts->vitals, now_ns),
+        .requests = &parts->requests.all,
+        .latest_requests = &parts->requests.latest,
     };
     text_copy(status->assembly, sizeof status->assembly, context->candidate.names.assembly);
     text_copy(status->program, sizeof status->program, context->candidate.names.program);

@@ -5,6 +5,7 @@
 #include "daemon/target/costs.h"
 #include "daemon/target/ending.h"
 #include "daemon/target/names.h"
+#include "daemon/target/request_totals.h"
 #include "daemon/target/vitals_meter.h"
 #include "daemon/target/windows.h"
 
@@ -16,6 +17,7 @@ struct target_parts {
     struct names *names;
     struct windows *windows;
     struct vitals_meter *vitals;
+    struct request_totals requests;
     struct ending ending;
 };
 

@@ -83,6 +83,7 @@ static void annotate(void *state, struct window_result *result) {
 
 static void on_window(void *state, struct window_result *result) {
     const struct target_listener *listener = &((struct target *)state)->listener;
+    request_totals_add(&((struct target *)state)->parts.requests, &result->series);
     if (listener->on_window != NULL)
         listener->on_window(listener->context, result);
     else
@@ -214,6 +215,7 @@ static void tell_listener(struct target *target, bool may_begin) {
 static void free_parts(struct target *target) {
     struct target_parts *parts = &target->parts;
     unwinding_free(target->unwinding);
+    request_totals_free(&parts->requests);
     vitals_meter_free(parts->vitals);
     windows_free(parts->windows);
     names_free(parts->names);
@@ -369,6 +371,18 @@ void target_resume(struct target *target) {
 
 void target_read_status(const struct target *target, struct process_status *status) {
     status_describe(&target->parts, clock_monotonic(), status);
+}
+
+enum stream_end target_stream_end(const struct target *target) {
+    const struct engine_state *sessions = engine_state(target->parts.engine);
+    if (!target->parts.context.phase.process_exited)
+        return STREAM_END_UNSEEN;
+    if (sessions->has_broken_off)
+        return STREAM_END_BROKEN;
+    const struct target_context *context = &target->parts.context;
+    bool had_main_session = context->settings.types != 0 && sessions->problem.code == 0 && !sessions->is_held_back &&
+                            context->phase.has_begun; /* only that one's end is looked at */
+    return sessions->has_process_ended && had_main_session ? STREAM_END_ORDERLY : STREAM_END_UNSEEN;
 }
 
 size_t target_memory_bytes(const struct target *target) {

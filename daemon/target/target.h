@@ -5,6 +5,7 @@
 #include "config/settings.h"
 #include "daemon/collect/pipeline.h"
 #include "daemon/discover/candidate.h"
+#include "daemon/profile/life.h"
 #include "daemon/session/provider_list.h"
 #include "daemon/target/group.h"
 #include "daemon/target/slice.h"
@@ -62,6 +63,9 @@ void target_resume(struct target *target);
 
 /* Fills all but the id. */
 void target_read_status(const struct target *target, struct process_status *status);
+
+/* How its streams ended, if that was with the process. */
+enum stream_end target_stream_end(const struct target *target);
 
 size_t target_memory_bytes(const struct target *target);
 

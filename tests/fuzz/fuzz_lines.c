@@ -1,5 +1,6 @@
 /* What lines come from: a PDB, an assembly's debug directory and IL maps, and a single-file bundle. */
 #include "base/macros.h"
+#include "daemon/symbols/assembly_metadata.h"
 #include "daemon/symbols/bundle.h"
 #include "daemon/symbols/debug_directory.h"
 #include "daemon/symbols/pdb.h"
@@ -49,6 +50,10 @@ static void check_assembly(int fd, size_t size) {
     debug_directory_read(&file, &directory);
     assert(fuzz_is_clean(directory.pdb.name) && strchr(directory.pdb.name, '/') == NULL);
     check_pdb(directory.embedded);
+    struct assembly_metadata metadata;
+    struct metadata_version version;
+    if (assembly_metadata_open(&metadata, &file) && assembly_metadata_version(&metadata, &version))
+        assert(fuzz_is_clean(version.informal));
     struct precompiled_maps maps;
     precompiled_maps_read(&maps, fd, 0, LIMIT_BYTES);
     for (uint32_t i = 0; i < PROBES; i++) {
