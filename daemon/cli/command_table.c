@@ -84,7 +84,7 @@ const struct command COMMANDS[] = {
       {"dotprof report shop --since 1h --base-since 25h --base-until 24h", "What changed since yesterday"},
       {"dotprof report shop -t heap --since 6h", "What keeps growing"}}},
     {"vitals",
-     COMMAND_VITALS,
+     (enum command_id)COMMAND_VITALS,
      "[SERVICE] [OPTIONS]",
      "Show memory, threads, requests and exits over a time range",
      "It reads the history, with or without a running daemon. Without SERVICE it shows them all, and without --since "

@@ -74,7 +74,7 @@ static void read_health(void *context, struct daemon_health *health) {
 static int start_slice(void *context, const struct slice_request *request, slice_done_fn done, void *user, void **slice,
                        struct error *err) {
     struct target *target = fleet_target(((struct daemon *)context)->fleet, request->process_id, err);
-    struct slice_options order = {request->types, request->duration_ns, done, user};
+    struct slice_options order = {request->types, request->duration_ns, done, .context = user};
     *slice = target != NULL ? target_start_slice(target, &order, err) : NULL;
     return *slice != NULL ? 0 : err->code;
 }
