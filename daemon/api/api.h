@@ -28,5 +28,6 @@ void api_handle_metrics(struct http_request *request, void *context);
 void api_handle_pprof(struct http_request *request, void *context);
 void api_handle_slice(struct http_request *request, void *context);
 void api_handle_slice_finish(struct http_request *request, void *context);
+void api_handle_stacks(struct http_request *request, void *context);
 
 #endif

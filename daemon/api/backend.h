@@ -25,6 +25,7 @@ struct slice_request {
     uint64_t process_id; /* process_status.id */
     unsigned types;      /* a mask of profile types */
     int64_t duration_ns;
+    bool takes_stacks; /* it ends once every thread has been seen, and its result has a thread dump */
 };
 
 /* Called once, never from inside start_slice or finish_slice. Takes ownership of `result`, which is NULL when `err`

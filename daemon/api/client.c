@@ -179,6 +179,10 @@ int control_client_process(struct control_client *client, const char *target, js
     return ask_for_json(client, "/api/process", target, NULL, process, err);
 }
 
+int control_client_stacks(struct control_client *client, const char *target, json_t **stacks, struct error *err) {
+    return ask_for_json(client, "/api/stacks", target, "", stacks, err);
+}
+
 int control_client_set(struct control_client *client, const char *target, const char *const *assignments, size_t count,
                        json_t **process, struct error *err) {
     *process = NULL;

@@ -51,4 +51,7 @@ struct control_slice {
 int control_client_slice(struct control_client *client, const struct control_slice *slice,
                          struct window_result **result, struct error *err);
 
+/* What `dotprof stacks --json` prints. */
+int control_client_stacks(struct control_client *client, const char *target, json_t **stacks, struct error *err);
+
 #endif

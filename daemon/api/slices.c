@@ -142,8 +142,10 @@ static int start_part(struct slice_group *group, const struct chosen_process *pr
                          "%s is off for %s (pid %d), and switching it on would cost the process; root or the daemon's "
                          "user can, with `dotprof set %d types=...`",
                          profile_type_list(off).text, process->service, process->pid, process->pid);
-    const struct slice_request wanted = {
-        .process_id = process->id, .types = group->order.types, .duration_ns = group->order.duration_ns};
+    const struct slice_request wanted = {.process_id = process->id,
+                                         .types = group->order.types,
+                                         .duration_ns = group->order.duration_ns,
+                                         .takes_stacks = group->order.takes_stacks};
     const struct api_backend *backend = group->slices->backend;
     struct slice_part *part = &group->parts[group->part_count];
     part->group = group;

@@ -44,6 +44,7 @@ struct slice_order {
     /* Runs on the thread pool, and may change the results. */
     void (*encode)(const struct slice_results *results, struct http_reply *reply);
     char key[SLICE_KEY_SIZE]; /* names the slice for a later request; may be empty */
+    bool takes_stacks;
 };
 
 void slices_init(struct slices *slices, uv_loop_t *loop, const struct api_backend *backend,

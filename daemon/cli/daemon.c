@@ -76,6 +76,8 @@ static int start_slice(void *context, const struct slice_request *request, slice
     struct target *target = fleet_target(((struct daemon *)context)->fleet, request->process_id, err);
     struct slice_options order = {request->types, request->duration_ns, done, .context = user};
     *slice = target != NULL ? target_start_slice(target, &order, err) : NULL;
+    if (*slice != NULL && request->takes_stacks)
+        slice_take_stacks(*slice);
     return *slice != NULL ? 0 : err->code;
 }
 

@@ -34,8 +34,19 @@ static void on_tick(uv_timer_t *timer) {
     }
 }
 
+static void take_stacks(struct target *target, const struct slice_options *options) {
+    struct error err;
+    struct slice *slice = target_start_slice(target, options, &err);
+    if (slice != NULL)
+        slice_take_stacks(slice);
+    else
+        target_fail(target, &err);
+}
+
 static void on_listening(void *context) {
     struct follower *follower = context;
+    if (follower->observer->stacks != NULL)
+        take_stacks(follower->target, follower->observer->stacks);
     target_read_status(follower->target, follower->status);
     if (follower->observer->on_listening != NULL)
         follower->observer->on_listening(follower->observer->context, follower->status);

@@ -23,6 +23,8 @@ struct follow_observer {
     /* As in target_options. With a tap, no profile is taken. */
     const struct provider_list *providers;
     const struct target_tap *tap;
+    /* Started once it listens, and asked for stacks; its result goes to its own callback. May be NULL. */
+    const struct slice_options *stacks;
 };
 
 struct follow_outcome {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "daemon/profile/profile.h"
+#include "daemon/profile/thread_dump.h"
 
 void window_result_note(struct window_result *result, unsigned types, const char *note) {
     struct error ignored;
@@ -17,6 +18,7 @@ void window_result_free(struct window_result *result) {
         return;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         profile_free(result->profiles[type]);
+    thread_dump_free(result->threads);
     series_set_free(&result->series);
     free(result);
 }

@@ -6,6 +6,7 @@
 #include "daemon/profile/series.h"
 
 struct profile;
+struct thread_dump;
 
 struct window_result {
     struct process_identity process;
@@ -17,6 +18,7 @@ struct window_result {
     struct gc_summary gc;
     struct series_set series;                     /* readings are at Unix times */
     struct profile *profiles[PROFILE_TYPE_COUNT]; /* owned; NULL for a type that was off */
+    struct thread_dump *threads;                  /* owned; NULL unless a slice took stacks */
 };
 
 /* Adds a note to the profiles of `types`. One that finds no memory is left out. */
