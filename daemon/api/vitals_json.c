@@ -41,9 +41,9 @@ static json_t *request_json(const struct request_row *row, const char *service) 
     put(&object, "total_ms", number_json(row->total_ms));
     put(&object, "estimated", number_json(ceil(row->estimated)));
     put(&object, "unfinished", number_json(ceil(row->unfinished)));
-    put(&object, "without_status", number_json(ceil(row->no_status)));
-    put(&object, "oldest_in_flight_seconds", number_json(row->oldest_seconds > 0 ? row->oldest_seconds : NAN));
-    put(&object, "oldest_in_flight_at_ms", row->oldest_seconds > 0 ? json_integer(row->oldest_at_ms) : json_null());
+    put(&object, "no_status", number_json(ceil(row->no_status)));
+    put(&object, "oldest_seconds", number_json(row->oldest_seconds > 0 ? row->oldest_seconds : NAN));
+    put(&object, "oldest_at_ms", row->oldest_seconds > 0 ? json_integer(row->oldest_at_ms) : json_null());
     return object;
 }
 
@@ -136,6 +136,7 @@ static json_t *service_json(const struct service_vitals *service) {
     put_count(&object, "processes_omitted", service->omitted);
     put_count(&object, "ended", service->ended);
     put_count(&object, "failed", service->failed);
+    put(&object, "request_events_lost", json_boolean(service->lost_requests));
     put(&object, "requests_omitted", json_boolean(service->lacks_requests));
     return object;
 }

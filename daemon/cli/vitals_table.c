@@ -260,6 +260,8 @@ static bool print_requests(FILE *out, const struct service_vitals *service) {
     print_direction(out, rows, "in", "ROUTE");
     print_direction(out, rows, "out", "HOST CALLED");
     print_request_notes(out, rows);
+    if (service->lost_requests)
+        fputs("  Events were lost, so the counts are too low: raise buffer_size.\n", out);
     if (service->lacks_requests)
         fputs("  The range has too many names, and some are missing: choose a shorter one.\n", out);
     free(rows.items);

@@ -30,7 +30,7 @@ struct event_totals {
 
 void vitals_of_events(const struct event_totals *before, const struct event_totals *now, struct vitals *out);
 
-/* Takes an adjustment of the thread pool, and the number of threads that the one before wanted, or 0. Returns whether
+/* Takes an event of the thread pool, and the number of threads that its last adjustment wanted, or 0. Returns whether
  * the pool grew because its threads were blocked. */
 bool pool_adjustment_is_starvation(const struct event *event, uint32_t *wanted_threads);
 

@@ -45,6 +45,7 @@ struct service_vitals {
     size_t failed;
     struct series_set requests; /* of all its processes, for request_rows_of */
     bool lacks_requests;        /* some did not fit */
+    bool lost_requests;         /* events were lost, so their counts are too low */
 };
 
 /* All zeros is an empty one. */

@@ -146,14 +146,18 @@ static void add_series(void *context, const struct points_window *window, const 
             service->lacks_requests |= !series_set_merge(&service->requests, series);
         return;
     }
+    bool is_loss = strcmp(series->key.name, SERIES_REQUEST_EVENTS_LOST) == 0;
     bool is_oldest = strcmp(series->key.name, SERIES_REQUEST_OLDEST) == 0;
     enum vital vital = vital_named(series->key.name);
     const uint64_t *place = vital < VITAL_COUNT ? map_find(&reader->places, (uint64_t)window->process_id) : NULL;
     struct process_vitals *process = place != NULL ? &service->processes[*place] : NULL;
     for (const struct series_point *point = series->points; point < series->points + series->count; point++) {
-        if (is_oldest && is_in_range(reader, *point))
+        if (!is_in_range(reader, *point))
+            continue;
+        service->lost_requests |= is_loss && point->value > 0;
+        if (is_oldest)
             service->lacks_requests |= !keep_oldest(&service->requests, series->key, *point);
-        else if (process != NULL && is_in_range(reader, *point))
+        else if (process != NULL)
             vital_summary_add(&process->summaries[vital], *point, process->since_ns / NS_PER_MS,
                               process->until_ns / NS_PER_MS);
     }

@@ -107,9 +107,11 @@ static struct plan_input plan_input_of(const struct target *target) {
         .wait_handles = settings->wait_handles,
         .every_allocation = parts->context.every_allocation,
         .counters = costs_need_counters(&parts->costs),
-        .request_feeds = costs_request_feeds(&parts->costs) & ~(has_vitals ? 0 : FEED_BIT(FEED_REQUEST_COUNTERS)),
+        .request_feeds = costs_request_feeds(&parts->costs),
         .vitals = has_vitals,
-        .pool_events = has_vitals && vitals_meter_wants_pool_events(parts->vitals),
+        .pool_events =
+            has_vitals && vitals_meter_wants_pool_events(parts->vitals) && costs_allow_pool_events(&parts->costs),
+        .takes_stacks = is_running && windows_take_stacks(parts->windows),
         .activities = target->has_activities,
         .events = is_running && target->tap != NULL,
         .events_have_stacks = target->tap != NULL && target->tap->events.frames != NULL,
@@ -214,6 +216,7 @@ static void tell_listener(struct target *target, bool may_begin) {
 
 static void free_parts(struct target *target) {
     struct target_parts *parts = &target->parts;
+    costs_close(&parts->costs);
     unwinding_free(target->unwinding);
     request_totals_free(&parts->requests);
     vitals_meter_free(parts->vitals);
@@ -292,6 +295,7 @@ static bool make_parts(struct target *target, const struct target_options *optio
         parts->windows == NULL || parts->vitals == NULL)
         return false;
     costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
+    costs_watch_sessions(&parts->costs, parts->engine);
     parts->ending = ending_watch(context->candidate.proc_pid, context->candidate.start_ticks);
     return true;
 }
