@@ -151,7 +151,7 @@ struct mover {
     size_t capacity;
 };
 
-static struct moved_frame *know_frame(struct mover *mover, uint32_t id) {
+static struct moved_frame *learn_frame(struct mover *mover, uint32_t id) {
     bool has_room = ARRAY_RESERVE(mover->moved, mover->capacity, (size_t)id + 1);
     while (has_room && mover->known_frames <= id)
         mover->moved[mover->known_frames++] = (struct moved_frame){0};
@@ -159,6 +159,11 @@ static struct moved_frame *know_frame(struct mover *mover, uint32_t id) {
     if (!has_room || !frame->is_known)
         *frame = (struct moved_frame){true, resume_part_of(frames_facts(mover->frames, id).name), 0};
     return frame;
+}
+
+static inline struct moved_frame *know_frame(struct mover *mover, uint32_t id) {
+    bool is_known = id < mover->known_frames && mover->moved[id].is_known;
+    return is_known ? &mover->moved[id] : learn_frame(mover, id);
 }
 
 static uint32_t move_frame(struct mover *mover, uint32_t id) {
@@ -174,10 +179,12 @@ static uint32_t move_frame(struct mover *mover, uint32_t id) {
 /* In a wall profile the frames above do wait for the resumed method, so there they stay. */
 static void cut_at_resumption(struct mover *mover, struct named_stack *stack) {
     enum profile_type type = profile_get_type(mover->profile);
+    if (type == PROFILE_WALL)
+        return;
     size_t end = 0;
     while (end < stack->depth && know_frame(mover, stack->frames[end])->resume_part != RESUME_BOX)
         end++;
-    if (end == stack->depth || type == PROFILE_WALL)
+    if (end == stack->depth)
         return;
     size_t least = profile_type_info(type)->ends_in_type ? 2 : 1; /* so that a method is left */
     while (end > least && know_frame(mover, stack->frames[end - 1])->resume_part == RESUME_CONTEXT)
