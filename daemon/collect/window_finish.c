@@ -48,6 +48,7 @@ struct window_result *window_finish(const struct collect_context *context, struc
     };
     move_series(window, result);
     frames_settle(&window->frames);
+    result->threads = thread_capture_finish(&window->threads, &window->frames);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if ((window->types & PROFILE_BIT(type)) != 0 && add_profile(context, window, type, note, result, err) < 0) {
             window_result_free(result);

@@ -52,6 +52,14 @@ struct frame_name flat_location_name(const struct profile *profile, uint32_t loc
     return name;
 }
 
+struct frame_name flat_frame_name(const struct profile *profile, uint32_t frame) {
+    if (profile_frame_lines(profile, frame).file != NULL)
+        return flat_location_name(profile, frame);
+    struct frame_name name;
+    text_copy(name.text, sizeof name.text, profile_frame_name(profile, frame));
+    return name;
+}
+
 static uint32_t flatten_frame(struct profile *into, const struct profile *from, uint32_t frame,
                               enum flat_detail detail) {
     struct source_lines lines = profile_frame_lines(from, frame);

@@ -35,6 +35,9 @@ struct frame_name flat_lines_name(struct source_lines lines);
 /* "Name (File.cs:12)". */
 struct frame_name flat_location_name(const struct profile *profile, uint32_t location);
 
+/* The same, or only the name of a frame that has no line. */
+struct frame_name flat_frame_name(const struct profile *profile, uint32_t frame);
+
 /* The way back. A frame of a flat profile that shows a label gives that label's id in `into`; any other gives 0. */
 uint32_t flat_frame_label(struct profile *into, const char *name, const char *module);
 

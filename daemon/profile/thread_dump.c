@@ -41,6 +41,28 @@ bool thread_dump_add(struct thread_dump *dump, const struct dumped_thread *threa
     return true;
 }
 
+bool thread_dump_describe(struct thread_dump *dump, const struct profile *profile) {
+    struct error err;
+    int code = 0;
+    profile_edit_info(dump->names)->start_ns = profile_get_info(profile)->start_ns;
+    for (size_t i = 0; i < profile_label_count(profile) && code == 0; i++)
+        code = profile_set_label(dump->names, profile_label_at(profile, i).key, profile_label_at(profile, i).value, &err);
+    for (size_t i = 0; i < profile_note_count(profile) && code == 0; i++)
+        code = profile_add_note(dump->names, profile_note_at(profile, i), &err);
+    return code == 0;
+}
+
+int thread_dump_check(const struct thread_dump *dump, struct error *err) {
+    if (dump == NULL)
+        return error_out_of_memory(err);
+    if (dump->count > 0)
+        return 0;
+    return error_set(err, -ENODATA, "the process sent no stacks. %s",
+                     profile_note_count(dump->names) > 0
+                         ? profile_note_at(dump->names, 0)
+                         : "It may have ended or been stopped, or no thread of it is in managed code.");
+}
+
 static int compare_ids(const void *left, const void *right) {
     const struct dumped_thread *a = left, *b = right;
     return (a->id > b->id) - (a->id < b->id);

@@ -2,7 +2,10 @@
 #ifndef DOTPROF_PROFILE_THREAD_DUMP_H
 #define DOTPROF_PROFILE_THREAD_DUMP_H
 
+#include "base/clock.h"
 #include "daemon/profile/profile.h"
+
+#define THREAD_DUMP_PATIENCE_NS (5 * NS_PER_SECOND) /* for a process that sends no sample */
 
 enum { THREAD_DUMP_MAX_THREADS = 16384, THREAD_NAME_SIZE = 16 };
 
@@ -34,6 +37,12 @@ bool thread_dump_add(struct thread_dump *dump, const struct dumped_thread *threa
 
 /* After the last addition: sorts the threads by id, and numbers the deadlocks. */
 void thread_dump_finish(struct thread_dump *dump);
+
+/* Takes the time, the labels and the notes of the profile of the same moment. False if out of memory. */
+bool thread_dump_describe(struct thread_dump *dump, const struct profile *profile);
+
+/* Fails for NULL, which is a want of memory, and for a dump with no thread. */
+int thread_dump_check(const struct thread_dump *dump, struct error *err);
 
 /* In a finished dump; NULL if there is none such. */
 struct dumped_thread *thread_dump_find(const struct thread_dump *dump, uint32_t id);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "daemon/target/thread_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #define PATIENCE_NS (7 * NS_PER_SECOND) /* for names, and for the runtime's next count */
 #define CLOCK_JITTER_NS NS_PER_MS       /* between our readings of the two clocks */
 #define SHORTEST_WINDOW_NS (100 * NS_PER_MS)
+#define DEADLOCK_PROOF_NS (100 * NS_PER_MS) /* for which the waits of a cycle must go on after the stacks are taken */
 
 enum { MAX_NOTES = 4, MAX_WINDOWS_BEHIND = 8 };
 
@@ -18,6 +20,7 @@ struct slice {
     slice_callback *done; /* NULL once it is cancelled */
     void *context;
     unsigned borrowed_types; /* were on when it began, so it must not keep them on */
+    struct thread_names *names; /* if it takes stacks */
 };
 
 struct held_window {
@@ -187,6 +190,8 @@ static void turn_slices(struct windows *windows, int64_t now_ns) {
     for (struct held_window *held = windows->list; held != NULL; held = held->next) {
         if (held->is_regular || !is_open(held))
             continue;
+        if (held->window->threads.complete_ns != 0)
+            held->due_ns = MIN(held->due_ns, MAX(held->window->threads.complete_ns + DEADLOCK_PROOF_NS, now_ns));
         bool has_lost_type = (held->slice.borrowed_types & ~context->settings.types) != 0;
         if (context->phase.stopped_ns != 0)
             close_window(windows, held, context->phase.stopped_ns);
@@ -240,6 +245,13 @@ static void annotate(const struct windows *windows, const struct held_window *he
     for (size_t i = 0; i < MAX_NOTES && held->notes[i].text != NULL; i++)
         window_result_note(result, held->notes[i].types, held->notes[i].text);
     windows->owner.annotate(windows->owner.context, result);
+    if (result->threads == NULL)
+        return;
+    thread_names_apply(held->slice.names, result->threads);
+    if (!thread_dump_describe(result->threads, result->profiles[PROFILE_WALL])) {
+        thread_dump_free(result->threads);
+        result->threads = NULL;
+    }
 }
 
 static void finish(struct windows *windows, struct held_window *held) {
@@ -261,6 +273,7 @@ static void finish(struct windows *windows, struct held_window *held) {
     }
     for (size_t i = 0; i < MAX_NOTES; i++)
         free(held->notes[i].text);
+    thread_names_free(held->slice.names);
     free(held);
 }
 
@@ -273,7 +286,7 @@ static bool is_ready(const struct windows *windows, const struct held_window *he
         phase->stopped_ns != 0 ? now_ns >= phase->give_up_ns : phase->merged_ns - held->window->end_ns >= PATIENCE_NS;
     bool is_unwanted = !held->is_regular && held->slice.done == NULL;
     return is_unwanted || is_overdue ||
-           windows->owner.is_complete(windows->owner.context, held->window, held->is_regular, now_ns);
+           (windows->owner.is_complete(windows->owner.context, held->window, held->is_regular, now_ns) && !thread_names_are_pending(held->slice.names));
 }
 
 void windows_finish(struct windows *windows, int64_t now_ns) {
@@ -299,13 +312,15 @@ struct slice *windows_start_slice(struct windows *windows, const struct slice_op
         return NULL;
     held->due_ns = request->duration_ns != NEVER ? moment.now_ns + request->duration_ns : NEVER;
     held->slice =
-        (struct slice){windows, request->done, request->context, request->types & windows->context->settings.types};
+        (struct slice){windows, request->done, request->context, .borrowed_types = request->types & windows->context->settings.types};
     windows->context->wake(windows->context->target);
     return &held->slice;
 }
 
 void slice_take_stacks(struct slice *slice) {
-    (void)thread_capture_begin(&CONTAINER_OF(slice, struct held_window, slice)->window->threads);
+    const struct target_context *context = slice->windows->context;
+    if (thread_capture_begin(&CONTAINER_OF(slice, struct held_window, slice)->window->threads))
+        slice->names = thread_names_read(context->loop, context->candidate.proc_pid);
 }
 
 void slice_finish(struct slice *slice) {

@@ -1,4 +1,4 @@
-/* Opens, closes and finishes a target's windows: the regular ones, back to back, and slices on demand. No I/O.
+/* Opens, closes and finishes a target's windows: the regular ones, back to back, and slices on demand.
  *
  * Regular windows end when the Unix time is a multiple of their length, so that all processes' windows line up. */
 #ifndef DOTPROF_TARGET_WINDOWS_H

@@ -1,0 +1,93 @@
+/* `dotprof stacks`: every managed thread now, from the daemon that follows the process or from sessions of our own. */
+#include "base/log.h"
+#include "daemon/api/client.h"
+#include "daemon/cli/command.h"
+#include "daemon/format/thread_dump_json.h"
+#include "daemon/format/thread_dump_text.h"
+#include "daemon/launch/follow.h"
+
+static const char WITHOUT_DAEMON[] = "No daemon could be asked, so lock owners, deadlocks and the times of earlier waits "
+                                     "are not known.";
+
+/* `*dump` stays NULL, without a failure, if there is no daemon that follows the process and may be asked. */
+static int ask_daemon(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
+    struct control_client *client = NULL;
+    json_t *document = NULL;
+    const char *target = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
+    int code = control_client_open(&invocation->settings, &client, err);
+    if (code == 0)
+        code = control_client_stacks(client, target, &document, err);
+    control_client_close(client);
+    if (code < 0)
+        return 0;
+    *dump = thread_dump_from_json(document);
+    json_decref(document);
+    return *dump != NULL ? 0
+                         : error_set(err, -EPROTO,
+                                     "the daemon's answer cannot be read; restart the daemon if dotprof was upgraded");
+}
+
+struct own_stacks {
+    bool is_done;
+    struct thread_dump *dump;
+};
+
+static void on_stacks(void *context, struct window_result *result, const struct error *err) {
+    (void)err;
+    struct own_stacks *own = context;
+    own->is_done = true;
+    if (result == NULL)
+        return;
+    own->dump = result->threads;
+    result->threads = NULL;
+    window_result_free(result);
+}
+
+static bool on_tick(void *context, const struct process_status *status) {
+    (void)status;
+    return !((const struct own_stacks *)context)->is_done;
+}
+
+/* The cheapest type keeps the main session open, which names the code, after the sampler has been stopped. */
+static int take_directly(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
+    struct invocation with_locks = *invocation;
+    with_locks.settings.types = PROFILE_BIT(PROFILE_LOCKS);
+    struct own_stacks own = {0};
+    struct slice_options slice = {PROFILE_BIT(PROFILE_WALL) | PROFILE_BIT(PROFILE_LOCKS), THREAD_DUMP_PATIENCE_NS,
+                                  on_stacks, &own};
+    struct follow_observer observer = {.on_tick = on_tick, .context = &own, .stacks = &slice};
+    struct follow_outcome outcome;
+    int code = follow_run(&with_locks, &observer, &outcome, err);
+    *dump = own.dump;
+    if (code == 0 && !own.is_done)
+        return error_set(err, -ECANCELED, "no stacks were taken: it was over before the session had started");
+    if (code == 0)
+        code = thread_dump_check(own.dump, err);
+    return code < 0 ? code : profile_add_note(own.dump->names, WITHOUT_DAEMON, err);
+}
+
+static int print_json(const struct thread_dump *dump, struct error *err) {
+    json_t *document = thread_dump_to_json(dump);
+    if (document == NULL)
+        return error_out_of_memory(err);
+    json_dumpf(document, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(document);
+    return 0;
+}
+
+int command_stacks(const struct invocation *invocation) {
+    struct error err;
+    struct thread_dump *dump = NULL;
+    int code = ask_daemon(invocation, &dump, &err);
+    if (code == 0 && dump == NULL)
+        code = take_directly(invocation, &dump, &err);
+    if (code == 0) {
+        profile_set_own_code(dump->names, &invocation->settings.own_code);
+        code = invocation->json ? print_json(dump, &err) : thread_dump_write_text(stdout, dump, &err);
+    }
+    thread_dump_free(dump);
+    if (code < 0)
+        log_error("%s", err.text);
+    return code == 0 ? EXIT_STATUS_DONE : code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+}
