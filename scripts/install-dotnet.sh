@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: install-dotnet.sh sdk|tests|peers
-# Installs from conda-forge what is neither on PATH nor in the cache folder.
+# Installs from conda-forge and NuGet what is neither on PATH nor in the cache folder.
 #   sdk    one SDK, 8 or later; prints the path of its `dotnet`
 #   tests  every runtime and tool that the tests use
-#   peers  those, and the tools that the benchmarks compare with
+#   peers  the same: the tools that the benchmarks compare with are among them
 . scripts/common.sh
 
 CONDA=$(type -P micromamba mamba conda | head -n 1) || true
@@ -41,21 +41,36 @@ find_sdk() {
     echo "$CACHE/dotnet-10/lib/dotnet/dotnet"
 }
 
+# restore_library PACKAGE VERSION. It needs the SDK's path in $sdk.
+restore_library() {
+    local packages=$CACHE/nuget project=$CACHE/nuget/project major
+    [[ -f $packages/${1,,}/$2/.nupkg.metadata ]] && return
+    say "Restoring $1 $2 from NuGet into $packages"
+    major=$("$sdk" --version)
+    mkdir -p "$project"
+    printf '<Project Sdk="Microsoft.NET.Sdk">%s%s</Project>\n' \
+        "<PropertyGroup><TargetFramework>net${major%%.*}.0</TargetFramework><NuGetAudit>false</NuGetAudit></PropertyGroup>" \
+        "<ItemGroup><PackageReference Include=\"$1\" Version=\"[$2]\" /></ItemGroup>" >"$project/restore.csproj"
+    DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 \
+        "$sdk" restore "$project" --packages "$packages" --disable-build-servers --verbosity quiet >&2 ||
+        say "$1 could not be restored; what needs it will be skipped"
+}
+
 install_for_tests() {
-    find_sdk >/dev/null
+    local sdk
+    sdk=$(find_sdk)
     for version in 3.1 6 8 9 10; do
         on_path "${version%.*}" || install "dotnet-$version" "dotnet=$version"
     done
     install powershell powershell
     install dotnet-diagnostics dotnet-diagnostics
+    install dotnet-monitor dotnet-monitor
+    install postgresql postgresql
+    restore_library Npgsql 8.0.9
 }
 
 case ${1-} in
 sdk) find_sdk ;;
-tests) install_for_tests ;;
-peers)
-    install_for_tests
-    install dotnet-monitor dotnet-monitor
-    ;;
+tests | peers) install_for_tests ;;
 *) die "usage: $0 sdk|tests|peers" ;;
 esac
