@@ -6,8 +6,9 @@
 #include "daemon/format/thread_dump_text.h"
 #include "daemon/launch/follow.h"
 
-static const char WITHOUT_DAEMON[] = "No daemon could be asked, so lock owners, deadlocks and the times of earlier waits "
-                                     "are not known.";
+static const char WITHOUT_DAEMON[] =
+    "No daemon could be asked, so lock owners, deadlocks and the times of earlier waits "
+    "are not known.";
 
 /* `*dump` stays NULL, without a failure, if there is no daemon that follows the process and may be asked. */
 static int ask_daemon(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
@@ -78,12 +79,13 @@ static int print_json(const struct thread_dump *dump, struct error *err) {
 
 int command_stacks(const struct invocation *invocation) {
     struct error err;
+    struct text_list own_code = setting_list_texts(&invocation->settings.own_code);
     struct thread_dump *dump = NULL;
     int code = ask_daemon(invocation, &dump, &err);
     if (code == 0 && dump == NULL)
         code = take_directly(invocation, &dump, &err);
     if (code == 0) {
-        profile_set_own_code(dump->names, &invocation->settings.own_code);
+        profile_set_own_code(dump->names, &own_code);
         code = invocation->json ? print_json(dump, &err) : thread_dump_write_text(stdout, dump, &err);
     }
     thread_dump_free(dump);
