@@ -27,8 +27,9 @@ enum command_id {
     COMMAND_SET = 1U << 6,
     COMMAND_REPORT = 1U << 7,
     COMMAND_TOP = 1U << 8,
+    COMMAND_VITALS = 1U << 9,
+    COMMAND_STACKS = 1U << 10,
 };
-enum { COMMAND_VITALS = 1U << 9, COMMAND_STACKS = 1U << 10 };
 
 enum cpu_source { CPU_SOURCE_AUTO, CPU_SOURCE_KERNEL, CPU_SOURCE_RUNTIME };
 enum alloc_source { ALLOC_SOURCE_AUTO, ALLOC_SOURCE_TICKS };

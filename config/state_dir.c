@@ -20,7 +20,8 @@ static bool find_user_dir(char out[SETTINGS_TEXT_SIZE]) {
 
 static bool serves_command(const char *dir, enum command_id command) {
     char path[2 * SETTINGS_TEXT_SIZE];
-    snprintf(path, sizeof path, "%s/%s", dir, command == COMMAND_REPORT ? STATE_DATABASE_NAME : STATE_SOCKET_NAME);
+    bool reads_history = command == COMMAND_REPORT || command == COMMAND_VITALS;
+    snprintf(path, sizeof path, "%s/%s", dir, reads_history ? STATE_DATABASE_NAME : STATE_SOCKET_NAME);
     return access(path, F_OK) == 0;
 }
 

@@ -29,6 +29,7 @@ struct collect_context {
     struct burst_memory *bursts;  /* by type */
     bool keeps_exception_details; /* their messages and routes */
     bool reads_thread_times;      /* windows get them while the runtime's sampler is the source of CPU samples */
+    int64_t hurried_counter_ns;   /* of the latest counter that came at a shorter interval than ours; or 0 */
     double burst_scale;           /* the time between bursts over their length, for what outlives a window */
     const char *activity;         /* that the current event ran under; or NULL */
 };

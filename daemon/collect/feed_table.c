@@ -15,9 +15,9 @@
 /* Costs are from docs/performance.md. */
 #define WALK_SECONDS 0.13e-6
 
-/* The runtime has one interval for all listeners, the shortest asked for, and dotnet-monitor drops counters that do not
- * come at its own 5 s. So ours must not be shorter. */
-#define COUNTER_INTERVAL "EventCounterIntervalSec=5"
+#define INTERVAL_ARGUMENT(seconds) "EventCounterIntervalSec=" #seconds
+#define INTERVAL_OF(seconds) INTERVAL_ARGUMENT(seconds)
+#define COUNTER_INTERVAL INTERVAL_OF(FEED_COUNTER_SECONDS)
 
 #define KEYWORD_THREADING 0x10000
 
@@ -79,8 +79,7 @@ static const struct feed_info FEEDS[FEED_COUNT] = {
         {0, NETTRACE_TASK_PROVIDER, TASK_KEYWORD_TASKS | TASK_KEYWORD_OPERATIONS | TASK_KEYWORD_FLOW_ACTIVITY_IDS, VERBOSE,
          IDS(TASK_WAIT_BEGIN_EVENT, TASK_WAIT_END_EVENT, TASK_OPERATION_BEGIN_EVENT, TASK_OPERATION_END_EVENT)}}},
     [FEED_REQUESTS] = {2.5e-6, WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
-        {0, NETTRACE_HOSTING_PROVIDER, 0, INFORMATIONAL,
-         IDS(HOSTING_EVENT_START, HOSTING_EVENT_STOP, HOSTING_EVENT_UNHANDLED)},
+        {0, NETTRACE_HOSTING_PROVIDER, 0, .level = INFORMATIONAL},
         {0, NETTRACE_HTTP_PROVIDER, 0, .level = INFORMATIONAL}}},
     [FEED_REQUEST_DETAILS] = {.requests = {
         {0, NETTRACE_DIAGNOSTIC_PROVIDER, DIAGNOSTIC_KEYWORD_EVENTS | DIAGNOSTIC_KEYWORD_NO_SHORTCUTS, INFORMATIONAL,

@@ -33,6 +33,11 @@ enum feed {
 #define FEED_BIT(feed) (1U << (feed))
 #define FEED_ALL (FEED_BIT(FEED_COUNT) - 1)
 
+/* These name providers that have counters. A provider has one interval for all listeners, the shortest asked for since
+ * it last had none, and dotnet-monitor drops counters that do not come at its own 5 s. So ours must not be shorter. */
+#define FEEDS_WITH_COUNTERS (FEED_BIT(FEED_COUNTERS) | FEED_BIT(FEED_REQUEST_COUNTERS) | FEED_BIT(FEED_REQUESTS))
+#define FEED_COUNTER_SECONDS 5
+
 /* How a feed is asked for, where there is a choice. */
 enum feed_variant {
     VARIANT_ALLOCATION_TICKS = 1 << 0,

@@ -10,6 +10,7 @@ struct open_request {
     uint64_t id;
     uint64_t parent_id; /* of an outbound call: the request that makes it, or 0 */
     int64_t start_ns;
+    int64_t answered_ns; /* when its status came, which is where ASP.NET Core ends its own measure; or 0 */
     const char *method;
     char *path;   /* owned, until it has a name; or NULL */
     uint32_t key; /* of its name */

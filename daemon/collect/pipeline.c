@@ -1,10 +1,12 @@
 #include "daemon/collect/pipeline.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/collect/activities.h"
 #include "daemon/collect/gc_stats.h"
 #include "daemon/collect/requests.h"
 #include "daemon/collect/window_finish.h"
+#include "nettrace/counter_event.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -158,8 +160,16 @@ static void on_loss(struct pipeline *pipeline, const struct event *event) {
     tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, &loss));
 }
 
+static void note_counter(struct collect_context *context, const struct nettrace_event *body) {
+    struct counter_event counter;
+    if (counter_event_decode(body, &counter) && counter.interval_ns < FEED_COUNTER_SECONDS * NS_PER_SECOND * 9 / 10)
+        context->hurried_counter_ns = body->time_ns;
+}
+
 static void on_traced_event(struct pipeline *pipeline, const struct event *event) {
     enum feed feed = feed_of(&pipeline->feed_index, event->body.metadata);
+    if ((FEEDS_WITH_COUNTERS & FEED_BIT(feed)) != 0)
+        note_counter(&pipeline->context, &event->body);
     if (feed != FEED_NONE && feed != FEED_NAMES) {
         on_feed_event(pipeline, feed, event);
         return;

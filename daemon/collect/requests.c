@@ -134,7 +134,7 @@ static void end(struct requests *requests, struct open_request *request, int64_t
                      : lacks_status                                               ? MARK_NO_STATUS
                                                                                   : 0;
     request_tally_add(&requests->tally, is_in_burst(requests, request), final_name(requests, request),
-                      time_ns - request->start_ns, marks);
+                      (request->answered_ns != 0 ? request->answered_ns : time_ns) - request->start_ns, marks);
     open_requests_remove(&requests->open, request);
 }
 
@@ -151,6 +151,7 @@ static void go_on(struct requests *requests, struct text_decoder *decoder, const
     if (request == NULL)
         return;
     request->status = event->status != 0 ? event->status : request->status;
+    request->answered_ns = event->step == REQUEST_HAS_STATUS ? body->time_ns : request->answered_ns;
     request->has_failed |= event->step == REQUEST_FAILS;
     if (event->step == REQUEST_IS_ROUTED)
         take_route(requests, decoder, request, event->text);

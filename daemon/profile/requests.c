@@ -30,14 +30,16 @@ static bool is_time(const struct series_point *point) {
     return point->at >= 0 && point->at <= LAST_BUCKET && point->value > 0;
 }
 
+/* The times in a bucket may be spread evenly or all be equal, so the answer stays near its middle. */
 static double percentile_ms(const struct series *times, double rank) {
     double below = 0;
     double time_ms = NAN;
     for (const struct series_point *point = times->points; point < times->points + times->count; point++) {
         if (!is_time(point) || below >= rank)
             continue;
+        double within = CLAMP((rank - below) / point->value, 0.25, 0.75);
+        time_ms = request_bucket_ms((int)point->at) * exp2((within - 0.5) / BUCKETS_PER_DOUBLING);
         below += point->value;
-        time_ms = request_bucket_ms((int)point->at);
     }
     return time_ms;
 }

@@ -341,6 +341,13 @@ bool engine_is_quiet(const struct engine *engine) {
     return engine->state.is_settled && engine->state.hears_names && !is_changing(engine);
 }
 
+bool engine_carries(const struct engine *engine, unsigned feeds) {
+    const struct held *held = engine->list;
+    while (held != NULL && (facts_of(held)->state == SESSION_ENDED || (facts_of(held)->spec.feeds & feeds) == 0))
+        held = held->next;
+    return held != NULL;
+}
+
 int engine_steady_sessions(const struct engine *engine) {
     int count = 0;
     for (const struct held *held = engine->list; held != NULL; held = held->next) {

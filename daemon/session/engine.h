@@ -53,6 +53,9 @@ int64_t engine_step(struct engine *engine, const struct plan *plan, int64_t give
 bool engine_is_quiet(const struct engine *engine);
 void engine_start_burst(struct engine *engine, struct session_spec spec, int64_t duration_ns, int64_t now_ns);
 
+/* Whether a session that has not ended has one of these. */
+bool engine_carries(const struct engine *engine, unsigned feeds);
+
 /* How many sessions have a thread in the process; -1 while one is starting or stopping. */
 int engine_steady_sessions(const struct engine *engine);
 

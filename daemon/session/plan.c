@@ -65,7 +65,7 @@ static void plan_vitals(struct plan *plan, const struct plan_input *input, bool 
         feeds |= FEED_BIT(FEED_COLLECTIONS);
     if (input->vitals && runtime_traits(input->runtime_major)->filters_events)
         feeds |= FEED_BIT(FEED_THREAD_POOL);
-    if (feeds != 0)
+    if (feeds != 0 && (input->limited_feeds & FEED_BIT(FEED_COUNTERS)) == 0)
         add(plan, input, ROLE_COUNTERS, feeds);
     if (input->pool_events && (feeds & FEED_BIT(FEED_THREAD_POOL)) == 0)
         add(plan, input, ROLE_POOL, FEED_BIT(FEED_THREAD_POOL));
@@ -95,7 +95,7 @@ struct plan plan_sessions(const struct plan_input *input) {
 }
 
 struct session_spec plan_burst(const struct plan_input *input) {
-    return make_spec(input, ROLE_BURST, input->limited_feeds & ~FEED_BIT(FEED_REQUESTS));
+    return make_spec(input, ROLE_BURST, input->limited_feeds & feeds_with_bursts() & ~FEED_BIT(FEED_REQUESTS));
 }
 
 bool session_spec_equals(struct session_spec a, struct session_spec b) {

@@ -42,7 +42,7 @@ bool costs_allow_pool_events(const struct costs *costs) {
 }
 
 unsigned costs_limited_feeds(const struct costs *costs) {
-    return costs->budget.limited;
+    return costs->budget.limited | (request_feeds_let_go(&costs->requests) ? FEED_BIT(FEED_COUNTERS) : 0);
 }
 
 bool costs_need_counters(const struct costs *costs) {
@@ -201,6 +201,8 @@ int64_t costs_take_burst(struct costs *costs, int64_t now_ns) {
 
 static void describe_requests(const struct costs *costs, const struct budget_input *input,
                               struct process_status *status) {
+    requests_list_long(pipeline_context(costs->context->pipeline)->requests, costs->context->phase.merged_ns,
+                       &status->long_requests);
     if (limits_requests(costs))
         process_status_note(status, "To stay within the budget, requests are observed in bursts, %.1f%% of the time.",
                             100 * budget_burst_share(&costs->budget, input));

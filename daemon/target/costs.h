@@ -36,7 +36,7 @@ void costs_close(struct costs *costs);
 
 void costs_review(struct costs *costs, int64_t now_ns);
 
-/* The feeds that get only bursts. */
+/* The feeds that get only bursts; and FEED_COUNTERS for a moment, when it must be off. */
 unsigned costs_limited_feeds(const struct costs *costs);
 
 /* Whether the runtime's counters are needed, to tell what happens between bursts. */

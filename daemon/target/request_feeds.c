@@ -56,7 +56,12 @@ static const struct request_signs *signs_of(const struct request_feeds *feeds) {
     return requests_signs(requests_of(feeds));
 }
 
-/* Details */
+/* Other tools */
+
+static int64_t hurried_ns(const struct request_feeds *feeds) {
+    bool can_let_go = feeds->engine != NULL && may_cycle_sessions(feeds->context);
+    return can_let_go ? pipeline_context(feeds->context->pipeline)->hurried_counter_ns : 0;
+}
 
 static void on_look(void *context, const struct tracing_look *look) {
     struct request_feeds *feeds = context;
@@ -71,10 +76,21 @@ static void on_look(void *context, const struct tracing_look *look) {
     int own = engine_steady_sessions(feeds->engine);
     bool is_steady = own >= 0 && own == feeds->before_look.sessions &&
                      engine_totals(feeds->engine).sessions_started == feeds->before_look.started;
+    int others = MAX(look->sessions - MAX(own, 0), 0);
     if (look->sessions <= 0 || is_steady)
-        details_guard_see(&feeds->details, MAX(look->sessions - MAX(own, 0), 0), feeds->wants_details, signs_of(feeds),
-                          clock_monotonic());
+        details_guard_see(&feeds->details, others, feeds->wants_details, signs_of(feeds), clock_monotonic());
+    if (is_steady)
+        interval_guard_see(&feeds->interval, others, hurried_ns(feeds), clock_monotonic());
     feeds->context->wake(feeds->context->target);
+}
+
+static void start_look(struct request_feeds *feeds) {
+    const struct target_context *context = feeds->context;
+    if (feeds->job != NULL || (feeds->has_looked && engine_steady_sessions(feeds->engine) < 0))
+        return;
+    feeds->before_look.sessions = engine_steady_sessions(feeds->engine);
+    feeds->before_look.started = engine_totals(feeds->engine).sessions_started;
+    feeds->job = tracing_look_start(context->loop, context->candidate.proc_pid, !feeds->has_looked, on_look, feeds);
 }
 
 /* Returns whether they may be about to come. */
@@ -86,12 +102,20 @@ static bool step_details(struct request_feeds *feeds, int64_t now_ns) {
     bool is_first = !feeds->has_looked && feeds->wanted_ns != 0;
     bool needs_look =
         is_first || details_guard_needs_look(&feeds->details, feeds->wants_details, signs_of(feeds), now_ns);
-    if (needs_look && feeds->job == NULL && (is_first || engine_steady_sessions(feeds->engine) >= 0)) {
-        feeds->before_look.sessions = engine_steady_sessions(feeds->engine);
-        feeds->before_look.started = engine_totals(feeds->engine).sessions_started;
-        feeds->job = tracing_look_start(context->loop, context->candidate.proc_pid, is_first, on_look, feeds);
-    }
+    if (needs_look)
+        start_look(feeds);
     return needs_look && !feeds->details.is_held;
+}
+
+static void step_interval(struct request_feeds *feeds, int64_t now_ns) {
+    if (interval_guard_needs_look(&feeds->interval, hurried_ns(feeds), now_ns))
+        start_look(feeds);
+    if (feeds->interval.lets_go && !engine_carries(feeds->engine, FEEDS_WITH_COUNTERS))
+        interval_guard_resume(&feeds->interval, now_ns);
+}
+
+bool request_feeds_let_go(const struct request_feeds *feeds) {
+    return feeds->interval.lets_go;
 }
 
 static void step_ids(struct request_feeds *feeds, int64_t now_ns) {
@@ -141,9 +165,7 @@ bool request_feeds_give_names(const struct request_feeds *feeds) {
 /* Counters */
 
 static bool counters_are_wanted(const struct target_context *context) {
-    const struct settings *settings = &context->settings;
-    return settings->vitals && may_cycle_sessions(context) &&
-           (settings->types != 0 || settings_was_given(settings, "vitals"));
+    return target_wants_vitals_session(context) && may_cycle_sessions(context);
 }
 
 static void step_counting(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
@@ -179,11 +201,12 @@ void request_feeds_step(struct request_feeds *feeds, const struct request_allowa
     bool awaits_details = step_details(feeds, now_ns) && now_ns - feeds->wanted_ns < DETAILS_PATIENCE_NS;
     feeds->is_listening = is_wanted && (feeds->is_listening || !awaits_details);
     step_ids(feeds, now_ns);
+    step_interval(feeds, now_ns);
     step_counting(feeds, allowance, now_ns);
 }
 
 unsigned request_feeds_on(const struct request_feeds *feeds) {
-    return (feeds->is_listening ? FEED_BIT(FEED_REQUESTS) : 0) |
+    return (feeds->is_listening && !feeds->interval.lets_go ? FEED_BIT(FEED_REQUESTS) : 0) |
            (feeds->is_listening && feeds->needs_ids ? FEED_BIT(FEED_ACTIVITY_IDS) : 0) |
            (feeds->details.is_held ? FEED_BIT(FEED_REQUEST_DETAILS) : 0) |
            (feeds->counting.started_ns != 0 ? FEED_BIT(FEED_REQUEST_COUNTERS) : 0);

@@ -6,6 +6,7 @@
 #include "daemon/proc/tracing_look.h"
 #include "daemon/session/engine.h"
 #include "daemon/target/details_guard.h"
+#include "daemon/target/interval_guard.h"
 #include "daemon/target/part.h"
 
 /* What the budget allows. */
@@ -36,6 +37,7 @@ struct request_feeds {
     bool has_server;
     bool wants_details;
     struct details_guard details;
+    struct interval_guard interval;
     bool needs_ids;
     int64_t ids_ns; /* when they were last switched on */
     bool was_limited;
@@ -57,6 +59,9 @@ unsigned requests_labelled_feeds(const struct target_context *context);
 
 void request_feeds_step(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns);
 unsigned request_feeds_on(const struct request_feeds *feeds);
+
+/* Whether FEEDS_WITH_COUNTERS must all be off now. */
+bool request_feeds_let_go(const struct request_feeds *feeds);
 
 /* Whether a burst of requests has run for long enough that most requests in flight have their names. */
 bool request_feeds_give_names(const struct request_feeds *feeds);

@@ -4,6 +4,7 @@ using System.Diagnostics;
 using System.Diagnostics.Metrics;
 using System.Linq;
 using System.Net.Http;
+using System.Net.Sockets;
 using System.Threading;
 using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
@@ -23,7 +24,7 @@ public sealed class StockController : ControllerBase
     public string Get(string sku) => sku;
 }
 
-/// <summary>A service whose routes take a known time, or fail. Its callers are in another process.</summary>
+/// <summary>A service whose routes take a known time, or fail.</summary>
 public sealed class Endpoints : Scenario
 {
     private readonly ConcurrentDictionary<string, ConcurrentQueue<double>> seconds = new();
@@ -39,12 +40,12 @@ public sealed class Endpoints : Scenario
         builder.Services.AddControllers().AddApplicationPart(typeof(StockController).Assembly);
         WebApplication server = builder.Build();
         server.MapControllers();
-        server.MapGet("/ping", () => "");
+        server.MapGet("/ping", async _ => await Task.Yield());
         server.MapGet("/fast/{user}", () => Spin(1));
         server.MapGet("/slow/{id:int}", () => Task.Delay(150));
         server.MapGet("/wait/{ms}", (int ms) => Task.Delay(ms));
         server.MapGet("/status/{code}", (int code) => Results.StatusCode(code));
-        server.MapGet("/files/{**path}", () => "");
+        server.Map("/files/{**path}", () => "");
         server.MapGet("/throw/{what}", Throw);
         server.MapGet("/hang/{ticket}", () => released.Task);
         var plain = new HttpClient(new SocketsHttpHandler { UseProxy = false });
@@ -76,6 +77,36 @@ public sealed class Endpoints : Scenario
     {
         double[] sorted = seconds[route].Order().ToArray();
         return 1000 * sorted[(int)Math.Ceiling(quantile * sorted.Length) - 1];
+    }
+
+    /// <summary>Calls /ping as fast as it answers, or so many times a second in all. A round is one request.</summary>
+    public void Ping(int port, int clients, int perSecond = 0)
+    {
+        long start = Stopwatch.GetTimestamp(), before = Rounds();
+        for (int i = 0; i < clients; i++)
+        {
+            var socket = new Socket(SocketType.Stream, ProtocolType.Tcp);
+            socket.Connect("127.0.0.1", port);
+            byte[] answer = new byte[1024];
+            Loop(() =>
+            {
+                while (perSecond > 0 && Rounds() - before > Stopwatch.GetElapsedTime(start).TotalSeconds * perSecond)
+                    Thread.Sleep(1);
+                socket.Send("GET /ping HTTP/1.1\r\nHost: a\r\n\r\n"u8);
+                socket.Receive(answer);
+            });
+        }
+    }
+
+    /// <summary>Begins a request that takes so long, again and again, without waiting for the answers.</summary>
+    public void Wait(int port, int milliseconds, int pauseMilliseconds)
+    {
+        var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
+        Loop(() =>
+        {
+            _ = client.GetAsync($"http://127.0.0.1:{port}/wait/{milliseconds}");
+            Thread.Sleep(pauseMilliseconds);
+        });
     }
 
     public void Release() => released.SetResult();

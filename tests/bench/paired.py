@@ -78,7 +78,9 @@ def type_switch(daemon: Daemon, pid: int, on: str, off: str = "none") -> Callabl
             row = daemon.row(pid)
             has_companion = int(row["runtime"].split(".")[0]) < 10 and "alloc" not in types
             seen.append((row["sessions_started"], row["sessions_open"]))
-            return seen[-1] == seen[-2] and row["sessions_open"] == (0 if types == "none" else 1 + has_companion)
+            # Beside the main session, one has the counters and one the requests. A server has one for their details.
+            return seen[-1] == seen[-2] and row["sessions_open"] in (
+                (0,) if types == "none" else (3 + has_companion, 4 + has_companion))
         wait_until(has_settled, "the sessions", interval=0.01)
         time.sleep(SETTLE_SECONDS)
     return switch

@@ -22,7 +22,7 @@ def test_the_sampler_runs_in_bursts_that_are_scaled_to_full_time(lab, runtime):
     app.call("Sleepers", 20)
     daemon = lab.start_daemon("-t", "wall", "--burst-interval", "500ms", "--overhead", "5%", targets=[app.pid],
                               window="30s")
-    row = daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 4, "bursts")
+    row = daemon.wait_for(app.pid, lambda row: row["sessions_started"] >= 6, "bursts")
     assert 0 < row["observed"]["wall"] < 0.5
     assert 0 < row["overhead_percent"] <= row["budget_percent"] == 5
     assert "bursts" in daemon.run("status").stdout
@@ -76,5 +76,5 @@ def test_bursts_keep_their_distance(lab, runtime):
     started = time.monotonic()
     daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
     row = daemon.wait_for_windows(app.pid, 4)
-    other_sessions = 5  # the main one, its companion, the counters, and two rundowns at most
+    other_sessions = 6  # the main one, its companion, the counters, requests, and two rundowns at most
     assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)

@@ -75,7 +75,7 @@ def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
     with limited(lab, runtime) as (app, tighten, _, name):
         daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
         daemon.wait_for_windows(app.pid, 2)
-        wait_until(lambda: daemon.row(app.pid)["sessions_open"] == app.session_threads() <= 3, "a pause in the bursts")
+        wait_until(lambda: daemon.row(app.pid)["sessions_open"] == app.session_threads() <= 4, "a pause in the bursts")
         tighten()
         daemon.wait_for(app.pid, lambda row: any(name in note for note in row["notes"]), "a burst to be held back")
         assert app.finish() == 0

@@ -16,6 +16,7 @@ class Service:
         self.app = lab.start_app(runtime, "Endpoints", name=name, web=True)
         self.pid = self.app.pid
         self.port = self.app.call("Serve")
+        self.marking_methods = iter(("GET", "POST", "PUT", "DELETE", "PATCH", "OPTIONS"))
 
     def send(self, path: str, method: str = "GET") -> http.client.HTTPConnection:
         """Does not wait for the answer."""
@@ -55,8 +56,7 @@ def wait_for_rows(daemon: Daemon, condition: Callable[[Rows], object], *argument
     return rows
 
 
-def wait_until_heard(daemon: Daemon, service: Service, marker: str) -> Rows:
+def wait_until_heard(daemon: Daemon, service: Service) -> Rows:
     """Returns the rows once they hold a request made after the call, and so all that had ended before."""
-    name = "GET /files/{*path}"
-    before = request_rows(daemon).get(name, {}).get("count", 0)
-    return wait_for_rows(daemon, lambda rows: service.get(f"/files/a/{marker}") and rows.get(name, {}).get("count", 0) > before)
+    name = f"{next(service.marking_methods)} /files/{{*path}}"
+    return wait_for_rows(daemon, lambda rows: service.get("/files/a/b", name.split()[0]) and name in rows)
