@@ -12,6 +12,7 @@ static const struct http_route ROUTES[] = {
     {"/api/set", HTTP_ACCESS_ADMIN, api_handle_set, NULL},
     {"/api/slice", HTTP_ACCESS_COMMAND, api_handle_slice, NULL},
     {"/api/slice/finish", HTTP_ACCESS_COMMAND, api_handle_slice_finish, NULL},
+    {"/api/stacks", HTTP_ACCESS_COMMAND, api_handle_stacks, NULL},
 };
 
 int api_open(struct api *api, uv_loop_t *loop, struct server *server, const struct settings *settings,

@@ -84,7 +84,7 @@ const struct command COMMANDS[] = {
       {"dotprof report shop --since 1h --base-since 25h --base-until 24h", "What changed since yesterday"},
       {"dotprof report shop -t heap --since 6h", "What keeps growing"}}},
     {"vitals",
-     (enum command_id)COMMAND_VITALS,
+     COMMAND_VITALS,
      "[SERVICE] [OPTIONS]",
      "Show memory, threads, requests and exits over a time range",
      "It reads the history, with or without a running daemon. Without SERVICE it shows them all, and without --since "
@@ -100,12 +100,20 @@ const struct command COMMANDS[] = {
      ABOUT_TARGET "It uses the daemon where one follows the target, and prints plain text when piped.",
      1,
      {{"dotprof top shop", "What is busy now"}, {"dotprof top shop -t alloc", "What allocates now"}}},
+    {"stacks",
+     COMMAND_STACKS,
+     "[TARGET] [OPTIONS]",
+     "Show where every managed thread is now",
+     ABOUT_TARGET "Threads with equal stacks are shown together. If the daemon follows the process, it adds how long "
+                  "each has waited for a lock, who holds it, and any deadlock.",
+     1,
+     {{"dotprof stacks shop", "Why does it hang?"}, {"dotprof stacks 4242 --json", "The same, for a script"}}},
     {.name = NULL},
 };
 
 #define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
 #define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT)
-#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET)
+#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS)
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct flag OWN_FLAGS[] = {
@@ -144,7 +152,8 @@ static const struct flag OWN_FLAGS[] = {
     {"stacks", 0, FLAG_SWITCH, FIELD(stacks), COMMAND_EVENTS, NULL, "Add each event's stack", NULL},
     {"summary", 0, FLAG_SWITCH, FIELD(summary), COMMAND_EVENTS, NULL,
      "Print only a count for each provider and event id", NULL},
-    {"json", 0, FLAG_SWITCH, FIELD(json), COMMAND_PS | COMMAND_STATUS | COMMAND_VITALS, NULL, "Print JSON", NULL},
+    {"json", 0, FLAG_SWITCH, FIELD(json), COMMAND_PS | COMMAND_STATUS | COMMAND_VITALS | COMMAND_STACKS, NULL,
+     "Print JSON", NULL},
     {"check-config", 0, FLAG_SWITCH, FIELD(check_config), COMMAND_DAEMON, NULL,
      "Check the settings, print them as JSON and exit", NULL},
     {"config", 0, FLAG_TEXT, FIELD(config_path), COMMAND_ANY, "FILE",

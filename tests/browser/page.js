@@ -110,3 +110,22 @@ export async function keyboardPicksRanges(page, given) {
     await page.goto(`${given.url}#service=absent`);
     await page.getByText("There is no history of “absent”.").waitFor();
 }
+
+/** On the history that tests/live/test_vitals.py makes. */
+export async function vitalsAreShown(page) {
+    const laneTitles = () => page.locator(".lane-labels div").evaluateAll((lanes) =>
+        lanes.map((lane) => lane.firstChild.textContent));
+    await page.selectOption("#service", "starved");
+    await page.locator(".lane-labels div", { hasText: /^Pool queuemax [345]\d\d$/ }).waitFor();
+    assert(!(await laneTitles()).includes("Requests") && !(await laneTitles()).includes("Descriptors"));
+    await page.click("#all-lanes");
+    await page.locator(".lane-labels div", { hasText: "Descriptors" }).waitFor();
+    await page.click("#all-lanes");
+
+    await page.selectOption("#service", "web");
+    await page.locator(".lane-labels div", { hasText: "In flight" }).waitFor();
+    await page.getByText("some in flight for long").click();
+    const cells = await page.locator("#requests tr", { hasText: "GET /fail" }).locator("td").allTextContents();
+    assert(Number(cells[1]) > 0 && cells[2] === cells[1], cells.join());
+    await settled(page);
+}

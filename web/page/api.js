@@ -4,7 +4,8 @@ import { askForToken, tokenHeaders } from "./token.js";
 
 /**
  * @typedef {{name: string, first_ms: number, last_ms: number, types: string[]}} Service
- * @typedef {{since_ms: number, until_ms: number, series: Record<string, (number | null)[]>}} TimelineData
+ * @typedef {Record<string, (number | null)[] | undefined>} SeriesByName
+ * @typedef {{since_ms: number, until_ms: number, series: SeriesByName, vitals?: SeriesByName}} TimelineData
  */
 
 /**
@@ -69,17 +70,17 @@ export class Loader {
 
     /**
      * @param {Record<string, string>} query
-     * @param {HTMLElement} waiting is marked as busy meanwhile
+     * @param {HTMLElement | null} waiting is marked as busy meanwhile
      */
     async load(query, waiting) {
         if (JSON.stringify(query) === this.#key) return;
         this.forget();
         this.#key = JSON.stringify(query);
         const { signal } = this.#abort = new AbortController();
-        waiting.ariaBusy = "true";
+        waiting?.setAttribute("aria-busy", "true");
         try {
             this.#onData(await (await requestHistory(this.#route, query, signal)).json());
-            waiting.ariaBusy = "false";
+            waiting?.setAttribute("aria-busy", "false");
         } catch (reason) {
             if (signal.aborted) return;
             this.forget();

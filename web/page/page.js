@@ -5,9 +5,11 @@ import { pageHeader } from "../viewer/header.js";
 import { isOn } from "../viewer/toolbar.js";
 import { Viewer } from "../viewer/viewer.js";
 import { Loader, downloadProfile, fetchServices } from "./api.js";
+import { VITALS_WANTED } from "./lanes.js";
 import { downloadMenu, rangeControls } from "./range_bar.js";
 import { SECOND, SPANS, addressRange, chosenSpan, rangeKeys, viewRange } from "./ranges.js";
 import { Timeline } from "./timeline.js";
+import { VitalsPanel } from "./vitals_panel.js";
 
 /** @typedef {import("./api.js").Service} Service */
 
@@ -29,10 +31,11 @@ class HistoryPage {
     #notice = element("p", { id: "notice", class: "panel notice" }, "Loading…");
     #controls = element("div", { class: "ranges" });
     #timeline = new Timeline();
+    #vitals = new VitalsPanel();
     #viewer = new Viewer();
     #history = element("section", { class: "panel", "aria-label": "History", hidden: "" },
         element("div", { class: "range-bar" }, this.#controls, downloadMenu((format) => this.#download(format))),
-        this.#timeline.element);
+        this.#timeline.element, this.#vitals.element);
 
     /** @type {Service[] | null} */
     #services = null;
@@ -42,6 +45,8 @@ class HistoryPage {
     #timelineLoader = new Loader("timeline", (data) => this.#timeline.show(data));
     /** @type {Loader<import("../viewer/call_tree.js").Profile>} */
     #profileLoader = new Loader("profile", (profile) => this.#viewer.show(this.#service?.types ?? [], profile));
+    /** @type {Loader<import("./vitals_panel.js").VitalsData>} */
+    #vitalsLoader = new Loader("vitals", (data) => this.#vitals.show(data));
     /** What stands in for a selection. It does not move with new windows, so the graph holds still while it is read. */
     #wholeView = { key: "", range: { since: 0, until: 0 } };
 
@@ -110,16 +115,31 @@ class HistoryPage {
             (last) => this.#chooseSpan(last)));
         fill(this.#controls, ...rangeControls(view));
         this.#timeline.types = service.types;
-        const timelineQuery = { service: service.name, ...rangeKeys("", view), points: String(TIMELINE_POINTS) };
+        const timelineQuery = {
+            service: service.name, ...rangeKeys("", view), points: String(TIMELINE_POINTS), vitals: VITALS_WANTED,
+        };
         this.#timelineLoader.load(timelineQuery, this.#timeline.element).catch((reason) => this.#report(reason));
 
         const key = JSON.stringify([service.name, chosenSpan(), addressRange("view_"), addressRange("")]);
         if (key !== this.#wholeView.key) this.#wholeView = { key, range: view };
+        const chosen = { service: service.name, ...rangeKeys("", addressRange("") ?? this.#wholeView.range) };
+        this.#loadProfile(service, chosen);
+        this.#vitalsLoader.load(chosen, null).catch((reason) => this.#report(reason));
+    }
+
+    /**
+     * @param {Service} service
+     * @param {Record<string, string>} chosen its name and the range
+     */
+    #loadProfile({ types }, chosen) {
+        if (types.length === 0) { // it has only vitals
+            this.#viewer.element.hidden = true;
+            return this.#profileLoader.forget();
+        }
         const base = addressRange("base_");
         this.#profileQuery = {
-            service: service.name,
-            type: service.types.includes(addressValue("type")) ? addressValue("type") : service.types[0] ?? "cpu",
-            ...rangeKeys("", addressRange("") ?? this.#wholeView.range),
+            ...chosen,
+            type: types.includes(addressValue("type")) ? addressValue("type") : types[0],
             ...(base && rangeKeys("base_", base)),
         };
         this.#profileLoader.load({ ...this.#profileQuery, format: "viewer" }, this.#viewer.element)

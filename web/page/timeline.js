@@ -1,10 +1,10 @@
 // The timeline, on which the pointer or the keyboard picks a range and a baseline.
 import { addressValue, changeAddress, onAddressChange } from "../viewer/address.js";
-import { element, fill, handleKey, onWidthChange, resetCanvas } from "../viewer/dom.js";
+import { button, element, fill, handleKey, onWidthChange, resetCanvas } from "../viewer/dom.js";
 import { onThemeChange } from "../viewer/theme.js";
 import { hideTooltip, showTooltip } from "../viewer/tooltip.js";
 import { formatClock, formatDay } from "../viewer/units.js";
-import { AXIS_HEIGHT, LANES, LANE_HEIGHT, paintLanes, peakOf } from "./lanes.js";
+import { AXIS_HEIGHT, LANE_HEIGHT, lanesFor, paintLanes, peakOf, valuesOf } from "./lanes.js";
 import { SECOND, addressRange, rangeKeys } from "./ranges.js";
 
 /**
@@ -38,7 +38,8 @@ export class Timeline {
     element = element("div", { id: "timeline" }, this.#labels, this.#plot);
 
     /** @type {import("./api.js").TimelineData} */
-    #data = { since_ms: 0, until_ms: 1, series: Object.fromEntries(LANES.map(({ series }) => [series, []])) };
+    #data = { since_ms: 0, until_ms: 1, series: {} };
+    #lanes = lanesFor(this.#data, false);
     /** @type {{role: BandRole, x: number, time: number, types: string[]} | null} */
     #drag = null;
     /** @type {string[]} the profile types that the service has */
@@ -56,7 +57,7 @@ export class Timeline {
         }));
         onWidthChange(this.#plot, () => this.#draw());
         onThemeChange(() => this.#draw());
-        onAddressChange(() => this.#placeBands());
+        onAddressChange(() => this.show(this.#data));
     }
 
     get isDragging() {
@@ -66,17 +67,23 @@ export class Timeline {
     /** @param {import("./api.js").TimelineData} data */
     show(data) {
         this.#data = data;
-        fill(this.#labels, ...LANES.map(({ series, title, format }) => {
-            const peak = peakOf(data.series[series]);
+        const all = addressValue("lanes") === "all";
+        this.#lanes = lanesFor(data, all);
+        const hasMore = lanesFor(data, true).length > lanesFor(data, false).length;
+        const more = button({ id: "all-lanes" }, () => changeAddress({ lanes: all ? "" : "all" }),
+            all ? "Fewer vitals" : "All vitals");
+        fill(this.#labels, ...this.#lanes.map(({ series, title, format }) => {
+            const peak = peakOf(valuesOf(data, series));
             return element("div", {}, title, element("small", {}, peak === null ? "no data" : `max ${format(peak)}`));
-        }));
+        }), hasMore ? more : null);
         this.#draw();
     }
 
     #draw() {
         const width = this.#plot.clientWidth;
         if (width === 0) return;
-        paintLanes(resetCanvas(this.#canvas, width, LANES.length * LANE_HEIGHT + AXIS_HEIGHT), this.#data, width);
+        const context = resetCanvas(this.#canvas, width, this.#lanes.length * LANE_HEIGHT + AXIS_HEIGHT);
+        paintLanes(context, this.#data, this.#lanes, width);
         this.#placeBands();
     }
 
@@ -111,7 +118,7 @@ export class Timeline {
     /** @param {PointerEvent} event */
     #startDrag(event) {
         if (event.button !== 0) return;
-        const lane = LANES.at(Math.floor((event.clientY - this.#plot.getBoundingClientRect().top) / LANE_HEIGHT));
+        const lane = this.#lanes.at(Math.floor((event.clientY - this.#plot.getBoundingClientRect().top) / LANE_HEIGHT));
         const role = event.shiftKey ? "base_" : editedRole();
         this.#drag = { role, x: event.clientX, time: this.#timeAt(event), types: lane?.types ?? [] };
         this.#plot.setPointerCapture(event.pointerId);
@@ -136,8 +143,8 @@ export class Timeline {
         this.#crosshair.hidden = false;
         this.#crosshair.style.left = `${100 * fraction}%`;
         showTooltip(event.clientX, event.clientY, `${formatDay(time)}, ${formatClock(time)}`, "",
-            LANES.map(({ series, title, format }) => {
-                const values = this.#data.series[series];
+            this.#lanes.map(({ series, title, format }) => {
+                const values = valuesOf(this.#data, series);
                 const value = values[Math.min(Math.floor(fraction * values.length), values.length - 1)] ?? null;
                 return [title, value === null ? "–" : format(value)];
             }));

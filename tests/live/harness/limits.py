@@ -18,7 +18,7 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class Cgroup:
-    """A new group with one controller, "memory" or "pids", under cgroup v1 or v2. A context manager."""
+    """A new group with one controller, "memory", "pids" or "cpu", under cgroup v1 or v2. A context manager."""
 
     def __init__(self, controller: str) -> None:
         self._is_v1 = (MOUNT / controller / "cgroup.procs").exists()
@@ -51,6 +51,9 @@ class Cgroup:
 
     def limit_memory(self, size: int) -> None:
         (self.folder / ("memory.limit_in_bytes" if self._is_v1 else "memory.max")).write_text(str(size))
+
+    def limit_cores(self, cores: float) -> None:
+        (self.folder / ("cpu.cfs_quota_us" if self._is_v1 else "cpu.max")).write_text(str(round(cores * 100_000)))
 
     def memory(self) -> int:
         return int((self.folder / ("memory.usage_in_bytes" if self._is_v1 else "memory.current")).read_text())
