@@ -124,16 +124,15 @@ static int reserve_descriptors(const struct kernel_events_request *request, size
     size_t needed = request->descriptors_in_use + threads * kernel_rings_count(request->rings);
     if (needed > request->max_descriptors)
         return error_set(err, -EMFILE,
-                         "without privilege, sampling takes a descriptor for each thread and CPU, which is more than "
+                         "sampling takes a descriptor for each thread and CPU, which is more than "
                          "max_perf_descriptors (%zu); raise that, or run dotprof as root or with CAP_PERFMON",
                          request->max_descriptors);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_max < needed + LEAST_OTHER_DESCRIPTORS)
-        return error_set(
-            err, -EMFILE,
-            "without privilege, sampling takes a descriptor for each thread and CPU, which is more than the "
-            "limit on open files leaves; raise that, or run dotprof as root or with CAP_PERFMON");
+        return error_set(err, -EMFILE,
+                         "sampling takes a descriptor for each thread and CPU, which is more than the "
+                         "limit on open files leaves; raise that, or run dotprof as root or with CAP_PERFMON");
     limit.rlim_cur = CLAMP(needed + OTHER_DESCRIPTORS, limit.rlim_cur, limit.rlim_max);
     setrlimit(RLIMIT_NOFILE, &limit);
     return 0;

@@ -218,10 +218,15 @@ static uint32_t function_end(struct ready_to_run *image, uint32_t function) {
     return function + 1 < image->function_count ? function_word(image, function + 1, 0) : 0;
 }
 
+/* An exception handler is a function with no entry point, after its method's. */
+static uint32_t main_function_of(const struct ready_to_run *image, uint32_t function) {
+    uint32_t main = function;
+    while (function - main < MAX_FUNCLETS && image->knows_all_entries && main > 0 && image->owners[main] == 0)
+        main--;
+    return image->owners[main] != 0 ? main : function;
+}
+
 static bool name_function(struct ready_to_run *image, uint32_t function, char name[CSHARP_NAME_MAX]) {
-    for (size_t i = 0; i < MAX_FUNCLETS && image->knows_all_entries && function > 0 && image->owners[function] == 0;
-         i++)
-        function--;
     uint32_t owner = image->owners[function];
     if ((owner & INSTANCE_BIT) == 0)
         return owner != 0 && assembly_metadata_name(&image->metadata, owner, "", name);
@@ -246,7 +251,10 @@ bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct 
         return false;
     function->file_offset = file_offset - (rva - start);
     function->size = end - start;
-    if (!name_function(image, index, function->name))
+    uint32_t main = main_function_of(image, index);
+    function->offset_in_method =
+        (uint32_t)MIN(start - MIN(function_word(image, main, 0), start), function->file_offset);
+    if (!name_function(image, main, function->name))
         function->name[0] = '\0';
     return true;
 }

@@ -14,6 +14,7 @@ struct ready_to_run;
 struct precompiled_function {
     uint64_t file_offset;
     uint32_t size;
+    uint32_t offset_in_method;  /* 0, unless it is an exception handler */
     char name[CSHARP_NAME_MAX]; /* clean; "" if it is not known */
 };
 

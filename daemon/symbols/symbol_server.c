@@ -76,7 +76,8 @@ bool symbol_server_is_busy(const struct symbol_server *server) {
 static size_t on_bytes(char *bytes, size_t size, size_t count, void *context) {
     struct fetch *fetch = context;
     fetch->received += size * count;
-    return fetch->received <= fetch->server->cache_bytes ? (size_t)MAX(write(fetch->fd, bytes, size * count), 0) : 0;
+    ssize_t written = fetch->received <= fetch->server->cache_bytes ? write(fetch->fd, bytes, size * count) : 0;
+    return (size_t)MAX(written, 0);
 }
 
 static int on_progress(void *context, curl_off_t total, curl_off_t received, curl_off_t to_send, curl_off_t sent) {

@@ -291,6 +291,10 @@ bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns) {
            (symbols->wants_map && backoff_is_over(&symbols->reread, now_ns));
 }
 
+bool symbols_file_is_wanted(const struct symbols *symbols) {
+    return symbols->wants_file;
+}
+
 static int compare_addresses(const void *left, const void *right) {
     return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
 }

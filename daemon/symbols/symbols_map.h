@@ -13,6 +13,7 @@ enum { SYMBOLS_WANTED_ADDRESSES = 2048 };
 const struct memory_map *symbols_map(const struct symbols *symbols);
 
 bool symbols_map_is_wanted(const struct symbols *symbols, int64_t now_ns); /* INT64_MAX: without delay */
+bool symbols_file_is_wanted(const struct symbols *symbols);
 
 /* Hands over the addresses in assemblies and stubs that look-ups have found no name for, sorted, and returns how many.
  */

@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/runtime_traits.h"
 #include "daemon/session/rundown_policy.h"
+#include "daemon/symbols/symbols_map.h"
 #include "daemon/target/lines.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SURVEY_INTERVAL_NS (NS_PER_SECOND / 2)
 #define REFRESH_INTERVAL_NS (NS_PER_SECOND / 4)
@@ -13,6 +15,10 @@
 #define START_UP_REFRESH_INTERVAL_NS (15 * NS_PER_MS)
 #define ROOM_RETRY_NS (2 * NS_PER_SECOND) /* a look that finds no room costs the process nothing */
 #define LAST_RUNDOWN_PATIENCE_NS (5 * NS_PER_SECOND)
+
+/* How many a window waits for. One refresh finds a library in the map, and the next reads it. But samples that wait to
+ * be unwound come later, and may be the first in their library. */
+enum { REFRESHES_FOR_MAP = 2, REFRESHES_FOR_FILES = 5 };
 
 static const char COLLECTIBLE_PROBLEM[] =
     "Some methods have no name. The process has collectible assemblies, and a runtime can crash if it lists its "
@@ -42,8 +48,7 @@ struct names {
     const char *problem;
     int64_t surveyed_ns;
     struct native_refresh *refresh;
-    int64_t refreshed_ns;
-    int64_t refreshed_before_ns; /* the time before that */
+    int64_t refreshed_ns[REFRESHES_FOR_FILES]; /* the latest first */
 };
 
 struct names *names_new(const struct target_context *context, struct engine *engine, struct native_loader *loader) {
@@ -225,8 +230,8 @@ static bool wants_refresh(const struct names *names, bool is_last_chance) {
 }
 
 static void refresh(struct names *names, int64_t now_ns) {
-    names->refreshed_before_ns = names->refreshed_ns;
-    names->refreshed_ns = now_ns;
+    memmove(names->refreshed_ns + 1, names->refreshed_ns, sizeof names->refreshed_ns - sizeof *names->refreshed_ns);
+    names->refreshed_ns[0] = now_ns;
     names->refresh = native_loader_refresh(names->loader, names->context->candidate.proc_pid, code_of(names)->symbols,
                                            on_refreshed, names);
 }
@@ -241,7 +246,7 @@ static bool races_with_exit(const struct names *names, int64_t now_ns) {
 static void step_refresh(struct names *names, int64_t now_ns) {
     bool is_racing = races_with_exit(names, now_ns);
     int64_t interval_ns = is_racing ? START_UP_REFRESH_INTERVAL_NS : REFRESH_INTERVAL_NS;
-    if (names->refresh == NULL && now_ns - names->refreshed_ns >= interval_ns &&
+    if (names->refresh == NULL && now_ns - names->refreshed_ns[0] >= interval_ns &&
         (is_racing || wants_refresh(names, false)))
         refresh(names, now_ns);
 }
@@ -269,8 +274,8 @@ bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns) {
         return false;
     survey(names, now_ns);
     bool is_waiting = false;
-    /* One refresh finds a library in the map, and the next reads it. More are not worth a wait. */
-    if (wants_refresh(names, true) && names->refreshed_before_ns < seen_ns) {
+    size_t refreshes = symbols_file_is_wanted(code_of(names)->symbols) ? REFRESHES_FOR_FILES : REFRESHES_FOR_MAP;
+    if (wants_refresh(names, true) && names->refreshed_ns[refreshes - 1] < seen_ns) {
         refresh(names, now_ns);
     } else if (wants_rundown(names, now_ns)) {
         is_waiting = !try_rundown(names, true, now_ns);

@@ -102,8 +102,9 @@ static struct rule_row read_precompiled(const struct source *source, uint64_t ad
     struct precompiled_function function;
     if (!ready_to_run_find(source->image, address - source->base, &function))
         return (struct rule_row){address, 1, .rule.kind = RULE_STUB};
-    return read_method(source, (struct method_body){source->base + function.file_offset, .size = function.size},
-                       address);
+    struct method_body body = {source->base + function.file_offset - function.offset_in_method,
+                               .size = function.offset_in_method + function.size};
+    return read_method(source, body, address);
 }
 
 static struct rule_row read_row(struct source *source, const struct rule_want *want) {

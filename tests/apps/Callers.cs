@@ -134,6 +134,15 @@ public sealed class Callers : Scenario
         }
     }
 
+    /// <summary>Works in the function <c>enter</c> of a native library.</summary>
+    public void Library(string path)
+    {
+        var enter = Marshal.GetDelegateForFunctionPointer<Entry>(NativeLibrary.GetExport(NativeLibrary.Load(path), "enter"));
+        Loop(() => enter());
+    }
+
+    private delegate void Entry();
+
     [MethodImpl(Apart)]
     private static void Reserve(int bytes)
     {

@@ -77,6 +77,16 @@ def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
     (seeds / "symbols" / "name").write_text("A.B`1+<<C>g__D|0_1>d[[E`2[F,G][], H]]_ZNSt6vectorIiSaIiEE9push_backERKi")
 
 
+def write_code(seeds: Path) -> None:
+    """A library with unwind tables, a method, and a runtime's index of functions before one of its helpers."""
+    source = "int g(char *);\nint f(int n) { char a[n]; return g(a) + 1; }\nint h(void) { char a[9]; return g(a) + 1; }"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-s", "-Wl,-z,noseparate-code", "-xc", "-", "-o", seeds / "library"],
+                   input=source, text=True, check=True)
+    (seeds / "method").write_bytes(bytes.fromhex("5541574883ec28488d6c2430e8000000004883c428415f5dc3") + bytes(64))
+    index = bytes.fromhex("011b033b") + struct.pack("<8i", 0, 3, 36, 0, 60, 0, 70, 0)
+    (seeds / "runtime").write_bytes(index + bytes.fromhex("666648e84829c04839c0704801c04889c0905be900000000f390ffc875fa"))
+
+
 def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
     """A PDB, an assembly that embeds one, and a bundle's bare bones around the first."""
     rules, source = lab.folder / "links.json", lab.folder / "Small.cs"
@@ -97,11 +107,12 @@ def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
 
 
 def main(seeds: Path) -> None:
-    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines"):
+    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines", "unwind"):
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
     (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
+    write_code(seeds / "unwind")
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")
         for runtime in find_runtimes().values():
