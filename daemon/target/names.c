@@ -236,11 +236,12 @@ static void refresh(struct names *names, int64_t now_ns) {
                                            on_refreshed, names);
 }
 
-/* A short command that can have no safe rundown at its exit is named from its files, so its map must be read in time.
- */
+/* A short command's map must be read in time: to unwind its stacks, and to name it from its files where it can have no
+ * safe rundown at its exit. */
 static bool races_with_exit(const struct names *names, int64_t now_ns) {
-    return is_starting_up(names, now_ns) && !traits_of(names)->chooses_rundown && target_is_running(names->context) &&
-           names->context->candidate.proc_pid != 0;
+    const struct target_context *context = names->context;
+    return is_starting_up(names, now_ns) && (context->one_window || !traits_of(names)->chooses_rundown) &&
+           target_is_running(context) && context->candidate.proc_pid != 0;
 }
 
 static void step_refresh(struct names *names, int64_t now_ns) {

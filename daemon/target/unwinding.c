@@ -58,6 +58,7 @@ static void read_if_wanted(struct unwinding *unwinding, int64_t now_ns) {
                                    symbols_map(pipeline_context(context->pipeline)->code.symbols),
                                    &unwinding->stacks->rules,
                                    unwinding->code_file,
+                                   context->one_window && context->candidate.suspended,
                                    on_read,
                                    unwinding};
     unwinding->code_file = -1;

@@ -128,6 +128,8 @@ static bool is_covered(const struct rule_reading *reading, const struct rule_wan
 
 static void read_rules(void *state) {
     struct rule_reading *reading = state;
+    if (reading->request.wants_code_file && reading->request.code_file < 0)
+        reading->request.code_file = target_file_open_code(reading->request.pid);
     const struct rule_want *end = reading->wants + reading->want_count;
     for (const struct rule_want *want = reading->wants; want < end;) {
         const struct mapping *mapping = memory_map_find(&reading->map, want->address);

@@ -12,7 +12,8 @@ struct rule_request {
     pid_t pid; /* under our /proc */
     const struct memory_map *map;
     struct rule_table *table;
-    int code_file; /* from rule_reading_take_code_file, and taken over; or negative */
+    int code_file;        /* from rule_reading_take_code_file, and taken over; or negative */
+    bool wants_code_file; /* even if these rules do not need it */
     void (*done)(void *context);
     void *context;
 };

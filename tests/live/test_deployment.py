@@ -230,7 +230,7 @@ def test_make_install_from_a_clone_outlives_the_clone(lab, module_runtime):
     subprocess.run(["git", "clone", "--quiet", "--bare", "--no-hardlinks", ROOT, share / "dotprof.git"], check=True)
     with Machine(lab, [share, module_runtime.root]) as machine:
         host = Host(machine, share, module_runtime)
-        host.run(f"git clone file://{share}/dotprof.git /tmp/clone; make -C /tmp/clone -j$(nproc) CFLAGS=-O2 install",
+        host.run(f"git clone file://{share}/dotprof.git /tmp/clone; make -C /tmp/clone -j$(nproc) CFLAGS=-Og install",
                  timeout=900)
         machine.write("/etc/dotprof/config.json", FAST_CONFIG)
         host.run("make -C /tmp/clone install; rm -rf /tmp/clone; systemd-sysusers; systemctl enable --now dotprof")
