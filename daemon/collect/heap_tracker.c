@@ -63,9 +63,9 @@ int heap_tracker_track(struct heap_tracker *tracker, const struct heap_sample *s
 
 /* Between the sweep and the walk, new objects fill the gaps that young garbage left, and few of them are sampled.
  * Around those that are, an earlier object cannot be told from what has taken its place. Keeping it would blame live
- * bytes on whoever made the garbage. */
+ * bytes on whoever made the garbage. Gaps are filled by size and not in order, so the doubt reaches far. */
 static void give_up_refilled(struct heap_objects *objects) {
-    enum { REACH = 3 * RUNTIME_ALLOCATION_SAMPLING_BYTES };
+    enum { REACH = 20 * RUNTIME_ALLOCATION_SAMPLING_BYTES, SURELY_SAMPLED = 3 * RUNTIME_ALLOCATION_SAMPLING_BYTES };
     size_t next = 0;
     for (size_t i = 0; i < objects->sorted; i++) {
         if ((objects->items[i].flags & (FOLLOWS_SWEEP | SURVIVOR)) != FOLLOWS_SWEEP)
@@ -76,8 +76,8 @@ static void give_up_refilled(struct heap_objects *objects) {
             uint64_t distance = next < i ? middle - near->sample.address : near->sample.address - middle;
             if (next > i && distance >= REACH)
                 break;
-            if ((near->flags & (PREDATES_SWEEP | SURVIVOR)) == PREDATES_SWEEP &&
-                MAX(distance, near->sample.size) < REACH)
+            if ((near->flags & (PREDATES_SWEEP | SURVIVOR)) == PREDATES_SWEEP && distance < REACH &&
+                near->sample.size < SURELY_SAMPLED)
                 near->flags |= DOUBTFUL;
         }
     }
