@@ -11,6 +11,7 @@ struct cpu_feed_state {
     struct error refusal; /* why the kernel cannot be used; code 0 if it can, or was not tried */
     unsigned threads;     /* 0 if unknown */
     double busy_cores;
+    double burst_share; /* of the time that is sampled; 0 while all of it is */
     uint64_t samples;
     uint64_t samples_lost;
 };
