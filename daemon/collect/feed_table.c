@@ -12,8 +12,9 @@
 #define INFORMATIONAL RUNTIME_LEVEL_INFORMATIONAL
 #define VERBOSE RUNTIME_LEVEL_VERBOSE
 
-/* Costs are from docs/performance.md. */
+/* Costs are from docs/performance.md and docs/requests.md. */
 #define WALK_SECONDS 0.13e-6
+#define COUNTER_SECONDS 120e-6
 
 #define INTERVAL_ARGUMENT(seconds) "EventCounterIntervalSec=" #seconds
 #define INTERVAL_OF(seconds) INTERVAL_ARGUMENT(seconds)
@@ -68,8 +69,10 @@ static const struct feed_info FEEDS[FEED_COUNT] = {
          IDS(RUNTIME_EVENT_METHOD_LOAD_VERBOSE, RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE, RUNTIME_EVENT_METHOD_UNLOAD,
              RUNTIME_EVENT_MODULE_LOAD, RUNTIME_EVENT_MODULE_UNLOAD, RUNTIME_EVENT_ASSEMBLY_LOAD,
              RUNTIME_EVENT_ASSEMBLY_UNLOAD, RUNTIME_EVENT_IL_MAP)}}},
-    [FEED_COUNTERS] = {.requests = {{0, "System.Runtime", 0, INFORMATIONAL, .arguments = COUNTER_INTERVAL}}},
-    [FEED_REQUEST_COUNTERS] = {.requests = {
+    [FEED_COUNTERS] = {COUNTER_SECONDS, .requests = {
+        {0, "System.Runtime", 0, INFORMATIONAL, .arguments = COUNTER_INTERVAL}}},
+    /* What each request pays for these is in daemon/target/request_feeds.c. */
+    [FEED_REQUEST_COUNTERS] = {COUNTER_SECONDS, .requests = {
         {0, NETTRACE_HOSTING_PROVIDER, 0, FEED_LEAST_LEVEL, .arguments = COUNTER_INTERVAL,
          .event_name = "EventCounters"}}},
     [FEED_THREAD_POOL] = {2e-6, .requests = {

@@ -13,10 +13,10 @@
 #define NAMING_NS (500 * NS_PER_MS)
 
 /* While ASP.NET Core counts, each request pays this; and the second, once requests have ids. See docs/requests.md. */
-#define COUNTING_SECONDS 0.3e-6
-#define COUNTING_WITH_IDS_SECONDS 1.5e-6
+#define COUNTING_SECONDS 0.4e-6
+#define COUNTING_WITH_IDS_SECONDS 2e-6
 #define COUNTING_SHARE_OF_BUDGET 0.25 /* beside requests */
-#define COUNTING_SHARE_FOR_VITALS 0.05
+#define COUNTING_SHARE_FOR_VITALS 0.03
 
 void request_feeds_init(struct request_feeds *feeds, const struct target_context *context,
                         const struct engine *engine) {

@@ -2,9 +2,12 @@ using System;
 using System.Collections.Concurrent;
 using System.Diagnostics;
 using System.Diagnostics.Metrics;
+using System.Diagnostics.Tracing;
+using System.IO;
 using System.Linq;
 using System.Net.Http;
 using System.Net.Sockets;
+using System.Reflection;
 using System.Threading;
 using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
@@ -35,7 +38,7 @@ public sealed class Endpoints : Scenario
     public int Serve()
     {
         WebApplicationBuilder builder = WebApplication.CreateBuilder();
-        builder.Logging.ClearProviders();
+        builder.Logging.SetMinimumLevel(LogLevel.Critical);
         builder.WebHost.UseUrls("http://127.0.0.1:0");
         builder.Services.AddControllers().AddApplicationPart(typeof(StockController).Assembly);
         WebApplication server = builder.Build();
@@ -109,6 +112,16 @@ public sealed class Endpoints : Scenario
         });
     }
 
+    /// <summary>Starts programs/Telemetry.cs, and sends what it prints to a file.</summary>
+    public void Export(string assembly, string file)
+    {
+        Console.SetOut(new Splitter(Console.Out, new StreamWriter(file) { AutoFlush = true }));
+        Assembly.LoadFrom(assembly).GetType("Telemetry").GetMethod("Start").Invoke(null, null);
+    }
+
+    public bool IsCounting() =>
+        EventSource.GetSources().Any(source => source.Name == "Microsoft.AspNetCore.Hosting" && source.IsEnabled());
+
     public void Release() => released.SetResult();
 
     private static void Spin(double milliseconds)
@@ -123,6 +136,14 @@ public sealed class Endpoints : Scenario
     {
         await Task.Yield();
         throw new InvalidOperationException($"No stock of {what}");
+    }
+
+    /// <summary>The thread that answers commands keeps the console.</summary>
+    private sealed class Splitter(TextWriter console, TextWriter file) : StringWriter
+    {
+        private readonly Thread answering = Thread.CurrentThread;
+
+        public override void WriteLine(string line) => (Thread.CurrentThread == answering ? console : file).WriteLine(line);
     }
 
     /// <summary>Makes a call of its own before each one, as a handler that fetches tokens does.</summary>

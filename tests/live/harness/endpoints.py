@@ -12,8 +12,8 @@ Rows = dict[str, dict[str, Any]]
 
 
 class Service:
-    def __init__(self, lab: Lab, runtime: Runtime, name: str = "app") -> None:
-        self.app = lab.start_app(runtime, "Endpoints", name=name, web=True)
+    def __init__(self, lab: Lab, runtime: Runtime, **options: Any) -> None:
+        self.app = lab.start_app(runtime, "Endpoints", web=True, **options)
         self.pid = self.app.pid
         self.port = self.app.call("Serve")
         self.marking_methods = iter(("GET", "POST", "PUT", "DELETE", "PATCH", "OPTIONS"))
