@@ -42,11 +42,11 @@ static void print_life(FILE *out, const struct process_vitals *process) {
     if (life->exit.kind == EXIT_KIND_NONE) {
         buffer_printf(&line, ", last seen %s", amount_time_text(MAX(process->until_ns, life->seen_unix_ns)).text);
     } else {
-        buffer_printf(&line, ", %s", process_exit_text(&life->exit).text);
         if (life->started_unix_ns != 0)
-            buffer_printf(&line, " after %s", units_duration(life->exit.at_unix_ns - life->started_unix_ns).text);
+            buffer_printf(&line, ", ran %s", units_duration(life->exit.at_unix_ns - life->started_unix_ns).text);
         if (life->was_found)
-            buffer_printf(&line, ", at %s", amount_time_text(life->exit.at_unix_ns).text);
+            buffer_printf(&line, ", and at %s", amount_time_text(life->exit.at_unix_ns).text);
+        buffer_printf(&line, "%s %s", life->was_found ? "" : ",", process_exit_text(&life->exit).text);
     }
     print_paragraph(out, 2, "%s", buffer_text(&line));
     buffer_free(&line);
@@ -218,11 +218,12 @@ static void print_request(FILE *out, const struct request_row *row, int name_col
 }
 
 static void print_direction(FILE *out, struct request_rows rows, const char *direction, const char *heading) {
-    int name_columns = (int)strlen(heading);
+    int name_columns = (int)sizeof "HOST CALLED";
     size_t count = 0;
-    for (const struct request_row *row = rows.items; row < rows.items + rows.count; row++)
-        if (strcmp(row->direction, direction) == 0 && count++ < MAX_REQUESTS)
-            name_columns = MAX(name_columns, MIN(text_columns(row->name), MAX_NAME_COLUMNS));
+    for (const struct request_row *row = rows.items; row < rows.items + rows.count; row++) {
+        count += strcmp(row->direction, direction) == 0;
+        name_columns = MAX(name_columns, MIN(text_columns(row->name), MAX_NAME_COLUMNS));
+    }
     if (count == 0)
         return;
     fprintf(out, "  %-*s %11s %9s %10s %10s\n", name_columns, heading, "COUNT", "ERRORS", "MEDIAN", "P99");

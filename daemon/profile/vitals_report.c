@@ -4,16 +4,22 @@
 
 #include <stdlib.h>
 
-/* A reading after a gap does not stand for the gap. */
-#define LONGEST_WEIGHT_MS (1.5 * (double)VITALS_INTERVAL_NS / (double)NS_PER_MS)
+#define INTERVAL_MS ((double)VITALS_INTERVAL_NS / (double)NS_PER_MS)
+#define GAP_MS (1.5 * INTERVAL_MS)
 
-static void add_to_trend(struct vital_summary *summary, struct series_point reading, int64_t since_ms,
-                         int64_t until_ms) {
-    double share = ((double)reading.at - (double)since_ms) / MAX((double)until_ms - (double)since_ms, 1);
-    unsigned step = (unsigned)CLAMP(share * VITAL_TREND_STEPS, 0, VITAL_TREND_STEPS - 1);
-    if ((summary->trend_known >> step & 1) == 0 || reading.value > summary->trend[step])
-        summary->trend[step] = (float)reading.value;
-    summary->trend_known |= UINT32_C(1) << step;
+static unsigned step_at(double at_ms, int64_t since_ms, int64_t until_ms) {
+    double share = (at_ms - (double)since_ms) / MAX((double)until_ms - (double)since_ms, 1);
+    return (unsigned)CLAMP(share * VITAL_TREND_STEPS, 0, VITAL_TREND_STEPS - 1);
+}
+
+/* The steps between two readings are the later one's. */
+static void add_to_trend(struct vital_summary *summary, double value, unsigned first, unsigned last) {
+    for (unsigned step = first; step <= last; step++) {
+        bool is_known = (summary->trend_known >> step & 1) != 0;
+        if (!is_known || (step == last && value > summary->trend[step]))
+            summary->trend[step] = (float)value;
+        summary->trend_known |= UINT32_C(1) << step;
+    }
 }
 
 void vital_summary_add(struct vital_summary *summary, struct series_point reading, int64_t since_ms, int64_t until_ms) {
@@ -24,18 +30,14 @@ void vital_summary_add(struct vital_summary *summary, struct series_point readin
         summary->max = reading.value;
         summary->max_at_ms = reading.at;
     }
-    double weight = is_first ? 0 : CLAMP((double)reading.at - (double)summary->last_at_ms, 1, LONGEST_WEIGHT_MS);
-    if (is_first)
-        summary->first = reading.value;
-    if (summary->count == 2) { /* the first is taken to stand for as long as the second */
-        summary->weighted_sum = weight * summary->first;
-        summary->weight = weight;
-    }
+    double elapsed_ms = (double)reading.at - (double)(is_first ? since_ms : summary->last_at_ms);
+    double weight = elapsed_ms <= GAP_MS ? MAX(elapsed_ms, 1) : INTERVAL_MS; /* it does not stand for a gap */
     summary->weighted_sum += weight * reading.value;
     summary->weight += weight;
     summary->last = reading.value;
     summary->last_at_ms = reading.at;
-    add_to_trend(summary, reading, since_ms, until_ms);
+    add_to_trend(summary, reading.value, step_at((double)reading.at - weight, since_ms, until_ms),
+                 step_at((double)reading.at, since_ms, until_ms));
 }
 
 double vital_summary_mean(const struct vital_summary *summary) {

@@ -16,7 +16,6 @@ struct vital_summary {
     double last;
     int64_t max_at_ms;
     int64_t last_at_ms;
-    double first;
     double weighted_sum;
     double weight;
     uint32_t trend_known;           /* a bit for each step */

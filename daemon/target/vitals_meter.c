@@ -22,7 +22,6 @@ struct vitals_meter {
     int64_t asked_ns;
 
     struct counter_memory counters;
-    int64_t counted_ns; /* of the runtime's latest counter */
     bool has_new_counters;
     double pool_threads; /* at the counters before */
     uint32_t pool_goal;
@@ -59,12 +58,10 @@ static int64_t interval_of(const struct vitals_meter *meter) {
 
 /* Events */
 
-static void on_counter(struct vitals_meter *meter, enum feed feed, const struct event *event) {
+static void on_counter(struct vitals_meter *meter, const struct event *event) {
     struct vitals read = {0};
     vitals_of_counter(&meter->counters, event, &read);
     record(meter, &read, event->body.time_ns);
-    if (feed == FEED_COUNTERS)
-        meter->counted_ns = event->body.time_ns;
     meter->has_new_counters |= vitals_have(&read, VITAL_POOL_ITEMS);
 }
 
@@ -81,7 +78,7 @@ static void on_event(void *state, const struct collect_context *shared, enum fee
         meter->starvations++;
         meter->pool_watch_until_ns = event->body.time_ns + POOL_WATCH_NS;
     } else {
-        on_counter(meter, feed, event);
+        on_counter(meter, event);
     }
 }
 
@@ -142,7 +139,8 @@ static bool is_usage_due(const struct vitals_meter *meter, int64_t now_ns) {
     int64_t interval_ns = interval_of(meter);
     if (meter->has_new_counters)
         return now_ns - meter->asked_ns >= SHORTEST_INTERVAL_NS / 2;
-    if (interval_ns == VITALS_INTERVAL_NS && now_ns - meter->counted_ns < FRESH_NS)
+    bool has_counters = pipeline_context(meter->context->pipeline)->feeds.states[FEED_COUNTERS].source != 0;
+    if (interval_ns == VITALS_INTERVAL_NS && has_counters)
         interval_ns += COUNTER_LAG_NS;
     return now_ns - meter->asked_ns >= interval_ns;
 }

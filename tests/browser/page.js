@@ -126,6 +126,6 @@ export async function vitalsAreShown(page) {
     await page.locator(".lane-labels div", { hasText: "In flight" }).waitFor();
     await page.getByText("some in flight for long").click();
     const cells = await page.locator("#requests tr", { hasText: "GET /fail" }).locator("td").allTextContents();
-    assert(Number(cells[1]) > 0 && cells[2] === cells[1], cells.join());
+    assert(/^[1-9]/.test(cells[1]) && cells[2] === cells[1], cells.join());
     await settled(page);
 }

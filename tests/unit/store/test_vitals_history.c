@@ -105,7 +105,7 @@ START_TEST(a_reading_belongs_to_the_range_that_holds_its_time) {
     const struct process_vitals *process = &report.services[0].processes[0];
     const struct vital_summary *threads = &process->summaries[VITAL_THREADS];
     ck_assert(threads->count == 4 && threads->min == 5 && threads->max == 8 && threads->last == 8);
-    ck_assert(vital_summary_mean(threads) == 6.5 && threads->max_at_ms == EPOCH_MS + 39999);
+    ck_assert(fabs(vital_summary_mean(threads) - 6.5) < 1e-3 && threads->max_at_ms == EPOCH_MS + 39999);
     ck_assert_int_eq(process->until_ns - process->since_ns, 20 * NS_PER_SECOND);
     ck_assert_uint_eq(process->summaries[VITAL_POOL_QUEUE].count, 0);
     vitals_report_free(&report);
