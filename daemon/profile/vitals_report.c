@@ -32,6 +32,10 @@ void vital_summary_add(struct vital_summary *summary, struct series_point readin
     }
     double elapsed_ms = (double)reading.at - (double)(is_first ? since_ms : summary->last_at_ms);
     double weight = elapsed_ms <= GAP_MS ? MAX(elapsed_ms, 1) : INTERVAL_MS; /* it does not stand for a gap */
+    if (summary->count == 2 && weight < summary->weight) { /* only now is it known how often they come */
+        summary->weighted_sum = weight * summary->last;
+        summary->weight = weight;
+    }
     summary->weighted_sum += weight * reading.value;
     summary->weight += weight;
     summary->last = reading.value;

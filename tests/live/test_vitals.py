@@ -47,6 +47,11 @@ class Scene:
             return answer if (answer["processes"][0]["until_ms"] or 0) > now_ms else None
         return wait_until(document, "the windows to be stored", interval=0.2)
 
+    def total(self, name: str, rate: str) -> float:
+        """What a stored rate adds up to."""
+        query = f"service={name}&since=10m&points=6000&vitals={rate}"
+        return sum(filter(None, json.loads(fetch_ok(f"{self.url}/api/history/timeline?{query}"))["vitals"][rate])) / 10
+
 
 @pytest.fixture(scope="module")
 def scene(module_lab, module_runtime):
@@ -60,21 +65,16 @@ def scene(module_lab, module_runtime):
     apps["web"].call("KeepCalling")
     apps["web"].call("Hang", HUNG)
     hoarder = apps["hoarder"]
-    before = wait_for_vitals(daemon, hoarder, lambda now: now["native_bytes"], "the first counters")
-    hoarder.call("Collect")
-    hoarder.call("Collect")
+    wait_for_vitals(daemon, hoarder, lambda now: now["collections_per_second"] == 0, "collections to be heard")
+    hoarder.call("Collect")  # allocation is known from one collection to the next
+    before = wait_for_vitals(daemon, hoarder, lambda now: now["native_bytes"] and now["heap_bytes"], "the counters")
     hoarder.call("TouchNative", 100)
     hoarder.call("KeepLarge", 60)
     hoarder.call("OpenFiles", 200)
     hoarder.call("Sleepers", 25)
-    for _ in range(COLLECTIONS - 2):
+    for _ in range(COLLECTIONS - 1):
         hoarder.call("Collect")
     return Scene(daemon, listening_url(daemon), apps, before)
-
-
-def total_of(series):
-    """Of a rate that was read about once a second."""
-    return series["mean"] * series["readings"]
 
 
 def test_memory_threads_and_descriptors_are_the_kernels(scene):
@@ -94,11 +94,13 @@ def test_memory_threads_and_descriptors_are_the_kernels(scene):
 
 
 def test_collections_have_their_reasons(scene):
+    wait_for_vitals(scene.daemon, scene.apps["hoarder"], lambda now: now["large_heap_bytes"] > 59 * MB
+                    and now["collections_per_second"] == 0, "the last collection to be counted")
     series = scene.stored("hoarder")["processes"][0]["series"]
-    assert total_of(series["induced_collections_per_second"]) == pytest.approx(COLLECTIONS, rel=0.2)
+    assert scene.total("hoarder", "induced_collections_per_second") == pytest.approx(COLLECTIONS, rel=0.03)
     assert series["large_object_collections_per_second"]["max"] > 0
     assert series["low_memory_collections_per_second"]["max"] == 0
-    assert total_of(series["large_allocated_bytes_per_second"]) == pytest.approx(60 * MB, rel=0.2)
+    assert scene.total("hoarder", "large_allocated_bytes_per_second") == pytest.approx(60 * MB, rel=0.1)
     assert series["large_heap_bytes"]["last"] == pytest.approx(60 * MB, rel=0.05)
     longest = scene.daemon.row(scene.apps["hoarder"].pid)["gc"]["longest_pause_seconds"]
     assert series["longest_pause_seconds"]["max"] == pytest.approx(longest, abs=2e-6)
