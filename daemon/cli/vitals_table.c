@@ -82,9 +82,9 @@ static void print_trend(FILE *out, const struct vital_summary *summary) {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const SIGNS[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
     const char *const *levels = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? BARS : SIGNS;
-    const double top = ARRAY_LENGTH(BARS) - 1;
+    enum { TOP = ARRAY_LENGTH(BARS) - 1 };
     for (unsigned step = 0; summary->trend_known >> step != 0; step++) {
-        double level = summary->max > 0 ? CLAMP(round(top * summary->trend[step] / summary->max), 0, top) : 0;
+        double level = summary->max > 0 ? CLAMP(round(TOP * summary->trend[step] / summary->max), 0, TOP) : 0;
         fputs((summary->trend_known >> step & 1) != 0 ? levels[(size_t)level] : " ", out);
     }
 }

@@ -34,9 +34,8 @@ static int64_t count_descriptors(pid_t pid) {
 static void read_descriptors(pid_t pid, struct usage *usage) {
     char *limits = NULL;
     size_t size = 0;
-    int64_t limit = procfs_read_file(pid, "limits", 16 * KIB, &limits, &size) == 0
-                        ? procfs_number(limits, "Max open files")
-                        : -1;
+    int64_t limit =
+        procfs_read_file(pid, "limits", 16 * KIB, &limits, &size) == 0 ? procfs_number(limits, "Max open files") : -1;
     free(limits);
     usage->descriptor_limit = limit != INT64_MAX ? limit : -1;
     usage->descriptors = count_descriptors(pid);
