@@ -29,6 +29,8 @@ struct pipeline {
         void *context;
     } observer;
     int64_t last_event_ns;
+    int64_t short_poll_ns; /* the latest of so many in a row */
+    unsigned short_polls;
 };
 
 struct control {
@@ -160,16 +162,24 @@ static void on_loss(struct pipeline *pipeline, const struct event *event) {
     tell_gap(pipeline, feeds_lose(&pipeline->context.feeds, event->source, &loss));
 }
 
-static void note_counter(struct collect_context *context, const struct nettrace_event *body) {
+/* One poll that is late makes the next interval short too, so it takes several in a row. */
+static void note_counter(struct pipeline *pipeline, const struct nettrace_event *body) {
+    enum { HURRIED_POLLS = 3 };
+    const int64_t short_ns = FEED_COUNTER_SECONDS * NS_PER_SECOND * 9 / 10;
     struct counter_event counter;
-    if (counter_event_decode(body, &counter) && counter.interval_ns < FEED_COUNTER_SECONDS * NS_PER_SECOND * 9 / 10)
-        context->hurried_counter_ns = body->time_ns;
+    int64_t pause_ns = body->time_ns - pipeline->short_poll_ns;
+    if (!counter_event_decode(body, &counter) || counter.interval_ns >= short_ns || pause_ns < counter.interval_ns / 2)
+        return;
+    pipeline->short_polls = pause_ns < short_ns ? pipeline->short_polls + 1 : 1;
+    pipeline->short_poll_ns = body->time_ns;
+    if (pipeline->short_polls >= HURRIED_POLLS)
+        pipeline->context.hurried_counter_ns = body->time_ns;
 }
 
 static void on_traced_event(struct pipeline *pipeline, const struct event *event) {
     enum feed feed = feed_of(&pipeline->feed_index, event->body.metadata);
     if ((FEEDS_WITH_COUNTERS & FEED_BIT(feed)) != 0)
-        note_counter(&pipeline->context, &event->body);
+        note_counter(pipeline, &event->body);
     if (feed != FEED_NONE && feed != FEED_NAMES) {
         on_feed_event(pipeline, feed, event);
         return;

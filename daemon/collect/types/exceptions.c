@@ -41,6 +41,9 @@ static void on_count(struct count_state *last, struct collect_context *context, 
     struct feed_totals totals = feeds_totals(&context->feeds, FEED_EXCEPTIONS, now_ns);
     struct feed_totals fresh = feed_totals_since(totals, last->totals);
     bool is_limited = context->feeds.states[FEED_EXCEPTIONS].limited;
+    int64_t followed_ns = fresh.listened_ns + fresh.limited_ns - fresh.burst_ns;
+    if (last->time_ns == 0 && llabs(followed_ns - counter.interval_ns) < counter.interval_ns / 4)
+        last->time_ns = now_ns - counter.interval_ns; /* counting and listening began together */
     bool follows_last =
         last->time_ns != 0 && llabs(now_ns - counter.interval_ns - last->time_ns) < counter.interval_ns / 4;
     int64_t limited_ns = MIN(fresh.limited_ns, follows_last ? now_ns - last->time_ns : counter.interval_ns);
