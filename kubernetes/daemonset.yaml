@@ -49,7 +49,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_PTRACE, DAC_OVERRIDE, PERFMON]
+              add: [SYS_PTRACE, DAC_OVERRIDE, PERFMON, BPF]
             # The default profiles can refuse perf_event_open and the /proc entries of other containers.
             seccompProfile: {type: Unconfined}
             appArmorProfile: {type: Unconfined}

@@ -19,6 +19,7 @@ struct sample_facts {
     uint32_t mark;
     bool is_chain_cut;
     char thread_name[16];
+    bool is_in_burst;
 };
 
 /* The event's stack is the chain, unless the payload ends after the facts: then it is the result. */
@@ -57,9 +58,12 @@ void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_captur
                         struct merger_source *source) {
     const struct stack_copy *copy = &capture->copy;
     struct payload payload;
-    payload.facts = (struct sample_facts){capture->period_ns, capture->link,
+    payload.facts = (struct sample_facts){capture->period_ns,
+                                          capture->link,
                                           NATIVE_MARK | (capture->in_kernel ? NATIVE_MARK_IN_KERNEL : 0),
-                                          capture->is_chain_cut, ""};
+                                          capture->is_chain_cut,
+                                          "",
+                                          false};
     text_copy(payload.facts.thread_name, sizeof payload.facts.thread_name, capture->thread_name);
     struct event event = {EVENT_KERNEL_SAMPLE,
                           .body = {.time_ns = copy->time_ns,
@@ -97,7 +101,7 @@ static void add(const struct kernel_stacks *stacks, const struct sample_facts *f
         bool holds = has_waited ? stack.time_ns >= window->start_ns && stack.time_ns < window->end_ns
                                 : window->state == WINDOW_OPEN;
         if (holds && (window->types & PROFILE_BIT(PROFILE_CPU)) != 0)
-            window_add(window, PROFILE_CPU, LISTENING_CONTINUOUSLY, &sample);
+            window_add(window, PROFILE_CPU, facts->is_in_burst ? LISTENING_IN_BURSTS : LISTENING_CONTINUOUSLY, &sample);
     }
 }
 
@@ -177,6 +181,7 @@ void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event)
     const struct nettrace_event *body = &event->body;
     struct sample_facts facts;
     memcpy(&facts, body->payload, sizeof facts);
+    facts.is_in_burst = context->feeds.states[FEED_KERNEL].limited;
     if (gc_stats_paused(context->gc) || is_collector_thread(facts.thread_name))
         facts.mark |= NATIVE_MARK_IN_COLLECTION;
     if (body->payload_size > sizeof facts) {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/macros.h"
-#include "daemon/perf/events.h"
+#include "daemon/perf/filter.h"
 #include "daemon/perf/threads.h"
 
 #include <stdlib.h>
@@ -63,6 +63,7 @@ struct kernel_sampler {
     uv_loop_t *loop;
     struct kernel_rings *rings; /* NULL without subscriptions */
     struct kernel_events system;
+    struct kernel_filter *filter;              /* of those, while they are open; NULL if none is allowed */
     struct subscription_list buckets[BUCKETS]; /* by pid */
     size_t subscriptions;
     size_t process_descriptors;
@@ -82,8 +83,14 @@ static void on_ring_filling(void *context) {
     kernel_sampler_drain(context);
 }
 
-static void close_rings(struct kernel_sampler *sampler) {
+static void close_system(struct kernel_sampler *sampler) {
     kernel_events_close(&sampler->system);
+    kernel_filter_close(sampler->filter);
+    sampler->filter = NULL;
+}
+
+static void close_rings(struct kernel_sampler *sampler) {
+    close_system(sampler);
     kernel_rings_close(sampler->rings);
     sampler->rings = NULL;
 }
@@ -101,11 +108,37 @@ static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) 
     struct kernel_events events;
     struct kernel_events_request request = request_for(sampler, period_ns);
     int status = kernel_events_open_system(&events, &request);
-    if (status == 0) {
-        kernel_events_close(&sampler->system);
-        sampler->system = events;
+    if (status < 0)
+        return status;
+    if (sampler->filter != NULL && !kernel_filter_attach(sampler->filter, &events)) {
+        kernel_events_close(&events);
+        return -EPERM;
     }
-    return status;
+    kernel_events_close(&sampler->system);
+    sampler->system = events;
+    return 0;
+}
+
+static bool join_system(struct kernel_subscription *subscription, bool needs_filter) {
+    struct kernel_sampler *sampler = subscription->sampler;
+    if (sampler->system.count == 0 && sampler->filter == NULL)
+        sampler->filter = kernel_filter_open();
+    if (sampler->filter != NULL ? !kernel_filter_set(sampler->filter, subscription->pid, true) : needs_filter)
+        return false;
+    int64_t period_ns = MIN(subscription->period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
+    subscription->uses_system = set_system_period(sampler, period_ns) == 0;
+    return subscription->uses_system;
+}
+
+static void leave_system(struct kernel_subscription *subscription) {
+    struct kernel_sampler *sampler = subscription->sampler;
+    bool is_shared = false;
+    subscription->uses_system = false;
+    FOR_EACH_SUBSCRIPTION(other, sampler) {
+        is_shared |= other->pid == subscription->pid && other->uses_system;
+    }
+    if (sampler->filter != NULL && !is_shared)
+        (void)kernel_filter_set(sampler->filter, subscription->pid, false);
 }
 
 static void close_on_pool(uv_work_t *work) {
@@ -142,21 +175,18 @@ static void on_opened(uv_work_t *work, int status) {
     (void)status;
     struct kernel_sampler *sampler = CONTAINER_OF(work, struct kernel_sampler, opening.work);
     struct kernel_subscription *subscription = sampler->opening.subscription;
-    if (subscription->events.count > 0 && !sampler->is_closed)
+    bool was_sampling = subscription->events.count > 0 || subscription->uses_system;
+    if (was_sampling && !sampler->is_closed)
         kernel_sampler_drain(sampler); /* what the old events have sampled */
     sampler->opening.subscription = NULL;
     subscription->wanted_period_ns = 0;
     if (sampler->opening.failure.code == 0) {
+        leave_system(subscription);
         close_process_events(subscription);
         subscription->events = sampler->opening.events;
         sampler->process_descriptors += subscription->events.count;
-    } else if (subscription->events.count == 0) {
-        int64_t period_ns =
-            MIN(subscription->period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
-        subscription->uses_system =
-            sampler->opening.failure.code == -EMFILE && set_system_period(sampler, period_ns) == 0;
-        if (!subscription->uses_system)
-            subscription->failure = sampler->opening.failure;
+    } else if (!was_sampling && (sampler->opening.failure.code != -EMFILE || !join_system(subscription, false))) {
+        subscription->failure = sampler->opening.failure;
     }
     settle(sampler);
     if (sampler->is_closed)
@@ -192,6 +222,7 @@ static void settle(struct kernel_sampler *sampler) {
     int64_t shortest_period_ns = INT64_MAX;
     FOR_EACH_SUBSCRIPTION(subscription, sampler) {
         if (subscription->is_cancelled && subscription != sampler->opening.subscription) {
+            leave_system(subscription);
             close_process_events(subscription);
             LIST_REMOVE(subscription, link);
             sampler->subscriptions--;
@@ -205,7 +236,7 @@ static void settle(struct kernel_sampler *sampler) {
     if (sampler->subscriptions == 0)
         close_rings(sampler);
     else if (shortest_period_ns == INT64_MAX)
-        kernel_events_close(&sampler->system);
+        close_system(sampler);
     else
         set_system_period(sampler, shortest_period_ns);
 }
@@ -407,6 +438,23 @@ void kernel_sampler_unsubscribe(struct kernel_subscription *subscription) {
     subscription->is_cancelled = true;
     if (!subscription->sampler->is_draining)
         settle(subscription->sampler);
+}
+
+bool kernel_subscription_widen(struct kernel_subscription *subscription) {
+    kernel_sampler_drain(subscription->sampler);
+    if (subscription->uses_system || subscription->wanted_period_ns != 0)
+        return true;
+    if (join_system(subscription, true))
+        close_process_events(subscription);
+    settle(subscription->sampler);
+    return subscription->uses_system;
+}
+
+void kernel_subscription_narrow(struct kernel_subscription *subscription) {
+    if (!subscription->uses_system || subscription->wanted_period_ns != 0)
+        return;
+    subscription->wanted_period_ns = subscription->period_ns;
+    open_if_wanted(subscription);
 }
 
 int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error) {

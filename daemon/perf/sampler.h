@@ -1,6 +1,6 @@
 /* CPU samples from the kernel (perf_event_open, software clock). One serves all targets. Each process has events of its
- * own (see events.h). Where the descriptors do not suffice for that, and with privilege, the whole machine is sampled.
- */
+ * own (see events.h). With privilege, it shares those of the whole machine where its own would cost it too much, or
+ * take too many descriptors. */
 #ifndef DOTPROF_PERF_SAMPLER_H
 #define DOTPROF_PERF_SAMPLER_H
 
@@ -60,6 +60,12 @@ int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel
 
 /* The events are opened as the loop turns. Returns 1 once it samples, 0 until then, or -errno as above. */
 int kernel_subscription_check(const struct kernel_subscription *subscription, struct error *error);
+
+/* The kernel stops and starts a process's own events at each switch of threads, and those of the machine never. So
+ * one that switches often asks for the latter. False if that is not allowed, or other processes would pay for it. True
+ * may mean that its events are being replaced: ask again later. Neither call is for a sink's callbacks. */
+bool kernel_subscription_widen(struct kernel_subscription *subscription);
+void kernel_subscription_narrow(struct kernel_subscription *subscription);
 
 /* Samples that have not been drained are dropped. Accepts NULL. */
 void kernel_sampler_unsubscribe(struct kernel_subscription *subscription);

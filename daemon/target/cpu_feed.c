@@ -2,8 +2,11 @@
 
 #include "base/backoff.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "daemon/perf/sampler.h"
 #include "daemon/target/cpu_meter.h"
+#include "daemon/target/cpu_pace.h"
+#include "daemon/target/switch_meter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +30,12 @@ struct cpu_feed {
     struct cpu_meter *meter;       /* NULL if the process is out of sight, or gone */
     int64_t read_ns;               /* of the latest reading */
     bool has_read_threads;         /* in that one */
+    struct switch_meter switches;
+    unsigned paced_readings; /* of those */
+    bool are_switches_costly;
+    struct cpu_pace pace;
+    int64_t turn_ns; /* in bursts: when the subscription began, or when the next one may */
+    struct random random;
 };
 
 const struct cpu_feed_state *cpu_feed_state(const struct cpu_feed *feed) {
@@ -87,8 +96,8 @@ static void unsubscribe(struct cpu_feed *feed, int64_t now_ns) {
 static void subscribe(struct cpu_feed *feed, int64_t now_ns) {
     const struct target_context *context = feed->context;
     struct kernel_sink sink = {on_sample, on_lost, feed};
-    struct kernel_request request = {context->candidate.proc_pid, context->settings.cpu_frequency,
-                                     context->settings.max_perf_descriptors};
+    unsigned frequency_hz = feed->pace.share > 0 ? feed->pace.frequency_hz : context->settings.cpu_frequency;
+    struct kernel_request request = {context->candidate.proc_pid, frequency_hz, context->settings.max_perf_descriptors};
     backoff_extend(&feed->retry, now_ns, NS_PER_SECOND, LONGEST_RETRY_NS);
     feed->state.is_starting = kernel_sampler_subscribe(target_group_kernel(feed->group), &request, &sink,
                                                        &feed->subscription, &feed->state.refusal) == 0;
@@ -104,7 +113,7 @@ static void await_start(struct cpu_feed *feed, int64_t now_ns) {
         feed->state.is_starting = false;
         feed->state.refusal.code = 0;
         feed->retry = (struct backoff){0};
-        feed->has_gaps = kernel_subscription_has_gaps(feed->subscription);
+        feed->turn_ns = now_ns;
         feed->source.settled_ns = now_ns;
         pipeline_listen(feed->context->pipeline, now_ns, feed->source.id, FEED_BIT(FEED_KERNEL));
     }
@@ -116,6 +125,40 @@ static bool may_subscribe(const struct cpu_feed *feed, int64_t now_ns) {
                                              !feed->context->one_window && backoff_is_over(&feed->retry, now_ns));
 }
 
+/* The next subscription begins after a pause of a random length, so that bursts keep step with nothing. */
+static void end_burst(struct cpu_feed *feed, int64_t now_ns) {
+    double sampled_ns = (double)MIN(now_ns - feed->turn_ns, 2 * feed->pace.burst_ns);
+    double pause_ns = feed->pace.share > 0 ? sampled_ns * (1 / feed->pace.share - 1) : 0;
+    unsubscribe(feed, now_ns);
+    feed->turn_ns = now_ns + (int64_t)(pause_ns * (0.5 + random_fraction(&feed->random)));
+}
+
+/* Follows each reading of the switches, and each change of the budget while in bursts. */
+static void choose_pace(struct cpu_feed *feed, int64_t now_ns) {
+    bool was_in_bursts = feed->pace.share > 0;
+    bool was_costly = feed->are_switches_costly;
+    if (!was_in_bursts && feed->paced_readings == feed->switches.readings && feed->switches.per_second > 0)
+        return;
+    feed->paced_readings = feed->switches.readings;
+    struct switch_load load = {feed->switches.per_second, feed->state.busy_cores};
+    feed->are_switches_costly = cpu_pace_is_costly(load, was_costly);
+    if (!was_in_bursts && was_costly && !feed->are_switches_costly)
+        kernel_subscription_narrow(feed->subscription);
+    if (was_in_bursts || (feed->are_switches_costly && !kernel_subscription_widen(feed->subscription)))
+        feed->pace = cpu_pace_for(load, &feed->context->settings);
+    if (was_in_bursts && feed->pace.share == 0 && feed->subscription != NULL)
+        unsubscribe(feed, now_ns); /* for one at the usual frequency */
+}
+
+static void step_pace(struct cpu_feed *feed, int64_t now_ns) {
+    if (feed->state.is_starting || (feed->subscription == NULL && feed->pace.share == 0))
+        return;
+    switch_meter_step(&feed->switches, feed->context, feed->state.threads, feed->state.busy_cores, now_ns);
+    choose_pace(feed, now_ns);
+    if (feed->pace.share > 0 && feed->subscription != NULL && now_ns - feed->turn_ns >= feed->pace.burst_ns)
+        end_burst(feed, now_ns);
+}
+
 static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
     enum cpu_source source = feed->context->settings.cpu_source;
     if (source != feed->chosen_source)
@@ -124,14 +167,20 @@ static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
     bool wants_kernel = wants_cpu && source != CPU_SOURCE_RUNTIME;
     if (feed->subscription != NULL && !wants_kernel)
         unsubscribe(feed, now_ns);
-    if (feed->subscription == NULL && wants_kernel && may_subscribe(feed, now_ns))
+    if (!wants_kernel || feed->state.refusal.code != 0)
+        feed->pace.share = 0;
+    step_pace(feed, now_ns);
+    bool is_pausing = feed->pace.share > 0 && now_ns < feed->turn_ns;
+    if (feed->subscription == NULL && wants_kernel && !is_pausing && may_subscribe(feed, now_ns))
         subscribe(feed, now_ns);
     if (feed->state.is_starting)
         await_start(feed, now_ns);
     if (feed->subscription != NULL)
         feed->source.settled_ns = MAX(feed->source.settled_ns, target_group_drained_ns(feed->group));
-    else if (feed->context->phase.stopped_ns == 0)
-        feed->has_gaps = false;
+    if (feed->context->phase.stopped_ns == 0)
+        feed->has_gaps =
+            feed->pace.share > 0 || (feed->subscription != NULL && kernel_subscription_has_gaps(feed->subscription));
+    feed->state.burst_share = feed->pace.share;
     feed->state.is_from_kernel =
         source == CPU_SOURCE_KERNEL || (source == CPU_SOURCE_AUTO && feed->state.refusal.code == 0);
 }
@@ -193,7 +242,8 @@ struct cpu_feed *cpu_feed_new(const struct target_context *context, struct targe
     if (feed == NULL)
         return NULL;
     *feed =
-        (struct cpu_feed){context, group, .state.is_from_kernel = context->settings.cpu_source != CPU_SOURCE_RUNTIME};
+        (struct cpu_feed){context, group, .state.is_from_kernel = context->settings.cpu_source != CPU_SOURCE_RUNTIME,
+                          .random = {(uint64_t)context->phase.started_ns}};
     merger_add_source(pipeline_merger(context->pipeline), &feed->source, NEVER);
     if (context->candidate.proc_pid != 0)
         feed->meter =
@@ -206,6 +256,7 @@ void cpu_feed_free(struct cpu_feed *feed) {
         return;
     kernel_sampler_unsubscribe(feed->subscription);
     cpu_meter_close(feed->meter);
+    switch_meter_close(&feed->switches);
     merger_remove_source(pipeline_merger(feed->context->pipeline), &feed->source);
     free(feed);
 }

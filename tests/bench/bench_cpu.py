@@ -1,21 +1,69 @@
-"""What CPU sampling alone costs a saturated web service, whose threads switch all the time."""
+"""What CPU sampling alone costs a saturated web service, whose threads switch all the time, and its neighbours."""
+
+import os
+import sys
+from pathlib import Path
 
 from bench_live import saturate
-from harness import Lab, newest_runtime
+from harness import Lab, newest_runtime, wait_until
 from harness.shop import Shop
-from paired import PAIRS, PHASE_MS, take_pairs, throughput_lost, type_switch
+from paired import PAIRS, take_pairs, throughput_lost, type_switch
+
+PHASE_MS = 50
+WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
+
+
+def has_filter(pid: int) -> bool:
+    try:
+        return any("bpf-prog" in os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
+    except FileNotFoundError:
+        return False
+
+
+def cost(lab: Lab, followed: int, measured, wrapper: list[str], pairs: int, *flags: object):
+    """Some type stays on, so that the two sides differ in the samples alone."""
+    daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", *flags, targets=[followed], window="30s",
+                              wrapper=wrapper)
+    daemon.wait_until_attached(followed)
+    switch_types = type_switch(daemon, followed, "cpu,locks", "locks")
+
+    def switch(is_on: bool) -> None:
+        switch_types(is_on)
+        if is_on and not wrapper:
+            wait_until(lambda: has_filter(daemon.pid), "the events of the machine")
+    lost = throughput_lost(take_pairs(switch, lambda: measured.call("Rate", PHASE_MS), pairs))
+    return daemon, lost
+
+
+def shared(lab: Lab) -> None:
+    shop = Shop(lab, newest_runtime())
+    print(f"a saturated web service, as root: {cost(lab, shop.pid, saturate(lab, shop), [], 3 * PAIRS)[1]}; target 0.3%")
+
+
+def bursts(lab: Lab) -> None:
+    shop = Shop(lab, newest_runtime())
+    daemon, while_on = cost(lab, shop.pid, saturate(lab, shop), WITHOUT_BPF, PAIRS, "--cpu-frequency", 997)
+    daemon.run("set", shop.pid, "types=cpu", "overhead=2%")
+    share = daemon.wait_for(shop.pid, lambda row: row["observed"]["cpu"] < 1)["observed"]["cpu"]
+    print(f"the same without CAP_BPF: {while_on} in bursts, {share:.1%} of the time: {while_on * share}; target 0.3%")
+
+
+def neighbour(lab: Lab) -> None:
+    """At 20 times the usual frequency, so that the cost stands out of the noise."""
+    followed, other = (lab.start_app(newest_runtime(), name) for name in ("Relay", "Throughput"))
+    os.sched_setaffinity(followed.pid, {0})
+    os.sched_setaffinity(other.pid, {1})
+    followed.call("Run")
+    other.call("Compute")
+    print(f"a busy process that is not followed, meanwhile: "
+          f"{cost(lab, followed.pid, other, [], PAIRS, '--cpu-frequency', 1980)[1] * (1 / 20)}")
 
 
 def main() -> None:
-    with Lab() as lab:
-        shop = Shop(lab, newest_runtime())
-        client = saturate(lab, shop)
-        daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", targets=[shop.pid], window="30s")
-        daemon.wait_until_attached(shop.pid)
-        # Some type stays on, so that the two sides differ in the samples alone.
-        switch = type_switch(daemon, shop.pid, "cpu,locks", "locks")
-        pairs = take_pairs(switch, lambda: client.call("Rate", PHASE_MS), 3 * PAIRS)
-        print(f"kernel source, a saturated web service, {len(pairs)} pairs: {throughput_lost(pairs)}; target 0.3%")
+    for case in (shared, bursts, neighbour):
+        if len(sys.argv) == 1 or case.__name__ in sys.argv:
+            with Lab() as lab:
+                case(lab)
 
 
 if __name__ == "__main__":

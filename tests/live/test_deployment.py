@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in na
 SHOP_URL = "http://127.0.0.1:5080"
 BUSY_METHOD = "Shop.Catalog.Search"
 FAST_CONFIG = '{"window": "1s", "min_process_age": "0s", "exclude": ["load"]}'
-CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON = 1, 19, 38
+CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON, CAP_BPF = 1, 19, 38, 39
 
 
 class Host:
@@ -116,7 +116,7 @@ def test_the_service_profiles_another_users_process(service):
     pid = service.machine.unit_property("dotprof", "MainPID")
     status = dict(line.split(":\t", 1) for line in service.run(f"cat /proc/{pid}/status").stdout.splitlines())
     assert status["Uid"].split()[1] == service.run("id -u dotprof").stdout.strip() != "0"
-    assert int(status["CapEff"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_PERFMON
+    assert int(status["CapEff"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_PERFMON | 1 << CAP_BPF
     assert status["Seccomp"] == "2"
     assert service.shop_status()["cpu_source"] == "kernel"
     service.wait_for(lambda: "RenderInvoice" in service.run("dotprof report shop -t alloc", check=False).stdout,

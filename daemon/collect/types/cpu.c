@@ -10,6 +10,7 @@
 #include "daemon/collect/native_stack.h"
 #include "daemon/collect/sampler_rounds.h"
 #include "daemon/collect/waits.h"
+#include "daemon/profile/merge.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +22,8 @@
 enum { NOTABLE_PARTS = 33 }; /* and so is less than one part in so many */
 
 static const char NOT_SAMPLED_NOTE[] =
-    "[not sampled] is time in very short threads and, unless dotprof runs as root or "
-    "with CAP_PERFMON, in the kernel.";
+    "[not sampled] is time in very short threads, a rise between bursts and, unless dotprof runs as root or "
+    "with CAP_PERFMON, time in the kernel.";
 static const char GUESSED_NOTE[] = "The machine code of some methods could not be read, so a caller may be missing "
                                    "from their stacks.";
 
@@ -44,7 +45,8 @@ static void on_runtime_sample(struct sampler_rounds *rounds, struct collect_cont
 }
 
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
-    if (feed == FEED_SAMPLER && context->feeds.states[FEED_KERNEL].source == 0)
+    const struct feed_state *kernel = &context->feeds.states[FEED_KERNEL];
+    if (feed == FEED_SAMPLER && kernel->source == 0 && !kernel->limited)
         on_runtime_sample(state, context, event);
 }
 
@@ -118,12 +120,45 @@ static int finish_with_thread_times(struct window *window, bool from_kernel, dou
         profile, "The process ended between two readings of its CPU time, so its last moments are an estimate.", err);
 }
 
-static int finish_from_kernel(struct window *window, struct profile *profile, struct error *err) {
+/* Bursts are scaled by time, but never past what /proc counted. A window that had none takes the stacks of the latest
+ * that did, for the same part of its CPU time. Returns the time of the samples themselves, or -1 without memory. */
+static int64_t add_kernel_bursts(struct burst_memory *memory, struct window *window, const struct window_drain *drain,
+                                 struct profile *profile) {
+    const struct feed_totals *totals = &window->feeds[FEED_KERNEL];
+    double room_ns = (double)MAX(window->thread_times.process_ns - profile_total_value(profile), 0);
+    if (totals->burst_ns == 0) {
+        (void)bursts_replay(memory, window, memory->rate * room_ns, profile);
+        return 0;
+    }
+    struct profile *heard = profile_new(PROFILE_CPU, PROFILE_NO_LIMIT);
+    if (heard == NULL)
+        return -1;
+    window_drain_part(window, LISTENING_IN_BURSTS, drain, heard);
+    int64_t heard_ns = profile_total_value(heard);
+    double scale = MIN((double)totals->limited_ns / (double)totals->burst_ns, room_ns / (double)MAX(heard_ns, 1));
+    bool is_added = profile_add_scaled(profile, heard, 1, MAX(scale, 1));
+    if (heard_ns > 0)
+        memory->rate = MIN(scale * (double)heard_ns / MAX(room_ns, 1), 1);
+    bursts_remember(memory, window, heard);
+    profile_free(heard);
+    return is_added ? heard_ns : -1;
+}
+
+static int finish_from_kernel(struct burst_memory *memory, struct window *window, struct profile *profile,
+                              struct error *err) {
     struct weighing weighing = {0};
-    window_drain(window, &(struct window_drain){1, .shape = shape, .context = &weighing}, profile);
-    profile_edit_info(profile)->unoptimized_ns = weighing.unoptimized_ns;
+    struct window_drain drain = {1, .shape = shape, .context = &weighing};
+    window_drain_part(window, LISTENING_CONTINUOUSLY, &drain, profile);
+    int64_t heard_ns = profile_total_value(profile);
+    int64_t burst_ns =
+        window->feeds[FEED_KERNEL].limited_ns > 0 ? add_kernel_bursts(memory, window, &drain, profile) : 0;
+    if (burst_ns < 0)
+        return error_out_of_memory(err);
+    heard_ns += burst_ns;
     int64_t sampled_ns = profile_total_value(profile);
-    if (weighing.guessed_ns > MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS) &&
+    profile_edit_info(profile)->unoptimized_ns =
+        (int64_t)((double)weighing.unoptimized_ns * ((double)sampled_ns / (double)MAX(heard_ns, 1)));
+    if (weighing.guessed_ns > MAX(heard_ns / NOTABLE_PARTS, SMALLEST_GAP_NS) &&
         profile_add_note(profile, GUESSED_NOTE, err) < 0)
         return err->code;
     int64_t gap_ns = window->thread_times.process_ns - sampled_ns;
@@ -150,15 +185,15 @@ static int finish_as_estimate(const struct collect_context *context, struct wind
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err) {
-    bool from_kernel = window->feeds[FEED_KERNEL].listened_ns > 0;
+    bool from_kernel = window->feeds[FEED_KERNEL].listened_ns > 0 || window->feeds[FEED_KERNEL].limited_ns > 0;
     collect_set_source(profile, from_kernel ? "kernel" : "runtime");
     if (!from_kernel && window->thread_times.read_ns == 0)
         return finish_as_estimate(context, window, profile, err);
     double burst_scale = window_describe_feed(window, from_kernel ? FEED_KERNEL : FEED_SAMPLER, profile);
-    if (window->thread_times.read_ns == 0)
-        return finish_from_kernel(window, profile, err);
-    profile_edit_info(profile)->unheard_ns = 0; /* the threads' times cover it */
     struct burst_memory *bursts = &context->bursts[PROFILE_CPU];
+    if (window->thread_times.read_ns == 0)
+        return finish_from_kernel(bursts, window, profile, err);
+    profile_edit_info(profile)->unheard_ns = 0; /* the threads' times cover it */
     bool had_no_burst = profile_get_info(profile)->in_bursts && profile_get_info(profile)->observed_ns == 0;
     if (had_no_burst && bursts_replay(bursts, window, (double)thread_times_total(&window->thread_times), profile))
         return 0;

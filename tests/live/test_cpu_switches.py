@@ -1,0 +1,60 @@
+"""A process whose threads switch all the time is spared the kernel events that cost it at each switch."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from harness.containers import needs_root
+from harness.cpu_recording import wait_for_cpu
+
+pytestmark = needs_root
+WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
+
+
+def descriptors(process, kind):
+    links = []
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            links.append(os.readlink(link))
+    return sum(kind in link for link in links)
+
+
+def assert_true_profile(app, daemon, used_before):
+    app.call("Stop")
+    daemon.wait_for_windows(app.pid, 2)
+    profile = daemon.report("-t", "cpu")
+    assert profile.total == pytest.approx((app.cpu_seconds() - used_before) * 1e9, rel=0.1)
+    assert profile.total_share("Relay.Work") > 0.5
+
+
+def test_it_shares_the_events_of_the_machine_until_it_calms_down(lab, runtime):
+    app = lab.start_app(runtime, "Relay")
+    daemon = lab.start_daemon("-t", "cpu", "--cpu-frequency", 1000, targets=[app.pid], window="500ms")
+    daemon.wait_until_attached(app.pid)
+    before = app.cpu_seconds()
+    app.call("Run")
+    per_cpu = 2 * os.cpu_count()  # a ring and an event
+    wait_until(lambda: descriptors(daemon, "bpf-prog") == 1 and descriptors(daemon, "perf_event") == per_cpu)
+    wait_for_cpu(app, 1.5)
+    assert daemon.row(app.pid)["observed"]["cpu"] == 1
+    assert_true_profile(app, daemon, before)
+    wait_until(lambda: descriptors(daemon, "bpf-prog") == 0 and descriptors(daemon, "perf_event") > per_cpu)
+
+
+def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
+    app = lab.start_app(runtime, "Relay")
+    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "4%", targets=[app.pid], window="500ms",
+                              wrapper=WITHOUT_BPF)
+    daemon.wait_until_attached(app.pid)
+    before = app.cpu_seconds()
+    app.call("Run")
+    row = daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")
+    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 4
+    for is_open in (False, True, False):
+        wait_until(lambda: (descriptors(daemon, "perf_event") > 0) == is_open, "the next turn")
+    assert_true_profile(app, daemon, before)
+    assert "bursts" in daemon.run("report", "-t", "cpu").stdout
+    daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] == 1, "the end of bursts")
