@@ -114,6 +114,7 @@ static void await_start(struct cpu_feed *feed, int64_t now_ns) {
         feed->state.refusal.code = 0;
         feed->retry = (struct backoff){0};
         feed->turn_ns = now_ns;
+        feed->paced_readings = 0;
         feed->source.settled_ns = now_ns;
         pipeline_listen(feed->context->pipeline, now_ns, feed->source.id, FEED_BIT(FEED_KERNEL));
     }

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_INTERVAL_NS (NS_PER_SECOND / 10)
+#define FIRST_INTERVAL_NS NS_PER_SECOND /* also the wait for the first reading, since attaching makes threads switch \
+                                         */
 #define INTERVAL_NS (2 * NS_PER_SECOND)
 #define INTERVAL_PER_THREAD_NS (20 * NS_PER_MS)
 #define IDLE_CORES 0.005
@@ -58,7 +59,7 @@ void switch_meter_step(struct switch_meter *meter, const struct target_context *
     static const struct side_job_calls calls = {count_switches, take_count, free};
     bool is_first = meter->readings < 2;
     int64_t interval_ns = is_first ? FIRST_INTERVAL_NS : MAX(INTERVAL_NS, threads * INTERVAL_PER_THREAD_NS);
-    if (meter->job != NULL || now_ns - meter->read_ns < interval_ns)
+    if (meter->job != NULL || now_ns - MAX(meter->read_ns, context->phase.started_ns) < interval_ns)
         return;
     if (!is_first && busy_cores < IDLE_CORES) {
         *meter = (struct switch_meter){.read_ns = now_ns, .readings = meter->readings};

@@ -16,7 +16,7 @@ ALL = "f" * 16
 SAMPLER = "Microsoft-DotNETCore-SampleProfiler:0:5"
 TASKS = "System.Threading.Tasks.TplEventSource"
 DESCRIBED = f"Test-Shop:{ALL}:5,Test-Free:{ALL}:5,Test-Lists:{ALL}:5,{TASKS}:80:4,{RUNTIME}:8001:4"
-PROFILED = f"{RUNTIME}:400014ac019:5,{SAMPLER},{TASKS}:400c3:4,Microsoft.AspNetCore.Hosting:ffff:4"
+PROFILED = f"{RUNTIME}:400014ac019:5,{SAMPLER},{TASKS}:400cb:5,Microsoft.AspNetCore.Hosting:ffff:4"
 TYPED = ["500ms", "1h30m", "1.5 hours", "1.02:03:04", "14:05", "2024-02-29T12:34:56.5+01:00", "@1700000000", "16MiB",
          "2.5%", "cpu,alloc", "yes", f"{RUNTIME}:0x8001:Verbose,Shop:::a=1;b=\"x,y\"", "A:*:4,a:1"]
 

@@ -86,10 +86,12 @@ def test_a_real_program_has_the_calls_that_the_runtime_sees(lab):
     shell = start_powershell(lab)
     shell.popen.stdin.write(b"\n")
     wait_for_cpu(shell, 8)  # until tiering has settled, which changes what is inlined
-    recording = lab.record(shell.pid, "-t", "cpu,wall", *KERNEL)
+    recording = lab.record(shell.pid, "-t", "cpu,wall,alloc", *KERNEL)
     wait_for_cpu(shell, 5)
     recording.stop()
-    assert share_with_a_false_call(recording.profile("cpu"), recording.profile("wall")) < 0.005
+    walked = recording.profile("wall")
+    walked.stacks.update(recording.profile("alloc").stacks)  # Its sampler seldom stops a thread in a short method.
+    assert share_with_a_false_call(recording.profile("cpu"), walked) < 0.005
 
 
 def sampled_subjects(lab, app, *flags):

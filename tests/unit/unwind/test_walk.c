@@ -49,7 +49,8 @@ static void walk_from(struct fixture *fixture, uint64_t leaf, size_t copied_word
 static void assert_walk(const struct walk *walk, uint64_t leaf, uint64_t caller, enum walk_end end) {
     const uint64_t expected[] = {leaf, caller, ROOT + CALL};
     ck_assert_uint_eq(walk->depth, ARRAY_LENGTH(expected));
-    ck_assert_mem_eq(walk->addresses, expected, sizeof expected);
+    for (size_t i = 0; i < ARRAY_LENGTH(expected); i++)
+        ck_assert_uint_eq(walk->addresses[i], expected[i]);
     ck_assert_int_eq(walk->end, end);
 }
 
