@@ -133,5 +133,5 @@ enum feed feed_index_search(const struct nettrace_metadata *metadata) {
 void feed_index_init(struct feed_index *index) {
     for (uint32_t id = 0; id < sizeof index->of_runtime_event; id++)
         index->of_runtime_event[id] =
-            feed_index_search(&(struct nettrace_metadata){.id = id, .provider_name = RUNTIME});
+            feed_index_search(&(struct nettrace_metadata){.id = id, .provider_name = RUNTIME, .name = ""});
 }

@@ -71,7 +71,7 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
     struct control control;
     memcpy(&control, event->body.payload, sizeof control);
     struct feeds *feeds = &pipeline->context.feeds;
-    if (control.window != NULL)
+    if (control.action == CONTROL_OPEN || control.action == CONTROL_CLOSE)
         requests_reach_edge(pipeline->context.requests, &pipeline->context, event->body.time_ns);
     switch (control.action) {
     case CONTROL_LISTEN:

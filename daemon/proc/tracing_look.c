@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SESSION_THREAD ".NET EventPipe" /* the name of the thread that serves the socket, which its children inherit \
-                                         */
+/* The name of the thread that serves the socket, which its children inherit. */
+#define SESSION_THREAD ".NET EventPipe"
 #define MAPS_BYTES (8 * MIB)
 
 struct looking {

@@ -82,9 +82,10 @@ public sealed class Endpoints : Scenario
         return 1000 * sorted[(int)Math.Ceiling(quantile * sorted.Length) - 1];
     }
 
-    /// <summary>Calls /ping as fast as it answers, or so many times a second in all. A round is one request.</summary>
-    public void Ping(int port, int clients, int perSecond = 0)
+    /// <summary>Calls a path as fast as it answers, or so many times a second in all. A round is one request.</summary>
+    public void Ping(int port, int clients, int perSecond = 0, string path = "/ping")
     {
+        byte[] request = System.Text.Encoding.ASCII.GetBytes($"GET {path} HTTP/1.1\r\nHost: a\r\n\r\n");
         long start = Stopwatch.GetTimestamp(), before = Rounds();
         for (int i = 0; i < clients; i++)
         {
@@ -95,7 +96,7 @@ public sealed class Endpoints : Scenario
             {
                 while (perSecond > 0 && Rounds() - before > Stopwatch.GetElapsedTime(start).TotalSeconds * perSecond)
                     Thread.Sleep(1);
-                socket.Send("GET /ping HTTP/1.1\r\nHost: a\r\n\r\n"u8);
+                socket.Send(request);
                 socket.Receive(answer);
             });
         }

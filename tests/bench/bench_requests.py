@@ -18,7 +18,7 @@ from paired import PAIRS, SETTLE_SECONDS, Estimate, median_of, take_pairs, throu
 
 PHASE_SECONDS = 0.05
 PACE = 20000
-PACED_SECONDS = int(os.environ.get("PACED_SECONDS", "120"))
+PACED_SECONDS = int(os.environ.get("PACED_SECONDS", "150"))
 COUNTERS = (0, 1, "Microsoft.AspNetCore.Hosting", "EventCounterIntervalSec=5")
 
 

@@ -6,7 +6,7 @@ from typing import Iterator, NamedTuple
 
 import pytest
 
-from harness import Daemon, Lab, Runtime
+from harness import Daemon, Folded, Lab, Runtime, wait_until
 from harness.endpoints import Rows, Service, request_rows, wait_for_rows, wait_until_heard
 
 SECRETS = ("hunter2", "alice", "sku-oak", "walnut", "scanner-probe", "ticket-kiwi")
@@ -111,14 +111,22 @@ def test_requests_can_be_switched_off(served: Served) -> None:
     assert "GET /ping" not in request_rows(daemon)
 
 
-def test_bursts_wait_for_requests_that_outlast_them(lab: Lab, runtime: Runtime) -> None:
-    """The budget allows bursts of 0.2 s, and the slow route takes 1.5 s."""
+def test_bursts_wait_for_slow_requests_and_give_routes_to_other_bursts(lab: Lab, runtime: Runtime) -> None:
+    """The budget allows bursts of less than 0.2 s, and the slow route takes 1.5 s."""
     service = Service(lab, runtime)
-    service.app.call("Ping", service.port, 2, 2000)
-    service.app.call("Wait", service.port, 1500, 10)
-    daemon = lab.start_daemon("-t", "locks", "--burst-interval", "1s", targets=[service.pid])
-    row = daemon.wait_for(service.pid, lambda row: "requests are observed in bursts" in " ".join(row["notes"]))
+    service.app.call("Ping", service.port, 2, 1000, "/throw/oak")
+    service.app.call("Wait", service.port, 1500, 5)
+    daemon = lab.start_daemon("-t", "exceptions", "--exception-details", "--burst-interval", "1s", "--overhead", "0.6%",
+                              targets=[service.pid])
+    row = daemon.wait_for(service.pid, lambda row: "requests are observed in bursts" in " ".join(row["notes"])
+                          and row["observed"]["exceptions"] < 1)
     assert row["overhead_percent"] <= row["budget_percent"]
     rows = wait_for_rows(daemon, lambda rows: rows.get("GET /wait/{ms}", {}).get("estimated", 0) > 0)
     assert rows["GET /wait/{ms}"]["p50_ms"] == pytest.approx(1500, rel=0.1)
     assert rows["GET /wait/{ms}"]["unfinished"] == 0
+
+    def is_estimated_under_the_route() -> bool:
+        thrown = daemon.run("report", "-t", "exceptions", "-o", "now.folded", "-o", "now.txt", check=False)
+        return thrown.returncode == 0 and "bursts" in (daemon.folder / "now.txt").read_text() and Folded.read(
+            daemon.folder / "now.folded").total_share(re.compile("GET /throw/{what}")) > 0.9
+    wait_until(is_estimated_under_the_route, "exceptions under their route", interval=0.5)
