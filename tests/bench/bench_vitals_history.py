@@ -56,7 +56,7 @@ def make_week(state_dir: Path) -> None:
         db.executemany(f"INSERT INTO windows SELECT {selected} FROM real_windows WHERE id = :real", copies)
         db.executemany("INSERT INTO points SELECT :n, series_id, data FROM real_points WHERE window_id = :real", copies)
         db.executescript(f"""
-            UPDATE processes SET last_window_id = {WEEK}; UPDATE series SET last_window_id = {WEEK}; COMMIT;
+            UPDATE processes SET last_window_id = {WEEK}; UPDATE series SET last_window_id = {WEEK};
             PRAGMA wal_checkpoint(TRUNCATE)""")
 
 
@@ -75,7 +75,8 @@ def main() -> None:
         make_week(alone)
         vitals = number(alone, "SELECT count(DISTINCT series_id) FROM points")
         names = number(state_dir, f"SELECT count(DISTINCT series_id) FROM points WHERE {IS_REQUEST}")
-        print(f"A week of {vitals} vitals: {mebibytes(alone):.1f} MiB, {mebibytes(alone) / TARGET_MIB:.2f} of the target")
+        size = mebibytes(alone)
+        print(f"A week of {vitals} vitals: {size:.1f} MiB, {size / TARGET_MIB:.2f} of the target")
         print(f"With the requests of {names} busy routes and hosts: {mebibytes(state_dir):.1f} MiB")
 
         daemon = start_idle_daemon(lab, state_dir)
