@@ -136,6 +136,8 @@ static json_t *service_json(const struct service_vitals *service) {
     put_count(&object, "processes_omitted", service->omitted);
     put_count(&object, "ended", service->ended);
     put_count(&object, "failed", service->failed);
+    put(&object, "requests_since_ms", time_json(service->requests_since_ns));
+    put(&object, "requests_until_ms", time_json(service->requests_until_ns));
     put(&object, "request_events_lost", json_boolean(service->lost_requests));
     put(&object, "requests_omitted", json_boolean(service->lacks_requests));
     return object;

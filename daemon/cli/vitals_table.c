@@ -252,7 +252,7 @@ static void print_request_notes(FILE *out, struct request_rows rows) {
         fputs("  >= is a lower bound: the end or the status of some was not heard.\n", out);
 }
 
-static bool print_requests(FILE *out, const struct service_vitals *service) {
+static bool print_requests(FILE *out, const struct vitals_report *report, const struct service_vitals *service) {
     struct request_rows rows;
     if (!request_rows_of(&service->requests, &rows))
         return false;
@@ -261,6 +261,11 @@ static bool print_requests(FILE *out, const struct service_vitals *service) {
     print_direction(out, rows, "in", "ROUTE");
     print_direction(out, rows, "out", "HOST CALLED");
     print_request_notes(out, rows);
+    if (rows.count > 0 &&
+        (service->requests_since_ns != report->since_ns || service->requests_until_ns != report->until_ns))
+        print_paragraph(out, 2, "After a day, requests are kept by ten minutes, so these are from %s to %s.",
+                        amount_time_text(service->requests_since_ns).text,
+                        amount_time_text(service->requests_until_ns).text);
     if (service->lost_requests)
         fputs("  Events were lost, so the counts are too low: raise buffer_size.\n", out);
     if (service->lacks_requests)
@@ -275,7 +280,7 @@ int vitals_print(FILE *out, const struct vitals_report *report, struct error *er
         fputc('\n', out);
         print_lives(out, &report->services[i]);
         print_tables(out, &report->services[i]);
-        if (!print_requests(out, &report->services[i]))
+        if (!print_requests(out, report, &report->services[i]))
             return error_out_of_memory(err);
     }
     return 0;

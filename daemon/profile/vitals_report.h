@@ -43,8 +43,10 @@ struct service_vitals {
     size_t ended;   /* these two count the omitted ones too */
     size_t failed;
     struct series_set requests; /* of all its processes, for request_rows_of */
-    bool lacks_requests;        /* some did not fit */
-    bool lost_requests;         /* events were lost, so their counts are too low */
+    int64_t requests_since_ns;  /* the range, or a wider one where they have been thinned */
+    int64_t requests_until_ns;
+    bool lacks_requests; /* some did not fit */
+    bool lost_requests;  /* events were lost, so their counts are too low */
 };
 
 /* All zeros is an empty one. */

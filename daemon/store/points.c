@@ -85,7 +85,9 @@ void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, co
             "INSERT INTO series VALUES (NULL, ?, ?, ?, ?4) ON CONFLICT (name, labels)"
             " DO UPDATE SET last_window_id = max(last_window_id, ?4) RETURNING id",
             VALUES(TEXT(series->key.name), TEXT(series->key.labels), NUMBER(series->key.kind), NUMBER(window_id)));
-        database_run(store, "INSERT INTO points VALUES (?, ?, ?)",
+        database_run(store,
+                     series->key.kind == SERIES_READINGS ? "INSERT INTO points VALUES (?, ?, ?)"
+                                                         : "INSERT INTO distributions VALUES (?, ?, ?)",
                      VALUES(NUMBER(window_id), NUMBER(id), BYTES(data.bytes, data.size)));
     }
     buffer_free(&data);
@@ -108,18 +110,12 @@ static void decode(struct store *store, struct cursor data, int64_t middle_ns, s
     }
 }
 
-#define POINTS_IN_SPAN                                                                 \
-    "SELECT process_id, middle_ns, name, labels, kind, data, duration_ns FROM windows" \
-    " CROSS JOIN points ON window_id = windows.id CROSS JOIN series ON series.id = series_id WHERE" WINDOWS_IN_SPAN
+#define ROWS_IN_SPAN(table)                                                                              \
+    "SELECT process_id, middle_ns, name, labels, kind, data, duration_ns FROM windows CROSS JOIN " table \
+    " ON window_id = windows.id CROSS JOIN series ON series.id = series_id WHERE" WINDOWS_IN_SPAN
 
-void points_visit(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
-                  void *context) {
-    sqlite3_stmt *query = names == NULL
-                              ? query_start(store, POINTS_IN_SPAN "ORDER BY middle_ns", VALUES(SPAN(span)))
-                              : query_start(store,
-                                            POINTS_IN_SPAN "AND series_id IN (SELECT id FROM series"
-                                                           " WHERE instr(?5, ',' || name || ',')) ORDER BY middle_ns",
-                                            VALUES(SPAN(span), TEXT(names)));
+/* Takes over the query. */
+static void visit_rows(struct store *store, sqlite3_stmt *query, points_visitor *visit, void *context) {
     struct series series = {0};
     while (query_next(store, query)) {
         struct points_window window = {sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
@@ -133,6 +129,25 @@ void points_visit(struct store *store, const struct row_range *span, const char 
     }
     query_end(query);
     free(series.points);
+}
+
+void points_visit_readings(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
+                           void *context) {
+    sqlite3_stmt *query =
+        names == NULL ? query_start(store, ROWS_IN_SPAN("points") "ORDER BY middle_ns", VALUES(SPAN(span)))
+                      : query_start(store,
+                                    ROWS_IN_SPAN("points") "AND series_id IN (SELECT id FROM series"
+                                                           " WHERE instr(?5, ',' || name || ',')) ORDER BY middle_ns",
+                                    VALUES(SPAN(span), TEXT(names)));
+    visit_rows(store, query, visit, context);
+}
+
+void points_visit_distributions(struct store *store, const struct row_range *span, int64_t process_id,
+                                points_visitor *visit, void *context) {
+    visit_rows(store,
+               query_start(store, ROWS_IN_SPAN("distributions") "AND ?5 IN (0, process_id) ORDER BY middle_ns",
+                           VALUES(SPAN(span), NUMBER(process_id))),
+               visit, context);
 }
 
 struct series_visit {
@@ -149,6 +164,8 @@ int store_visit_series(struct store *store, const struct store_range *range, sto
                        struct error *err) {
     database_begin(store);
     struct row_range span = row_range_of(store, range, "");
-    points_visit(store, &span, NULL, visit_series, &(struct series_visit){visit, context});
+    struct series_visit wanted = {visit, context};
+    points_visit_readings(store, &span, NULL, visit_series, &wanted);
+    points_visit_distributions(store, &span, 0, visit_series, &wanted);
     return database_end(store, err);
 }

@@ -17,8 +17,12 @@ struct points_window {
 /* The series is one window's part, and is borrowed for the call. */
 typedef void points_visitor(void *context, const struct points_window *window, const struct series *series);
 
-/* Within a transaction, the oldest first. `names` is ",one,other,", or NULL for all. */
-void points_visit(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
-                  void *context);
+/* These two work within a transaction, and show the oldest first. `names` is ",one,other,", or NULL for all. */
+void points_visit_readings(struct store *store, const struct row_range *span, const char *names, points_visitor *visit,
+                           void *context);
+
+/* `process_id` is 0 for all. */
+void points_visit_distributions(struct store *store, const struct row_range *span, int64_t process_id,
+                                points_visitor *visit, void *context);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "daemon/profile/vitals_report.h"
 #include "daemon/store/points.h"
+#include "daemon/store/thinning.h"
 
 /* The processes with a window that touches the range, and those whose life does without one. The newest come first. */
 static const char PROCESSES[] =
@@ -49,7 +50,6 @@ _Static_assert(EXIT_KIND_UNKNOWN == 1, "it is what `exited` means for a process 
 struct reader {
     struct store *store;
     struct store_range range;
-    struct row_range own; /* the windows that belong to the range */
     struct service_vitals *service;
     struct map places; /* of the processes in the service, by their ids */
 };
@@ -138,14 +138,24 @@ static bool keep_oldest(struct series_set *set, struct series_key key, struct se
     return true;
 }
 
-static void add_series(void *context, const struct points_window *window, const struct series *series) {
+static void add_distribution(void *context, const struct points_window *window, const struct series *series) {
+    (void)window;
+    struct service_vitals *service = context;
+    if (strcmp(series->key.name, SERIES_REQUEST_TIMES) == 0)
+        service->lacks_requests |= !series_set_merge(&service->requests, series);
+}
+
+static void read_requests(struct store *store, struct store_range range, struct service_vitals *service) {
+    range = thinning_widen(store, range);
+    service->requests_since_ns = range.since_ns;
+    service->requests_until_ns = range.until_ns;
+    struct row_range span = row_range_of(store, &range, "");
+    points_visit_distributions(store, &span, 0, add_distribution, service);
+}
+
+static void add_readings(void *context, const struct points_window *window, const struct series *series) {
     struct reader *reader = context;
     struct service_vitals *service = reader->service;
-    if (strcmp(series->key.name, SERIES_REQUEST_TIMES) == 0) {
-        if (window->middle_ns >= reader->own.first_middle_ns && window->middle_ns <= reader->own.last_middle_ns)
-            service->lacks_requests |= !series_set_merge(&service->requests, series);
-        return;
-    }
     bool is_loss = strcmp(series->key.name, SERIES_REQUEST_EVENTS_LOST) == 0;
     bool is_oldest = strcmp(series->key.name, SERIES_REQUEST_OLDEST) == 0;
     enum vital vital = vital_named(series->key.name);
@@ -173,10 +183,11 @@ static int read_service(struct store *store, struct store_range range, size_t ro
                         struct error *err) {
     text_copy(service->name, sizeof service->name, range.service);
     database_begin(store);
-    struct reader reader = {store, range, row_range_of(store, &range, ""), .service = service};
+    struct reader reader = {store, range, .service = service};
     struct row_range around = row_range_around(store, &range, "");
     read_processes(&reader, &around, room);
-    points_visit(store, &around, NULL, add_series, &reader);
+    points_visit_readings(store, &around, NULL, add_readings, &reader);
+    read_requests(store, range, service);
     map_free(&reader.places);
     if (service->process_count > 1)
         qsort(service->processes, service->process_count, sizeof *service->processes, compare_starts);

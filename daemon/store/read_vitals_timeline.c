@@ -103,7 +103,7 @@ int store_read_vitals_timeline(struct store *store, const struct store_range *ra
     struct store_range wider = {range->service, range->since_ns,
                                 MIN(range->until_ns, INT64_MAX / 2) + 2 * VITALS_INTERVAL_NS};
     struct row_range span = row_range_around(store, &wider, "");
-    points_visit(store, &span, buffer_text(&names), add_series, &spread);
+    points_visit_readings(store, &span, buffer_text(&names), add_series, &spread);
     finish(&spread, complete_until_ms(store, &spread, span.service_id));
     buffer_free(&names);
     map_free(&spread.last_readings);

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "daemon/store/disk.h"
 #include "daemon/store/hours.h"
+#include "daemon/store/thinning.h"
 
 /* A history this small is not given up for a full disk: new windows wait. */
 #define SMALLEST_HISTORY_BYTES MIB
@@ -85,6 +86,7 @@ static void remove_windows_through(struct store *store, int64_t window_id) {
                  " AND NOT EXISTS (SELECT 1 FROM processes WHERE service_id = services.id)",
                  VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM points WHERE window_id <= ?", VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM distributions WHERE window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM series WHERE last_window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM windows WHERE id <= ?", VALUES(NUMBER(window_id)));
 }
@@ -166,7 +168,8 @@ static bool return_pages(struct store *store, const struct retention_plan *plan)
 }
 
 bool retention_step(struct store *store, const struct retention_plan *plan) {
-    if (remove_expired(store, plan->max_age_ns) || remove_lives(store, plan))
+    if (remove_expired(store, plan->max_age_ns) || remove_lives(store, plan) ||
+        thinning_step(store, retention_clock(store)))
         return true;
     size_t removed = 0;
     while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > plan->used_bytes &&

@@ -52,13 +52,17 @@ static const char VERSION_1[] =
     "100);";
 
 /* It only adds tables, so it takes a moment whatever the history's size. The pprofs stay as they are: one reader takes
- * those with lines and those without. `prefix` makes them temporary, for reading a file that has not been upgraded. */
+ * those with lines and those without. `prefix` makes them temporary, for reading a file that has not been upgraded.
+ *
+ * `distributions` is apart from `points`, so that thinning it frees whole pages. `lives` is apart from `processes`,
+ * which has only those with a window. */
 #define VERSION_2(prefix)                                                                                         \
     "CREATE " prefix " TABLE series (id INTEGER PRIMARY KEY, name TEXT NOT NULL, labels TEXT NOT NULL,"           \
     " kind INTEGER NOT NULL, last_window_id INTEGER NOT NULL, UNIQUE (name, labels));"                            \
     "CREATE " prefix " TABLE points (window_id INTEGER NOT NULL, series_id INTEGER NOT NULL, data BLOB NOT NULL," \
-    " PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;" /* Apart from `processes`, which has only those with a  \
-                                                             window. */                                           \
+    " PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;"                                                         \
+    "CREATE " prefix " TABLE distributions (window_id INTEGER NOT NULL, series_id INTEGER NOT NULL,"              \
+    " data BLOB NOT NULL, PRIMARY KEY (window_id, series_id)) WITHOUT ROWID;"                                     \
     "CREATE " prefix " TABLE lives (id INTEGER PRIMARY KEY, service TEXT NOT NULL, instance INTEGER NOT NULL,"    \
     " pid INTEGER NOT NULL, runtime TEXT, labels TEXT, was_found INTEGER, started_ns INTEGER, seen_ns INTEGER,"   \
     " version TEXT, informal_version TEXT, exit_kind INTEGER, ended_ns INTEGER, exit_code INTEGER,"               \

@@ -57,7 +57,8 @@ struct series;
 /* `process` tells the processes apart. The series is one window's part, and is borrowed for the call. */
 typedef void store_series_visitor(void *context, int64_t process, const struct series *series);
 
-/* Shows the series of the range's windows, oldest first. */
+/* Shows the readings of the range's windows, oldest first, and then their distributions. Those that are older than a
+ * day have been summed into the last window of each ten minutes of the clock. */
 int store_visit_series(struct store *store, const struct store_range *range, store_series_visitor *visit, void *context,
                        struct error *err);
 

@@ -5,7 +5,6 @@ a CPU quota where that is allowed, so that it has every vital. The week is those
 """
 
 import contextlib
-import json
 import os
 import shutil
 import time
@@ -20,7 +19,6 @@ ROUNDS = 5
 WINDOWS = int(os.environ.get("WINDOWS", 4))
 WEEK = 7 * 24 * 3600 * 10**9 // WINDOW_NS
 TARGET_MIB = 50
-IS_REQUEST = "series_id IN (SELECT id FROM series WHERE labels != '')"
 
 
 def record_windows(lab: Lab, state_dir: Path) -> None:
@@ -44,24 +42,31 @@ def make_week(state_dir: Path) -> None:
     with connect(state_dir) as db:
         columns = [row[1] for row in db.execute("PRAGMA table_info(windows)")]
         start_ns = time.time_ns() // WINDOW_NS * WINDOW_NS - WEEK * WINDOW_NS
-        changed = {"id": ":n", "middle_ns": f"{start_ns - WINDOW_NS // 2} + :n * {WINDOW_NS}"}
+        changed = {"id": ":n", "middle_ns": f"{start_ns - WINDOW_NS // 2} + :n * {WINDOW_NS}",
+                   "stored_clock_ns": f"stored_clock_ns - ({WEEK} - :n) * {WINDOW_NS}"}
         db.executescript(f"""
             CREATE TEMP TABLE real_windows AS SELECT * FROM windows ORDER BY id LIMIT {WINDOWS} OFFSET 1;
             CREATE TEMP TABLE real_points AS SELECT * FROM points;
-            DELETE FROM windows; DELETE FROM points; DELETE FROM profiles; DELETE FROM pprofs; DELETE FROM hours;
+            CREATE TEMP TABLE real_distributions AS SELECT * FROM distributions;
+            DELETE FROM windows; DELETE FROM points; DELETE FROM distributions;
+            DELETE FROM profiles; DELETE FROM pprofs; DELETE FROM hours;
             VACUUM; BEGIN""")
         real = [row[0] for row in db.execute("SELECT id FROM real_windows")]
         copies = [{"n": n + 1, "real": real[n % len(real)]} for n in range(WEEK)]
         selected = ", ".join(changed.get(name, name) for name in columns)
         db.executemany(f"INSERT INTO windows SELECT {selected} FROM real_windows WHERE id = :real", copies)
-        db.executemany("INSERT INTO points SELECT :n, series_id, data FROM real_points WHERE window_id = :real", copies)
+        for table in ("points", "distributions"):
+            db.executemany(f"INSERT INTO {table} SELECT :n, series_id, data FROM real_{table} WHERE window_id = :real",
+                           copies)
         db.executescript(f"""
             UPDATE processes SET last_window_id = {WEEK}; UPDATE series SET last_window_id = {WEEK};
             PRAGMA wal_checkpoint(TRUNCATE)""")
 
 
 def mebibytes(state_dir: Path) -> float:
-    return (state_dir / "profiles.db").stat().st_size / 2**20
+    """Without the free pages, which new windows use again."""
+    return number(state_dir, "SELECT (page_count - freelist_count) * page_size"
+                             " FROM pragma_page_count, pragma_freelist_count, pragma_page_size") / 2**20
 
 
 def main() -> None:
@@ -70,18 +75,19 @@ def main() -> None:
         record_windows(lab, state_dir)
         shutil.copytree(state_dir, alone)
         with connect(alone) as db:
-            db.execute(f"DELETE FROM points WHERE {IS_REQUEST}")
+            db.execute("DELETE FROM distributions")
         make_week(state_dir)
         make_week(alone)
         vitals = number(alone, "SELECT count(DISTINCT series_id) FROM points")
-        names = number(state_dir, f"SELECT count(DISTINCT series_id) FROM points WHERE {IS_REQUEST}")
+        names = number(state_dir, "SELECT count(DISTINCT series_id) FROM distributions")
         size = mebibytes(alone)
         print(f"A week of {vitals} vitals: {size:.1f} MiB, {size / TARGET_MIB:.2f} of the target")
-        print(f"With the requests of {names} busy routes and hosts: {mebibytes(state_dir):.1f} MiB")
 
         daemon = start_idle_daemon(lab, state_dir)
         url = listening_url(daemon)
-        wait_until(lambda: json.loads(daemon.run("vitals", "--json").stdout)["processes"][0]["series"])
+        thinned = "SELECT count(*) FROM state WHERE name = 'blocks_through' AND value >= " + str(WEEK // 7 * 6 - 1)
+        wait_until(lambda: number(state_dir, thinned), "the days before the last to be thinned", timeout=600)
+        print(f"With the requests of {names} busy routes and hosts: {mebibytes(state_dir):.1f} MiB")
         timeline = f"{url}/api/history/timeline?service=shop&points=600&vitals=all&since="
         print(f"Median (range) of {ROUNDS}")
         for span in ("1h", "24h", "7d"):

@@ -1,6 +1,6 @@
 // The requests of the chosen range, and the processes that ended in it.
 import { element, fill } from "../viewer/dom.js";
-import { formatClock, formatDay, formatNumber, formatValue } from "../viewer/units.js";
+import { formatClock, formatDay, formatNumber, formatRange, formatValue } from "../viewer/units.js";
 
 /**
  * @typedef {object} RequestRow
@@ -16,8 +16,20 @@ import { formatClock, formatDay, formatNumber, formatValue } from "../viewer/uni
  * @property {number | null} oldest_seconds
  *
  * @typedef {{pid: number, version: string | null, exit: {at_ms: number, text: string} | null}} ProcessRow
- * @typedef {{ended: number, failed: number, request_events_lost: boolean}} ServiceRow
- * @typedef {{services: ServiceRow[], processes: ProcessRow[], requests: RequestRow[]}} VitalsData
+ *
+ * @typedef {object} ServiceRow
+ * @property {number} ended
+ * @property {number} failed
+ * @property {boolean} request_events_lost
+ * @property {number} requests_since_ms
+ * @property {number} requests_until_ms
+ *
+ * @typedef {object} VitalsData
+ * @property {number} since_ms
+ * @property {number} until_ms
+ * @property {ServiceRow[]} services
+ * @property {ProcessRow[]} processes
+ * @property {RequestRow[]} requests
  */
 
 const MOST_ENDS = 12;
@@ -65,11 +77,13 @@ export class VitalsPanel {
     element = element("div", { id: "vitals" }, this.#requests, this.#ends);
 
     /** @param {VitalsData} data */
-    show({ services, processes, requests }) {
+    show({ since_ms: since, until_ms: until, services, processes, requests }) {
         const service = services.at(0);
+        const [from, to] = [service?.requests_since_ms ?? since, service?.requests_until_ms ?? until];
+        const title = from === since && to === until ? "Requests" : `Requests of ${formatRange(from, to)}`;
         const stuck = requests.filter((row) => row.oldest_seconds !== null).length;
         this.#requests.hidden = requests.length === 0;
-        fill(this.#requestsTitle, "Requests", stuck > 0 ? element("b", {}, "some in flight for long") : null,
+        fill(this.#requestsTitle, title, stuck > 0 ? element("b", {}, "some in flight for long") : null,
             service?.request_events_lost ? element("b", {}, "events were lost, so counts are too low") : null);
         fill(this.#requestRows, ...requests.map(requestRow));
 

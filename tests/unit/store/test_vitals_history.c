@@ -140,6 +140,41 @@ START_TEST(requests_add_up_and_the_oldest_does_not) {
 }
 END_TEST
 
+static double requests_between(const struct history *history, int64_t since_s, int64_t until_s, int64_t widened_s) {
+    struct vitals_report report = read_report(history, history_range(since_s, until_s), 10);
+    const struct service_vitals *shop = &report.services[0];
+    ck_assert_int_eq(shop->requests_until_ns - shop->requests_since_ns, widened_s * NS_PER_SECOND);
+    struct request_rows rows;
+    ck_assert(request_rows_of(&shop->requests, &rows) && rows.count == 1);
+    double count = rows.items[0].count;
+    free(rows.items);
+    vitals_report_free(&report);
+    return count;
+}
+
+START_TEST(old_requests_are_summed_by_block_and_none_is_lost) {
+    struct history history;
+    open_history(&history);
+    char labels[REQUEST_LABELS_SIZE];
+    request_labels(false, "GET /a", labels);
+    for (int64_t i = 0; i < 120; i++) { /* two processes, for half an hour */
+        struct window_result *window = history_window(1 + (int)(i % 2), i / 2 * 30, PROFILE_CPU, "A 1");
+        series_set_add(&window->series, (struct series_key){SERIES_REQUEST_TIMES, labels, SERIES_DISTRIBUTION},
+                       (struct series_point){i % 7, 1});
+        store_writer_submit(history.writer, window);
+    }
+    history_settle(&history);
+    ck_assert(requests_between(&history, 60, 120, 60) == 4);
+    history_sql(&history, "UPDATE windows SET stored_clock_ns = stored_clock_ns - 90000000000000 WHERE id <= 70");
+    history_settle(&history);
+    ck_assert_int_eq(history_sql(&history, "SELECT count(*) FROM distributions"), 2 + 2 + 40);
+    ck_assert(requests_between(&history, 0, 1800, 1800) == 120);
+    ck_assert(requests_between(&history, 60, 120, 600) == 40);
+    ck_assert(requests_between(&history, 1140, 1260, 660) == 44);
+    history_destroy(&history);
+}
+END_TEST
+
 START_TEST(a_timeline_sums_processes_and_keeps_gaps) {
     struct history history;
     open_history(&history);
@@ -213,6 +248,7 @@ START_TEST(a_crash_loop_pushes_out_neither_windows_nor_their_process) {
 }
 END_TEST
 
-TEST_MAIN(any_points_come_back_to_six_decimals, a_reading_belongs_to_the_range_that_holds_its_time,
-          requests_add_up_and_the_oldest_does_not, a_timeline_sums_processes_and_keeps_gaps,
-          a_life_is_one_row_with_or_without_windows, a_crash_loop_pushes_out_neither_windows_nor_their_process)
+TEST_MAIN(old_requests_are_summed_by_block_and_none_is_lost, any_points_come_back_to_six_decimals,
+          a_reading_belongs_to_the_range_that_holds_its_time, requests_add_up_and_the_oldest_does_not,
+          a_timeline_sums_processes_and_keeps_gaps, a_life_is_one_row_with_or_without_windows,
+          a_crash_loop_pushes_out_neither_windows_nor_their_process)
