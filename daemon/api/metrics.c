@@ -102,7 +102,7 @@ static void write_totals(struct exposition *out, const struct process_status *st
         write_value(out, "dotprof_exceptions_total", "Exceptions thrown, in closed windows.",
                     (double)status->counts[PROFILE_EXCEPTIONS]);
     if (was_measured(status, PROFILE_LOCKS)) {
-        write_value(out, "dotprof_lock_waits_total", "Waits for a lock, in closed windows.",
+        write_value(out, "dotprof_lock_waits_total", "Waits for a lock, once for each closed window that they lasted.",
                     (double)status->counts[PROFILE_LOCKS]);
         write_value(out, "dotprof_lock_wait_seconds_total", "Time spent waiting for locks, in closed windows.",
                     clock_seconds(status->values[PROFILE_LOCKS]));

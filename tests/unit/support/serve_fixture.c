@@ -96,8 +96,8 @@ struct process_status *fixture_add_process(struct serve_fixture *fixture, int pi
     *status = (struct process_status){.id = fixture->process_count,
                                       .identity = {.instance = 0xa0 + fixture->process_count, .pid = pid},
                                       .state = PROCESS_PROFILING,
-                                      .types = PROFILE_ALL_TYPES & ~PROFILE_BIT(PROFILE_WALL) &
-                                               ~PROFILE_BIT(PROFILE_EXCEPTIONS),
+                                      .types = PROFILE_BIT(PROFILE_CPU) | PROFILE_BIT(PROFILE_ALLOC) |
+                                               PROFILE_BIT(PROFILE_HEAP) | PROFILE_BIT(PROFILE_LOCKS),
                                       .cpu_source = "kernel",
                                       .observed = {1, 0, 1, 1, 0, 1},
                                       .budget_percent = 2,
