@@ -269,11 +269,12 @@ static void end_burst(struct requests *requests, struct collect_context *context
     requests->long_ones.count = 0;
     requests_list_long(requests, time_ns, &requests->long_ones);
     read_ages(&requests->long_ones, context, time_ns);
-    for (struct open_request *request = requests->open.items; request < requests->open.items + requests->open.count;
-         request++)
+    for (size_t i = 0; i < requests->open.count; i++) {
+        const struct open_request *request = &requests->open.items[i];
         if (is_awaited(requests, request))
             request_tally_add(&requests->tally, is_in_burst(requests, request), name_so_far(requests, request, true),
                               time_ns - request->start_ns, MARK_UNFINISHED);
+    }
     int64_t length_ns = time_ns - requests->signs.burst_ns;
     if (length_ns >= requests->cohort_ns && requests->cohort_ns > 0)
         request_tally_end_burst(&requests->tally, length_ns, requests->cohort_ns);
