@@ -22,7 +22,10 @@
         .pprof = {NULL, "exceptions", "count", "exceptions", "count"}, .pyroscope_name = "exception") \
     ROW(LOCKS, "locks", .title = "Lock wait time", .short_title = "Lock waits", .counted = "waits", \
         .unit = UNIT_NANOSECONDS, .pprof = {"contentions", "delay", "nanoseconds", "contentions", "count"}, \
-        .pyroscope_name = "mutex")
+        .pyroscope_name = "mutex") \
+    ROW(AWAIT, "await", .title = "Time spent awaiting", .short_title = "Awaits", .counted = "waits", \
+        .unit = UNIT_NANOSECONDS, .pprof = {"awaits", "await", "nanoseconds", "awaits", "count"}, \
+        .pyroscope_name = "await")
 /* clang-format on */
 
 #endif

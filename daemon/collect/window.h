@@ -42,7 +42,8 @@ struct window {
     struct series_set series; /* readings are at ms from its start */
     struct thread_times thread_times;
     struct thread_capture threads;
-    int64_t heap_bytes; /* the size of the heap at its end */
+    unsigned incomplete_types; /* whose collectors had no room for something */
+    int64_t heap_bytes;        /* the size of the heap at its end */
     uint64_t heap_restarts;
 };
 

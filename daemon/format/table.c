@@ -6,6 +6,7 @@
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/diff.h"
+#include "daemon/profile/idle.h"
 #include "daemon/profile/inlining.h"
 #include "daemon/profile/process.h"
 
@@ -74,11 +75,15 @@ static void put_title(FILE *out, const char *title, const struct profile *profil
     fputc('\n', out);
 }
 
-static void put_heading(FILE *out, const struct profile *profile, const struct profile *base) {
+static void put_heading(FILE *out, const struct profile *profile, const struct profile *base, int64_t idle_ns) {
     fputs("Time:    ", out);
     put_range(out, profile);
     fputs("Total:   ", out);
     put_total(out, profile);
+    if (idle_ns > 0)
+        fprintf(out,
+                "Idle:    %s more in idle connections and timers' loops; --focus '" PROFILE_FRAME_IDLE "' lists them\n",
+                amount_text((double)idle_ns, UNIT_NANOSECONDS).text);
     if (base != NULL) {
         fputs("Base:    ", out);
         put_range(out, base);
@@ -96,10 +101,10 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
 }
 
 static int put_profile(FILE *out, const struct profile_set *set, const struct profile *profile,
-                       const struct profile *base, struct error *err) {
+                       const struct profile *base, int64_t idle_ns, struct error *err) {
     char title[PROFILE_TITLE_SIZE];
     put_title(out, profile_set_title(set, title), profile);
-    put_heading(out, profile, base);
+    put_heading(out, profile, base, idle_ns);
     struct flat_profile flat, flat_base = {0};
     int rc = flat_profile_open(&flat, profile, profile_set_detail(set), err);
     if (rc == 0)
@@ -111,6 +116,21 @@ static int put_profile(FILE *out, const struct profile_set *set, const struct pr
                           : table_write_methods(out, set, profile, flat.profile, err);
     flat_profile_close(&flat);
     flat_profile_close(&flat_base);
+    return rc;
+}
+
+/* Idle waits can outweigh all others, and say nothing. */
+static int put_without_idle(FILE *out, const struct profile_set *set, const struct profile *profile,
+                            const struct profile *base, struct error *err) {
+    struct profile *rest = NULL, *rest_of_base = NULL;
+    int rc = profile_without_idle(profile, &rest, err);
+    if (rc == 0)
+        rc = profile_without_idle(base, &rest_of_base, err);
+    if (rc == 0)
+        rc = put_profile(out, set, rest != NULL ? rest : profile, rest_of_base != NULL ? rest_of_base : base,
+                         rest != NULL ? profile_idle_value(profile) : 0, err);
+    profile_free(rest);
+    profile_free(rest_of_base);
     return rc;
 }
 
@@ -157,7 +177,7 @@ int table_write(FILE *out, const struct profile_set *set, struct error *err) {
         struct comparison shown;
         rc = comparison_open(&shown, set->bases != NULL ? set->bases[i] : NULL, set->profiles[i], err);
         if (rc == 0)
-            rc = put_profile(out, set, shown.profile, shown.base, err);
+            rc = put_without_idle(out, set, shown.profile, shown.base, err);
         comparison_close(&shown);
     }
     if (rc == 0 && set->collections != NULL)

@@ -33,10 +33,13 @@ struct units_text amount_text(double amount, enum profile_unit unit) {
 }
 
 struct units_text amount_rate_text(double per_second, enum profile_type type) {
-    if (!profile_type_info(type)->is_thread_time || fabs(per_second) < 0.01e9)
+    if ((!profile_type_info(type)->is_thread_time && type != PROFILE_AWAIT) || fabs(per_second) < 0.01e9)
         return with_suffix(amount_text(per_second, profile_type_info(type)->unit), "/s");
     struct units_text out;
-    snprintf(out.text, sizeof out.text, "%.2f %s", per_second / 1e9, type == PROFILE_CPU ? "cores" : "threads");
+    snprintf(out.text, sizeof out.text, "%.2f %s", per_second / 1e9,
+             type == PROFILE_CPU     ? "cores"
+             : type == PROFILE_AWAIT ? "at once"
+                                     : "threads");
     return out;
 }
 

@@ -11,6 +11,7 @@
 #define PATIENCE_NS (7 * NS_PER_SECOND) /* for names, and for the runtime's next count */
 #define CLOCK_JITTER_NS NS_PER_MS       /* between our readings of the two clocks */
 #define SHORTEST_WINDOW_NS (100 * NS_PER_MS)
+#define SAMPLING_NS (200 * NS_PER_MS)       /* mostly enough to start the sampler, and for a round */
 #define DEADLOCK_PROOF_NS (100 * NS_PER_MS) /* for which the waits of a cycle must go on after the stacks are taken */
 
 enum { MAX_NOTES = 4, MAX_WINDOWS_BEHIND = 8 };
@@ -19,8 +20,9 @@ struct slice {
     struct windows *windows;
     slice_callback *done; /* NULL once it is cancelled */
     void *context;
-    unsigned borrowed_types; /* were on when it began, so it must not keep them on */
+    unsigned borrowed_types;    /* were on when it began, so it must not keep them on */
     struct thread_names *names; /* if it takes stacks */
+    bool has_sampled;           /* for long enough, unless the merger shows otherwise */
 };
 
 struct held_window {
@@ -70,20 +72,26 @@ static bool is_open(const struct held_window *held) {
     return held->window->end_ns == NEVER;
 }
 
+static bool takes_stacks(const struct held_window *held) {
+    return held->window->threads.dump != NULL;
+}
+
 bool windows_are_empty(const struct windows *windows) {
     return windows->list == NULL;
 }
 
 unsigned windows_slice_types(const struct windows *windows) {
     unsigned types = 0;
+    bool has_main = windows->context->settings.types != 0; /* else only slices keep the session that names code */
     for (const struct held_window *held = windows->list; held != NULL; held = held->next)
-        types |= !held->is_regular && is_open(held) ? held->window->types : 0;
+        if (!held->is_regular && is_open(held))
+            types |= held->window->types & ~(held->slice.has_sampled && has_main ? PROFILE_BIT(PROFILE_WALL) : 0);
     return types;
 }
 
 bool windows_take_stacks(const struct windows *windows) {
     for (const struct held_window *held = windows->list; held != NULL; held = held->next)
-        if (is_open(held) && held->window->threads.dump != NULL && held->window->threads.complete_ns == 0)
+        if (is_open(held) && takes_stacks(held) && !held->slice.has_sampled)
             return true;
     return false;
 }
@@ -185,13 +193,22 @@ static int turn_regular(struct windows *windows, struct windows_moment moment, s
     return 0;
 }
 
+/* The sampler is costly and the merger runs behind, so the sampler is stopped before its samples are seen. */
+static void pace_stacks(struct held_window *held, int64_t merged_ns, int64_t now_ns) {
+    int64_t complete_ns = held->window->threads.complete_ns;
+    int64_t enough_ns = held->window->start_ns + SAMPLING_NS;
+    held->slice.has_sampled = complete_ns != 0 || (now_ns >= enough_ns && merged_ns < enough_ns);
+    if (complete_ns != 0)
+        held->due_ns = MIN(held->due_ns, MAX(complete_ns + DEADLOCK_PROOF_NS, merged_ns));
+}
+
 static void turn_slices(struct windows *windows, int64_t now_ns) {
     const struct target_context *context = windows->context;
     for (struct held_window *held = windows->list; held != NULL; held = held->next) {
         if (held->is_regular || !is_open(held))
             continue;
-        if (held->window->threads.complete_ns != 0)
-            held->due_ns = MIN(held->due_ns, MAX(held->window->threads.complete_ns + DEADLOCK_PROOF_NS, now_ns));
+        if (takes_stacks(held))
+            pace_stacks(held, context->phase.merged_ns, now_ns);
         bool has_lost_type = (held->slice.borrowed_types & ~context->settings.types) != 0;
         if (context->phase.stopped_ns != 0)
             close_window(windows, held, context->phase.stopped_ns);
@@ -286,7 +303,8 @@ static bool is_ready(const struct windows *windows, const struct held_window *he
         phase->stopped_ns != 0 ? now_ns >= phase->give_up_ns : phase->merged_ns - held->window->end_ns >= PATIENCE_NS;
     bool is_unwanted = !held->is_regular && held->slice.done == NULL;
     return is_unwanted || is_overdue ||
-           (windows->owner.is_complete(windows->owner.context, held->window, held->is_regular, now_ns) && !thread_names_are_pending(held->slice.names));
+           (windows->owner.is_complete(windows->owner.context, held->window, held->is_regular, now_ns) &&
+            !thread_names_are_pending(held->slice.names));
 }
 
 void windows_finish(struct windows *windows, int64_t now_ns) {
@@ -311,8 +329,8 @@ struct slice *windows_start_slice(struct windows *windows, const struct slice_op
     if (held == NULL)
         return NULL;
     held->due_ns = request->duration_ns != NEVER ? moment.now_ns + request->duration_ns : NEVER;
-    held->slice =
-        (struct slice){windows, request->done, request->context, .borrowed_types = request->types & windows->context->settings.types};
+    held->slice = (struct slice){windows, request->done, request->context,
+                                 .borrowed_types = request->types & windows->context->settings.types};
     windows->context->wake(windows->context->target);
     return &held->slice;
 }

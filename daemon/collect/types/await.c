@@ -1,0 +1,106 @@
+/* Time that async methods spend at an `await`, by logical stack. A wait counts in each window that it lasts. */
+#include "base/macros.h"
+#include "daemon/collect/await_stacks.h"
+#include "daemon/collect/collector.h"
+
+static const char FULL_NOTE[] = "Too many async methods were waiting at once, so some are missing: raise "
+                                "stack_table_size.";
+static const char BURST_NOTE[] = "In bursts, no wait counts for longer than a burst lasts, so long waits are "
+                                 "underrated. `dotprof record -t await` listens all the time.";
+
+struct awaits {
+    struct collect_context *context; /* NULL before the first event */
+    struct window *ending;           /* during its end */
+    int64_t last_event_ns;
+    struct async_tasks tasks;
+};
+
+static enum listening listening_of(const struct collect_context *context) {
+    return context->feeds.states[FEED_AWAITS].limited ? LISTENING_IN_BURSTS : LISTENING_CONTINUOUSLY;
+}
+
+static bool takes_awaits(const struct awaits *awaits, const struct window *window) {
+    return (window->types & PROFILE_BIT(PROFILE_AWAIT)) != 0 &&
+           (window->state == WINDOW_OPEN || window == awaits->ending);
+}
+
+/* A wait that goes on past one window's end is not yet counted by the others. */
+static void add_time(void *state, const struct async_time *time) {
+    const struct awaits *awaits = state;
+    for (struct window *window = awaits->context->windows; window != NULL; window = window->next)
+        if (takes_awaits(awaits, window))
+            await_stack_add(window, listening_of(awaits->context), time,
+                            time->is_wait && (awaits->ending == NULL || window == awaits->ending),
+                            MIN(time->amount_ns, window_overlap_ns(window, time->from_ns, time->until_ns)));
+}
+
+static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
+    (void)feed;
+    struct awaits *awaits = state;
+    struct task_event decoded;
+    if (!task_event_decode(&event->body, &decoded))
+        return;
+    awaits->context = context;
+    awaits->tasks.sink = add_time;
+    awaits->tasks.context = awaits;
+    awaits->tasks.limit_bytes = 2 * context->limits.stack_table_bytes;
+    awaits->tasks.frames.symbols = context->code.symbols;
+    struct raw_stack stack = raw_stack_of(event);
+    stack.time_ns = awaits->last_event_ns = MAX(stack.time_ns, awaits->last_event_ns);
+    stack.activity = context->activity;
+    async_tasks_feed(&awaits->tasks, &decoded, event->body.thread_id, &stack);
+}
+
+static void on_window_end(void *state, struct collect_context *context, struct window *window) {
+    (void)context;
+    struct awaits *awaits = state;
+    awaits->ending = window;
+    async_tasks_settle(&awaits->tasks, window->end_ns);
+    awaits->ending = NULL;
+    if (awaits->tasks.refused_ns != 0 && awaits->tasks.refused_ns >= window->start_ns)
+        window->incomplete_types |= PROFILE_BIT(PROFILE_AWAIT);
+}
+
+/* A burst misses the waits that were on when it began. On average, what was left of them equals the ages of those that
+ * are on when it ends. */
+static void on_gap(void *state, unsigned feeds) {
+    (void)feeds;
+    struct awaits *awaits = state;
+    if (awaits->context == NULL)
+        return;
+    const struct feed_state *feed = &awaits->context->feeds.states[FEED_AWAITS];
+    int64_t until_ns = feed->source == 0 ? feed->accounted_ns : awaits->last_event_ns;
+    async_tasks_settle(&awaits->tasks, until_ns);
+    if (feed->source == 0 && feed->limited)
+        async_tasks_tell_ages(&awaits->tasks, until_ns);
+    async_tasks_clear(&awaits->tasks);
+}
+
+static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
+                  struct error *err) {
+    if (collect_finish(context, window, &(struct burst_drain){FEED_AWAITS, true, await_stack_shape, NULL}, profile,
+                       err) < 0)
+        return err->code;
+    if ((window->incomplete_types & PROFILE_BIT(PROFILE_AWAIT)) != 0 && profile_add_note(profile, FULL_NOTE, err) < 0)
+        return err->code;
+    return profile_get_info(profile)->in_bursts ? profile_add_note(profile, BURST_NOTE, err) : 0;
+}
+
+static size_t memory_bytes(const void *state) {
+    return sizeof(struct awaits) + async_tasks_bytes(&((const struct awaits *)state)->tasks);
+}
+
+static void release(void *state) {
+    async_tasks_clear(&((struct awaits *)state)->tasks);
+}
+
+const struct collector AWAIT_COLLECTOR = {
+    .feeds = FEED_BIT(FEED_AWAITS),
+    .state_size = sizeof(struct awaits),
+    .on_event = on_event,
+    .on_gap = on_gap,
+    .on_window_end = on_window_end,
+    .finish = finish,
+    .memory_bytes = memory_bytes,
+    .release = release,
+};

@@ -1,0 +1,157 @@
+"""`await`, on programs that time their own awaits."""
+
+import contextlib
+import functools
+import http.client
+import re
+import types
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import Folded
+from harness.marked_lines import marked_line
+from harness.postgres import NPGSQL, postgres
+
+CALLERS = 4
+ROUNDS = 5
+KINDS = ["Split", "Both", "Value", "FromChannel", "Iterate", "Throttled", "Cancelled", "Limited", "Offloaded",
+         "Forgetful", "Late"]
+
+line = functools.partial(marked_line, "Awaits.cs")
+
+
+def not_idle(profile):
+    return profile.where(lambda stack: stack[0] != "[idle]")
+
+
+def method(name):
+    return re.compile(rf"\.{name}( \(|$)")
+
+
+@pytest.fixture(scope="module")
+def kinds(module_lab, module_runtime):
+    app = module_lab.start_app(module_runtime, "Awaits")
+    for kind in KINDS:  # so that no time goes to the JIT
+        app.call("Run", kind, 1, 1)
+    app.call("Forget")
+    recording = module_lab.record(app.pid, "-t", "await", "--lines", "-o", "table.txt")
+    app.call("Tick")
+    for kind in KINDS:
+        app.call("Run", kind, CALLERS, ROUNDS)
+    profile = recording.stop().profile()
+    return types.SimpleNamespace(profile=profile, waited=functools.partial(app.call, "Waited"),
+                                 table=(recording.folder / "table.txt").read_text())
+
+
+def test_two_awaits_have_their_shares_and_the_depth_does_not_count(kinds):
+    split = kinds.profile.under(method("Split"))
+    long, short = kinds.waited("long"), kinds.waited("short")
+    assert split.total_share(line("long")) == pytest.approx(long / (long + short), abs=0.05)
+    assert split.total_share(line("short")) == pytest.approx(short / (long + short), abs=0.05)
+    assert split.total == pytest.approx(long + short, rel=0.05)
+    (stack, _), = split.stacks.most_common(1)
+    assert [frame.split(" ")[0] for frame in stack[-5:]] == [
+        f"Apps.Awaits.{name}" for name in ("Caller", "Split", "Middle", "Forward", "Inner")]
+
+
+@pytest.mark.parametrize("name, owner", [
+    ("value", "Value"), ("channel", "FromChannel"), ("item", "Iterate"), ("semaphore", "Throttled"),
+    ("cancelled", "Cancelled"), ("limited", "Limited"), ("offloaded", "Offloaded"), ("forgetful", "Forgetful"),
+    ("late", "Late")])
+def test_a_wait_counts_once_on_its_line_under_its_callers(kinds, name, owner):
+    on_line = not_idle(kinds.profile).under(line(name))
+    assert on_line.total == pytest.approx(kinds.waited(name), rel=0.1)
+    assert on_line.under(method("Caller")).total_of(method(owner)) == pytest.approx(on_line.total, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["limited", "offloaded"])
+def test_a_chain_goes_on_through_a_task_that_stands_for_another(kinds, name):
+    assert kinds.profile.under(line(name)).self_share(method("Inner")) > 0.9
+
+
+def test_each_branch_of_when_all_counts_under_it(kinds):
+    joined = kinds.profile.under(line("all"))
+    branches = kinds.waited("slow branch") + kinds.waited("quick branch") + kinds.waited("paired")
+    assert joined.total == pytest.approx(branches, rel=0.1)
+    assert joined.under(line("pair")).self_of(line("branch")) == pytest.approx(kinds.waited("paired"), rel=0.1)
+
+
+def test_a_forgotten_task_is_not_blamed_for_its_starters_wait(kinds):
+    assert kinds.profile.under(line("forgetful")).total_of(method("Inner")) == 0
+
+
+def test_timer_loops_are_set_apart(kinds):
+    for loop in ("Poll", "Beat"):
+        assert kinds.profile.under(method(loop)).total_share("[idle]") > 0.9
+    assert re.search(r"^Idle: +[\d.]+ s more", kinds.table, re.M) and "Awaits.Beat" not in kinds.table
+
+
+def test_waits_that_never_end_count_in_every_window(lab, runtime):
+    app = lab.start_app(runtime, "Awaits")
+    daemon = lab.start_daemon("-t", "await", targets=[app.pid], window="300ms")
+    daemon.wait_for_windows(app.pid)
+    app.call("Hang", CALLERS)
+    daemon.wait_for_windows(app.pid, 2)
+    daemon.run("record", app.pid, "--daemon", "-t", "await", "-d", "500ms", "--lines", "-o", "slice.folded")
+    later = Folded.read(daemon.folder / "slice.folded")
+    assert later.total == later.self_of(line("never")) == pytest.approx(CALLERS * 0.5e9, rel=0.01)
+    daemon.stop()
+    assert daemon.report("-t", "await", "--count").total_of("Awaits.Never") >= 3 * CALLERS
+
+
+def call(url, path, times):
+    with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+        for number in range(times):
+            connection.request("GET", path.format(number))
+            response = connection.getresponse()
+            assert response.status == 200, response.read()
+            response.read()
+
+
+def load(url, path, rounds):
+    with ThreadPoolExecutor(CALLERS) as pool:
+        list(pool.map(lambda _: call(url, path, rounds), range(CALLERS)))
+
+
+@pytest.fixture(scope="module")
+def service(module_lab, module_runtime):
+    backend = module_lab.start_app(module_runtime, "Gateway", web=True)
+    app = module_lab.start_app(module_runtime, "Gateway", web=True)
+    return app, app.call("Serve", backend.call("ServeBackend"))
+
+
+def check_route(lab, app, url, route, awaits, library):
+    path = route.replace("{id}", "{}")
+    load(url, path, 2)
+    for name in awaits:
+        app.call("Waited", name)
+    recording = lab.record(app.pid, "-t", "await", "--lines")
+    with contextlib.ExitStack() as idle:
+        for _ in range(20):
+            connection = idle.enter_context(contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))))
+            connection.request("GET", "/health")
+            connection.getresponse().read()
+        load(url, path, 15)
+        profile = recording.stop().profile()
+    waited = {name: app.call("Waited", name) for name in awaits}
+    routed = profile.under(f"[GET {route}]")
+    assert routed.total == pytest.approx(sum(waited.values()), rel=0.1)
+    for name, nanoseconds in waited.items():
+        on_line = routed.under(marked_line("Gateway.cs", name))
+        assert on_line.total / routed.total == pytest.approx(nanoseconds / sum(waited.values()), abs=0.05)
+        assert on_line.total_share(re.compile("^" + library)) > 0.9
+    assert routed.total > 0.9 * not_idle(profile).total
+    assert profile.total_of("[idle]") > routed.total
+    assert profile.under(re.compile("Janitor")).total_share("[idle]") > 0.9
+
+
+def test_a_service_that_calls_another(lab, service):
+    check_route(lab, *service, "/quotes/{id}", ["price", "stock"], "System.Net.Http.HttpConnection")
+
+
+def test_a_service_that_queries_postgresql(lab, service):
+    app, url = service
+    with postgres(lab) as connection_string:
+        app.call("UseNpgsql", NPGSQL, connection_string)
+        check_route(lab, app, url, "/orders/{id}", ["order", "items"], "Npgsql.")
