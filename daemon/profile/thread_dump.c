@@ -8,6 +8,7 @@
 
 #define NAMES_LIMIT_BYTES (16 * MIB)
 #define VISITED_BIT UINT32_C(0x80000000) /* in `deadlock`, during the search: the rest says on which walk */
+#define IN_CYCLE UINT32_MAX              /* likewise, until the cycle has a number */
 
 struct thread_dump *thread_dump_new(void) {
     struct thread_dump *dump = calloc(1, sizeof *dump);
@@ -46,7 +47,8 @@ bool thread_dump_describe(struct thread_dump *dump, const struct profile *profil
     int code = 0;
     profile_edit_info(dump->names)->start_ns = profile_get_info(profile)->start_ns;
     for (size_t i = 0; i < profile_label_count(profile) && code == 0; i++)
-        code = profile_set_label(dump->names, profile_label_at(profile, i).key, profile_label_at(profile, i).value, &err);
+        code =
+            profile_set_label(dump->names, profile_label_at(profile, i).key, profile_label_at(profile, i).value, &err);
     for (size_t i = 0; i < profile_note_count(profile) && code == 0; i++)
         code = profile_add_note(dump->names, profile_note_at(profile, i), &err);
     return code == 0;
@@ -84,8 +86,13 @@ static void walk_from(struct thread_dump *dump, size_t index) {
     struct dumped_thread *thread = &dump->threads[index];
     for (; thread != NULL && thread->deadlock == 0; thread = blocker_of(dump, thread))
         thread->deadlock = track;
-    dump->deadlock_count += thread != NULL && thread->deadlock == track;
     for (; thread != NULL && thread->deadlock == track; thread = blocker_of(dump, thread))
+        thread->deadlock = IN_CYCLE;
+}
+
+static void number_cycle(struct thread_dump *dump, struct dumped_thread *thread) {
+    dump->deadlock_count++;
+    for (; thread != NULL && thread->deadlock == IN_CYCLE; thread = blocker_of(dump, thread))
         thread->deadlock = dump->deadlock_count;
 }
 
@@ -94,9 +101,12 @@ void thread_dump_finish(struct thread_dump *dump) {
         qsort(dump->threads, dump->count, sizeof *dump->threads, compare_ids);
     for (size_t i = 0; i < dump->count; i++)
         walk_from(dump, i);
-    for (size_t i = 0; i < dump->count; i++)
-        if ((dump->threads[i].deadlock & VISITED_BIT) != 0)
+    for (size_t i = 0; i < dump->count; i++) {
+        if (dump->threads[i].deadlock == IN_CYCLE)
+            number_cycle(dump, &dump->threads[i]);
+        else if ((dump->threads[i].deadlock & VISITED_BIT) != 0)
             dump->threads[i].deadlock = 0;
+    }
 }
 
 const struct dumped_thread *thread_dump_deadlock(const struct thread_dump *dump, uint32_t number) {

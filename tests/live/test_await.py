@@ -100,6 +100,20 @@ def test_waits_that_never_end_count_in_every_window(lab, runtime):
     assert daemon.report("-t", "await", "--count").total_of("Awaits.Never") >= 3 * CALLERS
 
 
+def test_convert_follows_the_chains_of_a_trace(lab, runtime):
+    trace = lab.folder / "app.nettrace"
+    env = lab.tracing_env(trace, keywords=0x18)
+    env["DOTNET_EventPipeConfig"] += ",System.Threading.Tasks.TplEventSource:0xa:5"
+    app = lab.start_app(runtime, "Awaits", env=env)
+    app.call("Run", "Both", CALLERS, ROUNDS)
+    waited = sum(app.call("Waited", name) for name in ("slow branch", "quick branch", "paired"))
+    app.finish()
+    lab.dotprof("convert", trace, "-t", "await", "-o", "await.folded")
+    profile = Folded.read(lab.folder / "await.folded")
+    assert profile.under("Awaits.Both").self_of("Awaits.Branch") == pytest.approx(waited, rel=0.1)
+    assert profile.self_share("Awaits.Branch") > 0.9
+
+
 def call(url, path, times):
     with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
         for number in range(times):

@@ -11,6 +11,7 @@ import pytest
 from harness import HARNESS, Folded, Lab, Recording
 
 TYPES = ["cpu", "wall", "alloc", "heap", "exceptions", "locks"]
+ALL_TYPES = [*TYPES, "await"]  # the program that is recorded awaits nothing
 ENDINGS = [".pb.gz", ".speedscope.json", ".txt", ".html"]
 THROWS = 321
 
@@ -81,9 +82,9 @@ def test_go_pprof_counts_the_throws_and_merges_our_files(recorded):
 
 def test_speedscope_agrees_on_every_type_and_function(recorded):
     imported = {profile["name"]: profile for profile in speedscope(recorded.folder / "p.speedscope.json")}
-    assert list(imported) == TYPES
+    assert list(imported) == ALL_TYPES
     assert [profile["unit"] for profile in imported.values()] == [
-        "nanoseconds", "nanoseconds", "bytes", "bytes", "none", "nanoseconds"]
+        "nanoseconds", "nanoseconds", "bytes", "bytes", "none", "nanoseconds", "nanoseconds"]
     assert imported["exceptions"]["self"]["throw System.InvalidOperationException"] == THROWS
     for kind in TYPES:
         assert imported[kind]["total"] == recorded.profile(kind).total
@@ -100,7 +101,7 @@ def test_the_table_names_the_type_and_the_method_that_throws(recorded):
     table = (recorded.folder / "p.txt").read_text()
     row = rf"^ +{THROWS} +\S+%  throw System.InvalidOperationException  <- Apps.Throws.ThrowInvalid \(100%\)$"
     assert re.search(row, table, re.MULTILINE)
-    assert re.findall(r"^== (\w+):", table, re.MULTILINE) == TYPES
+    assert re.findall(r"^== (\w+):", table, re.MULTILINE) == ALL_TYPES
 
 
 def assert_plain_text(data: bytes) -> str:
