@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WAKING_NS (100 * NS_PER_MS)   /* a waiter takes a lock within this time of its release */
+#define WAKING_NS (100 * NS_PER_MS)    /* a waiter takes a lock within this time of its release */
 #define ONE_WAITER (UINT64_C(1) << 32) /* a lock's value has the waiters above the owner */
 
 enum { MAX_WAITING_THREADS = 16384 };

@@ -28,7 +28,8 @@ struct group {
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_stacks(const struct dumped_thread *a, const struct dumped_thread *b) {
-    return a->depth != b->depth ? ORDER(a->depth, b->depth) : memcmp(a->frames, b->frames, a->depth * sizeof *a->frames);
+    return a->depth != b->depth ? ORDER(a->depth, b->depth)
+                                : memcmp(a->frames, b->frames, a->depth * sizeof *a->frames);
 }
 
 static int compare_members(const void *left, const void *right) {

@@ -32,8 +32,8 @@ static struct bench *bench_new(size_t limit_bytes) {
     bench->tasks.context = bench;
     bench->tasks.limit_bytes = limit_bytes;
     bench->tasks.frames.symbols = symbols_new(MIB);
-    for (uint8_t i = 1; i <= METHODS; i++) {
-        struct utf16 name = {(const uint8_t[]){'A' + i, 0}, 1};
+    for (int i = 1; i <= METHODS; i++) {
+        struct utf16 name = {(const uint8_t[]){(uint8_t)('A' + i), 0}, 1};
         struct runtime_method method = {i,           1, (uint64_t)i * METHOD_BYTES, METHOD_BYTES, .type_name = name,
                                         .name = name};
         ck_assert_int_eq(symbols_add_method(bench->tasks.frames.symbols, &method, 0, false), 0);
