@@ -403,8 +403,8 @@ void async_tasks_tell_ages(struct async_tasks *tasks, int64_t now_ns) {
     for (const struct map_entry *entry = map_next(all, NULL); entry != NULL; entry = map_next(all, entry)) {
         const struct async_task *task = task_at(&entry->value);
         if (is_leaf(task) && now_ns > task->state_ns)
-            tell_in_parts(tasks,
-                          (struct async_time){task, now_ns - task->state_ns, task->state_ns, .until_ns = now_ns});
+            tell_in_parts(tasks, (struct async_time){task, now_ns - task->state_ns, task->state_ns, now_ns,
+                                                     .is_wait = task->state != ASYNC_RESUMED});
     }
 }
 

@@ -11,6 +11,9 @@ static const char BURST_NOTE[] = "In bursts, no wait counts for longer than a bu
 struct awaits {
     struct collect_context *context; /* NULL before the first event */
     struct window *ending;           /* during its end */
+    enum { TELLING_ENDS, TELLING_OPEN_WAITS, TELLING_AGES } telling;
+    bool began_in_burst;    /* and not with a session that the budget has since taken the feed from */
+    int64_t first_event_ns; /* since the latest gap; 0 if there was none */
     int64_t last_event_ns;
     struct async_tasks tasks;
 };
@@ -19,19 +22,35 @@ static enum listening listening_of(const struct collect_context *context) {
     return context->feeds.states[FEED_AWAITS].limited ? LISTENING_IN_BURSTS : LISTENING_CONTINUOUSLY;
 }
 
-static bool takes_awaits(const struct awaits *awaits, const struct window *window) {
-    return (window->types & PROFILE_BIT(PROFILE_AWAIT)) != 0 &&
-           (window->state == WINDOW_OPEN || window == awaits->ending);
+static bool takes_time(const struct awaits *awaits, const struct window *window) {
+    if ((window->types & PROFILE_BIT(PROFILE_AWAIT)) == 0 || (window->state != WINDOW_OPEN && window != awaits->ending))
+        return false;
+    return awaits->telling != TELLING_AGES ||
+           (window->start_ns <= awaits->first_event_ns && (awaits->ending == NULL || window == awaits->ending));
 }
 
-/* A wait that goes on past one window's end is not yet counted by the others. */
+/* A wait that goes on past a window's end counts in that window only. In a burst it counts with its age. */
 static void add_time(void *state, const struct async_time *time) {
     const struct awaits *awaits = state;
-    for (struct window *window = awaits->context->windows; window != NULL; window = window->next)
-        if (takes_awaits(awaits, window))
-            await_stack_add(window, listening_of(awaits->context), time,
-                            time->is_wait && (awaits->ending == NULL || window == awaits->ending),
+    enum listening listening = listening_of(awaits->context);
+    for (struct window *window = awaits->context->windows; window != NULL; window = window->next) {
+        bool counts = awaits->telling != TELLING_OPEN_WAITS ||
+                      (listening == LISTENING_CONTINUOUSLY && (awaits->ending == NULL || window == awaits->ending));
+        if (takes_time(awaits, window))
+            await_stack_add(window, listening, time, time->is_wait && counts,
                             MIN(time->amount_ns, window_overlap_ns(window, time->from_ns, time->until_ns)));
+    }
+}
+
+/* A burst misses the waits that were on when it began. On average, what was left of them equals the ages of those that
+ * are on when it ends. That is made up to the windows in which it began. */
+static void settle(struct awaits *awaits, int64_t now_ns, bool makes_up) {
+    awaits->telling = TELLING_OPEN_WAITS;
+    async_tasks_settle(&awaits->tasks, now_ns);
+    awaits->telling = TELLING_AGES;
+    if (makes_up && awaits->began_in_burst && listening_of(awaits->context) == LISTENING_IN_BURSTS)
+        async_tasks_tell_ages(&awaits->tasks, now_ns);
+    awaits->telling = TELLING_ENDS;
 }
 
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
@@ -47,6 +66,10 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     awaits->tasks.frames.symbols = context->code.symbols;
     struct raw_stack stack = raw_stack_of(event);
     stack.time_ns = awaits->last_event_ns = MAX(stack.time_ns, awaits->last_event_ns);
+    if (awaits->first_event_ns == 0) {
+        awaits->first_event_ns = stack.time_ns;
+        awaits->began_in_burst = listening_of(context) == LISTENING_IN_BURSTS;
+    }
     stack.activity = context->activity;
     async_tasks_feed(&awaits->tasks, &decoded, event->body.thread_id, &stack);
 }
@@ -55,14 +78,12 @@ static void on_window_end(void *state, struct collect_context *context, struct w
     (void)context;
     struct awaits *awaits = state;
     awaits->ending = window;
-    async_tasks_settle(&awaits->tasks, window->end_ns);
+    settle(awaits, window->end_ns, true);
     awaits->ending = NULL;
     if (awaits->tasks.refused_ns != 0 && awaits->tasks.refused_ns >= window->start_ns)
         window->incomplete_types |= PROFILE_BIT(PROFILE_AWAIT);
 }
 
-/* A burst misses the waits that were on when it began. On average, what was left of them equals the ages of those that
- * are on when it ends. */
 static void on_gap(void *state, unsigned feeds) {
     (void)feeds;
     struct awaits *awaits = state;
@@ -70,10 +91,9 @@ static void on_gap(void *state, unsigned feeds) {
         return;
     const struct feed_state *feed = &awaits->context->feeds.states[FEED_AWAITS];
     int64_t until_ns = feed->source == 0 ? feed->accounted_ns : awaits->last_event_ns;
-    async_tasks_settle(&awaits->tasks, until_ns);
-    if (feed->source == 0 && feed->limited)
-        async_tasks_tell_ages(&awaits->tasks, until_ns);
+    settle(awaits, until_ns, feed->source == 0);
     async_tasks_clear(&awaits->tasks);
+    awaits->first_event_ns = 0;
 }
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
