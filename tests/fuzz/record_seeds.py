@@ -107,7 +107,7 @@ def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
 
 
 def main(seeds: Path) -> None:
-    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines", "unwind"):
+    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines", "unwind", "requests"):
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)

@@ -1,5 +1,6 @@
 """Kernel samples have their true callers."""
 
+import collections
 import platform
 import re
 import subprocess
@@ -69,11 +70,15 @@ def test_a_catch_block_and_a_frame_larger_than_the_copy_have_their_callers(lab, 
 
 
 def share_with_a_false_call(cpu: Folded, wall: Folded) -> float:
-    """The runtime's sampler does not see every call. One is false if it never sees it, and the method calls itself or
-    is seen with another method between it and that callee."""
+    """The runtime's sampler does not see every call, and a method may be inlined at one place and called at another.
+    A call is false if the sampler never sees it, and either the method calls itself or the sampler sees another method
+    between the two, again and again."""
     known = wall.frames()
     seen = set().union(*(calls_in(stack) for stack in wall.stacks))
-    skips = set().union(*(calls_in(stack, 2) for stack in wall.stacks))
+    sightings = collections.Counter()
+    for stack, count in wall.stacks.items():
+        sightings.update(dict.fromkeys(calls_in(stack, 2), count))
+    skips = {call for call, count in sightings.items() if count >= 8}
 
     def has_false_call(stack):
         return any(call[0] in known and call not in seen and (call in skips or call[0] == call[1])
@@ -86,12 +91,10 @@ def test_a_real_program_has_the_calls_that_the_runtime_sees(lab):
     shell = start_powershell(lab)
     shell.popen.stdin.write(b"\n")
     wait_for_cpu(shell, 8)  # until tiering has settled, which changes what is inlined
-    recording = lab.record(shell.pid, "-t", "cpu,wall,alloc", *KERNEL)
-    wait_for_cpu(shell, 5)
+    recording = lab.record(shell.pid, "-t", "cpu,wall", "--count", *KERNEL)
+    wait_for_cpu(shell, 8)
     recording.stop()
-    walked = recording.profile("wall")
-    walked.stacks.update(recording.profile("alloc").stacks)  # Its sampler seldom stops a thread in a short method.
-    assert share_with_a_false_call(recording.profile("cpu"), walked) < 0.005
+    assert share_with_a_false_call(recording.profile("cpu"), recording.profile("wall")) < 0.005
 
 
 def sampled_subjects(lab, app, *flags):
