@@ -109,7 +109,9 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
         if (fresh.listened_ns <= 0 ||
             (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
             continue;
-        budget_observe(&costs->budget, input, feed, fresh);
+        /* The kernel's bursts are paced to cost no more than its samples did without them. */
+        if (feed != FEED_KERNEL || fresh.limited_ns == 0)
+            budget_observe(&costs->budget, input, feed, fresh);
         costs->observed[feed] = totals;
         if (feed_info(feed)->comes_from_any_thread && feed != FEED_REQUESTS)
             writers_listened_ns = MAX(writers_listened_ns, fresh.listened_ns);
@@ -121,7 +123,8 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
 static void tell_pipeline(const struct costs *costs, const struct budget_input *input, int64_t now_ns) {
     int64_t burst_ns = budget_burst_ns(&costs->budget, input);
     double scale = burst_ns > 0 ? (double)input->burst_interval_ns * (1 + BURST_JITTER / 2) / (double)burst_ns : 1;
-    pipeline_limit(costs->context->pipeline, now_ns, costs->budget.limited, scale);
+    unsigned kernel = costs->limits_kernel ? FEED_BIT(FEED_KERNEL) : 0;
+    pipeline_limit(costs->context->pipeline, now_ns, costs->budget.limited | kernel, scale);
 }
 
 /* Once on, the counters stay on: their first interval would miss the start of the next storm. */
@@ -155,6 +158,14 @@ static void review(struct costs *costs, int64_t now_ns) {
         tell_pipeline(costs, &input, now_ns);
 }
 
+static void review_kernel(struct costs *costs, int64_t now_ns) {
+    if (costs->limits_kernel == (costs->cpu->burst_share > 0))
+        return;
+    costs->limits_kernel = !costs->limits_kernel;
+    struct budget_input input = input_of(costs);
+    tell_pipeline(costs, &input, now_ns);
+}
+
 static bool limits_requests(const struct costs *costs) {
     return (costs->budget.limited & FEED_BIT(FEED_REQUESTS)) != 0;
 }
@@ -179,6 +190,7 @@ void costs_review(struct costs *costs, int64_t now_ns) {
         return;
     pipeline_keep_exception_details(costs->context->pipeline, costs->context->settings.exception_details);
     review(costs, now_ns);
+    review_kernel(costs, now_ns);
     if (!request_feeds_give_names(&costs->requests))
         costs->requests_named_ns = now_ns;
     step_requests(costs, now_ns);
@@ -210,6 +222,16 @@ static void describe_requests(const struct costs *costs, const struct budget_inp
         process_status_note(status, "%s", request_feeds_problem(&costs->requests));
 }
 
+static void describe_kernel(const struct costs *costs, struct process_status *status) {
+    if (costs->cpu->burst_share == 0 || (status->types & PROFILE_BIT(PROFILE_CPU)) == 0)
+        return;
+    status->observed[PROFILE_CPU] = costs->cpu->burst_share;
+    process_status_note(status,
+                        "Its threads switch so often that cpu is sampled in bursts, %.1f%% of the time. With "
+                        "CAP_PERFMON and CAP_BPF, in the machine's own PID namespace, it would be all the time.",
+                        100 * costs->cpu->burst_share);
+}
+
 void costs_describe(const struct costs *costs, struct process_status *status) {
     const struct budget *budget = &costs->budget;
     struct budget_input input = input_of(costs);
@@ -221,6 +243,7 @@ void costs_describe(const struct costs *costs, struct process_status *status) {
         limited_types |= is_limited ? wanted : 0;
         status->observed[type] = is_limited ? burst_share : wanted != 0;
     }
+    describe_kernel(costs, status);
     status->overhead_percent = 100 * budget_cost(budget, &input);
     status->budget_percent = 100 * input.limit;
     if ((input.forced_feeds & budget->limited) != 0)

@@ -22,6 +22,7 @@ struct costs {
     int64_t requests_named_ns; /* since when their burst could have one of ours beside it */
     int64_t pool_pause_ns;     /* its events are not to be asked for until then */
     struct request_feeds requests;
+    bool limits_kernel; /* as the pipeline was last told */
     bool needs_counters;
     struct random random;
 };

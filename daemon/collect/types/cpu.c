@@ -162,10 +162,10 @@ static int finish_from_kernel(struct burst_memory *memory, struct window *window
         profile_add_note(profile, GUESSED_NOTE, err) < 0)
         return err->code;
     int64_t gap_ns = window->thread_times.process_ns - sampled_ns;
-    if (gap_ns < MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS))
-        return 0;
-    collect_add_marker(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
-    return profile_add_note(profile, NOT_SAMPLED_NOTE, err);
+    bool is_notable = gap_ns >= MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS);
+    if (is_notable || (gap_ns > 0 && window->feeds[FEED_KERNEL].limited_ns > 0))
+        collect_add_marker(profile, PROFILE_FRAME_NOT_SAMPLED, 0, gap_ns);
+    return is_notable ? profile_add_note(profile, NOT_SAMPLED_NOTE, err) : 0;
 }
 
 static int finish_as_estimate(const struct collect_context *context, struct window *window, struct profile *profile,
