@@ -81,7 +81,7 @@ static const struct feed_info FEEDS[FEED_COUNT] = {
     [FEED_AWAITS] = {4e-6, WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
         {0, NETTRACE_TASK_PROVIDER, TASK_KEYWORD_TASKS | TASK_KEYWORD_OPERATIONS | TASK_KEYWORD_FLOW_ACTIVITY_IDS, VERBOSE,
          IDS(TASK_WAIT_BEGIN_EVENT, TASK_WAIT_END_EVENT, TASK_OPERATION_BEGIN_EVENT, TASK_OPERATION_END_EVENT)}}},
-    [FEED_REQUESTS] = {2.5e-6, WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
+    [FEED_REQUESTS] = {4e-6, 1.5 * WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
         {0, NETTRACE_HOSTING_PROVIDER, 0, .level = INFORMATIONAL},
         {0, NETTRACE_HTTP_PROVIDER, 0, .level = INFORMATIONAL}}},
     [FEED_REQUEST_DETAILS] = {.requests = {
