@@ -55,7 +55,9 @@ class Daemon(Process):
             raise TimeoutError(f"{error}; the last was {self.row(pid)}") from None
 
     def wait_until_attached(self, pid: int) -> Row:
-        return self.wait_for(pid, lambda row: row["sessions_started"] > 0 and row["events"] > 0, "the attach")
+        """One session can bring events before another has started, or the first window is open."""
+        return self.wait_for(pid, lambda row: row["sessions_started"] > 0 and row["events"] > 0
+                             and row["state"] != "attaching", "the attach")
 
     def wait_for_windows(self, pid: int, count: int = 1) -> Row:
         """Waits for `count` more windows. It takes 2 to be sure of one that began after the call."""
