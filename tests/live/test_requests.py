@@ -97,7 +97,8 @@ def test_exceptions_get_their_message_and_route_on_request(served: Served) -> No
     service.get_all(["/throw/oak"] * 5 + [f"/throw/{i}" for i in range(100)])
     wait_until_heard(daemon, service)
     thrown = daemon.report("-t", "exceptions")
-    assert thrown.total_of(re.compile("GET /throw/{what}")) == thrown.total_of(re.compile("InvalidOperationException: No stock of")) == 105
+    assert thrown.total_of(re.compile("GET /throw/{what}")) == 105
+    assert thrown.total_of(re.compile("InvalidOperationException: No stock of")) == 105
     assert thrown.total_of(re.compile("No stock of oak")) == 5 and thrown.total_of(re.compile("No stock of {n}")) > 0
 
 
