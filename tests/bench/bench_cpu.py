@@ -7,9 +7,10 @@ from pathlib import Path
 from bench_live import saturate
 from harness import Lab, newest_runtime, wait_until
 from harness.shop import Shop
-from paired import PAIRS, take_pairs, throughput_lost, type_switch
+from paired import PAIRS, Estimate, take_pairs, throughput_lost, type_switch
 
 PHASE_MS = 50
+MAGNIFICATION = 20  # of the frequency, so that the cost stands out of the noise; the result is divided by it
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 
 
@@ -35,9 +36,13 @@ def cost(lab: Lab, followed: int, measured, wrapper: list[str], pairs: int, *fla
     return daemon, lost
 
 
+def magnified_cost(lab: Lab, followed: int, measured) -> Estimate:
+    return cost(lab, followed, measured, [], PAIRS, "--cpu-frequency", 99 * MAGNIFICATION)[1] * (1 / MAGNIFICATION)
+
+
 def shared(lab: Lab) -> None:
     shop = Shop(lab, newest_runtime())
-    print(f"a saturated web service, as root: {cost(lab, shop.pid, saturate(lab, shop), [], 3 * PAIRS)[1]}; target 0.3%")
+    print(f"a saturated web service, as root: {magnified_cost(lab, shop.pid, saturate(lab, shop))}; target 0.3%")
 
 
 def bursts(lab: Lab) -> None:
@@ -49,14 +54,12 @@ def bursts(lab: Lab) -> None:
 
 
 def neighbour(lab: Lab) -> None:
-    """At 20 times the usual frequency, so that the cost stands out of the noise."""
     followed, other = (lab.start_app(newest_runtime(), name) for name in ("Relay", "Throughput"))
-    os.sched_setaffinity(followed.pid, {0})
+    os.sched_setaffinity(followed.pid, {0})  # Their workers inherit it from the main threads.
     os.sched_setaffinity(other.pid, {1})
     followed.call("Run")
     other.call("Compute")
-    print(f"a busy process that is not followed, meanwhile: "
-          f"{cost(lab, followed.pid, other, [], PAIRS, '--cpu-frequency', 1980)[1] * (1 / 20)}")
+    print(f"a busy process that is not followed, meanwhile: {magnified_cost(lab, followed.pid, other)}")
 
 
 def main() -> None:
