@@ -105,7 +105,8 @@ static void begin_rundown(struct code_events *code, const struct event *event) {
 }
 
 static void complete_rundown(struct code_events *code, const struct event *event) {
-    bool was_cut = code->rundown_losses > MAX_OVERLONG_EVENTS || (code->rundown_losses > 0 && code->bytes_since_loss < BYTES_AFTER_OVERLONG);
+    bool was_cut = code->rundown_losses > MAX_OVERLONG_EVENTS ||
+                   (code->rundown_losses > 0 && code->bytes_since_loss < BYTES_AFTER_OVERLONG);
     if (code->rundown_source != event->source || was_cut)
         return;
     if (code->rundown_has_jitted) {

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_INTERVAL_NS NS_PER_SECOND /* also the wait for the first reading, since attaching makes threads switch \
-                                         */
+#define FIRST_INTERVAL_NS                                                                      \
+    NS_PER_SECOND /* also the wait for the first reading, since attaching makes threads switch \
+                   */
 #define INTERVAL_NS (2 * NS_PER_SECOND)
 #define INTERVAL_PER_THREAD_NS (20 * NS_PER_MS)
 #define IDLE_CORES 0.005
