@@ -6,18 +6,23 @@
 #include "daemon/format/thread_dump_text.h"
 #include "daemon/launch/follow.h"
 
-static const char WITHOUT_DAEMON[] =
-    "No daemon could be asked, so lock owners, deadlocks and the times of earlier waits "
-    "are not known.";
+#define PATIENCE_NS (500 * NS_PER_MS) /* for a daemon that is just attaching */
 
-/* `*dump` stays NULL, without a failure, if there is no daemon that follows the process and may be asked. */
+static int ask_patiently(struct control_client *client, const char *target, json_t **document, struct error *err) {
+    int64_t give_up_ns = clock_monotonic() + PATIENCE_NS;
+    while (control_client_stacks(client, target, document, err) == -EAGAIN && clock_monotonic() < give_up_ns)
+        uv_sleep(50);
+    return *document != NULL ? 0 : err->code;
+}
+
+/* If no daemon gives the stacks, that is no failure: `*dump` stays NULL, and `err` has the reason. */
 static int ask_daemon(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
     struct control_client *client = NULL;
     json_t *document = NULL;
     const char *target = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
     int code = control_client_open(&invocation->settings, &client, err);
     if (code == 0)
-        code = control_client_stacks(client, target, &document, err);
+        code = ask_patiently(client, target, &document, err);
     control_client_close(client);
     if (code < 0)
         return 0;
@@ -49,8 +54,21 @@ static bool on_tick(void *context, const struct process_status *status) {
     return !((const struct own_stacks *)context)->is_done;
 }
 
-/* The cheapest type keeps the main session open, which names the code, after the sampler has been stopped. */
+static int explain_absence(struct thread_dump *dump, const struct error *reason, struct error *err) {
+    char note[sizeof reason->text + 32];
+    snprintf(note, sizeof note, "As for the daemon: %s.", reason->text);
+    if (profile_add_note(
+            dump->names,
+            "No daemon gave these stacks, so lock owners, deadlocks and the times of earlier waits are not known.",
+            err) < 0)
+        return err->code;
+    return reason->code == -ENOENT ? 0 : profile_add_note(dump->names, note, err);
+}
+
+/* The cheapest type keeps the main session open, which names the code, after the sampler has been stopped.
+ * `err` arrives with the reason why no daemon gave the stacks. */
 static int take_directly(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
+    struct error reason = *err;
     struct invocation with_locks = *invocation;
     with_locks.settings.types = PROFILE_BIT(PROFILE_LOCKS);
     struct own_stacks own = {0};
@@ -64,7 +82,7 @@ static int take_directly(const struct invocation *invocation, struct thread_dump
         return error_set(err, -ECANCELED, "no stacks were taken: it was over before the session had started");
     if (code == 0)
         code = thread_dump_check(own.dump, err);
-    return code < 0 ? code : profile_add_note(own.dump->names, WITHOUT_DAEMON, err);
+    return code < 0 ? code : explain_absence(own.dump, &reason, err);
 }
 
 static int print_json(const struct thread_dump *dump, struct error *err) {

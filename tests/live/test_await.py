@@ -25,6 +25,10 @@ def not_idle(profile):
     return profile.where(lambda stack: stack[0] != "[idle]")
 
 
+def by_root(profile):
+    return {root: profile.total_of(root) for root in {stack[0] for stack in profile.stacks}}
+
+
 def method(name):
     return re.compile(rf"\.{name}( \(|$)")
 
@@ -150,7 +154,7 @@ def check_route(lab, app, url, route, awaits, library):
         profile = recording.stop().profile()
     waited = {name: app.call("Waited", name) for name in awaits}
     routed = profile.under(f"[GET {route}]")
-    assert routed.total == pytest.approx(sum(waited.values()), rel=0.1)
+    assert routed.total == pytest.approx(sum(waited.values()), rel=0.1), by_root(profile)
     for name, nanoseconds in waited.items():
         on_line = routed.under(marked_line("Gateway.cs", name))
         assert on_line.total / routed.total == pytest.approx(nanoseconds / sum(waited.values()), abs=0.05)

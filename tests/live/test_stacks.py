@@ -93,7 +93,7 @@ def test_every_thread_is_seen_whatever_the_daemon_listens_to(lab, runtime, flags
     daemon.wait_for(app.pid, lambda row: row["state"] == "idle" or 0 < row["observed"].get("wall", 0) < 1)
     document = json.loads(daemon.run("stacks", app.pid, "--json").stdout)
     assert [thread["name"] for thread in at(document, re.compile("SleepForever"))] == ["sleeper"] * 300
-    assert not any("No daemon" in note for note in document["notes"])
+    assert not any("No daemon" in note for note in document["notes"]), document["notes"]
 
 
 def test_a_missing_process_is_named(lab):
