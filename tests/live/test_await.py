@@ -25,10 +25,6 @@ def not_idle(profile):
     return profile.where(lambda stack: stack[0] != "[idle]")
 
 
-def by_root(profile):
-    return {root: profile.total_of(root) for root in {stack[0] for stack in profile.stacks}}
-
-
 def method(name):
     return re.compile(rf"\.{name}( \(|$)")
 
@@ -144,17 +140,19 @@ def check_route(lab, app, url, route, awaits, library):
     load(url, path, 2)
     for name in awaits:
         app.call("Waited", name)
-    recording = lab.record(app.pid, "-t", "await", "--lines")
+    daemon = lab.start_daemon("-t", "await", "--overhead", "100%", targets=[app.pid], window="500ms")
+    daemon.wait_for_windows(app.pid)
     with contextlib.ExitStack() as idle:
         for _ in range(20):
             connection = idle.enter_context(contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))))
             connection.request("GET", "/health")
             connection.getresponse().read()
         load(url, path, 15)
-        profile = recording.stop().profile()
+        daemon.stop()
+    profile = daemon.report("-t", "await", "--lines")
     waited = {name: app.call("Waited", name) for name in awaits}
     routed = profile.under(f"[GET {route}]")
-    assert routed.total == pytest.approx(sum(waited.values()), rel=0.1), by_root(profile)
+    assert routed.total == pytest.approx(sum(waited.values()), rel=0.1)
     for name, nanoseconds in waited.items():
         on_line = routed.under(marked_line("Gateway.cs", name))
         assert on_line.total / routed.total == pytest.approx(nanoseconds / sum(waited.values()), abs=0.05)
