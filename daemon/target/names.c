@@ -27,7 +27,7 @@ static const char ROOM_PROBLEM[] = "Some methods have no name. The process is to
                                    "or descriptors to list them, so that is put off.";
 static const char BUFFER_PROBLEM[] = "Some methods have no name, because the runtime's list of them did not fit its "
                                      "buffer. Raise max_rundown_buffer_size, or the process's memory limit.";
-
+static const char ENDED_PROBLEM[] = "Some methods have no name, because the process ended before it could list them.";
 static const char OVERLONG_PROBLEM[] =
     "Some methods have no name, because the runtime cannot send one of more than 32,000 characters.";
 
@@ -89,6 +89,9 @@ static const struct code_events *code_of(const struct names *names) {
 const char *names_problem(const struct names *names) {
     if (rundown_policy_would_help(&names->policy) && names->problem != NULL)
         return names->problem;
+    if (names->context->phase.process_exited && !names->context->candidate.suspended &&
+        rundown_policy_lacks_jitted(&names->policy))
+        return ENDED_PROBLEM;
     return code_of(names)->lacks_overlong ? OVERLONG_PROBLEM : NULL;
 }
 

@@ -146,7 +146,8 @@ def test_a_script_that_becomes_an_application_is_found(lab, runtime):
 class TestCommand:
     @pytest.mark.runtimes(3, 6, 10, each=True)
     def test_it_is_profiled_and_its_status_passed_on(self, lab, runtime):
-        command = lab.app_command(runtime, "Basic", ("Spin",), ("Sleep", 3000 if runtime.major == 3 else 700),
+        # 3.1 is watched for 2 s before it is asked for names, and its events come late.
+        command = lab.app_command(runtime, "Basic", ("Spin",), ("Sleep", 7000 if runtime.major == 3 else 700),
                                   ("Exit", 7))
         result = lab.dotprof("record", "-o", "out.folded", "--", *command, check=False)
         assert result.returncode == 7, result.stderr
