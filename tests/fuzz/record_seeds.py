@@ -79,12 +79,13 @@ def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
 
 def write_code(seeds: Path) -> None:
     """A library with unwind tables, a method, and a runtime's index of functions before one of its helpers."""
-    source = "int g(char *);\nint f(int n) { char a[n]; return g(a) + 1; }\nint h(void) { char a[9]; return g(a) + 1; }"
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-s", "-Wl,-z,noseparate-code", "-xc", "-", "-o", seeds / "library"],
-                   input=source, text=True, check=True)
+    source = "int g(char *); int f(int n) { char a[n]; return g(a) + 1; } int h(void) { char a[9]; return g(a) + 1; }"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-s", "-Wl,-z,noseparate-code", "-xc", "-", "-o",
+                    seeds / "library"], input=source, text=True, check=True)
     (seeds / "method").write_bytes(bytes.fromhex("5541574883ec28488d6c2430e8000000004883c428415f5dc3") + bytes(64))
+    helpers = bytes.fromhex("666648e84829c04839c0704801c04889c0905be900000000f390ffc875fa")
     index = bytes.fromhex("011b033b") + struct.pack("<8i", 0, 3, 36, 0, 60, 0, 70, 0)
-    (seeds / "runtime").write_bytes(index + bytes.fromhex("666648e84829c04839c0704801c04889c0905be900000000f390ffc875fa"))
+    (seeds / "runtime").write_bytes(index + helpers)
 
 
 def compile_with_pdbs(lab: Lab, seeds: Path) -> None:

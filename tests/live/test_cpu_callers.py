@@ -30,7 +30,8 @@ def own_methods(stack):
 def test_a_long_loop_has_its_caller_and_does_not_call_itself(lab, runtime, uid):
     app, wrapper = start_as(lab, runtime, "Callers", uid)
     samples = count_samples(lab, app, ["LongLoops"], "Callers.Checksum", *KERNEL, wrapper=wrapper)
-    assert {tuple(own_methods(stack)[1:]) for stack in samples.stacks} == {("Import", "Checksum"), ("Export", "Checksum")}
+    calls = {tuple(own_methods(stack)[1:]) for stack in samples.stacks}
+    assert calls == {("Import", "Checksum"), ("Export", "Checksum")}
     assert samples.total_share("Callers.Import") == pytest.approx(0.75, abs=0.05)
 
 
