@@ -6,6 +6,7 @@
 /* Two sessions stamp their copies of an event some microseconds apart, unless the writer is preempted between them. So
  * the source changes only at a pause longer than this, and only if the events since the pause before came in pairs. */
 #define HANDOVER_PAUSE_NS (500 * NS_PER_US)
+#define LONGEST_PAIR_NS (100 * NS_PER_MS)
 
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before) {
     return (struct feed_totals){
@@ -49,9 +50,19 @@ void feeds_listen(struct feeds *feeds, int64_t time_ns, uint32_t source, unsigne
             continue;
         struct feed_state *state = account(feeds, feed, time_ns);
         state->successor = source;
+        state->successor_ns = time_ns;
         if (state->source == 0 || state->source == source)
             hand_over(state);
     }
+}
+
+/* The source whose copy of the latest event has not come yet, or 0. */
+static uint32_t owing_source(const struct feed_state *state) {
+    if (state->successor == 0 || state->unpaired == 0)
+        return 0;
+    if (state->unpaired < 0)
+        return state->source;
+    return state->last_event_ns > state->successor_ns ? state->successor : 0;
 }
 
 unsigned feeds_unlisten(struct feeds *feeds, int64_t time_ns, uint32_t source) {
@@ -62,6 +73,8 @@ unsigned feeds_unlisten(struct feeds *feeds, int64_t time_ns, uint32_t source) {
             state->successor = 0;
         if (state->source != source)
             continue;
+        state->owing = owing_source(state);
+        state->unpaired = 0;
         hand_over(state);
         silenced |= state->source == 0 ? FEED_BIT(feed) : 0;
     }
@@ -74,7 +87,7 @@ void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set) {
 }
 
 static void hand_over_between_pairs(struct feed_state *state, const struct event *event) {
-    if (event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS) {
+    if (event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS && event->source != owing_source(state)) {
         if (state->successor != 0 && state->unpaired == 0)
             hand_over(state);
         state->unpaired = 0;
@@ -86,10 +99,21 @@ static void hand_over_between_pairs(struct feed_state *state, const struct event
         state->unpaired--;
 }
 
+/* The second copy of a pair that a change has split counts if the first did not. */
+static bool is_to_be_used(struct feed_state *state, const struct event *event) {
+    if (state->owing == event->source && event->body.time_ns - state->last_event_ns < LONGEST_PAIR_NS) {
+        state->owing = 0;
+        return event->source != state->source;
+    }
+    if (event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS)
+        state->owing = 0;
+    hand_over_between_pairs(state, event);
+    return event->source == state->source;
+}
+
 bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event) {
     struct feed_state *state = &feeds->states[feed];
-    hand_over_between_pairs(state, event);
-    if (event->source != state->source)
+    if (!is_to_be_used(state, event))
         return false;
     state->totals.events++;
     state->totals.burst_events += state->limited;

@@ -53,6 +53,10 @@ unsigned costs_request_feeds(const struct costs *costs) {
     return target_is_running(costs->context) ? request_feeds_on(&costs->requests) : 0;
 }
 
+bool costs_await_requests(const struct costs *costs) {
+    return target_is_running(costs->context) && request_feeds_are_awaited(&costs->requests);
+}
+
 /* Those that others switch on and off cost something only while they are on. */
 static unsigned feeds_beside_types(const struct target_context *context) {
     unsigned feeds = requests_are_wanted(context) ? FEED_BIT(FEED_REQUESTS) : 0;

@@ -46,6 +46,9 @@ bool costs_need_counters(const struct costs *costs);
 /* For plan_input.request_feeds. */
 unsigned costs_request_feeds(const struct costs *costs);
 
+/* Whether requests are about to be listened to. That takes 2 s at most. */
+bool costs_await_requests(const struct costs *costs);
+
 /* Whether the budget has room for the thread pool's events, where they need a session of their own. */
 bool costs_allow_pool_events(const struct costs *costs);
 

@@ -205,6 +205,10 @@ void request_feeds_step(struct request_feeds *feeds, const struct request_allowa
     step_counting(feeds, allowance, now_ns);
 }
 
+bool request_feeds_are_awaited(const struct request_feeds *feeds) {
+    return feeds->wanted_ns != 0 && !feeds->is_listening;
+}
+
 unsigned request_feeds_on(const struct request_feeds *feeds) {
     return (feeds->is_listening && !feeds->interval.lets_go ? FEED_BIT(FEED_REQUESTS) : 0) |
            (feeds->is_listening && feeds->needs_ids ? FEED_BIT(FEED_ACTIVITY_IDS) : 0) |

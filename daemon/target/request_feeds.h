@@ -59,6 +59,7 @@ unsigned requests_labelled_feeds(const struct target_context *context);
 
 void request_feeds_step(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns);
 unsigned request_feeds_on(const struct request_feeds *feeds);
+bool request_feeds_are_awaited(const struct request_feeds *feeds);
 
 /* Whether FEEDS_WITH_COUNTERS must all be off now. */
 bool request_feeds_let_go(const struct request_feeds *feeds);

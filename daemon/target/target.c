@@ -257,7 +257,8 @@ static void step(void *state) {
     unwinding_step(target->unwinding, now_ns);
     step_names(target, now_ns);
     step_bursts(target, now_ns);
-    bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting;
+    bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting &&
+                     !(parts->context.one_window && costs_await_requests(&parts->costs));
     turn_windows(target, may_begin, moment);
     tell_problem(target);
     vitals_meter_step(parts->vitals, now_ns);

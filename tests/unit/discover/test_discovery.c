@@ -60,7 +60,7 @@ static void open_scene(struct scene *scene) {
 
 static void start(struct scene *scene) {
     struct discovery_options options = {.settings = &scene->settings};
-    struct discovery_listener listener = {on_found, on_unreachable, on_gone, on_settled, scene};
+    struct discovery_listener listener = {on_found, on_unreachable, on_gone, on_settled, .context = scene};
     struct error err;
     scene->discovery = discovery_start(&scene->stage.loop, &options, &listener, &err);
 }
