@@ -8,4 +8,4 @@ UNIT_LIBS = $(shell pkg-config --libs check)
 
 .PHONY: unit
 unit: $(UNIT_PROGRAMS)
-	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+	@printf '%s\n' $^ | xargs --max-procs=3 --max-args=1 env

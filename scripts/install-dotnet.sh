@@ -67,8 +67,8 @@ install_for_tests() {
     install dotnet-monitor dotnet-monitor
     install postgresql postgresql
     restore_library Npgsql 8.0.9
-    restore_library OpenTelemetry.Exporter.Console 1.9.0
-    restore_library OpenTelemetry.Instrumentation.AspNetCore 1.9.0
+    restore_library OpenTelemetry.Exporter.Console 1.12.0
+    restore_library OpenTelemetry.Instrumentation.AspNetCore 1.12.0
 }
 
 case ${1-} in

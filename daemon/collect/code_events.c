@@ -32,6 +32,7 @@ static void remove_method(struct code_events *code, const struct event *event) {
     struct runtime_method method;
     if (runtime_method_brief_decode(&payload, &method))
         symbols_remove_method(code->symbols, &method, event->body.time_ns);
+    code->unloaded_ns = event->body.time_ns;
 }
 
 static void add_module(struct code_events *code, const struct event *event) {
@@ -47,6 +48,7 @@ static void remove_module(struct code_events *code, const struct event *event) {
     if (runtime_module_decode(&payload, &module))
         symbols_remove_module(code->symbols, &module, event->body.time_ns);
     code->modules_unloaded++;
+    code->unloaded_ns = event->body.time_ns;
 }
 
 static void see_assembly(struct code_events *code, const struct event *event) {

@@ -11,6 +11,7 @@
 struct code_events {
     struct symbols *symbols; /* borrowed */
     uint64_t modules_unloaded;
+    int64_t unloaded_ns;     /* when a method or a module last was; 0 if never */
     uint32_t rundown_source; /* of the rundown being read; 0 if there is none */
     uint64_t rundown_losses;
     uint64_t bytes_since_loss;

@@ -195,16 +195,41 @@ void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event)
     add(stacks, &facts, stack, false);
 }
 
-void kernel_stacks_retry(struct kernel_stacks *stacks, int64_t overdue_ns) {
+static bool is_unloaded(const struct code_events *code, uint64_t address, int64_t time_ns) {
+    struct method_body body;
+    return symbols_find_body(code->symbols, address, time_ns, &body) &&
+           !symbols_find_body(code->symbols, address, code->unloaded_ns + 1, &body);
+}
+
+static bool holds_unloaded(const struct code_events *code, const struct stack_copy *copy) {
+    bool holds = false;
+    for (size_t i = 0; i < copy->chain_depth && !holds; i++)
+        holds = is_unloaded(code, (copy->chain[i] - (i > 0)) & INT64_MAX, copy->time_ns);
+    return holds;
+}
+
+static void retry(struct kernel_stacks *stacks, int64_t overdue_ns, bool releases_unloaded) {
     for (struct waiting_sample **link = &stacks->oldest, *sample; (sample = *link) != NULL;) {
         struct waiting_sample *next = sample->next;
-        if (try_waiting(stacks, sample, sample->copy.time_ns < overdue_ns)) {
+        bool is_overdue = sample->copy.time_ns < overdue_ns ||
+                          (releases_unloaded && holds_unloaded(&stacks->context->code, &sample->copy));
+        if (try_waiting(stacks, sample, is_overdue)) {
             *link = next;
         } else {
             stacks->newest = sample;
             link = &sample->next;
         }
     }
+}
+
+void kernel_stacks_retry(struct kernel_stacks *stacks, int64_t overdue_ns) {
+    retry(stacks, overdue_ns, false);
+}
+
+void kernel_stacks_release_unloaded(struct kernel_stacks *stacks) {
+    if (stacks->released_ns != stacks->context->code.unloaded_ns)
+        retry(stacks, INT64_MIN, true);
+    stacks->released_ns = stacks->context->code.unloaded_ns;
 }
 
 bool kernel_stacks_wait_before(const struct kernel_stacks *stacks, int64_t time_ns) {

@@ -28,6 +28,7 @@ struct kernel_stacks {
     struct waiting_sample *oldest;
     struct waiting_sample *newest;
     size_t waiting_bytes;
+    int64_t released_ns; /* the latest unload that they were searched for */
 };
 
 /* Makes the capture an EVENT_KERNEL_SAMPLE of the merger. */
@@ -39,6 +40,9 @@ void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event)
 
 /* Adds the waiting samples that can now be unwound, and those older than `overdue_ns` as well as they can be. */
 void kernel_stacks_retry(struct kernel_stacks *stacks, int64_t overdue_ns);
+
+/* Call it before a method is loaded. Samples in unloaded code wait no longer, since its addresses may now be reused. */
+void kernel_stacks_release_unloaded(struct kernel_stacks *stacks);
 
 /* Whether a sample that is older waits. */
 bool kernel_stacks_wait_before(const struct kernel_stacks *stacks, int64_t time_ns);

@@ -185,6 +185,8 @@ static void on_traced_event(struct pipeline *pipeline, const struct event *event
         return;
     }
     (void)thread_census_add(&pipeline->context.writers, event->body.capture_thread_id, event->body.time_ns);
+    if (event->body.metadata->id == RUNTIME_EVENT_METHOD_LOAD_VERBOSE)
+        kernel_stacks_release_unloaded(&pipeline->kernel_stacks);
     code_events_feed(&pipeline->context.code, event);
 }
 

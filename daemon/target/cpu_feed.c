@@ -147,8 +147,8 @@ static void choose_pace(struct cpu_feed *feed, int64_t now_ns) {
         kernel_subscription_narrow(feed->subscription);
     if (was_in_bursts || (feed->are_switches_costly && !kernel_subscription_widen(feed->subscription)))
         feed->pace = cpu_pace_for(load, &feed->context->settings);
-    if (was_in_bursts && feed->pace.share == 0 && feed->subscription != NULL)
-        unsubscribe(feed, now_ns); /* for one at the usual frequency */
+    if (was_in_bursts != (feed->pace.share > 0) && feed->subscription != NULL)
+        unsubscribe(feed, now_ns); /* and at once anew, at the other frequency */
 }
 
 static void step_pace(struct cpu_feed *feed, int64_t now_ns) {

@@ -53,7 +53,7 @@ def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
     app.call("Run")
     row = daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")
     assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 4
-    for is_open in (False, True, False):
+    for is_open in (False, True):
         wait_until(lambda: (descriptors(daemon, "perf_event") > 0) == is_open, "the next turn")
     assert_true_profile(app, daemon, before)
     assert "bursts" in daemon.run("report", "-t", "cpu").stdout

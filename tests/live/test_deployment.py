@@ -84,7 +84,7 @@ def packaged(module_lab, module_runtime):
     """A machine on which the .deb is installed."""
     share = make_share(module_lab, module_runtime)
     subprocess.run(["make", "deb", f"DEB_DIR={share}"], cwd=ROOT, check=True,
-                   env={**os.environ, "DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CFLAGS_APPEND": "-g0"})
+                   env={**os.environ, "DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CFLAGS_APPEND": "-g0 -Og"})
     shutil.rmtree(share / "source")
     with Machine(module_lab, [share, module_runtime.root]) as machine:
         host = Host(machine, share, module_runtime)
