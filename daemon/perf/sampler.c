@@ -33,6 +33,7 @@ struct kernel_subscription {
     bool is_cancelled; /* during a drain, which frees it at its end */
     struct kernel_events events;
     bool uses_system;         /* in their place */
+    int64_t system_period_ns; /* that it wants of those */
     int64_t wanted_period_ns; /* of the events that are to be opened; 0 if none are */
     struct error failure;     /* of the first opening; code 0 if it has not failed */
     int64_t span_start_ns;
@@ -125,7 +126,8 @@ static bool join_system(struct kernel_subscription *subscription, bool needs_fil
         sampler->filter = kernel_filter_open();
     if (sampler->filter != NULL ? !kernel_filter_set(sampler->filter, subscription->pid, true) : needs_filter)
         return false;
-    int64_t period_ns = MIN(subscription->period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
+    int64_t period_ns =
+        MIN(subscription->system_period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
     subscription->uses_system = set_system_period(sampler, period_ns) == 0;
     return subscription->uses_system;
 }
@@ -230,7 +232,7 @@ static void settle(struct kernel_sampler *sampler) {
             continue;
         }
         if (subscription->uses_system)
-            shortest_period_ns = MIN(shortest_period_ns, subscription->period_ns);
+            shortest_period_ns = MIN(shortest_period_ns, subscription->system_period_ns);
         open_if_wanted(subscription);
     }
     if (sampler->subscriptions == 0)
@@ -419,6 +421,7 @@ int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel
     added->sampler = sampler;
     added->pid = pid;
     added->period_ns = NS_PER_SECOND / MAX(request->frequency_hz, 1);
+    added->system_period_ns = added->period_ns;
     added->sink = *sink;
     added->span_start_ns = clock_monotonic();
     kernel_threads_reset(&added->threads, pid);
@@ -440,10 +443,11 @@ void kernel_sampler_unsubscribe(struct kernel_subscription *subscription) {
         settle(subscription->sampler);
 }
 
-bool kernel_subscription_widen(struct kernel_subscription *subscription) {
+bool kernel_subscription_widen(struct kernel_subscription *subscription, unsigned frequency_hz) {
     kernel_sampler_drain(subscription->sampler);
     if (subscription->uses_system || subscription->wanted_period_ns != 0)
         return true;
+    subscription->system_period_ns = NS_PER_SECOND / MAX(frequency_hz, 1);
     if (join_system(subscription, true))
         close_process_events(subscription);
     settle(subscription->sampler);

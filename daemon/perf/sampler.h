@@ -64,7 +64,7 @@ int kernel_subscription_check(const struct kernel_subscription *subscription, st
 /* The kernel stops and starts a process's own events at each switch of threads, and those of the machine never. So
  * one that switches often asks for the latter. False if that is not allowed, or other processes would pay for it. True
  * may mean that its events are being replaced: ask again later. Neither call is for a sink's callbacks. */
-bool kernel_subscription_widen(struct kernel_subscription *subscription);
+bool kernel_subscription_widen(struct kernel_subscription *subscription, unsigned frequency_hz);
 void kernel_subscription_narrow(struct kernel_subscription *subscription);
 
 /* Samples that have not been drained are dropped. Accepts NULL. */

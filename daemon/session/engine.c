@@ -296,10 +296,13 @@ static int64_t stop_unwanted(struct engine *engine, const struct plan *plan, int
             return_feeds(engine, held, now_ns);
         else if (engine->state.is_settled && !stands_in(engine, held, plan))
             held->stop_ns = MIN(held->stop_ns, now_ns + (plan->count > 0 ? HANDOVER_NS : 0));
-        if (held->stop_ns <= now_ns || now_ns >= give_up_ns || facts_of(held)->state == SESSION_STOPPING)
+        /* It may hold feeds for which the plan's own session has yet to start. */
+        bool must_wait = !engine->state.is_settled && is_planned_role(facts_of(held)->spec.role);
+        int64_t stop_ns = must_wait ? NEVER : held->stop_ns;
+        if (stop_ns <= now_ns || now_ns >= give_up_ns || facts_of(held)->state == SESSION_STOPPING)
             guarded_stop(held->session, now_ns, give_up_ns);
         else
-            next_ns = MIN(next_ns, held->stop_ns);
+            next_ns = MIN(next_ns, stop_ns);
     }
     return next_ns;
 }

@@ -145,7 +145,8 @@ static void choose_pace(struct cpu_feed *feed, int64_t now_ns) {
     feed->are_switches_costly = cpu_pace_is_costly(load, was_costly);
     if (!was_in_bursts && was_costly && !feed->are_switches_costly)
         kernel_subscription_narrow(feed->subscription);
-    if (was_in_bursts || (feed->are_switches_costly && !kernel_subscription_widen(feed->subscription)))
+    unsigned shared_hz = cpu_pace_shared_frequency(&feed->context->settings);
+    if (was_in_bursts || (feed->are_switches_costly && !kernel_subscription_widen(feed->subscription, shared_hz)))
         feed->pace = cpu_pace_for(load, &feed->context->settings);
     if (was_in_bursts != (feed->pace.share > 0) && feed->subscription != NULL)
         unsubscribe(feed, now_ns); /* and at once anew, at the other frequency */

@@ -5,7 +5,7 @@
 
 #define SWITCH_SECONDS 3e-6 /* from docs/performance.md */
 #define NOTABLE_COST 0.001
-#define SHARE_OF_BUDGET 0.05
+#define SHARE_OF_BUDGET 0.02
 
 /* A thread's first sample on each CPU comes after a whole period, so a burst must be many periods long. */
 #define SHORTEST_BURST_NS (300 * NS_PER_MS)
@@ -18,6 +18,11 @@ static double cost_of(struct switch_load load) {
 
 bool cpu_pace_is_costly(struct switch_load load, bool was_costly) {
     return cost_of(load) > (was_costly ? NOTABLE_COST / 2 : NOTABLE_COST);
+}
+
+unsigned cpu_pace_shared_frequency(const struct settings *settings) {
+    bool is_free = settings->overhead >= 1 || settings_was_given(settings, "cpu_frequency");
+    return is_free ? settings->cpu_frequency : settings->cpu_frequency / 2;
 }
 
 struct cpu_pace cpu_pace_for(struct switch_load load, const struct settings *settings) {

@@ -13,6 +13,9 @@ struct switch_load {
 /* Whether the switches cost enough to be worth avoiding. Once they did, they must fall well below that. */
 bool cpu_pace_is_costly(struct switch_load load, bool was_costly);
 
+/* For the events of the machine. Every process gets their interrupts, so under a budget they come half as often. */
+unsigned cpu_pace_shared_frequency(const struct settings *settings);
+
 struct cpu_pace {
     double share; /* of the time; 0 for all of it */
     int64_t burst_ns;

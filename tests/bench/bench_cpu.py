@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Sequence
 
 from bench_live import saturate
 from harness import Lab, newest_runtime, wait_until
@@ -10,7 +11,8 @@ from harness.shop import Shop
 from paired import PAIRS, Estimate, take_pairs, throughput_lost, type_switch
 
 PHASE_MS = 50
-MAGNIFICATION = 20  # of the frequency, so that the cost stands out of the noise; the result is divided by it
+SHARED_FREQUENCY = 49
+MAGNIFICATION = 40  # of the frequency, so that the cost stands out of the noise; the result is divided by it
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 
 
@@ -21,23 +23,31 @@ def has_filter(pid: int) -> bool:
         return False
 
 
-def cost(lab: Lab, followed: int, measured, wrapper: list[str], pairs: int, *flags: object):
+def cost(lab: Lab, followed: int, measured, frequency: int, is_shared: bool = False, wrapper: Sequence[str] = ()):
     """Some type stays on, so that the two sides differ in the samples alone."""
-    daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", *flags, targets=[followed], window="30s",
-                              wrapper=wrapper)
+    daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", "--cpu-frequency", frequency, targets=[followed],
+                              window="30s", wrapper=wrapper)
     daemon.wait_until_attached(followed)
     switch_types = type_switch(daemon, followed, "cpu,locks", "locks")
 
     def switch(is_on: bool) -> None:
         switch_types(is_on)
-        if is_on and not wrapper:
+        if is_on and is_shared:
             wait_until(lambda: has_filter(daemon.pid), "the events of the machine")
-    lost = throughput_lost(take_pairs(switch, lambda: measured.call("Rate", PHASE_MS), pairs))
+    lost = throughput_lost(take_pairs(switch, lambda: measured.call("Rate", PHASE_MS), PAIRS))
     return daemon, lost
 
 
 def magnified_cost(lab: Lab, followed: int, measured) -> Estimate:
-    return cost(lab, followed, measured, [], PAIRS, "--cpu-frequency", 99 * MAGNIFICATION)[1] * (1 / MAGNIFICATION)
+    _, lost = cost(lab, followed, measured, SHARED_FREQUENCY * MAGNIFICATION, is_shared=True)
+    return lost * (1 / MAGNIFICATION)
+
+
+def alone(lab: Lab) -> None:
+    app = lab.start_app(newest_runtime(), "Throughput")
+    app.call("Compute")
+    _, lost = cost(lab, app.pid, app, 1980)
+    print(f"one busy thread: {lost * (99 / 1980)}; target 0.3%")
 
 
 def shared(lab: Lab) -> None:
@@ -47,10 +57,10 @@ def shared(lab: Lab) -> None:
 
 def bursts(lab: Lab) -> None:
     shop = Shop(lab, newest_runtime())
-    daemon, while_on = cost(lab, shop.pid, saturate(lab, shop), WITHOUT_BPF, PAIRS, "--cpu-frequency", 997)
+    daemon, while_on = cost(lab, shop.pid, saturate(lab, shop), 997, wrapper=WITHOUT_BPF)
     daemon.run("set", shop.pid, "types=cpu", "overhead=2%")
     share = daemon.wait_for(shop.pid, lambda row: row["observed"]["cpu"] < 1)["observed"]["cpu"]
-    print(f"the same without CAP_BPF: {while_on} in bursts, {share:.1%} of the time: {while_on * share}; target 0.3%")
+    print(f"the same without CAP_BPF: {while_on} in bursts, {share:.2%} of the time: {while_on * share}; target 0.3%")
 
 
 def neighbour(lab: Lab) -> None:
@@ -63,7 +73,7 @@ def neighbour(lab: Lab) -> None:
 
 
 def main() -> None:
-    for case in (shared, bursts, neighbour):
+    for case in (alone, shared, bursts, neighbour):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:
                 case(lab)

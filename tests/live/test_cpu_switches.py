@@ -46,13 +46,13 @@ def test_it_shares_the_events_of_the_machine_until_it_calms_down(lab, runtime):
 
 def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
     app = lab.start_app(runtime, "Relay")
-    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "4%", targets=[app.pid], window="500ms",
+    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "10%", targets=[app.pid], window="500ms",
                               wrapper=WITHOUT_BPF)
     daemon.wait_until_attached(app.pid)
     before = app.cpu_seconds()
     app.call("Run")
     row = daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")
-    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 4
+    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 10
     for is_open in (False, True):
         wait_until(lambda: (descriptors(daemon, "perf_event") > 0) == is_open, "the next turn")
     assert_true_profile(app, daemon, before)

@@ -96,6 +96,27 @@ START_TEST(a_successor_that_fails_leaves_the_old_session_and_is_tried_again) {
 }
 END_TEST
 
+START_TEST(no_session_stops_while_one_of_a_newer_plan_is_starting) {
+    struct bench bench;
+    open_bench(&bench);
+    const struct engine_state *state = engine_state(bench.engine);
+    const struct fake_session *sessions = bench.runtime.sessions;
+    plan_main(&bench, FEED_LOCKS);
+    STEP_UNTIL(&bench, state->is_as_planned);
+    plan_main(&bench, FEED_EXCEPTIONS);
+    STEP_UNTIL(&bench, state->is_as_planned);
+    bench.runtime.sends_no_header = true;
+    bench.ahead_ns = NS_PER_SECOND;
+    plan_main(&bench, FEED_SURVIVAL);
+    STEP_UNTIL(&bench, engine_totals(bench.engine).sessions_started == 3);
+    ck_assert(!sessions[0].was_stopped && !sessions[1].was_stopped && engine_totals(bench.engine).sessions_open == 3);
+    bench.runtime.sends_no_header = false;
+    bench.ahead_ns = NS_PER_MINUTE;
+    STEP_UNTIL(&bench, sessions[0].was_stopped);
+    close_bench(&bench);
+}
+END_TEST
+
 START_TEST(a_session_without_a_header_fails_and_is_not_stopped) {
     struct bench bench;
     open_bench(&bench);
@@ -147,5 +168,5 @@ END_TEST
 
 TEST_MAIN(a_successor_starts_before_the_old_session_stops_and_a_reset_follows,
           a_successor_that_fails_leaves_the_old_session_and_is_tried_again,
-          a_session_without_a_header_fails_and_is_not_stopped, nothing_is_sent_to_a_process_without_room,
-          a_stream_without_its_end_has_broken_off)
+          no_session_stops_while_one_of_a_newer_plan_is_starting, a_session_without_a_header_fails_and_is_not_stopped,
+          nothing_is_sent_to_a_process_without_room, a_stream_without_its_end_has_broken_off)
