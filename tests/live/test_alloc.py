@@ -115,7 +115,9 @@ def test_collections_and_pauses_in_status(lab, runtime, server_gc):
     for generation, times in enumerate([7, 5, 3]):
         app.call("CollectGeneration", generation, times)
     *collections, paused_ns = (now - then for now, then in zip(counters(), before))
-    gc = daemon.wait_for(app.pid, lambda row: row["gc"]["pauses"] >= sum(collections), "the collections")["gc"]
+    daemon.wait_for(app.pid, lambda row: sum(row["gc"]["collections"].values()) >= sum(collections), "the collections")
+    gc = daemon.wait_for_windows(app.pid)["gc"]  # The last pause ends after its collection.
+    assert gc["pauses"] >= sum(collections)
     assert [gc["collections"][f"gen{generation}"] for generation in range(3)] == collections
     assert gc["pauses"] < sum(collections) + 10  # server GC also pauses to change its number of heaps
     # The runtime's own figure leaves out the time that it takes to restart the threads.
