@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/api/history_query.h"
-#include "daemon/api/json_put.h"
 #include "daemon/api/vitals_json.h"
+#include "daemon/format/json_put.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "daemon/api/status_json.h"
 
 #include "base/clock.h"
-#include "daemon/api/json_put.h"
 #include "daemon/api/process_choice.h"
 #include "daemon/api/vitals_json.h"
+#include "daemon/format/json_put.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "daemon/api/vitals_json.h"
 
-#include "daemon/api/json_put.h"
 #include "daemon/api/process_choice.h"
+#include "daemon/format/json_put.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "daemon/collect/feed_table.h"
 
 #include "base/macros.h"
+#include "daemon/collect/task_event.h"
 #include "nettrace/request_events.h"
 #include "nettrace/runtime_events.h"
 
@@ -23,7 +24,6 @@
 #define KEYWORD_THREADING 0x10000
 
 enum { GC_JOIN_EVENT = 203, POOL_ADJUSTMENT_EVENT = 55 };
-enum { TASK_WAIT_BEGIN_EVENT = 10, TASK_WAIT_END_EVENT, TASK_OPERATION_BEGIN_EVENT = 14, TASK_OPERATION_END_EVENT };
 enum { DIAGNOSTIC_KEYWORD_EVENTS = 0x2, DIAGNOSTIC_KEYWORD_NO_SHORTCUTS = 0x800 };
 enum {
     TASK_KEYWORD_TASKS = 0x2,

@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 
-enum { WAIT_BEGIN = 10, WAIT_END = 11, OPERATION_BEGIN = 14, OPERATION_END = 15 };
 enum { BEHAVIOUR_ASYNCHRONOUS = 2 };
 
 /* Takes a copy of the cursor, at a UTF-16 text. */
@@ -33,16 +32,16 @@ bool task_event_decode(const struct nettrace_event *event, struct task_event *de
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     uint32_t id = event->metadata->id;
     *decoded = (struct task_event){0};
-    if (id == OPERATION_BEGIN || id == OPERATION_END) {
-        decoded->what = id == OPERATION_BEGIN ? TASK_BEGINS : TASK_ENDS;
+    if (id == TASK_OPERATION_BEGIN_EVENT || id == TASK_OPERATION_END_EVENT) {
+        decoded->what = id == TASK_OPERATION_BEGIN_EVENT ? TASK_BEGINS : TASK_ENDS;
         decoded->task = cursor_u32(&payload);
-        decoded->kind = id == OPERATION_BEGIN ? kind_of(payload) : TASK_OTHER;
-    } else if (id == WAIT_BEGIN || id == WAIT_END) {
-        decoded->what = id == WAIT_BEGIN ? TASK_IS_AWAITED : TASK_AWAIT_ENDS;
+        decoded->kind = id == TASK_OPERATION_BEGIN_EVENT ? kind_of(payload) : TASK_OTHER;
+    } else if (id == TASK_WAIT_BEGIN_EVENT || id == TASK_WAIT_END_EVENT) {
+        decoded->what = id == TASK_WAIT_BEGIN_EVENT ? TASK_IS_AWAITED : TASK_AWAIT_ENDS;
         cursor_skip(&payload, sizeof(int32_t)); /* the scheduler */
         decoded->running = cursor_u32(&payload);
         decoded->task = cursor_u32(&payload);
-        if (id == WAIT_BEGIN && cursor_u32(&payload) == BEHAVIOUR_ASYNCHRONOUS)
+        if (id == TASK_WAIT_BEGIN_EVENT && cursor_u32(&payload) == BEHAVIOUR_ASYNCHRONOUS)
             decoded->awaiter = cursor_u32(&payload);
     }
     return decoded->task != 0 && (decoded->what != TASK_IS_AWAITED || decoded->awaiter != 0);

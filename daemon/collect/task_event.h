@@ -4,6 +4,8 @@
 
 #include "nettrace/sink.h"
 
+enum { TASK_WAIT_BEGIN_EVENT = 10, TASK_WAIT_END_EVENT, TASK_OPERATION_BEGIN_EVENT = 14, TASK_OPERATION_END_EVENT };
+
 enum task_kind {
     TASK_OTHER,     /* such as a TaskCompletionSource, of which nothing is told */
     TASK_METHOD,    /* an async method, from the first await that does not complete at once */

@@ -5,18 +5,11 @@
 #include "base/macros.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "daemon/format/json_put.h"
 #include "daemon/profile/flat.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-/* Takes both references, and gives the array back; or NULL if either is NULL or memory is short. */
-static json_t *appended(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
 
 static json_t *frame_to_json(const struct profile *names, uint32_t frame) {
     struct frame_name name = flat_frame_name(names, frame);
@@ -27,7 +20,7 @@ static json_t *frame_to_json(const struct profile *names, uint32_t frame) {
 static json_t *thread_to_json(const struct thread_dump *dump, const struct dumped_thread *thread) {
     json_t *frames = json_array();
     for (size_t i = 0; i < thread->depth; i++)
-        frames = appended(frames, frame_to_json(dump->names, thread->frames[i]));
+        put_last(&frames, frame_to_json(dump->names, thread->frames[i]));
     return json_pack("{s:I, s:s?, s:o, s:o, s:o}", "id", (json_int_t)thread->id, "name",
                      thread->name[0] != '\0' ? thread->name : NULL, "frames", frames, "blocked_ms",
                      thread->blocked_ns > 0 ? json_integer(howmany(thread->blocked_ns, NS_PER_MS)) : json_null(),
@@ -39,7 +32,7 @@ static json_t *deadlock_to_json(const struct thread_dump *dump, uint32_t number)
     const struct dumped_thread *first = thread_dump_deadlock(dump, number);
     const struct dumped_thread *thread = first;
     do {
-        ids = appended(ids, json_integer(thread->id));
+        put_last(&ids, json_integer(thread->id));
         thread = thread_dump_find(dump, thread->waits_for);
     } while (thread != first);
     return ids;
@@ -49,11 +42,11 @@ json_t *thread_dump_to_json(const struct thread_dump *dump) {
     const struct profile *names = dump->names;
     json_t *threads = json_array(), *deadlocks = json_array(), *notes = json_array();
     for (size_t i = 0; i < dump->count; i++)
-        threads = appended(threads, thread_to_json(dump, &dump->threads[i]));
+        put_last(&threads, thread_to_json(dump, &dump->threads[i]));
     for (uint32_t number = 1; number <= dump->deadlock_count; number++)
-        deadlocks = appended(deadlocks, deadlock_to_json(dump, number));
+        put_last(&deadlocks, deadlock_to_json(dump, number));
     for (size_t i = 0; i < profile_note_count(names); i++)
-        notes = appended(notes, json_string(profile_note_at(names, i)));
+        put_last(&notes, json_string(profile_note_at(names, i)));
     const char *pid = profile_get_label(names, "pid");
     return json_pack("{s:s?, s:I, s:s?, s:I, s:o, s:o, s:o}", "service", profile_get_label(names, "service"), "pid",
                      (json_int_t)(pid != NULL ? strtoll(pid, NULL, 10) : 0), "runtime",

@@ -10,7 +10,7 @@ static int64_t rounded(double amount) {
     return llround(fmax(-9e18, fmin(amount, 9e18)));
 }
 
-static struct units_text with_suffix(struct units_text number, const char *suffix) {
+struct units_text amount_with_suffix(struct units_text number, const char *suffix) {
     struct units_text out;
     snprintf(out.text, sizeof out.text, "%.24s%.7s", number.text, suffix);
     return out;
@@ -25,7 +25,7 @@ struct units_text amount_text(double amount, enum profile_unit unit) {
     if (unit == UNIT_NANOSECONDS && fabs(amount) < 99.95e9)
         return units_duration(rounded(amount));
     if (unit == UNIT_NANOSECONDS)
-        return with_suffix(units_count(rounded(amount / 1e9)), " s");
+        return amount_with_suffix(units_count(rounded(amount / 1e9)), " s");
     if (fabs(amount) >= 99.95 || amount == floor(amount))
         return units_count(rounded(amount));
     snprintf(out.text, sizeof out.text, "%.3g", amount);
@@ -34,7 +34,7 @@ struct units_text amount_text(double amount, enum profile_unit unit) {
 
 struct units_text amount_rate_text(double per_second, enum profile_type type) {
     if ((!profile_type_info(type)->is_thread_time && type != PROFILE_AWAIT) || fabs(per_second) < 0.01e9)
-        return with_suffix(amount_text(per_second, profile_type_info(type)->unit), "/s");
+        return amount_with_suffix(amount_text(per_second, profile_type_info(type)->unit), "/s");
     struct units_text out;
     snprintf(out.text, sizeof out.text, "%.2f %s", per_second / 1e9,
              type == PROFILE_CPU     ? "cores"

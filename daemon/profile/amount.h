@@ -9,6 +9,8 @@
 struct units_text amount_text(double amount, enum profile_unit unit);
 /* An amount per second: "1.25 cores", "12.5 MB/s", "340/s". */
 struct units_text amount_rate_text(double per_second, enum profile_type type);
+/* The suffix has 7 bytes at most. */
+struct units_text amount_with_suffix(struct units_text number, const char *suffix);
 /* Unix nanoseconds in local time: "2025-03-14 09:26:53". */
 struct units_text amount_time_text(int64_t unix_ns);
 

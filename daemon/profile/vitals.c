@@ -1,5 +1,7 @@
 #include "daemon/profile/vitals.h"
 
+#include "daemon/profile/amount.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -95,12 +97,6 @@ static struct units_text time_text(double seconds) {
     return seconds > 0 ? units_duration(llround(fmin(seconds, 1e9) * NS_PER_SECOND)) : number_text(0);
 }
 
-static struct units_text with_suffix(struct units_text text, const char *suffix) {
-    size_t length = strlen(text.text);
-    snprintf(text.text + length, sizeof text.text - length, "%s", suffix);
-    return text;
-}
-
 struct units_text vital_text(enum vital vital, double value) {
     switch (VITALS[vital].unit) {
     case VITAL_BYTES:
@@ -108,15 +104,15 @@ struct units_text vital_text(enum vital vital, double value) {
     case VITAL_SECONDS:
         return time_text(value);
     case VITAL_CORES:
-        return with_suffix(number_text(value), value == 1 ? " core" : " cores");
+        return amount_with_suffix(number_text(value), value == 1 ? " core" : " cores");
     case VITAL_SHARE:
-        return with_suffix(number_text(100 * value), "%");
+        return amount_with_suffix(number_text(100 * value), "%");
     case VITAL_NUMBER_RATE:
-        return with_suffix(number_text(value), "/s");
+        return amount_with_suffix(number_text(value), "/s");
     case VITAL_BYTE_RATE:
-        return with_suffix(units_bytes(llround(value)), "/s");
+        return amount_with_suffix(units_bytes(llround(value)), "/s");
     case VITAL_TIME_RATE:
-        return with_suffix(time_text(value), value > 0 ? "/s" : "");
+        return amount_with_suffix(time_text(value), value > 0 ? "/s" : "");
     case VITAL_NUMBER:
         break;
     }

@@ -129,7 +129,7 @@ static bool may_subscribe(const struct cpu_feed *feed, int64_t now_ns) {
 /* The next subscription begins after a pause of a random length, so that bursts keep step with nothing. */
 static void end_burst(struct cpu_feed *feed, int64_t now_ns) {
     double sampled_ns = (double)MIN(now_ns - feed->turn_ns, 2 * feed->pace.burst_ns);
-    double pause_ns = feed->pace.share > 0 ? sampled_ns * (1 / feed->pace.share - 1) : 0;
+    double pause_ns = sampled_ns * (1 / feed->pace.share - 1);
     unsubscribe(feed, now_ns);
     feed->turn_ns = now_ns + (int64_t)(pause_ns * (0.5 + random_fraction(&feed->random)));
 }

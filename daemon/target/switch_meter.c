@@ -10,9 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_INTERVAL_NS                                                                      \
-    NS_PER_SECOND /* also the wait for the first reading, since attaching makes threads switch \
-                   */
+/* Also the wait for the first reading, since attaching makes threads switch. */
+#define FIRST_INTERVAL_NS NS_PER_SECOND
 #define INTERVAL_NS (2 * NS_PER_SECOND)
 #define INTERVAL_PER_THREAD_NS (20 * NS_PER_MS)
 #define IDLE_CORES 0.005

@@ -1,7 +1,7 @@
 /* Building JSON without a check at each step. Each call takes the reference of `value`. If anything is missing, the
  * object or array is given up and becomes NULL. */
-#ifndef DOTPROF_API_JSON_PUT_H
-#define DOTPROF_API_JSON_PUT_H
+#ifndef DOTPROF_FORMAT_JSON_PUT_H
+#define DOTPROF_FORMAT_JSON_PUT_H
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "daemon/api/json_put.h"
+#include "daemon/format/json_put.h"
 
 #include "base/error.h"
 #include "base/text.h"
