@@ -138,7 +138,8 @@ def test_what_cannot_be_had_is_absent(scene):
 
 
 def test_the_routes_give_the_same(scene):
-    scene.daemon.wait_for(scene.apps["web"].pid, lambda row: row["long_requests"] and row["requests"])
+    scene.daemon.wait_for(scene.apps["web"].pid, lambda row: row["requests"] and any(
+        (each["name"], each["count"]) == ("GET /hang", HUNG) for each in row["long_requests"]))
     metrics = fetch_ok(f"{scene.url}/metrics")
     assert re.search(rb'dotprof_process_pool_queue_length{service="starved",pid="\d+"} [34]\d\d\n', metrics)
     assert re.search(rb'dotprof_request_errors_total{service="web",.*name="GET /fail"} [1-9]', metrics)
