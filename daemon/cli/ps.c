@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/cli/command.h"
 #include "daemon/discover/survey.h"
+#include "daemon/format/json_put.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -36,18 +37,9 @@ static json_t *row_to_json(const struct survey_row *row) {
 
 static int print_json(const struct survey *survey, struct error *err) {
     json_t *processes = json_array();
-    int failed = 0;
     for (size_t i = 0; i < survey->count; i++)
-        failed |= json_array_append_new(processes, row_to_json(&survey->rows[i]));
-    json_t *document = json_pack("{s:o}", "processes", processes);
-    if (document == NULL || failed) {
-        json_decref(document);
-        return error_out_of_memory(err);
-    }
-    (void)json_dumpf(document, stdout, JSON_INDENT(2));
-    (void)putchar('\n');
-    json_decref(document);
-    return 0;
+        put_last(&processes, row_to_json(&survey->rows[i]));
+    return put_print(stdout, json_pack("{s:o}", "processes", processes), err);
 }
 
 static void print_cell(const char *text, int width) {

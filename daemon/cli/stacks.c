@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "daemon/api/client.h"
 #include "daemon/cli/command.h"
+#include "daemon/format/json_put.h"
 #include "daemon/format/thread_dump_json.h"
 #include "daemon/format/thread_dump_text.h"
 #include "daemon/launch/follow.h"
@@ -85,16 +86,6 @@ static int take_directly(const struct invocation *invocation, struct thread_dump
     return code < 0 ? code : explain_absence(own.dump, &reason, err);
 }
 
-static int print_json(const struct thread_dump *dump, struct error *err) {
-    json_t *document = thread_dump_to_json(dump);
-    if (document == NULL)
-        return error_out_of_memory(err);
-    json_dumpf(document, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(document);
-    return 0;
-}
-
 int command_stacks(const struct invocation *invocation) {
     struct error err;
     struct text_list own_code = setting_list_texts(&invocation->settings.own_code);
@@ -104,7 +95,8 @@ int command_stacks(const struct invocation *invocation) {
         code = take_directly(invocation, &dump, &err);
     if (code == 0) {
         profile_set_own_code(dump->names, &own_code);
-        code = invocation->json ? print_json(dump, &err) : thread_dump_write_text(stdout, dump, &err);
+        code = invocation->json ? put_print(stdout, thread_dump_to_json(dump), &err)
+                                : thread_dump_write_text(stdout, dump, &err);
     }
     thread_dump_free(dump);
     if (code < 0)

@@ -7,6 +7,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/cli/service_choice.h"
 #include "daemon/cli/vitals_table.h"
+#include "daemon/format/json_put.h"
 #include "daemon/profile/amount.h"
 
 /* Without --since. */
@@ -46,16 +47,6 @@ static int read_report(const struct invocation *invocation, struct store *store,
     return rc;
 }
 
-static int print_json(const struct vitals_report *report, struct error *err) {
-    json_t *document = vitals_json_report(report);
-    if (document == NULL)
-        return error_out_of_memory(err);
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
-    json_decref(document);
-    return 0;
-}
-
 int command_vitals(const struct invocation *invocation) {
     struct store *store = NULL;
     struct store_service *services = NULL;
@@ -68,7 +59,8 @@ int command_vitals(const struct invocation *invocation) {
     if (rc == 0)
         rc = read_report(invocation, store, (struct service_list){services, count}, &report, &err);
     if (rc == 0)
-        rc = invocation->json ? print_json(&report, &err) : vitals_print(stdout, &report, &err);
+        rc = invocation->json ? put_print(stdout, vitals_json_report(&report), &err)
+                              : vitals_print(stdout, &report, &err);
     if (rc < 0)
         log_error("%s", err.text);
     vitals_report_free(&report);

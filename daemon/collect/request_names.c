@@ -12,17 +12,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <xxhash.h>
-
-/* Where more different segments than this follow a prefix, they are taken for ids. */
-enum { MAX_FIRST_SEGMENTS = 32, MAX_LATER_SEGMENTS = 12, MAX_PREFIXES = 4096 };
 
 void request_names_free(struct request_names *names) {
     for (size_t i = 0; i < names->count; i++)
         free(names->items[i].text);
     free(names->items);
     map_free(&names->keys);
-    map_free(&names->children);
     *names = (struct request_names){0};
 }
 
@@ -99,30 +96,29 @@ static uint32_t best_template(const struct request_names *names, const char *met
     return best;
 }
 
-/* Whether the segment between the two places may keep its text. */
-static bool admits_segment(struct request_names *names, const char *route, size_t start, size_t end, bool may_add) {
-    if (map_find(&names->children, hash_of(route, end)) != NULL)
-        return true;
-    uint64_t *siblings = may_add ? map_insert_within(&names->children, hash_of(route, start), MAX_PREFIXES) : NULL;
-    if (siblings == NULL || *siblings >= (start == 0 ? MAX_FIRST_SEGMENTS : MAX_LATER_SEGMENTS))
-        return false;
-    ++*siblings;
-    return map_insert_within(&names->children, hash_of(route, end), MAX_PREFIXES) != NULL;
+/* "api", or a version such as "v2". */
+static bool is_prefix(const char *segment, size_t length) {
+    return (length == 3 && strncasecmp(segment, "api", length) == 0) ||
+           (length > 1 && tolower((unsigned char)segment[0]) == 'v' &&
+            strspn(segment + 1, "0123456789.") == length - 1);
 }
 
-static void fold_crowded_segments(struct request_names *names, const char *path, char route[REQUEST_NAME_SIZE],
-                                  bool may_add) {
-    static const char id[] = "/{id}";
-    size_t used = 0;
-    route[0] = '\0';
-    for (size_t length; *path != '\0'; path += length) {
-        length = 1 + strcspn(path + 1, "/");
-        if (used + MAX(length, strlen(id)) >= REQUEST_NAME_SIZE)
-            break;
-        *(char *)mempcpy(route + used, path, length) = '\0';
-        if (strcmp(route + used, id) != 0 && !admits_segment(names, route, used, used + length, may_add))
-            memcpy(route + used, id, sizeof id);
-        used += strlen(route + used);
+/* The first word of a path names what is asked for, unless it is a file. Any later one may be a user's name or a key,
+ * and nothing tells which, so a star stands for it and for the rest. */
+static void hide_later_words(char *route) {
+    static const char id[] = "{id}";
+    bool has_word = false;
+    for (char *segment = route; *segment != '\0';) {
+        segment += *segment == '/';
+        size_t length = strcspn(segment, "/");
+        bool is_word =
+            length > 0 && !is_prefix(segment, length) && !(length == strlen(id) && memcmp(segment, id, length) == 0);
+        if (is_word && (has_word || memchr(segment, '.', length) != NULL)) {
+            memcpy(segment, "*", sizeof "*");
+            return;
+        }
+        has_word |= is_word;
+        segment += length;
     }
 }
 
@@ -130,9 +126,9 @@ uint32_t request_name_guess(struct request_names *names, const char *method, con
     uint32_t key = best_template(names, method, path);
     if (key != REQUEST_KEY_NONE)
         return key;
-    char plain[REQUEST_NAME_SIZE - 16], route[REQUEST_NAME_SIZE];
-    activity_route_from_path(path, plain, sizeof plain);
-    fold_crowded_segments(names, plain, route, may_add);
+    char route[REQUEST_NAME_SIZE - 16];
+    activity_route_from_path(path, route, sizeof route);
+    hide_later_words(route);
     return key_of_route(names, NAME_GUESS, method, route, may_add);
 }
 

@@ -27,8 +27,7 @@ struct request_names {
     size_t count;
     size_t capacity;
     size_t counts[NAME_KIND_COUNT];
-    struct map keys;     /* by a hash of the text in lower case */
-    struct map children; /* of guessed paths: by a hash of a prefix, how many segments have followed it */
+    struct map keys; /* by a hash of the text in lower case */
 };
 
 void request_names_free(struct request_names *names);
@@ -40,8 +39,8 @@ const char *request_method(const char *text);
 uint32_t request_name_of_template(struct request_names *names, const char *method, const char *template);
 uint32_t request_name_of_host(struct request_names *names, const char *host, uint32_t port);
 
-/* For a request that routing has not told of: a known template that fits, or else the path without what looks like an
- * id. Unless `may_add`, a name that is new yields REQUEST_KEY_NONE. */
+/* For a request that routing has not told of: a known template that fits, or else the path up to its second
+ * word, without what looks like an id. Unless `may_add`, a name that is new yields REQUEST_KEY_NONE. */
 uint32_t request_name_guess(struct request_names *names, const char *method, const char *path, bool may_add);
 
 /* Clean text that lasts as long as the names; NULL for REQUEST_KEY_NONE. */

@@ -103,13 +103,12 @@ void vitals_of_events(const struct event_totals *before, const struct event_tota
 }
 
 bool pool_adjustment_is_starvation(const struct event *event, uint32_t *wanted_threads) {
-    enum { ADJUSTMENT_EVENT = 55 };
     enum { REASON_STARVATION = 6, REASON_BLOCKING = 8 }; /* the second is also given when the pool shrinks again */
     struct cursor fields = cursor_over(event->body.payload, event->body.payload_size);
     cursor_skip(&fields, sizeof(double)); /* the throughput */
     uint32_t threads = cursor_u32(&fields);
     uint32_t reason = cursor_u32(&fields);
-    if (event->body.metadata->id != ADJUSTMENT_EVENT || fields.failed)
+    if (event->body.metadata->id != RUNTIME_EVENT_POOL_ADJUSTMENT || fields.failed)
         return false;
     bool has_grown = *wanted_threads != 0 && threads > *wanted_threads;
     *wanted_threads = threads;

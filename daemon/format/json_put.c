@@ -36,3 +36,12 @@ void put_text(json_t **object, const char *key, const char *text) {
     text_copy(clean, sizeof clean, text);
     put(object, key, clean[0] != '\0' ? json_string(clean) : json_null());
 }
+
+int put_print(FILE *out, json_t *document, struct error *err) {
+    if (document == NULL)
+        return error_out_of_memory(err);
+    (void)json_dumpf(document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    (void)fputc('\n', out);
+    json_decref(document);
+    return 0;
+}

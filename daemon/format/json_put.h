@@ -3,6 +3,8 @@
 #ifndef DOTPROF_FORMAT_JSON_PUT_H
 #define DOTPROF_FORMAT_JSON_PUT_H
 
+#include "base/error.h"
+
 #include <jansson.h>
 #include <stdint.h>
 
@@ -17,5 +19,8 @@ void put_text(json_t **object, const char *key, const char *text);
 
 void put_at(json_t **array, size_t index, json_t *value);
 void put_last(json_t **array, json_t *value);
+
+/* Prints and releases the document, which may have been given up. */
+int put_print(FILE *out, json_t *document, struct error *err);
 
 #endif

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 
 #define VITALS_INTERVAL_NS (5 * NS_PER_SECOND)
+#define VITALS_INTERVAL_MS ((double)VITALS_INTERVAL_NS / (double)NS_PER_MS)
+#define VITALS_GAP_MS (1.5 * VITALS_INTERVAL_MS)  /* readings further apart have one missing between them */
 #define VITALS_SHORTEST_RATE_NS (200 * NS_PER_MS) /* CPU time moves in ticks of 10 ms */
 
 /* In the order in which they are shown. */

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-#define INTERVAL_MS ((double)VITALS_INTERVAL_NS / (double)NS_PER_MS)
-#define GAP_MS (1.5 * INTERVAL_MS)
-
 static unsigned step_at(double at_ms, int64_t since_ms, int64_t until_ms) {
     double share = (at_ms - (double)since_ms) / MAX((double)until_ms - (double)since_ms, 1);
     return (unsigned)CLAMP(share * VITAL_TREND_STEPS, 0, VITAL_TREND_STEPS - 1);
@@ -31,7 +28,8 @@ void vital_summary_add(struct vital_summary *summary, struct series_point readin
         summary->max_at_ms = reading.at;
     }
     double elapsed_ms = (double)reading.at - (double)(is_first ? since_ms : summary->last_at_ms);
-    double weight = elapsed_ms <= GAP_MS ? MAX(elapsed_ms, 1) : INTERVAL_MS; /* it does not stand for a gap */
+    double weight =
+        elapsed_ms <= VITALS_GAP_MS ? MAX(elapsed_ms, 1) : VITALS_INTERVAL_MS; /* it does not stand for a gap */
     if (summary->count == 2 && weight < summary->weight) { /* only now is it known how often they come */
         summary->weighted_sum = weight * summary->last;
         summary->weight = weight;

@@ -8,9 +8,6 @@
 #include "daemon/profile/vitals.h"
 #include "daemon/store/points.h"
 
-#define INTERVAL_MS ((double)VITALS_INTERVAL_NS / (double)NS_PER_MS)
-#define GAP_MS (1.5 * INTERVAL_MS)
-
 /* Times are in ms from the range's start. */
 struct spread {
     struct store *store;
@@ -53,7 +50,8 @@ static void add_series(void *context, const struct points_window *window, const 
     double window_start = ((double)window->middle_ns - (double)window->duration_ns / 2) / (double)NS_PER_MS;
     for (const struct series_point *point = series->points; point < series->points + series->count; point++) {
         double end = (double)point->at;
-        double start = end - (double)*last <= GAP_MS ? (double)*last : MAX(end - INTERVAL_MS, window_start);
+        double start =
+            end - (double)*last <= VITALS_GAP_MS ? (double)*last : MAX(end - VITALS_INTERVAL_MS, window_start);
         if (start < end)
             spread_reading(spread, vital, start - (double)spread->since_ms, end - (double)spread->since_ms,
                            point->value);
@@ -67,7 +65,7 @@ static double complete_until_ms(struct store *store, const struct spread *spread
         database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,
                         VALUES(NUMBER(service_id), NUMBER(row_range_pending_since(store, service_id))));
     int64_t complete_ms = complete_ns / NS_PER_MS - spread->since_ms;
-    return complete_ns > 0 && spread->has_several ? (double)complete_ms - INTERVAL_MS : INFINITY;
+    return complete_ns > 0 && spread->has_several ? (double)complete_ms - VITALS_INTERVAL_MS : INFINITY;
 }
 
 static void finish(const struct spread *spread, double complete_ms) {

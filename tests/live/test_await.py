@@ -166,6 +166,17 @@ def test_a_service_that_calls_another(lab, service):
     check_route(lab, *service, "/quotes/{id}", ["price", "stock"], "System.Net.Http.HttpConnection")
 
 
+def test_record_has_the_routes_from_its_start(lab, service):
+    app, url = service
+    load(url, "/quotes/{}", 2)
+    for name in ("price", "stock"):
+        app.call("Waited", name)
+    recording = lab.record(app.pid, "-t", "await")
+    load(url, "/quotes/{}", 3)
+    waited = app.call("Waited", "price") + app.call("Waited", "stock")
+    assert recording.stop().profile().total_of("[GET /quotes/{id}]") == pytest.approx(waited, rel=0.1)
+
+
 def test_a_service_that_queries_postgresql(lab, service):
     app, url = service
     with postgres(lab) as connection_string:

@@ -10,8 +10,9 @@ import pytest
 
 from harness.containers import (APP_USER, OTHER_USER, ROOT_USER, Image, child_of, link_or_copy, needs_root,
                                 stop_contained, wait_for_profile, wait_until_running)
-from harness import ROOT, wait_until
-from harness.compiler import build_app, compile_csharp, write_runtime_config
+from harness import wait_until
+from harness.compiler import build_app
+from harness.publishing import add_host, bundle
 
 USERS = pytest.mark.parametrize("uid", [ROOT_USER, APP_USER], ids=["root", "user"])
 
@@ -151,7 +152,7 @@ def test_a_suspended_application_is_resumed_though_its_attach_fails(lab, runtime
     stop_contained(daemon)
 
 
-def publish(lab, runtime, tool, self_contained, single_file):
+def publish(lab, runtime, self_contained, single_file):
     """Returns the program, whose entry assembly is Shop."""
     folder = lab.new_folder("published")
     shutil.copytree(build_app(runtime, "Shop").parent, folder, dirs_exist_ok=True)
@@ -164,21 +165,16 @@ def publish(lab, runtime, tool, self_contained, single_file):
         options = {"runtimeOptions": {"includedFrameworks": included}}
         (folder / "Shop.runtimeconfig.json").write_text(json.dumps(options))
     host = "singlefilehost" if self_contained and single_file else "apphost"  # The first has the runtime linked in.
-    template = next(runtime.root.glob(f"packs/Microsoft.NETCore.App.Host.*/*/runtimes/*/native/{host}"))
-    bundled = [lab.new_folder("bundled")] if single_file else []
-    run = lab.spawn([runtime.host, tool, template, folder, "Shop", *bundled])
-    assert run.wait() == 0, run.log()
-    return (bundled[0] / "Shop").rename(bundled[0] / "renamed") if single_file else folder / "Shop"
+    if single_file:
+        program = bundle(lab, runtime, folder / "Shop.dll", host=host)
+        return program.rename(program.with_name("renamed"))
+    return add_host(lab, runtime, folder / "Shop.dll")
 
 
 @pytest.mark.runtimes(8)
 def test_single_file_and_self_contained_applications_are_recognised(lab, runtime):
-    tool = lab.new_folder("tool") / "Publish.dll"
-    library = shutil.copy(next(runtime.root.glob("sdk/*/Microsoft.NET.HostModel.dll")), tool.parent)
-    compile_csharp(tool, [ROOT / "tests/apps/tools/Publish.cs"], runtime, [library], executable=True)
-    write_runtime_config(tool, runtime)
     for self_contained, single_file in ((False, True), (True, False), (True, True)):
-        app = lab.spawn([publish(lab, runtime, tool, self_contained, single_file), "Basic", "Spin 1"],
+        app = lab.spawn([publish(lab, runtime, self_contained, single_file), "Basic", "Spin 1"],
                         env={"DOTNET_ROOT": "/nowhere" if self_contained else str(runtime.root)},
                         stdin=subprocess.PIPE, bufsize=0)
         app.popen.stdin.write(b"Pid\n")
@@ -187,4 +183,5 @@ def test_single_file_and_self_contained_applications_are_recognised(lab, runtime
         wait_for_profile(daemon, "Shop")
         assert daemon.row(app.pid)["runtime"] == runtime.version
         daemon.stop()
+        assert json.loads(daemon.run("vitals", "--json").stdout)["processes"][0]["assembly_version"] == "0.0.0.0"
         app.kill()

@@ -78,7 +78,6 @@ def build_versioned(lab, runtime):
     return folder / "till.dll"
 
 
-@pytest.mark.runtimes(8)
 def test_a_crash_loop_of_young_processes_is_seen_with_its_version(lab, runtime):
     program, service = build_versioned(lab, runtime), lab.folder.name
     daemon = lab.start_daemon(config={"include": [service], "min_process_age": "1h"})

@@ -102,6 +102,17 @@ def test_exceptions_get_their_message_and_route_on_request(served: Served) -> No
     assert thrown.total_of(re.compile("No stock of oak")) == 5 and thrown.total_of(re.compile("No stock of {n}")) > 0
 
 
+def test_a_guessed_route_stores_no_word_that_may_be_an_id(served: Served) -> None:
+    service, daemon = served.service, served.daemon
+    held = daemon.row(service.pid)["sessions_open"]
+    daemon.run("set", service.pid, "request_details=false")
+    wait_for_rows(daemon, lambda rows: service.get("/people/alice/7") and "GET /people/*" in rows)
+    daemon.run("set", service.pid, "request_details=true")
+    assert [name for name in request_rows(daemon) if "alice" in name] == []
+    wait_for_rows(daemon, lambda rows: service.get("/nowhere") and rows["[no route]"]["count"] > 7)
+    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == held)
+
+
 def test_requests_can_be_switched_off(served: Served) -> None:
     service, daemon = served.service, served.daemon
     held = daemon.row(service.pid)["sessions_open"]

@@ -54,10 +54,16 @@ def _publisher(lab: Lab) -> list[Path]:
     return [sdk.host, tool]
 
 
+def add_host(lab: Lab, runtime: Runtime, entry: Path, *bundling: object, host: str = "apphost") -> Path:
+    """Puts a program that runs `entry` beside it."""
+    template = next(runtime.root.glob(f"packs/Microsoft.NETCore.App.Host.*/*/runtimes/*/native/{host}"))
+    run = lab.spawn([*_publisher(lab), template, entry.parent, entry.stem, *bundling])
+    assert run.wait() == 0, run.log()
+    return entry.with_suffix("")
+
+
 def bundle(lab: Lab, runtime: Runtime, entry: Path, options: str = "None", host: str = "apphost") -> Path:
     """Packs the folder of `entry` into one program, in a folder of its own. `options` are the SDK's BundleOptions."""
-    template = next(runtime.root.glob(f"packs/Microsoft.NETCore.App.Host.*/*/runtimes/*/native/{host}"))
     folder = lab.new_folder("bundled")
-    run = lab.spawn([*_publisher(lab), template, entry.parent, entry.stem, folder, options])
-    assert run.wait() == 0, run.log()
+    add_host(lab, runtime, entry, folder, options, host=host)
     return folder / entry.stem

@@ -51,10 +51,10 @@ START_TEST(a_guess_prefers_a_known_template_and_folds_what_varies) {
     ck_assert_uint_eq(request_name_guess(&names, "GET", "/orders/12345", false), REQUEST_KEY_NONE);
     ck_assert_str_eq(guess(&names, "/orders/12345"), "GET /orders/{id}");
     ck_assert_str_eq(guess(&names, "/"), "GET /");
-    char path[] = "/tags/?/posts";
-    for (path[6] = 'a'; path[6] < 'z'; path[6]++)
-        (void)guess(&names, path);
-    ck_assert_str_eq(guess(&names, "/tags/zebra/posts"), "GET /tags/{id}/posts");
+    ck_assert_str_eq(guess(&names, "/tags/zebra/posts"), "GET /tags/*");
+    ck_assert_str_eq(guess(&names, "/API/v2/orders/12345/alice"), "GET /API/v2/orders/{id}/*");
+    ck_assert_str_eq(guess(&names, "/12345/carts/{alice}"), "GET /{id}/carts/*");
+    ck_assert_str_eq(guess(&names, "/invoice-of-alice.pdf"), "GET /*");
     ck_assert_str_eq(request_name_text(&names, request_name_of_host(&names, "a\tb", 443)), "a?b");
     ck_assert_str_eq(request_method("hunter2"), "OTHER");
     request_names_free(&names);
