@@ -8,6 +8,9 @@
 #define HANDOVER_PAUSE_NS (500 * NS_PER_US)
 #define LONGEST_PAIR_NS (100 * NS_PER_MS)
 
+/* If more pauses in a row seem to split a pair, then the copies have been paired wrongly. */
+enum { MAX_SPLIT_PAIRS = 3 };
+
 struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals before) {
     return (struct feed_totals){
         .events = now.events - before.events,
@@ -87,7 +90,11 @@ void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set) {
 }
 
 static void hand_over_between_pairs(struct feed_state *state, const struct event *event) {
-    if (event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS && event->source != owing_source(state)) {
+    bool follows_pause = event->body.time_ns - state->last_event_ns > HANDOVER_PAUSE_NS;
+    if (follows_pause && event->source == owing_source(state) && state->split_pairs < MAX_SPLIT_PAIRS) {
+        state->split_pairs++;
+    } else if (follows_pause) {
+        state->split_pairs = 0;
         if (state->successor != 0 && state->unpaired == 0)
             hand_over(state);
         state->unpaired = 0;

@@ -26,7 +26,8 @@ struct feed_state {
     uint32_t successor;
     bool limited;
     int64_t last_event_ns;
-    int64_t unpaired; /* the source's events less its successor's, since the latest pause */
+    int64_t unpaired;     /* the source's events less its successor's, since the latest pause */
+    unsigned split_pairs; /* in a row, by a pause each */
     int64_t successor_ns;
     uint32_t owing; /* after a change in the middle of a pair: the source whose copy is still to come; or 0 */
     int64_t accounted_ns;

@@ -38,4 +38,23 @@ START_TEST(each_event_counts_once_wherever_the_source_changes) {
 }
 END_TEST
 
-TEST_MAIN(each_event_counts_once_wherever_the_source_changes)
+/* The late copy looks like the first of the next pair, and so does every second copy after it. */
+START_TEST(a_pair_split_by_the_start_of_listening_misleads_nobody) {
+    struct feeds feeds = {0};
+    feeds_listen(&feeds, 0, OLD, FEED_BIT(FEED_EXCEPTIONS));
+    int accepted = 0;
+    int64_t time_ns = 0;
+    for (int copy = 0; copy < COPIES; copy++) {
+        if (copy == 1)
+            feeds_listen(&feeds, time_ns + 1, NEW, FEED_BIT(FEED_EXCEPTIONS));
+        if (copy == COPIES - 4)
+            feeds_unlisten(&feeds, time_ns + 1, OLD);
+        time_ns += copy % 2 == 0 || copy == 1 ? 3 * NS_PER_MS : 5 * NS_PER_US;
+        struct event event = {.source = copy % 2 == 0 ? OLD : NEW, .body.time_ns = time_ns};
+        accepted += feeds_accept(&feeds, FEED_EXCEPTIONS, &event);
+    }
+    ck_assert_int_eq(accepted, THROWS);
+}
+END_TEST
+
+TEST_MAIN(each_event_counts_once_wherever_the_source_changes, a_pair_split_by_the_start_of_listening_misleads_nobody)
