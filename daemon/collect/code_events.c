@@ -164,7 +164,8 @@ static void see_loss(struct code_events *code, const struct event *event) {
     if (event->source != code->rundown_source)
         return;
     code->rundown_losses += MIN(loss.count, UINT32_MAX);
-    code->bytes_since_loss = 0;
+    if (!loss.is_told_last)
+        code->bytes_since_loss = 0;
 }
 
 void code_events_feed(struct code_events *code, const struct event *event) {

@@ -26,6 +26,7 @@ struct event_loss {
     unsigned feeds;  /* that the source carried */
     int64_t from_ns; /* between these two */
     int64_t until_ns;
+    bool is_told_last; /* after a rundown, so it may lie anywhere in the runtime's last block of it */
 };
 
 /* Borrows the loss. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/collect/buffer_strain.h"
+#include "nettrace/runtime_events.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,8 @@ struct stream {
     int64_t fed_ns;    /* when bytes last arrived */
     int64_t sorted_ns; /* what the stream itself has promised, where silence is only a guess */
     struct buffer_strain strain;
-    uint64_t unplaced_loss; /* events lost before the next event, whose time is not known yet */
+    uint64_t unplaced_loss;   /* events lost before the next event, whose time is not known yet */
+    struct event rundown_end; /* held until the next sequence point, if it has metadata */
 };
 
 static bool is_live(const struct stream *stream) {
@@ -45,10 +47,28 @@ static void settle(struct stream *stream, int64_t time_ns) {
 static void place_loss(struct stream *stream, int64_t told_ns, int64_t time_ns) {
     if (stream->unplaced_loss == 0)
         return;
-    struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, told_ns};
+    struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, .until_ns = told_ns};
     buffer_strain_place(&stream->strain, &loss.from_ns, &loss.until_ns);
     struct event event = event_of_loss(time_ns, &loss);
     merger_push(stream->merger, &stream->source, &event);
+    stream->unplaced_loss = 0;
+}
+
+/* Once a buffer is full, a small event can still fit, and bears the next number as if none were missing. So a rundown's
+ * last event proves nothing until the sequence point after it has told what was lost. */
+static bool is_rundown_end(const struct stream *stream, const struct nettrace_metadata *metadata) {
+    return metadata->provider == NETTRACE_PROVIDER_RUNDOWN && metadata->id == RUNDOWN_EVENT_COMPLETE &&
+           is_live(stream) && stream->options.feeds == 0;
+}
+
+static void release_rundown_end(struct stream *stream) {
+    int64_t time_ns = stream->rundown_end.body.time_ns;
+    struct event_loss loss = {stream->unplaced_loss, .from_ns = time_ns, .until_ns = time_ns, .is_told_last = true};
+    struct event told = event_of_loss(time_ns, &loss);
+    if (loss.count > 0)
+        merger_push(stream->merger, &stream->source, &told);
+    merger_push(stream->merger, &stream->source, &stream->rundown_end);
+    stream->rundown_end.body.metadata = NULL;
     stream->unplaced_loss = 0;
 }
 
@@ -62,7 +82,11 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
         struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
         event.body.time_ns = time_ns;
-        merger_push(stream->merger, &stream->source, &event);
+        if (stream->options.wants != NULL && is_rundown_end(stream, body->metadata))
+            stream->rundown_end =
+                (struct event){EVENT_TRACED, .body = {.metadata = body->metadata, .time_ns = time_ns}};
+        else
+            merger_push(stream->merger, &stream->source, &event);
     }
     if (body->sorted)
         settle(stream, time_ns);
@@ -73,6 +97,8 @@ static int on_sequence_point(void *context, int64_t time_ns, struct error *err) 
     (void)err;
     struct stream *stream = context;
     time_ns += stream->shift_ns;
+    if (stream->rundown_end.body.metadata != NULL)
+        release_rundown_end(stream);
     /* The loss happened earlier. The last sequence point comes after the last window has closed. */
     int64_t earlier_ns = MIN(stream->source.settled_ns, time_ns);
     place_loss(stream, time_ns, earlier_ns);

@@ -78,7 +78,7 @@ static void on_sample(void *context, const struct kernel_sample *sample) {
 
 static void on_lost(void *context, uint64_t records, int64_t from_ns, int64_t until_ns) {
     struct cpu_feed *feed = context;
-    struct event_loss loss = {records, FEED_BIT(FEED_KERNEL), from_ns, until_ns};
+    struct event_loss loss = {records, FEED_BIT(FEED_KERNEL), from_ns, .until_ns = until_ns};
     struct event event = event_of_loss(until_ns, &loss);
     feed->state.samples_lost += records;
     merger_push(pipeline_merger(feed->context->pipeline), &feed->source, &event);

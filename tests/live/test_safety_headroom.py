@@ -116,9 +116,21 @@ def test_a_rundown_fits_the_memory_that_is_left_or_is_put_off(lab, runtime, full
         assert "have no name" in daemon.run("report").stdout
 
         group.limit_memory(4096 * MIB)
+        daemon.wait_for(app.pid, lambda row: not any("have no name" in note for note in row["notes"]))
         wait_until(lambda: "Corner.Checksum" in daemon.run("report", "--since", "3s", check=False).stdout, "the names",
                    interval=0.5)
         assert app.finish() == 0
+
+
+def test_a_cut_rundown_is_never_taken_for_whole(lab, runtime):
+    """At some sizes the small last event still fits the full buffer."""
+    app = lab.start_app(runtime, "Corner")
+    app.call("CompileMany", 30_000, timeout=600)
+    app.call("Compute")
+    for size in (f"{mib}MiB" for mib in range(1, 9)):
+        done = lab.dotprof("record", app.pid, "-t", "cpu", "-d", "100ms", "--rundown-buffer-size", size,
+                           "--max-rundown-buffer-size", size)
+        assert "did not fit its buffer" in done.stdout, size
 
 
 @needs_root
