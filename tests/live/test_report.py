@@ -36,8 +36,9 @@ def history(module_lab, module_runtime) -> History:
     api = module_lab.start_app(module_runtime, "Changes", env={"DOTPROF_SERVICE": "Shop.Api"})
     worker = module_lab.start_app(module_runtime, "Basic", env={"DOTPROF_SERVICE": "Shop.Worker"})
     api.call("Work")
-    daemon = module_lab.start_daemon("-t", "cpu,alloc", "--cpu-frequency", 4999, targets=[api.pid, worker.pid],
-                                     window="500ms")
+    # Vitals would have the runtime optimise its counters' code just then, which is a change too.
+    daemon = module_lab.start_daemon("-t", "cpu,alloc", "--cpu-frequency", 4999, "--vitals=false", "--requests=false",
+                                     targets=[api.pid, worker.pid], window="500ms")
     times, paces = [], []
     for windows in (4, 8):
         daemon.wait_for_windows(api.pid, 2)

@@ -9,6 +9,7 @@ import pytest
 from harness import Daemon, Folded, Lab, Runtime, wait_until
 from harness.endpoints import Rows, Service, request_rows, wait_for_rows, wait_until_heard
 
+SESSIONS = ("main", "counters", "details", "requests")
 SECRETS = ("hunter2", "alice", "sku-oak", "walnut", "scanner-probe", "ticket-kiwi")
 
 
@@ -104,20 +105,18 @@ def test_exceptions_get_their_message_and_route_on_request(served: Served) -> No
 
 def test_a_guessed_route_stores_no_word_that_may_be_an_id(served: Served) -> None:
     service, daemon = served.service, served.daemon
-    held = daemon.row(service.pid)["sessions_open"]
     daemon.run("set", service.pid, "request_details=false")
     wait_for_rows(daemon, lambda rows: service.get("/people/alice/7") and "GET /people/*" in rows)
     daemon.run("set", service.pid, "request_details=true")
     assert [name for name in request_rows(daemon) if "alice" in name] == []
     wait_for_rows(daemon, lambda rows: service.get("/nowhere") and rows["[no route]"]["count"] > 7)
-    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == held)
+    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == len(SESSIONS))
 
 
 def test_requests_can_be_switched_off(served: Served) -> None:
     service, daemon = served.service, served.daemon
-    held = daemon.row(service.pid)["sessions_open"]
     daemon.run("set", service.pid, "requests=false")
-    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == held - 2)
+    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == len(SESSIONS) - 2)
     service.get("/ping")
     daemon.wait_for_windows(service.pid, 2)
     assert "GET /ping" not in request_rows(daemon)

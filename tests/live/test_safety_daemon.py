@@ -207,8 +207,11 @@ def test_lost_events_are_counted_and_lost_names_recovered(lab, runtime):
     daemon.wait_for(app.pid, lambda row: row["events_lost"] > 0)
     daemon.wait_for_windows(app.pid, 2)
     assert "lost" in daemon.run("report", "-t", "exceptions").stdout
-    wait_until(lambda: daemon.report("-t", "exceptions", "--since", "2s").total_share("Harm.MakeEvents") == 1,
-               "the names", interval=0.5)
+
+    def has_all_names():
+        recent = daemon.report("-t", "exceptions", "--since", "2s")
+        return recent.total_of("Harm.MakeEvents") == recent.total > 0
+    wait_until(has_all_names, "the names", interval=0.5)
 
 
 def test_running_out_of_descriptors_is_reported_and_survived(lab, runtime):
