@@ -26,7 +26,7 @@ static uint32_t learn_type(struct allocation_reader *reader, struct collect_cont
     return leaf;
 }
 
-static void set_leaf(const struct allocation_reader *reader, uint32_t leaf, struct allocation *allocation) {
+static inline void set_leaf(const struct allocation_reader *reader, uint32_t leaf, struct allocation *allocation) {
     allocation->stack.leaf = frame_table_get(&reader->leaves, leaf).name;
     allocation->stack.leaf_key = reader->resets << 32 | leaf;
 }

@@ -154,7 +154,8 @@ bool code_events_wants(const struct nettrace_metadata *metadata) {
 }
 
 bool code_events_is_il_map(const struct nettrace_metadata *metadata) {
-    return handler_for(metadata) == add_il_map;
+    return (metadata->id == RUNTIME_EVENT_IL_MAP || metadata->id == RUNDOWN_EVENT_IL_MAP) &&
+           handler_for(metadata) == add_il_map;
 }
 
 static void see_loss(struct code_events *code, const struct event *event) {

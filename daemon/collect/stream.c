@@ -45,8 +45,6 @@ static void settle(struct stream *stream, int64_t time_ns) {
 
 /* It is told at `told_ns`, and takes its place among the events at `time_ns`. */
 static void place_loss(struct stream *stream, int64_t told_ns, int64_t time_ns) {
-    if (stream->unplaced_loss == 0)
-        return;
     struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, .until_ns = told_ns};
     buffer_strain_place(&stream->strain, &loss.from_ns, &loss.until_ns);
     struct event event = event_of_loss(time_ns, &loss);
@@ -76,7 +74,8 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
     (void)err;
     struct stream *stream = context;
     int64_t time_ns = body->time_ns + stream->shift_ns;
-    place_loss(stream, time_ns, time_ns);
+    if (stream->unplaced_loss > 0)
+        place_loss(stream, time_ns, time_ns);
     if (is_live(stream))
         buffer_strain_see_event(&stream->strain, body, time_ns, stream->fed_ns);
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
@@ -101,7 +100,8 @@ static int on_sequence_point(void *context, int64_t time_ns, struct error *err) 
         release_rundown_end(stream);
     /* The loss happened earlier. The last sequence point comes after the last window has closed. */
     int64_t earlier_ns = MIN(stream->source.settled_ns, time_ns);
-    place_loss(stream, time_ns, earlier_ns);
+    if (stream->unplaced_loss > 0)
+        place_loss(stream, time_ns, earlier_ns);
     buffer_strain_see_sequence_point(&stream->strain, time_ns);
     settle(stream, time_ns);
     if (stream->source.lends_stacks)
