@@ -9,7 +9,7 @@ import pytest
 from harness import Daemon, Folded, Lab, Runtime, wait_until
 from harness.endpoints import Rows, Service, request_rows, wait_for_rows, wait_until_heard
 
-SESSIONS = ("main", "counters", "details", "requests")
+SESSIONS = ("main", "details", "requests")
 SECRETS = ("hunter2", "alice", "sku-oak", "walnut", "scanner-probe", "ticket-kiwi")
 
 
@@ -110,11 +110,12 @@ def test_a_guessed_route_stores_no_word_that_may_be_an_id(served: Served) -> Non
     daemon.run("set", service.pid, "request_details=true")
     assert [name for name in request_rows(daemon) if "alice" in name] == []
     wait_for_rows(daemon, lambda rows: service.get("/nowhere") and rows["[no route]"]["count"] > 7)
-    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == len(SESSIONS))
 
 
 def test_requests_can_be_switched_off(served: Served) -> None:
     service, daemon = served.service, served.daemon
+    daemon.run("set", service.pid, "overhead=100%", "vitals=false")  # Else other sessions come and go.
+    daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == len(SESSIONS))
     daemon.run("set", service.pid, "requests=false")
     daemon.wait_for(service.pid, lambda row: row["sessions_open"] == service.app.session_threads() == len(SESSIONS) - 2)
     service.get("/ping")

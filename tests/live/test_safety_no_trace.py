@@ -8,6 +8,7 @@ import pytest
 from harness import other_tool, wait_until
 
 GC_KEYWORD, INFORMATIONAL, VERBOSE = 1, 4, 5
+HEAP_STALL_MS = 12  # Reporting 12 million objects takes several times as long.
 
 
 @pytest.mark.parametrize("way", ["set", "slice", "record"])
@@ -15,14 +16,13 @@ def test_the_stalls_of_heap_end_with_it(lab, runtime, way):
     app = lab.start_app(runtime, "Corner", env={"DOTNET_gcConcurrent": "1"})
     app.call("BuildHeap", 12)
     daemon = lab.start_daemon("-t", "cpu", targets=[app.pid])
-    sessions = daemon.wait_for_windows(app.pid)["sessions_started"]
+    daemon.wait_for_windows(app.pid)
     if way == "set":
         daemon.run("set", "types=cpu,heap")
     else:
         through = ["--daemon", "--state-dir", daemon.state_dir] if way == "slice" else []
         recording = lab.record(app.pid, "-t", "heap", *through)
-    daemon.wait_for(app.pid, lambda row: way == "record" or row["sessions_started"] > sessions)
-    with_heap = app.call("StallMilliseconds")
+    with_heap = wait_until(lambda: (stall := app.call("StallMilliseconds")) > HEAP_STALL_MS and stall, "the stalls")
     if way == "set":
         daemon.run("set", "types=cpu")
     else:
