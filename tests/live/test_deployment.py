@@ -16,7 +16,7 @@ from harness.shop import build_shop
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in namespaces needs root")
 
 SHOP_URL = "http://127.0.0.1:5080"
-BUSY_METHOD = "Shop.Catalog.Search"
+BUSY_METHOD = "Shop.Catalog.EditDistance"
 FAST_CONFIG = '{"window": "1s", "min_process_age": "0s", "exclude": ["load"]}'
 CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON, CAP_BPF = 1, 19, 38, 39
 

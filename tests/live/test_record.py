@@ -13,7 +13,7 @@ def test_it_runs_until_ctrl_c_and_says_what_it_saw_lost_and_wrote(lab, runtime):
     app.call("Spin")
     recording = lab.record(app.pid, "-o", "flame.html")
     used = app.cpu_seconds()
-    wait_until(lambda: app.cpu_seconds() > used + 0.3, "some work")
+    wait_until(lambda: app.cpu_seconds() > used + 2, "more work than start-up leaves to the JIT")
     log = recording.stop().log()
     assert "until Ctrl-C" in log
     assert re.search(r"Recorded .*: [1-9][\d,]* samples \(cpu\), 0 events lost", log)
