@@ -43,31 +43,33 @@ static void settle(struct stream *stream, int64_t time_ns) {
     merger_advance(stream->merger, is_live(stream) ? stream->fed_ns : INT64_MAX);
 }
 
-/* It is told at `told_ns`, and takes its place among the events at `time_ns`. */
-static void place_loss(struct stream *stream, int64_t told_ns, int64_t time_ns) {
-    struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, .until_ns = told_ns};
-    buffer_strain_place(&stream->strain, &loss.from_ns, &loss.until_ns);
-    struct event event = event_of_loss(time_ns, &loss);
+static void push_loss(struct stream *stream, int64_t time_ns, const struct event_loss *loss) {
+    struct event event = event_of_loss(time_ns, loss);
     merger_push(stream->merger, &stream->source, &event);
     stream->unplaced_loss = 0;
 }
 
+/* It is told at `told_ns`, and takes its place among the events at `time_ns`. */
+static void place_loss(struct stream *stream, int64_t told_ns, int64_t time_ns) {
+    struct event_loss loss = {stream->unplaced_loss, stream->options.feeds, time_ns, .until_ns = told_ns};
+    buffer_strain_place(&stream->strain, &loss.from_ns, &loss.until_ns);
+    push_loss(stream, time_ns, &loss);
+}
+
 /* Once a buffer is full, a small event can still fit, and bears the next number as if none were missing. So a rundown's
  * last event proves nothing until the sequence point after it has told what was lost. */
-static bool is_rundown_end(const struct stream *stream, const struct nettrace_metadata *metadata) {
+static bool must_await_losses(const struct stream *stream, const struct nettrace_metadata *metadata) {
     return metadata->provider == NETTRACE_PROVIDER_RUNDOWN && metadata->id == RUNDOWN_EVENT_COMPLETE &&
-           is_live(stream) && stream->options.feeds == 0;
+           is_live(stream) && stream->options.feeds == 0 && stream->options.wants != NULL;
 }
 
 static void release_rundown_end(struct stream *stream) {
     int64_t time_ns = stream->rundown_end.body.time_ns;
     struct event_loss loss = {stream->unplaced_loss, .from_ns = time_ns, .until_ns = time_ns, .is_told_last = true};
-    struct event told = event_of_loss(time_ns, &loss);
     if (loss.count > 0)
-        merger_push(stream->merger, &stream->source, &told);
+        push_loss(stream, time_ns, &loss);
     merger_push(stream->merger, &stream->source, &stream->rundown_end);
     stream->rundown_end.body.metadata = NULL;
-    stream->unplaced_loss = 0;
 }
 
 static int on_event(void *context, const struct nettrace_event *body, struct error *err) {
@@ -81,7 +83,7 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
         struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
         event.body.time_ns = time_ns;
-        if (stream->options.wants != NULL && is_rundown_end(stream, body->metadata))
+        if (must_await_losses(stream, body->metadata))
             stream->rundown_end =
                 (struct event){EVENT_TRACED, .body = {.metadata = body->metadata, .time_ns = time_ns}};
         else
