@@ -42,7 +42,7 @@ say "Starting the sample shop, and shoppers"
 start shop scripts/dotnet.sh build/shop/shop.dll --urls http://127.0.0.1:0
 shop_pid=${children[0]}
 shop_url=$(await_address shop)
-start load env DOTNET_EnableDiagnostics=0 scripts/dotnet.sh build/shop/shop.dll load "$shop_url"
+start load env DOTNET_EnableDiagnostics=0 scripts/dotnet.sh build/shop/shop.dll load "$shop_url" 4 20 leak
 
 start daemon "$dotprof" daemon "$shop_pid" --types cpu,alloc,heap,exceptions,locks --window 2s \
     --listen "${LISTEN:-127.0.0.1:0}"

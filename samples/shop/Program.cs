@@ -22,6 +22,7 @@ public static class Program
 
         var catalog = new Catalog();
         var visits = new VisitLog();
+        var thumbnails = new Thumbnails();
         var checkout = new Checkout(catalog, new Inventory());
 
         app.MapGet("/search", (string q) => catalog.Search(q));
@@ -29,6 +30,10 @@ public static class Program
             catalog.Find(id) is { } product ? Results.Ok(visits.Remember(product)) : Results.NotFound());
         app.MapGet("/products/{id}/similar", (int id) =>
             catalog.Find(id) is { } product ? Results.Ok(catalog.Recommend(product)) : Results.NotFound());
+        app.MapGet("/products/{id}/chart", (int id) =>
+            catalog.Find(id) is { } product ? Results.Text(PriceChart.Show(product)) : Results.NotFound());
+        app.MapGet("/products/{id}/thumbnail", (int id) =>
+            catalog.Find(id) is { } product ? Results.Text(thumbnails.Draw(product)) : Results.NotFound());
         app.MapPost("/orders", async (Order order) =>
         {
             try

@@ -8,7 +8,7 @@ using System.Threading.Tasks;
 
 namespace Shop;
 
-/// <summary>The load generator: <c>shop.dll load URL [SHOPPERS [PAUSE_MS]]</c>. It ends when the shop does.</summary>
+/// <summary>The load generator: <c>shop.dll load URL [SHOPPERS [PAUSE_MS [leak]]]</c>. It ends when the shop does.</summary>
 public static class Shoppers
 {
     static long visits;
@@ -19,10 +19,11 @@ public static class Shoppers
         using var client = new HttpClient(handler) { BaseAddress = new Uri(args[0]) };
         int count = args.Length > 1 ? int.Parse(args[1]) : 4;
         int pauseMs = args.Length > 2 ? int.Parse(args[2]) : 20;
+        bool leak = args is [_, _, _, "leak"];
         using var progress = new Timer(_ => Console.WriteLine($"{Interlocked.Read(ref visits)} visits"), null, 1000, 1000);
         try
         {
-            await Task.WhenAll(Enumerable.Range(0, count).Select(seed => ShopAsync(client, new Random(seed), pauseMs)));
+            await Task.WhenAll(Enumerable.Range(0, count).Select(seed => ShopAsync(client, new Random(seed), pauseMs, leak)));
         }
         catch (HttpRequestException error)
         {
@@ -30,14 +31,19 @@ public static class Shoppers
         }
     }
 
-    /// <summary>Each visit is four requests.</summary>
-    static async Task ShopAsync(HttpClient client, Random random, int pauseMs)
+    /// <summary>Each visit is four requests. With <c>leak</c>, every other one also asks for a chart and a thumbnail.</summary>
+    static async Task ShopAsync(HttpClient client, Random random, int pauseMs, bool leak)
     {
-        while (true)
+        for (long visit = 0; ; visit++)
         {
             await client.GetByteArrayAsync($"/search?q={Catalog.RandomName(random)}");
             await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}");
             await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}/similar");
+            if (leak && visit % 2 == 0)
+            {
+                await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}/chart");
+                await client.GetByteArrayAsync($"/products/{random.Next(Catalog.Size)}/thumbnail");
+            }
             int[] basket = Enumerable.Range(0, random.Next(1, 50)).Select(_ => random.Next(Catalog.Size)).ToArray();
             using var reply = await client.PostAsJsonAsync("/orders", new Order("Ada", basket));
             Interlocked.Increment(ref visits);

@@ -9,7 +9,10 @@ from .compiler import compile_csharp, write_runtime_config
 
 
 class Shop:
-    """Routes: GET /search?q=, /products/{id} and /products/{id}/similar, and POST /orders. Its service is `shop`."""
+    """Routes: GET /search?q=, /products/{id} and /products/{id}/similar, and POST /orders. Its service is `shop`.
+
+    Each GET of /products/{id}/chart leaks 16 KiB of the heap, and of /products/{id}/thumbnail 32 KiB outside it.
+    """
 
     def __init__(self, lab: Lab, runtime: Runtime, env: dict[str, str] | None = None) -> None:
         self._lab = lab
@@ -18,9 +21,9 @@ class Shop:
         self.pid = self.process.pid
         self.url = _first_line(self.process)
 
-    def start_load(self, shoppers: int = 4, pause_ms: int = 5) -> Process:
+    def start_load(self, shoppers: int = 4, pause_ms: int = 5, leak: bool = False) -> Process:
         """Returns once requests are being answered. The generator prints "N visits" every second."""
-        load = self._lab.spawn([*self._command, "load", self.url, shoppers, pause_ms],
+        load = self._lab.spawn([*self._command, "load", self.url, shoppers, pause_ms, *["leak"] * leak],
                                {"DOTNET_EnableDiagnostics": "0"})
         wait_until(lambda: load.assert_running() or visits(load), "the first visit")
         return load
