@@ -1,14 +1,11 @@
 #include "daemon/format/output.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "base/text.h"
+#include "daemon/format/output_file.h"
 #include "daemon/profile/filter.h"
 #include "daemon/profile/heap_growth.h"
 
@@ -34,20 +31,7 @@ static int check_path(const char *path, struct error *err) {
         return 0;
     if (profile_format_of_path(path, NULL) == NULL)
         return refuse_ending(path, err);
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return error_system(err, -EISDIR, "cannot write %s", path);
-    if (access(path, W_OK) == 0)
-        return 0;
-    if (errno != ENOENT)
-        return error_system(err, -errno, "cannot write %.400s", path);
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(text_base_name(path) - path), path);
-    if (access(folder, W_OK | X_OK) == 0)
-        return 0;
-    if (errno == ENOENT)
-        return error_set(err, -ENOENT, "cannot write %s: its folder does not exist", path);
-    return error_system(err, -errno, "cannot write %s", path);
+    return output_file_check(path, err);
 }
 
 int output_check(const struct output_request *request, struct error *err) {
@@ -59,42 +43,19 @@ int output_check(const struct output_request *request, struct error *err) {
     return rc;
 }
 
-/* Opens a new file beside `path`, to be renamed over it. NULL for what has to be written in place: a link, a pipe, a
- * device, another user's file, or a file in a folder that we cannot change. */
-static FILE *open_replacement(const char *path, char temporary[PATH_MAX]) {
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    if (exists && (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink > 1))
-        return NULL;
-    if (snprintf(temporary, PATH_MAX, "%s.%d.tmp", path, getpid()) >= PATH_MAX)
-        return NULL;
-    FILE *file = fopen(temporary, "wxe");
-    if (file != NULL && exists)
-        fchmod(fileno(file), status.st_mode & 0777);
-    return file;
+struct formatted_set {
+    const struct profile_format *format;
+    const struct profile_set *set;
+};
+
+static int write_formatted(FILE *out, const void *content, struct error *err) {
+    const struct formatted_set *formatted = content;
+    return formatted->format->write(out, formatted->set, err);
 }
 
 static int write_file(const char *path, const struct profile_format *format, const struct profile_set *set,
                       struct error *err) {
-    char temporary[PATH_MAX];
-    FILE *file = open_replacement(path, temporary);
-    bool replacing = file != NULL;
-    if (!replacing && (file = fopen(path, "we")) == NULL)
-        return error_system(err, -errno, "cannot write %s", path);
-    errno = 0;
-    int rc = format->write(file, set, err);
-    int failure = ferror(file) ? (errno != 0 ? errno : EIO) : 0;
-    if (fclose(file) != 0 && failure == 0)
-        failure = errno;
-    if (rc == 0 && failure == 0 && replacing && rename(temporary, path) < 0)
-        failure = errno;
-    if (rc == 0 && failure != 0)
-        rc = error_system(err, -failure, "cannot write %s", path);
-    if (rc < 0 && replacing)
-        unlink(temporary);
-    if (rc == 0)
-        log_info("Wrote %s", path);
-    return rc;
+    return output_file_write(path, write_formatted, &(struct formatted_set){format, set}, err);
 }
 
 /* Keeps the first failure for the caller, and logs the others. */
