@@ -12,6 +12,10 @@
 #define HEAP_MAX_REFERENCES UINT32_C(4000000000)
 #define HEAP_MAX_OBJECT_BYTES (UINT64_C(1) << 40)
 #define HEAP_MAX_BYTES (UINT64_C(1) << 56)
+#define HEAP_NAME_SIZE 4096 /* with the NUL */
+
+/* The name of a type that the runtime has not named. */
+#define HEAP_UNKNOWN_TYPE "[unknown type]"
 
 /* Where a snapshot comes from. The text is clean, and zero or "" means unknown. */
 struct heap_origin {
@@ -24,8 +28,8 @@ struct heap_origin {
 
 /* Files hold these numbers. */
 enum heap_root_kind {
-    HEAP_ROOT_STATIC,        /* has the field's name */
-    HEAP_ROOT_THREAD_STATIC, /* may have it */
+    HEAP_ROOT_STATIC,        /* has the field's name, unless its class is generic: the runtime lists none of those */
+    HEAP_ROOT_THREAD_STATIC, /* has none today. Before .NET 9 these look like handles to an Object[]. */
     HEAP_ROOT_STACK,
     HEAP_ROOT_HANDLE,
     HEAP_ROOT_PINNED_HANDLE,
@@ -53,10 +57,12 @@ struct heap_huge_object {
     uint64_t bytes;
 };
 
-/* Objects are numbered from 0. Weak references hold nothing, and are left out. */
+/* Objects are numbered from 0. Weak references hold nothing, and are left out. No root leads to the objects that
+ * never die, such as string literals, unless something refers to them. */
 struct heap_graph {
     struct heap_origin origin;
-    struct frame_table names; /* of fields, and of types as the runtime spells them */
+    struct frame_table
+        names; /* of fields, and of types as the runtime spells them: a nested one lacks its outer class */
     uint32_t object_count;
     uint32_t *types; /* by object: a name */
     uint32_t *sizes; /* by object; read it with heap_graph_size */
