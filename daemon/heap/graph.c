@@ -22,6 +22,7 @@ void heap_graph_free(struct heap_graph *graph) {
     free(graph->references);
     free(graph->roots);
     free(graph->dependencies);
+    free(graph->attachment);
     free(graph);
 }
 

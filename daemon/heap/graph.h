@@ -74,6 +74,8 @@ struct heap_graph {
     struct heap_root *roots;
     size_t dependency_count;
     struct heap_dependency *dependencies;
+    uint8_t *attachment; /* from malloc, or NULL: any bytes that are to be saved with the graph, and freed with it */
+    size_t attachment_size;
 };
 
 /* One with no object. NULL if out of memory. */
