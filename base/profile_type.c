@@ -3,8 +3,23 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define INFO(id, its_name, ...) {.name = (its_name), __VA_ARGS__},
-static const struct profile_type_info TYPES[PROFILE_TYPE_COUNT] = {PROFILE_TYPES(INFO)};
+#define INFO(id, its_name, ...) [PROFILE_##id] = {.name = (its_name), __VA_ARGS__},
+static const struct profile_type_info TYPES[PROFILE_SNAPSHOT_TYPES_END] = {
+    [PROFILE_HOLDERS] = {.name = "holders",
+                         .title = "Memory by holder",
+                         .short_title = "Holders",
+                         .counted = "objects",
+                         .unit = UNIT_BYTES,
+                         .is_level = true,
+                         .pprof = {"retained_objects", "retained_space", "bytes", "space", "bytes"}},
+    [PROFILE_PENDING] = {.name = "pending",
+                         .title = "Pending async calls",
+                         .short_title = "Pending calls",
+                         .counted = "chains",
+                         .unit = UNIT_COUNT,
+                         .is_level = true,
+                         .pprof = {NULL, "pending", "count", "pending", "count"}},
+    PROFILE_TYPES(INFO)};
 
 const struct profile_type_info *profile_type_info(enum profile_type type) {
     return &TYPES[type];

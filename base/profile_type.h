@@ -7,7 +7,13 @@
 #include <stdbool.h>
 
 #define PROFILE_TYPE_ENUMERATOR(id, ...) PROFILE_##id,
-enum profile_type { PROFILE_TYPES(PROFILE_TYPE_ENUMERATOR) PROFILE_TYPE_COUNT };
+enum profile_type {
+    PROFILE_TYPES(PROFILE_TYPE_ENUMERATOR) PROFILE_TYPE_COUNT,
+    /* A heap snapshot gives these. They cannot be recorded, stored or found by name, and are in no set of types. */
+    PROFILE_HOLDERS = PROFILE_TYPE_COUNT,
+    PROFILE_PENDING,
+    PROFILE_SNAPSHOT_TYPES_END,
+};
 
 /* A string literal: "cpu, wall, " and so on. */
 #define PROFILE_TYPE_NAME(id, name, ...) name ", "

@@ -10,6 +10,13 @@
 struct gc_summary;
 struct heap_growth;
 
+/* What the text table of a snapshot's holders needs besides them. */
+struct snapshot_details {
+    const struct profile *types; /* one stack of one frame for each type; NULL leaves out their table */
+    const struct profile *base_types;
+    const struct profile *allocations; /* the process's `heap` profile; or NULL */
+};
+
 /* What one file shows. Everything is borrowed, and all but the profiles is optional. */
 struct profile_set {
     const char *title; /* the service, process or trace */
@@ -22,6 +29,7 @@ struct profile_set {
     const struct heap_growth *heap_growth;
     bool by_count;
     bool by_line; /* in the formats that otherwise go by function */
+    struct snapshot_details snapshot;
 };
 
 static inline enum flat_detail profile_set_detail(const struct profile_set *set) {

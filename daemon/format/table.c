@@ -105,6 +105,10 @@ static int put_profile(FILE *out, const struct profile_set *set, const struct pr
     char title[PROFILE_TITLE_SIZE];
     put_title(out, profile_set_title(set, title), profile);
     put_heading(out, profile, base, idle_ns);
+    if (profile_get_type(profile) == PROFILE_HOLDERS)
+        return table_write_holders(out, set, base, profile, err);
+    if (profile_get_type(profile) == PROFILE_PENDING)
+        return table_write_pending(out, base, profile, err);
     struct flat_profile flat, flat_base = {0};
     int rc = flat_profile_open(&flat, profile, profile_set_detail(set), err);
     if (rc == 0)

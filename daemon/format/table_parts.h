@@ -3,6 +3,7 @@
 #define DOTPROF_FORMAT_TABLE_PARTS_H
 
 #include "daemon/format/format.h"
+#include "daemon/profile/amount.h"
 #include "daemon/profile/flat.h"
 
 /* table_methods.c: where the profile's total goes. `flat` is made from `original`, which has the lines. */
@@ -14,8 +15,22 @@ int table_write_changes(FILE *out, const struct profile *base, const struct prof
                         struct error *err);
 int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err);
 
+/* table_holders.c and table_pending.c: the two views of a heap snapshot. `base` may be NULL. */
+int table_write_holders(FILE *out, const struct profile_set *set, const struct profile *base,
+                        const struct profile *profile, struct error *err);
+int table_write_pending(FILE *out, const struct profile *base, const struct profile *profile, struct error *err);
+
 static inline enum profile_unit table_unit(const struct profile *profile, bool by_count) {
     return by_count ? UNIT_COUNT : profile_type_info(profile_get_type(profile))->unit;
+}
+
+/* A cell with a sign, which is blank for 0. */
+static inline void table_put_change(FILE *out, int64_t change, enum profile_unit unit) {
+    struct units_text size = amount_text((double)change, unit);
+    char cell[sizeof size.text + 1] = "";
+    if (change != 0)
+        snprintf(cell, sizeof cell, "%s%s", change > 0 ? "+" : "", size.text);
+    fprintf(out, "%12s", cell);
 }
 
 #endif

@@ -130,7 +130,7 @@ static void write_facts(FILE *out, const struct profile *profile) {
 }
 
 static void write_type_titles(FILE *out) {
-    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+    for (enum profile_type type = 0; type < PROFILE_SNAPSHOT_TYPES_END; type++)
         fprintf(out, "%s\"%s\":\"%s\"", type == 0 ? ",\"type_titles\":{" : ",", profile_type_info(type)->name,
                 profile_type_info(type)->short_title);
     fputc('}', out);

@@ -12,11 +12,12 @@ enum heap_view {
 
 struct heap_summary {
     struct heap_origin origin;
-    struct profile *profile; /* for every format. The caller may add labels and notes, and set its own code. */
+    struct profile *profile; /* for every format. It has the origin's time and labels. The caller may add notes, and
+                              * set its own code. */
     struct profile *types;   /* of holders, else NULL: one stack of one frame for each type, with all its objects */
 };
 
-/* Returns 0 or -ENOMEM. Close it in either case. */
+/* Returns 0, -ENOMEM, or -E2BIG past 4 billion references and roots. Close it in any case. */
 int heap_summary_open(struct heap_summary *summary, const struct heap_graph *graph, enum heap_view view,
                       struct error *err);
 void heap_summary_close(struct heap_summary *summary);

@@ -236,7 +236,8 @@ static int fold(struct comparison *comparison, const struct side sides[2], struc
 int comparison_open(struct comparison *comparison, const struct profile *base, const struct profile *profile,
                     struct error *err) {
     *comparison = (struct comparison){base, profile, {NULL, NULL}};
-    if (base == NULL)
+    /* What a snapshot shows is not changed by the JIT. */
+    if (base == NULL || profile_get_type(profile) >= PROFILE_TYPE_COUNT)
         return 0;
     struct side sides[2] = {0};
     bool is_open = side_open(&sides[0], base, profile) && side_open(&sides[1], profile, base);

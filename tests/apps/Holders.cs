@@ -225,6 +225,117 @@ public sealed class Holders : Scenario
         signal.SetResult();
     }
 
+    /// <summary>One call that never ends for each other way to wait, and as many as asked that wait for one task.</summary>
+    public void HangInEveryWay(int readers)
+    {
+        Task load = LoadAsync();
+        for (int i = 0; i < readers; i++)
+            _ = ReadAsync(load);
+        _ = RaceAsync();
+        _ = TypedBatchAsync();
+        _ = RunAsync();
+        _ = ContinueAsync();
+        _ = LaterAsync();
+        _ = PooledCallerAsync();
+        _ = ConsumeAsync();
+        _ = RecurseAsync(500);
+        _ = new Stage<string>().PassAsync(1);
+        Forget();
+        var other = new TaskCompletionSource<Task>();
+        other.SetResult(PingAsync(PongAsync(other.Task)));
+        SynchronizationContext.SetSynchronizationContext(new OwnContext());
+        _ = InContextAsync();
+        SynchronizationContext.SetSynchronizationContext(null);
+        Idle.Add(IdleItemsAsync().GetAsyncEnumerator());
+        Idle[0].MoveNextAsync().AsTask().Wait();
+        Started.Wait();
+    }
+
+    private sealed class OwnContext : SynchronizationContext;
+
+    private sealed class Stage<T>
+    {
+        public async Task<TItem> PassAsync<TItem>(TItem item)
+        {
+            await CallBankAsync();
+            return item;
+        }
+    }
+
+    private static readonly List<IAsyncEnumerator<int>> Idle = new();
+    private static readonly ManualResetEventSlim Started = new();
+
+    private static async Task LoadAsync() => await Never.Task;
+
+    private static async Task ReadAsync(Task load) => await load;
+
+    private static async Task RaceAsync() => await Task.WhenAny(CallBankAsync(), Task.Delay(TimeSpan.FromDays(1)));
+
+    private static async Task TypedBatchAsync() =>
+        await Task.WhenAll(ChargeAsync().AsTask(), ChargeAsync().AsTask()).WaitAsync(TimeSpan.FromDays(1));
+
+    private static async Task RunAsync() => await Task.Factory.StartNew(CallBankAsync, default, default, new Inline()).Unwrap();
+
+    private sealed class Inline : TaskScheduler
+    {
+        protected override void QueueTask(Task task)
+        {
+            TryExecuteTask(task);
+            Started.Set();
+        }
+
+        protected override bool TryExecuteTaskInline(Task task, bool wasQueued) => false;
+
+        protected override IEnumerable<Task> GetScheduledTasks() => [];
+    }
+
+    private static async Task ContinueAsync() => await CallBankAsync().ContinueWith(_ => { });
+
+    /// <summary>Has started a call, but waits for something else first.</summary>
+    private static async Task LaterAsync()
+    {
+        Task started = StartedEarlyAsync();
+        await Never.Task;
+        await started;
+    }
+
+    private static async Task StartedEarlyAsync() => await Never.Task;
+
+    private static async Task PooledCallerAsync() => await PooledAsync();
+
+    [AsyncMethodBuilder(typeof(PoolingAsyncValueTaskMethodBuilder))]
+    private static async ValueTask PooledAsync() => await CallBankAsync();
+
+    private static async Task ConsumeAsync()
+    {
+        await foreach (int item in ItemsAsync())
+            GC.KeepAlive(item);
+    }
+
+    private static async IAsyncEnumerable<int> ItemsAsync()
+    {
+        yield return 1;
+        await CallBankAsync();
+    }
+
+    /// <summary>Has awaited once, and now stands at a `yield return`.</summary>
+    private static async IAsyncEnumerable<int> IdleItemsAsync()
+    {
+        await Task.Yield();
+        yield return 1;
+    }
+
+    private static async Task RecurseAsync(int depth) => await (depth > 0 ? RecurseAsync(depth - 1) : CallBankAsync());
+
+    private static async void Forget() => await CallBankAsync();
+
+    // These two wait for each other.
+    private static async Task PingAsync(Task pong) => await pong;
+
+    private static async Task PongAsync(Task<Task> ping) => await await ping;
+
+    private static async Task InContextAsync() => await CallBankAsync();
+
     private static async Task FinishedAsync(Task signal) => await signal;
 
     private static async Task CheckoutAsync() => await ChargeAsync().ConfigureAwait(false);

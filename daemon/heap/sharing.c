@@ -1,0 +1,76 @@
+/* One search from each holder. An object whose set is full ends a search, since all that it reaches has a full set too.
+ * So no object is visited more than four times. */
+#include "daemon/heap/sharing.h"
+
+#include "base/buffer.h"
+#include "base/macros.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Makes `sets[set].grown` the same set with `holder`. */
+static bool grow(struct heap_sharing *sharing, uint32_t set, uint32_t holder) {
+    uint32_t grown = sharing->sets[set].grown;
+    if (grown != 0 && sharing->sets[grown].holder == holder)
+        return true;
+    if (!ARRAY_RESERVE(sharing->sets, sharing->set_capacity, sharing->set_count + 1))
+        return false;
+    sharing->sets[sharing->set_count] = (struct heap_sharers){set, holder, sharing->sets[set].size + 1, 0};
+    sharing->sets[set].grown = (uint32_t)sharing->set_count++;
+    return true;
+}
+
+static bool spread(struct heap_sharing *sharing, const struct heap_links *links, uint32_t holder, uint32_t *stack) {
+    size_t first_with_holder = sharing->set_count, depth = 0;
+    stack[depth++] = links->graph->object_count + holder;
+    while (depth > 0) {
+        struct heap_edges edges = heap_edges_from(links, stack[--depth]);
+        for (uint32_t i = 0; i < edges.count; i++) {
+            uint32_t object = heap_edge_target(&edges, i);
+            uint32_t set = sharing->set_of[object];
+            if (set >= first_with_holder || sharing->sets[set].size > HEAP_SHARERS_NAMED)
+                continue;
+            if (!grow(sharing, set, holder))
+                return false;
+            sharing->set_of[object] = sharing->sets[set].grown;
+            stack[depth++] = object;
+        }
+    }
+    return true;
+}
+
+bool heap_sharing_open(struct heap_sharing *sharing, const struct heap_links *links) {
+    *sharing = (struct heap_sharing){.set_of = calloc(links->vertex_count, sizeof *sharing->set_of),
+                                     .sets = calloc(1, sizeof *sharing->sets),
+                                     .set_count = 1,
+                                     .set_capacity = 1};
+    uint32_t *stack = calloc(links->vertex_count, sizeof *stack);
+    bool has_memory = sharing->set_of != NULL && sharing->sets != NULL && stack != NULL;
+    for (uint32_t holder = 0; has_memory && holder < links->holders.count; holder++)
+        has_memory = spread(sharing, links, holder, stack);
+    free(stack);
+    return has_memory;
+}
+
+void heap_sharing_close(struct heap_sharing *sharing) {
+    free(sharing->set_of);
+    free(sharing->sets);
+    *sharing = (struct heap_sharing){0};
+}
+
+void heap_sharers_name(const struct heap_sharing *sharing, const struct heap_holders *holders, uint32_t set,
+                       char name[HEAP_SHARERS_NAME_SIZE]) {
+    enum { PART_BYTES = HEAP_SHARERS_NAME_SIZE / (HEAP_SHARERS_NAMED + 1) };
+    const char *parts[HEAP_SHARERS_NAMED + 1] = {0};
+    uint32_t size = sharing->sets[set].size;
+    for (uint32_t i = size; i-- > 0; set = sharing->sets[set].earlier)
+        parts[i] = i < HEAP_SHARERS_NAMED ? holders->names[sharing->sets[set].holder] : "others";
+    char *at = stpcpy(name, "[shared by ");
+    for (uint32_t i = 0; i < size; i++) {
+        size_t brackets = parts[i][0] == '[';
+        at = stpcpy(at, i == 0 ? "" : i + 1 < size ? ", " : " and ");
+        at = mempcpy(at, parts[i] + brackets, MIN(strlen(parts[i]) - 2 * brackets, PART_BYTES));
+    }
+    stpcpy(at, "]");
+}
