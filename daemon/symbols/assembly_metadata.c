@@ -5,23 +5,37 @@
 
 #include <string.h>
 
-enum { METADATA_SIGNATURE = 0x424a5342, MAX_STREAMS = 16, MAX_NESTING = 16, MAX_STRING_BYTES = 512 };
+enum {
+    METADATA_SIGNATURE = 0x424a5342,
+    MAX_STREAMS = 16,
+    MAX_NESTING = 16,
+    MAX_STRING_BYTES = METADATA_MAX_STRING_BYTES
+};
 
 enum table {
     TYPE_REF = 0x01,
     TYPE_DEF = 0x02,
+    FIELD = 0x04,
     METHOD_DEF = 0x06,
     MEMBER_REF = 0x0a,
     ATTRIBUTE = 0x0c,
+    TYPE_SPEC = 0x1b,
     ASSEMBLY = 0x20,
     NESTED_CLASS = 0x29
 };
-enum { TAG_TYPE_DEF = 0, TAG_TYPE_REF = 1, TAG_SCOPE_IS_TYPE = 3 };
+enum { TAG_TYPE_DEF = 0, TAG_TYPE_REF = 1, TAG_TYPE_SPEC = 2, TAG_SCOPE_IS_TYPE = 3 };
 enum {
     TYPE_SCOPE = 0,
+    TYPE_FLAGS = 0,
     TYPE_NAME = 1,
     TYPE_NAMESPACE = 2,
+    TYPE_BASE = 3,
+    TYPE_FIRST_FIELD = 4,
     TYPE_FIRST_METHOD = 5,
+    TYPE_SPEC_SIGNATURE = 0,
+    FIELD_FLAGS = 0,
+    FIELD_NAME = 1,
+    FIELD_SIGNATURE = 2,
     METHOD_NAME = 3,
     MEMBER_OWNER = 0,
     ATTRIBUTE_OWNER = 0,
@@ -152,6 +166,7 @@ static uint32_t columns_bytes(const struct assembly_metadata *metadata, size_t t
     return bytes;
 }
 
+/* Empty if there is none. */
 static struct pe_range find_stream(struct pe_file *file, const char *wanted) {
     uint64_t root = file->metadata.rva;
     uint64_t at = root + 16 + pe_file_number(file, root + 12, 4); /* past the version text */
@@ -167,7 +182,6 @@ static struct pe_range find_stream(struct pe_file *file, const char *wanted) {
             return (struct pe_range){(uint32_t)(root + stream.range.rva), stream.range.size};
         at += sizeof stream.range + (strnlen(stream.name, sizeof stream.name) / 4 + 1) * 4;
     }
-    file->failed = true;
     return (struct pe_range){0};
 }
 
@@ -176,6 +190,8 @@ bool assembly_metadata_open(struct assembly_metadata *metadata, struct pe_file *
         return false;
     *metadata = (struct assembly_metadata){.file = file, .strings = find_stream(file, "#Strings")};
     uint64_t at = find_stream(file, "#~").rva;
+    file->failed |= metadata->strings.rva == 0 || at == 0;
+    metadata->blobs = find_stream(file, "#Blob");
     metadata->wide_heaps = (uint8_t)pe_file_number(file, at + 6, 1);
     uint64_t present = 0;
     pe_file_read(file, at + 8, &present, sizeof present);
@@ -213,6 +229,16 @@ static struct heap_string string_cell(const struct assembly_metadata *metadata, 
         pe_file_read(metadata->file, (uint64_t)metadata->strings.rva + offset, string.text,
                      MIN(metadata->strings.size - offset, MAX_STRING_BYTES));
     return string;
+}
+
+/* The blob, with its size before it; then what follows it in the heap, or zeros. */
+static void blob_cell(const struct assembly_metadata *metadata, enum table table, uint32_t row, size_t column,
+                      void *bytes) {
+    uint32_t offset = cell(metadata, table, row, column);
+    memset(bytes, 0, MAX_STRING_BYTES);
+    if (offset < metadata->blobs.size)
+        pe_file_read(metadata->file, (uint64_t)metadata->blobs.rva + offset, bytes,
+                     MIN(metadata->blobs.size - offset, MAX_STRING_BYTES));
 }
 
 /* In a table that is sorted by `column`; 0 if there is none. */
@@ -269,6 +295,54 @@ bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t m
     return is_whole;
 }
 
+/* `name` has room for two strings and a dot. */
+static void spell_own_name(const struct assembly_metadata *metadata, enum table table, uint32_t row, char *name) {
+    char *end = stpcpy(name, string_cell(metadata, table, row, TYPE_NAMESPACE).text);
+    if (end > name)
+        *end++ = '.';
+    stpcpy(end, string_cell(metadata, table, row, TYPE_NAME).text);
+}
+
+/* Of an instance, the generic type; else the token itself. */
+static uint32_t without_arguments(const struct assembly_metadata *metadata, uint32_t token) {
+    if ((token & 3) != TAG_TYPE_SPEC)
+        return token;
+    uint8_t bytes[MAX_STRING_BYTES];
+    blob_cell(metadata, TYPE_SPEC, token >> 2, TYPE_SPEC_SIGNATURE, bytes);
+    struct cursor signature = cursor_over(bytes, sizeof bytes);
+    (void)metadata_take_number(&signature); /* the blob's size */
+    cursor_skip(&signature, 2);             /* the marks of an instance and of a class */
+    return metadata_take_number(&signature);
+}
+
+bool assembly_metadata_type(const struct assembly_metadata *metadata, uint32_t row, struct metadata_type *type) {
+    enum { INTERFACE = 0x20 };
+    if (row > metadata->row_counts[TYPE_DEF])
+        return false;
+    spell_own_name(metadata, TYPE_DEF, row, type->name);
+    uint32_t base = without_arguments(metadata, cell(metadata, TYPE_DEF, row, TYPE_BASE));
+    type->base[0] = '\0';
+    if (base >> 2 != 0)
+        spell_own_name(metadata, (base & 3) == TAG_TYPE_DEF ? TYPE_DEF : TYPE_REF, base >> 2, type->base);
+    type->token = row << 2 | TAG_TYPE_DEF;
+    type->is_interface = (cell(metadata, TYPE_DEF, row, TYPE_FLAGS) & INTERFACE) != 0;
+    type->first_field = cell(metadata, TYPE_DEF, row, TYPE_FIRST_FIELD);
+    type->end_field = row < metadata->row_counts[TYPE_DEF] ? cell(metadata, TYPE_DEF, row + 1, TYPE_FIRST_FIELD)
+                                                           : metadata->row_counts[FIELD] + 1;
+    metadata->file->failed |= type->end_field < type->first_field;
+    return !metadata->file->failed;
+}
+
+bool assembly_metadata_static_field(const struct assembly_metadata *metadata, uint32_t row,
+                                    struct metadata_field *field) {
+    enum { STATIC = 0x10, CONSTANT = 0x40, IN_IMAGE = 0x100 };
+    if ((cell(metadata, FIELD, row, FIELD_FLAGS) & (STATIC | CONSTANT | IN_IMAGE)) != STATIC)
+        return false;
+    memcpy(field->name, string_cell(metadata, FIELD, row, FIELD_NAME).text, sizeof field->name);
+    blob_cell(metadata, FIELD, row, FIELD_SIGNATURE, field->signature);
+    return !metadata->file->failed;
+}
+
 static bool is_attribute(const struct assembly_metadata *metadata, uint32_t row, const char *name) {
     enum { TAG_MEMBER_REF = 3, TAG_OWNER_IS_TYPE_REF = 1 };
     uint32_t constructor = cell(metadata, ATTRIBUTE, row, ATTRIBUTE_CONSTRUCTOR);
@@ -280,11 +354,8 @@ static bool is_attribute(const struct assembly_metadata *metadata, uint32_t row,
 
 /* The value of an attribute whose constructor takes one string. */
 static void read_attribute_text(const struct assembly_metadata *metadata, uint32_t row, char *text, size_t size) {
-    struct pe_range blobs = find_stream(metadata->file, "#Blob");
-    uint32_t offset = cell(metadata, ATTRIBUTE, row, ATTRIBUTE_VALUE);
     char bytes[MAX_STRING_BYTES + 1] = "";
-    if (offset < blobs.size)
-        pe_file_read(metadata->file, (uint64_t)blobs.rva + offset, bytes, MIN(blobs.size - offset, MAX_STRING_BYTES));
+    blob_cell(metadata, ATTRIBUTE, row, ATTRIBUTE_VALUE, bytes);
     struct cursor value = cursor_over(bytes, MAX_STRING_BYTES);
     (void)metadata_take_number(&value);    /* the blob's size */
     cursor_skip(&value, sizeof(uint16_t)); /* the prolog */

@@ -47,29 +47,43 @@ void bundle_close(struct bundle *bundle) {
     *bundle = (struct bundle){0};
 }
 
-static bool take_path_named(struct cursor *cursor, const char *name) {
-    size_t size = cursor_varint(cursor);
-    const uint8_t *path = cursor_take(cursor, size);
-    size_t length = strlen(name);
-    return path != NULL && size >= length && memcmp(path + size - length, name, length) == 0 &&
-           (size == length || path[size - length - 1] == '/');
-}
-
-struct file_part bundle_find(const struct bundle *bundle, const char *name) {
+struct bundle_walk bundle_walk(const struct bundle *bundle) {
     struct cursor cursor = cursor_over(bundle->manifest, bundle->manifest_size);
     uint32_t version = cursor_u32(&cursor);
     cursor_skip(&cursor, sizeof(uint32_t)); /* the minor version */
     uint32_t count = cursor_u32(&cursor);
     cursor_skip(&cursor, cursor_varint(&cursor)); /* the bundle's id */
     cursor_skip(&cursor, version >= FIRST_VERSION_WITH_LOCATIONS ? 5 * sizeof(uint64_t) : 0);
-    for (uint32_t i = 0; i < count && !cursor.failed; i++) {
-        struct file_part part = {.fd = bundle->fd};
-        part.offset = cursor_u64(&cursor);
-        part.size = cursor_u64(&cursor);
-        part.deflated_size = version >= FIRST_VERSION_WITH_DEFLATE ? cursor_u64(&cursor) : 0;
-        cursor_skip(&cursor, sizeof(uint8_t)); /* what kind of file it is */
-        if (take_path_named(&cursor, name))
-            return part;
-    }
+    return (struct bundle_walk){bundle->fd, version, count, cursor};
+}
+
+bool bundle_next(struct bundle_walk *walk, struct bundle_entry *entry) {
+    enum { KIND_ASSEMBLY = 1 };
+    if (walk->count == 0)
+        return false;
+    walk->count--;
+    struct cursor *cursor = &walk->cursor;
+    entry->part.fd = walk->fd;
+    entry->part.offset = cursor_u64(cursor);
+    entry->part.size = cursor_u64(cursor);
+    entry->part.deflated_size = walk->version >= FIRST_VERSION_WITH_DEFLATE ? cursor_u64(cursor) : 0;
+    entry->is_assembly = cursor_u8(cursor) == KIND_ASSEMBLY;
+    size_t size = cursor_varint(cursor);
+    const uint8_t *path = cursor_take(cursor, size);
+    entry->path = cursor_over(path, path != NULL ? size : 0);
+    return !cursor->failed;
+}
+
+static bool is_named(struct cursor path, const char *name) {
+    size_t size = cursor_left(&path), length = strlen(name);
+    return size >= length && memcmp(path.end - length, name, length) == 0 &&
+           (size == length || path.at[size - length - 1] == '/');
+}
+
+struct file_part bundle_find(const struct bundle *bundle, const char *name) {
+    struct bundle_entry entry;
+    for (struct bundle_walk walk = bundle_walk(bundle); bundle_next(&walk, &entry);)
+        if (is_named(entry.path, name))
+            return entry.part;
     return (struct file_part){.fd = -1};
 }

@@ -36,14 +36,14 @@ static enum symbol_kind kind_of(const char *path) {
     return is_assembly ? SYMBOL_ASSEMBLY : SYMBOL_LIBRARY;
 }
 
-/* "start-end r-xp offset major:minor inode path". Returns the path, or NULL unless the memory is executable. */
-static char *parse_line(char *line, struct mapping *mapping) {
+/* "start-end r-xp offset major:minor inode path". Returns the path, or NULL unless the memory is of the kind wanted. */
+static char *parse_line(char *line, bool wants_files, struct mapping *mapping) {
     char *at = line;
     mapping->start = strtoull(at, &at, 16);
     if (*at++ != '-')
         return NULL;
     mapping->end = strtoull(at, &at, 16);
-    if (strnlen(at, 5) < 5 || at[3] != 'x' || mapping->end <= mapping->start)
+    if (strnlen(at, 5) < 5 || (!wants_files && at[3] != 'x') || mapping->end <= mapping->start)
         return NULL;
     mapping->file_offset = strtoull(at + 5, &at, 16);
     unsigned long major = strtoul(at, &at, 16);
@@ -56,7 +56,7 @@ static char *parse_line(char *line, struct mapping *mapping) {
     if (mapping->is_deleted)
         at[strlen(at) - strlen(DELETED)] = '\0';
     mapping->kind = kind_of(at);
-    return at;
+    return wants_files && (mapping->kind == SYMBOL_STUB || *at != '/') ? NULL : at;
 }
 
 static bool name_mapping(struct mapping *mapping, const char *path, const char *executable) {
@@ -71,11 +71,11 @@ static bool name_mapping(struct mapping *mapping, const char *path, const char *
     return mapping->file_name != NULL && mapping->path != NULL;
 }
 
-int memory_map_parse(struct memory_map *map, char *text, const char *executable) {
+static int parse(struct memory_map *map, char *text, const char *executable, bool wants_files) {
     uint64_t reached = 0;
     for (char *line; map->count < MEMORY_MAP_MAX && (line = strsep(&text, "\n")) != NULL;) {
         struct mapping mapping = {0};
-        const char *path = parse_line(line, &mapping);
+        const char *path = parse_line(line, wants_files, &mapping);
         if (path == NULL || mapping.start < reached) /* the map changed while it was read */
             continue;
         reached = mapping.end;
@@ -86,6 +86,14 @@ int memory_map_parse(struct memory_map *map, char *text, const char *executable)
             return -ENOMEM;
     }
     return 0;
+}
+
+int memory_map_parse(struct memory_map *map, char *text, const char *executable) {
+    return parse(map, text, executable, false);
+}
+
+int memory_map_parse_files(struct memory_map *map, char *text, const char *executable) {
+    return parse(map, text, executable, true);
 }
 
 int memory_map_copy(struct memory_map *map, const struct memory_map *from) {

@@ -43,6 +43,9 @@ enum { MEMORY_MAP_MAX = 65536 };
  * program. Changes `text`. Returns 0 or -ENOMEM. */
 int memory_map_parse(struct memory_map *map, char *text, const char *executable);
 
+/* The same, but with every mapping of a file, executable or not, and nothing else. */
+int memory_map_parse_files(struct memory_map *map, char *text, const char *executable);
+
 /* Fills an empty map as reading the same text again would. Returns 0 or -ENOMEM. */
 int memory_map_copy(struct memory_map *map, const struct memory_map *from);
 

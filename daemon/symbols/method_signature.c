@@ -18,6 +18,7 @@ enum element {
     ELEMENT_INSTANCE = 0x15,
     ELEMENT_VECTOR = 0x1d,
     ELEMENT_METHOD_PARAMETER = 0x1e,
+    ELEMENT_REQUIRED_MODIFIER = 0x1f,
     ELEMENT_IN_OTHER_MODULE = 0x3f,
 };
 
@@ -141,4 +142,18 @@ bool method_signature_name(struct cursor cursor, const struct assembly_metadata 
         row != 0 && !reader.is_foreign && !reader.text.failed && assembly_metadata_name(metadata, row, arguments, name);
     buffer_free(&reader.text);
     return is_named;
+}
+
+bool field_signature_spell(const struct metadata_field *field, const struct assembly_metadata *metadata,
+                           struct buffer *text) {
+    struct reader reader = {cursor_over(field->signature, sizeof field->signature), metadata, .text = *text};
+    (void)metadata_take_number(&reader.cursor);                                              /* the blob's size */
+    cursor_skip(&reader.cursor, 1);                                                          /* the mark of a field */
+    if (cursor_left(&reader.cursor) > 0 && *reader.cursor.at == ELEMENT_REQUIRED_MODIFIER) { /* volatile */
+        cursor_skip(&reader.cursor, 1);
+        (void)metadata_take_number(&reader.cursor);
+    }
+    read_type(&reader, 0);
+    *text = reader.text;
+    return !reader.cursor.failed && !reader.is_foreign;
 }

@@ -1,4 +1,5 @@
-/* The signatures by which a ReadyToRun image lists its instances of generic methods and of generic types' methods. */
+/* The signatures by which a ReadyToRun image lists its instances of generic methods and of generic types' methods;
+ * and those of fields. */
 #ifndef DOTPROF_SYMBOLS_METHOD_SIGNATURE_H
 #define DOTPROF_SYMBOLS_METHOD_SIGNATURE_H
 
@@ -13,5 +14,9 @@ uint32_t method_signature_row(struct cursor cursor);
 
 /* False for a method that this assembly's metadata alone cannot name as the runtime does. */
 bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]);
+
+/* Appends the field's type as the runtime spells it. False, with any text appended, for one that is not understood. */
+bool field_signature_spell(const struct metadata_field *field, const struct assembly_metadata *metadata,
+                           struct buffer *text);
 
 #endif

@@ -1,5 +1,7 @@
 #include "daemon/symbols/pe_file.h"
 
+#include "daemon/symbols/file_part.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -22,8 +24,18 @@ enum {
     CLI_NATIVE_HEADER = 64,
 };
 
+static bool copy_out(const struct pe_file *file, uint64_t offset, void *out, size_t size) {
+    if (file->held == NULL)
+        return pread(file->fd, out, size, (off_t)(file->base + offset)) == (ssize_t)size;
+    uint64_t start = offset - file->held_offset;
+    if (start > file->held_size || size > file->held_size - start)
+        return false;
+    memcpy(out, file->held + start, size);
+    return true;
+}
+
 static void read_at(struct pe_file *file, uint64_t offset, void *out, size_t size) {
-    file->failed = file->failed || pread(file->fd, out, size, (off_t)(file->base + offset)) != (ssize_t)size;
+    file->failed = file->failed || !copy_out(file, offset, out, size);
     if (file->failed)
         memset(out, 0, size);
 }
@@ -34,8 +46,7 @@ static uint32_t number_at(struct pe_file *file, uint64_t offset, size_t size) {
     return number;
 }
 
-bool pe_file_open(struct pe_file *file, int fd, uint64_t base) {
-    *file = (struct pe_file){.fd = fd, .base = base};
+static bool read_headers(struct pe_file *file) {
     uint64_t header = number_at(file, DOS_PE_OFFSET, 4);
     uint32_t section_count = number_at(file, header + PE_SECTION_COUNT, 2);
     uint32_t magic = number_at(file, header + PE_OPTIONAL, 2);
@@ -55,6 +66,16 @@ bool pe_file_open(struct pe_file *file, int fd, uint64_t base) {
     return !file->failed;
 }
 
+bool pe_file_open(struct pe_file *file, int fd, uint64_t base) {
+    *file = (struct pe_file){.fd = fd, .base = base};
+    return read_headers(file);
+}
+
+bool pe_file_open_bytes(struct pe_file *file, const uint8_t *bytes, size_t size) {
+    *file = (struct pe_file){.fd = -1, .held = bytes, .held_size = size};
+    return read_headers(file);
+}
+
 uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset) {
     for (size_t i = 0; i < file->section_count; i++) {
         const struct pe_section *section = &file->sections[i];
@@ -64,13 +85,26 @@ uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset) {
     return 0;
 }
 
-void pe_file_read(struct pe_file *file, uint64_t rva, void *out, size_t size) {
+static uint64_t offset_of(struct pe_file *file, uint64_t rva) {
     const struct pe_section *section = file->sections;
     const struct pe_section *end = section + file->section_count;
     while (section < end && rva - section->rva >= section->file_size)
         section++;
     file->failed |= section == end;
-    read_at(file, section < end ? rva - section->rva + section->file_offset : 0, out, size);
+    return section < end ? rva - section->rva + section->file_offset : 0;
+}
+
+int pe_file_hold_metadata(struct pe_file *file, size_t limit_bytes, uint8_t **bytes) {
+    file->held_offset = offset_of(file, file->metadata.rva);
+    file->held_size = file->metadata.size;
+    struct file_part part = {file->fd, file->base + file->held_offset, .size = file->held_size};
+    int result = file_part_read(part, limit_bytes, bytes);
+    file->held = *bytes;
+    return result;
+}
+
+void pe_file_read(struct pe_file *file, uint64_t rva, void *out, size_t size) {
+    read_at(file, offset_of(file, rva), out, size);
 }
 
 uint32_t pe_file_number(struct pe_file *file, uint64_t rva, size_t size) {

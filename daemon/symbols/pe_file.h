@@ -23,8 +23,10 @@ struct pe_section {
 };
 
 struct pe_file {
-    int fd;        /* borrowed */
-    uint64_t base; /* where it begins in that file, which its own offsets leave out */
+    int fd;              /* borrowed */
+    uint64_t base;       /* where it begins in that file, which its own offsets leave out */
+    const uint8_t *held; /* borrowed, or NULL: a stretch of the file in memory. Nothing else can then be read. */
+    uint64_t held_offset, held_size;
     bool failed;
     uint16_t machine;
     struct pe_section sections[PE_MAX_SECTIONS];
@@ -36,6 +38,13 @@ struct pe_file {
 
 /* False unless it is an assembly. */
 bool pe_file_open(struct pe_file *file, int fd, uint64_t base);
+
+/* The same for a file that lies in memory, which it borrows. */
+bool pe_file_open_bytes(struct pe_file *file, const uint8_t *bytes, size_t size);
+
+/* Reads all the metadata at once, for a caller that wants much of it and nothing else. The caller frees the bytes after
+ * the file's last use. Returns as file_part_read does. */
+int pe_file_hold_metadata(struct pe_file *file, size_t limit_bytes, uint8_t **bytes);
 
 /* 0 if no section holds that byte. */
 uint32_t pe_file_rva(const struct pe_file *file, uint64_t file_offset);

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import BUILD, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
+from harness import BUILD, ROOT, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 from harness.compiler import compile_csharp
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
@@ -107,8 +107,34 @@ def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
     (seeds / "bundle").write_bytes(struct.pack("<Q", 40 + len(pdb)) + mark + pdb + manifest)
 
 
+def write_heaps(lab: Lab, seeds: Path) -> None:
+    """A snapshot, an assembly with static fields, and a dump, which is made up since a real one is too large."""
+    shutil.copy(ROOT / "tests/unit/heap/version-1.dotheap", seeds)
+    source = lab.folder / "Statics.cs"
+    source.write_text("class L<T> { public class Node {} static T A; } class M : L<int> { static volatile M A; "
+                      "static L<string>.Node[] B; class Node : M { static int[] A; static object C; } }")
+    compile_csharp(seeds / "statics.dll", [source], newest_runtime(), framework_pattern="System.Runtime.dll",
+                   options=["-nowarn:169"])
+    shutil.rmtree(seeds / "unfinished")
+
+    def text(name: str) -> bytes:
+        return (name + "\0").encode("utf-16le")
+
+    def listed(layout: str, *entries: tuple[int, ...]) -> bytes:
+        return struct.pack("<IIH", 0, len(entries), 0) + b"".join(struct.pack(layout, *entry) for entry in entries)
+
+    names = ["Order", "System.Object[]", "AsyncStateMachineBox`1[System.Int32,A+<B>d__1]"]
+    types = b"".join(struct.pack("<Q17x", i) + text(name) + bytes(4) for i, name in enumerate(names))
+    events = [(9, b""), (15, struct.pack("<IH", 3, 0) + types), (38, struct.pack("<I10x2Q12x", 1, 80, 16) + text("A")),
+              (18, listed("<4Q", (16, 24, 0, 1), (40, 24, 2, 1), (64, 104, 1, 2), (200, 104, 1, 1))),
+              (19, listed("<Q4x", (40,), (16,), (16,), (40,), (64,))), (17, listed("<2Q8x", (16, 40))),
+              (16, listed("<QBI8x", (64, 2, 1), (200, 0, 0), (48, 0, 4))), (2, struct.pack("<IIH", 1, 2, 0)), (3, b"")]
+    (seeds / "dump").write_bytes(b"\x08" + b"".join(struct.pack("<BBH", kind, 1, len(payload)) + payload
+                                                    for kind, payload in events))
+
+
 def main(seeds: Path) -> None:
-    for fuzzer in ("nettrace", "payloads", "ipc", "pprof", "values", "symbols", "lines", "unwind", "requests"):
+    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap".split():
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
@@ -116,6 +142,7 @@ def main(seeds: Path) -> None:
     write_code(seeds / "unwind")
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")
+        write_heaps(lab, seeds / "heap")
         for runtime in find_runtimes().values():
             if runtime.major >= 8:
                 record_stream_and_replies(lab, runtime, seeds)
