@@ -114,7 +114,7 @@ def write_heaps(lab: Lab, seeds: Path) -> None:
     source.write_text("class L<T> { public class Node {} static T A; } class M : L<int> { static volatile M A; "
                       "static L<string>.Node[] B; class Node : M { static int[] A; static object C; } }")
     compile_csharp(seeds / "statics.dll", [source], newest_runtime(), framework_pattern="System.Runtime.dll",
-                   options=["-nowarn:169"])
+                   options=["-nowarn:108,169"])
     shutil.rmtree(seeds / "unfinished")
 
     def text(name: str) -> bytes:
