@@ -4,11 +4,11 @@
 
 #include <stdio.h>
 
-#define SINCE_8 .survives_session_churn = true
+#define SINCE_8 .survives_session_churn = true, .has_known_objects = true
 #define SINCE_9 SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2
 #define SINCE_10                                                                           \
     SINCE_9, .filters_events = true, .samples_allocations = true, .forgets_il_maps = true, \
-             .mapped_rundown_bytes_per_code_byte = 3
+             .dumps_in_one_collection = true, .mapped_rundown_bytes_per_code_byte = 3
 
 static const struct runtime_traits TRAITS[] = {
     {0, 0, .rundown_bytes_per_code_byte = 8},

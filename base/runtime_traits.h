@@ -13,8 +13,10 @@ struct runtime_traits {
     bool filters_events;         /* CollectTracing5 */
     bool reports_wait_handles;
     bool samples_allocations;
-    bool forgets_il_maps;      /* others build the debugger's tables to send one, and keep 400 bytes a method */
-    bool flags_native_samples; /* others flag nearly all running code as native */
+    bool forgets_il_maps;         /* others build the debugger's tables to send one, and keep 400 bytes a method */
+    bool flags_native_samples;    /* others flag nearly all running code as native */
+    bool has_known_objects;       /* laid out as daemon/proc/object_census.c knows */
+    bool dumps_in_one_collection; /* others force a second one when the dump's session stops */
     /* Memory that a rundown takes beside its buffer, for each byte of JIT-compiled code. To list IL maps, the runtime
      * builds the debugger's tables, and keeps those. One that does not choose its rundown always lists them. */
     unsigned rundown_bytes_per_code_byte;

@@ -29,6 +29,7 @@ enum command_id {
     COMMAND_TOP = 1U << 8,
     COMMAND_VITALS = 1U << 9,
     COMMAND_STACKS = 1U << 10,
+    COMMAND_SNAPSHOT = 1U << 11,
 };
 
 enum cpu_source { CPU_SOURCE_AUTO, CPU_SOURCE_KERNEL, CPU_SOURCE_RUNTIME };
@@ -119,6 +120,8 @@ struct settings {
     int64_t push_max_age_ns;        /* the server refuses older profiles */
     uint64_t push_max_profile_size; /* uncompressed; a larger profile is split */
     uint32_t push_max_samples;      /* likewise */
+
+    int64_t max_pause_ns; /* of a snapshot */
 
     uint64_t given; /* one bit per row of the table; read it with settings_was_given */
 };

@@ -18,7 +18,8 @@ struct invocation {
 
     /* Positional arguments. -p PID and -n NAME are added here too. By command:
      *   record, top  [TARGET]        events  [TARGET|TRACE]      convert  TRACE
-     *   daemon       [TARGET...]     report  [SERVICE]           set      [TARGET], with the rest in `assignments` */
+     *   daemon       [TARGET...]     report  [SERVICE]           set      [TARGET], with the rest in `assignments`
+     *   snapshot     [TARGET|FILE] */
     const char *arguments[INVOCATION_MAX_ARGUMENTS];
     size_t argument_count;
     bool target_is_process; /* it came from -p or -n, so it is no file name */
@@ -51,6 +52,10 @@ struct invocation {
     int64_t until_ns;
     int64_t base_since_ns;
     int64_t base_until_ns;
+
+    const char *base; /* snapshot: a file */
+    bool awaits;
+    bool force;
 
     bool check_config; /* daemon; main handles it */
     bool help;         /* and these two, with which nothing else is checked or loaded */

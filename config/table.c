@@ -7,7 +7,7 @@
 
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
 #define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
-#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS)
+#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS | COMMAND_SNAPSHOT)
 
 #define SETTING(name, field, its_kind, its_change, its_commands, ...)                                                \
     {                                                                                                                \
@@ -61,8 +61,8 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Leave out processes that match a rule"),
     SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
             .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
-    SETTING("own_code", own_code, SETTING_PREFIXES, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
-            .value_name = "PREFIX",
+    SETTING("own_code", own_code, SETTING_PREFIXES, CHANGE_BY_RELOAD,
+            PROFILING | COMMAND_CONVERT | COMMAND_REPORT | COMMAND_SNAPSHOT, .value_name = "PREFIX",
             .help = "Namespaces or assemblies that count as your code; by default all but System and Microsoft"),
     SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT, .value_name = "DIR",
             .singular = "pdb_dir", .help = "Folders with PDB files that do not lie beside their assemblies"),
@@ -132,7 +132,8 @@ const struct setting SETTINGS_TABLE[] = {
             .fallback = "1GiB", .least = "1MiB", .most = "1TiB", .advanced = true,
             .help = "Disk space for fetched symbols; those unused for longest are deleted"),
     SETTING("state_dir", state_dir, SETTING_TEXT, CHANGE_BY_RESTART,
-            PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT | COMMAND_VITALS | COMMAND_STACKS,
+            PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT | COMMAND_VITALS | COMMAND_STACKS |
+                COMMAND_SNAPSHOT,
             .value_name = "DIR",
             .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "
                     "and ~/.local/state/dotprof for others"),
@@ -180,6 +181,9 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("push_max_samples", push_max_samples, SETTING_COUNT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "N",
             .fallback = "16000", .least = "1", .most = "16777216", .advanced = true,
             .help = "A profile with more stacks is split"),
+    SETTING("max_pause", max_pause_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_SNAPSHOT, .value_name = "DURATION",
+            .fallback = "2s", .least = "1ms", .most = "1d",
+            .help = "Refuse a snapshot that could stop the process for longer"),
     {.key = NULL},
 };
 

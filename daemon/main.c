@@ -39,7 +39,8 @@ static int check_config(const struct invocation *invocation) {
 
 static int dispatch(const struct invocation *invocation) {
     /* These must stop their sessions even when their reader has gone. The others may end as any filter does. */
-    if (invocation->id & (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_DAEMON | COMMAND_TOP | COMMAND_STACKS))
+    if (invocation->id &
+        (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_DAEMON | COMMAND_TOP | COMMAND_STACKS | COMMAND_SNAPSHOT))
         signal(SIGPIPE, SIG_IGN);
     switch (invocation->id) {
     case COMMAND_PS:
@@ -64,6 +65,8 @@ static int dispatch(const struct invocation *invocation) {
         return command_vitals(invocation);
     case COMMAND_STACKS:
         return command_stacks(invocation);
+    case COMMAND_SNAPSHOT:
+        return command_snapshot(invocation);
     }
     return EXIT_STATUS_USAGE;
 }

@@ -10,6 +10,7 @@ static const struct http_route ROUTES[] = {
     {"/api/process", HTTP_ACCESS_READ, api_handle_process, NULL},
     {"/api/targets", HTTP_ACCESS_READ, api_handle_targets, NULL},
     {"/api/set", HTTP_ACCESS_ADMIN, api_handle_set, NULL},
+    {"/api/standstill", HTTP_ACCESS_ADMIN, api_handle_standstill, NULL},
     {"/api/slice", HTTP_ACCESS_COMMAND, api_handle_slice, NULL},
     {"/api/slice/finish", HTTP_ACCESS_COMMAND, api_handle_slice_finish, NULL},
     {"/api/stacks", HTTP_ACCESS_COMMAND, api_handle_stacks, NULL},

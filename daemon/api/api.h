@@ -23,6 +23,7 @@ void api_handle_health(struct http_request *request, void *context);
 void api_handle_status(struct http_request *request, void *context);
 void api_handle_process(struct http_request *request, void *context);
 void api_handle_set(struct http_request *request, void *context);
+void api_handle_standstill(struct http_request *request, void *context);
 void api_handle_targets(struct http_request *request, void *context);
 void api_handle_metrics(struct http_request *request, void *context);
 void api_handle_pprof(struct http_request *request, void *context);

@@ -51,6 +51,8 @@ struct api_backend {
     void (*cancel_slice)(void *context, void *slice);
     /* Applies all the KEY=VALUE texts, or none of them: -EINVAL for a bad one, -ESRCH for an unknown process. */
     int (*set)(void *context, uint64_t process_id, const char *const *assignments, size_t count, struct error *err);
+    /* As fleet_stand_still. */
+    int (*stand_still)(void *context, uint64_t process_id, uint64_t key, int64_t duration_ns, struct error *err);
 };
 
 #endif

@@ -14,16 +14,19 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define ANSWER_TIMEOUT (10 * NS_PER_SECOND)
 /* Closing a slice can wait for a rundown. */
 #define SLICE_GRACE (60 * NS_PER_SECOND)
+#define STANDSTILL_PATIENCE (30 * NS_PER_SECOND)
 #define MAX_ANSWER_BYTES (512 * MIB)
 
-enum { TICK_MS = 50 };
+enum { TICK_MS = 50, STANDSTILL_POLL_MS = 20 };
 
 struct control_client {
     int folder;
+    int64_t opened_ns; /* with our pid, it tells us from other clients */
     struct sockaddr_un address;
     char state_dir[SETTINGS_TEXT_SIZE];
 };
@@ -68,6 +71,7 @@ int control_client_open(const struct settings *settings, struct control_client *
     if (opened == NULL)
         return error_out_of_memory(err);
     memcpy(opened->state_dir, settings->state_dir, sizeof opened->state_dir);
+    opened->opened_ns = clock_monotonic();
     opened->folder = control_socket_locate(settings->state_dir, &opened->address);
     int code = opened->folder < 0 ? opened->folder : try_connecting(&opened->address);
     if (code < 0) {
@@ -158,17 +162,22 @@ static int call_perform(const struct control_client *client, struct call *call, 
     return code;
 }
 
+/* Frees the call. */
+static int call_for_json(const struct control_client *client, struct call *call, json_t **value, struct error *err) {
+    int code = call_perform(client, call, err);
+    *value = code == 0 ? json_loads(buffer_text(&call->answer), 0, NULL) : NULL;
+    call_free(call);
+    if (code == 0 && *value == NULL)
+        return error_set(err, -EPROTO, "what answers on %s is not a dotprof daemon", client->state_dir);
+    return code;
+}
+
 static int ask_for_json(const struct control_client *client, const char *path, const char *target, const char *body,
                         json_t **value, struct error *err) {
     struct call call;
     call_init(&call, path, target);
     call.body = body;
-    int code = call_perform(client, &call, err);
-    *value = code == 0 ? json_loads(buffer_text(&call.answer), 0, NULL) : NULL;
-    call_free(&call);
-    if (code == 0 && *value == NULL)
-        return error_set(err, -EPROTO, "what answers on %s is not a dotprof daemon", client->state_dir);
-    return code;
+    return call_for_json(client, &call, value, err);
 }
 
 int control_client_status(struct control_client *client, json_t **status, struct error *err) {
@@ -200,6 +209,41 @@ int control_client_set(struct control_client *client, const char *target, const 
     free(body);
     json_decref(settings);
     return code;
+}
+
+int control_client_instance(struct control_client *client, uint64_t instance, json_t **process, struct error *err) {
+    struct call call;
+    call_init(&call, "/api/process", NULL);
+    buffer_printf(&call.url, "instance=%" PRIx64, instance);
+    return call_for_json(client, &call, process, err);
+}
+
+/* Returns whether the sessions are at rest, or -errno. */
+static int ask_for_standstill(struct control_client *client, uint64_t instance, int64_t duration_ns,
+                              struct error *err) {
+    struct call call;
+    call_init(&call, "/api/standstill", NULL);
+    call.body = "";
+    buffer_printf(&call.url, "instance=%" PRIx64 "&key=%d-%" PRId64 "&seconds=%.3f", instance, (int)getpid(),
+                  client->opened_ns, clock_seconds(duration_ns));
+    json_t *answer = NULL;
+    int code = call_for_json(client, &call, &answer, err);
+    bool is_at_rest = json_is_true(json_object_get(answer, "at_rest"));
+    json_decref(answer);
+    return code < 0 ? code : is_at_rest;
+}
+
+int control_client_stand_still(struct control_client *client, uint64_t instance, int64_t duration_ns,
+                               struct error *err) {
+    int64_t give_up_ns = clock_monotonic() + STANDSTILL_PATIENCE;
+    int code;
+    while ((code = ask_for_standstill(client, instance, duration_ns, err)) == 0 && duration_ns > 0) {
+        if (clock_monotonic() > give_up_ns)
+            return error_set(err, -ETIMEDOUT,
+                             "the daemon's sessions in the process do not come to rest; is it stopped or hung?");
+        uv_sleep(STANDSTILL_POLL_MS);
+    }
+    return MIN(code, 0);
 }
 
 struct slice_wait {

@@ -51,6 +51,14 @@ struct control_slice {
 int control_client_slice(struct control_client *client, const struct control_slice *slice,
                          struct window_result **result, struct error *err);
 
+/* As control_client_process, for the process whose identity has this instance. */
+int control_client_instance(struct control_client *client, uint64_t instance, json_t **process, struct error *err);
+
+/* Has the daemon keep that process's sessions as they are for `duration_ns`, and waits until they are at rest; 0 ends
+ * it. -EPERM without the right to `set`; -EBUSY during another's standstill. */
+int control_client_stand_still(struct control_client *client, uint64_t instance, int64_t duration_ns,
+                               struct error *err);
+
 /* What `dotprof stacks --json` prints. */
 int control_client_stacks(struct control_client *client, const char *target, json_t **stacks, struct error *err);
 

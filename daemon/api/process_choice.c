@@ -178,3 +178,16 @@ bool process_choice_pid_is_shared(const struct map *counts, int pid) {
     const uint64_t *count = map_find(counts, (unsigned)pid);
     return count != NULL && *count > 1;
 }
+
+int process_choice_find_one(const struct api_backend *backend, const struct http_request *request, uint64_t *id,
+                            struct error *err) {
+    struct selector selector;
+    struct process_choice choice = {0};
+    int code = selector_parse(request, &selector, err);
+    if (code == 0)
+        code = process_choice_find(backend, &selector, CHOOSE_PROCESS, &choice, err);
+    if (code == 0)
+        *id = choice.items[0].id;
+    free(choice.items);
+    return code;
+}

@@ -45,6 +45,10 @@ enum choice_size { CHOOSE_PROCESS, CHOOSE_SERVICE };
 int process_choice_find(const struct api_backend *backend, const struct selector *selector, enum choice_size size,
                         struct process_choice *choice, struct error *err);
 
+/* The same for the one process that a request's query selects. */
+int process_choice_find_one(const struct api_backend *backend, const struct http_request *request, uint64_t *id,
+                            struct error *err);
+
 /* An instance as it appears in URLs and JSON. */
 struct instance_text {
     char text[17];

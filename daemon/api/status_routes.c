@@ -19,18 +19,6 @@ void api_handle_status(struct http_request *request, void *context) {
     http_send_json(request, status_json_document(&api->backend));
 }
 
-static int find_process(const struct api *api, const struct http_request *request, uint64_t *id, struct error *err) {
-    struct selector selector;
-    struct process_choice choice = {0};
-    int code = selector_parse(request, &selector, err);
-    if (code == 0)
-        code = process_choice_find(&api->backend, &selector, CHOOSE_PROCESS, &choice, err);
-    if (code == 0)
-        *id = choice.items[0].id;
-    free(choice.items);
-    return code;
-}
-
 struct process_query {
     uint64_t id;
     json_t *found;
@@ -49,12 +37,13 @@ static void send_process(const struct api *api, struct http_request *request, ui
 }
 
 void api_handle_process(struct http_request *request, void *context) {
+    const struct api *api = context;
     uint64_t id = 0;
     struct error err;
-    if (find_process(context, request, &id, &err) < 0)
+    if (process_choice_find_one(&api->backend, request, &id, &err) < 0)
         http_send_failure(request, &err);
     else
-        send_process(context, request, id);
+        send_process(api, request, id);
 }
 
 struct assignments {
@@ -91,7 +80,8 @@ void api_handle_set(struct http_request *request, void *context) {
     struct assignments assignments = {0};
     uint64_t id = 0;
     struct error err;
-    if (read_assignments(http_body(request), &assignments, &err) < 0 || find_process(api, request, &id, &err) < 0 ||
+    if (read_assignments(http_body(request), &assignments, &err) < 0 ||
+        process_choice_find_one(&api->backend, request, &id, &err) < 0 ||
         api->backend.set(api->backend.context, id, assignments.items, assignments.count, &err) < 0)
         http_send_failure(request, &err);
     else

@@ -29,6 +29,7 @@ int command_set(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
 int command_vitals(const struct invocation *invocation);
 int command_stacks(const struct invocation *invocation);
+int command_snapshot(const struct invocation *invocation);
 int command_top(const struct invocation *invocation);
 
 #endif

@@ -108,12 +108,24 @@ const struct command COMMANDS[] = {
                   "each has waited for a lock, who holds it, and any deadlock.",
      1,
      {{"dotprof stacks shop", "Why does it hang?"}, {"dotprof stacks 4242 --json", "The same, for a script"}}},
+    {"snapshot",
+     COMMAND_SNAPSHOT,
+     "[TARGET|FILE] [OPTIONS]",
+     "Show who holds the objects of the managed heap",
+     ABOUT_TARGET
+     "It stops the process for a full collection, so it first says what that will cost, and refuses too much. FILE is "
+     "one that -o x.dotheap has saved. It holds types, sizes and references, and no object's contents.",
+     1,
+     {{"dotprof snapshot shop -o before.dotheap", "The largest holders and types, saved for later"},
+      {"dotprof snapshot shop --base before.dotheap", "What has grown since, and who holds it"},
+      {"dotprof snapshot before.dotheap -o holders.html", "A flame graph of the holders"},
+      {"dotprof snapshot shop --awaits", "The async calls that are waiting now"}}},
     {.name = NULL},
 };
 
 #define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
 #define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT)
-#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS)
+#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS | COMMAND_SNAPSHOT)
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct flag OWN_FLAGS[] = {
@@ -133,6 +145,17 @@ static const struct flag OWN_FLAGS[] = {
      NULL},
     {"count", 0, FLAG_SWITCH, FIELD(count), WRITING | COMMAND_TOP, NULL,
      "Give samples, objects or waits rather than time or bytes", NULL},
+    {"output", 'o', FLAG_OUTPUT, 0, COMMAND_SNAPSHOT, "FILE",
+     "Write a file; may be repeated. The ending .dotheap saves the snapshot itself. In place of the table: .html, "
+     ".pb.gz, .pprof, .folded, .speedscope.json or .txt",
+     NULL},
+    {"base", 0, FLAG_TEXT, FIELD(base), COMMAND_SNAPSHOT, "FILE", "Show what has grown since this saved snapshot",
+     NULL},
+    {"count", 0, FLAG_SWITCH, FIELD(count), COMMAND_SNAPSHOT, NULL, "Give objects rather than bytes", NULL},
+    {"awaits", 0, FLAG_SWITCH, FIELD(awaits), COMMAND_SNAPSHOT, NULL,
+     "Show the pending async calls by chain, rather than the holders", NULL},
+    {"force", 0, FLAG_SWITCH, FIELD(force), COMMAND_SNAPSHOT, NULL,
+     "Take it even if the pause could pass --max-pause, or the memory may not fit", NULL},
     {"lines", 0, FLAG_SWITCH, FIELD(lines), WRITING | COMMAND_TOP, NULL,
      "Go by source line rather than by method, in tables, folded stacks and speedscope", NULL},
     {"focus", 0, FLAG_TEXT, FIELD(focus), WRITING | COMMAND_TOP, "PATTERN",

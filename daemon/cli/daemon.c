@@ -95,6 +95,10 @@ static int set_process(void *context, uint64_t id, const char *const *assignment
     return fleet_set(((struct daemon *)context)->fleet, id, assignments, count, err);
 }
 
+static int stand_still(void *context, uint64_t id, uint64_t key, int64_t duration_ns, struct error *err) {
+    return fleet_stand_still(((struct daemon *)context)->fleet, id, key, duration_ns, err);
+}
+
 static void on_window(void *context, struct window_result *result) {
     struct daemon *daemon = context;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && !daemon->settings.share_source; type++)
@@ -216,7 +220,7 @@ static int open_parts(struct daemon *daemon, struct error *err) {
     const struct settings *settings = &daemon->settings;
     struct store_writer_options store = {settings->state_dir, retention_of(settings), on_stored, daemon};
     struct api_backend backend = {daemon,       visit_processes, read_health, start_slice,
-                                  finish_slice, cancel_slice,    set_process};
+                                  finish_slice, cancel_slice,    set_process, stand_still};
     struct fleet_options fleet = {
         settings, daemon->invocation->arguments, daemon->invocation->argument_count, on_window, daemon, on_life};
     if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||

@@ -128,7 +128,7 @@ struct stream *stream_new(struct merger *merger, const struct stream_options *op
                               .sorted_ns = options->requested_ns,
                               .strain.buffer_bytes = options->buffer_bytes};
     struct nettrace_sink sink = {on_header, on_event, on_sequence_point, on_lost, .context = stream};
-    stream->parser = nettrace_parser_new(&sink, &options->limits);
+    stream->parser = nettrace_parser_new(options->bypass != NULL ? options->bypass : &sink, &options->limits);
     if (stream->parser == NULL) {
         free(stream);
         return NULL;

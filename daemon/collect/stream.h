@@ -16,6 +16,7 @@ struct stream_options {
     /* Optional: called before the first event is queued. */
     void (*on_header)(void *context, const struct nettrace_header *header);
     void *context;
+    const struct nettrace_sink *bypass; /* optional: it gets the events as they are parsed, and the merger none */
 };
 
 /* NULL if out of memory. */

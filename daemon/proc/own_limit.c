@@ -2,7 +2,10 @@
 
 #include "base/macros.h"
 #include "daemon/proc/cgroup.h"
+#include "daemon/proc/procfs.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { READ_EVERY_MS = 10000 };
@@ -39,4 +42,25 @@ void own_limit_watch(struct own_limit *limit, uv_loop_t *loop, void (*on_change)
 
 void own_limit_close(struct own_limit *limit) {
     uv_close((uv_handle_t *)&limit->timer, NULL);
+}
+
+/* Being picked first is not enough: a container's processes can be killed together. */
+struct rlimit own_limit_confine(int64_t more_bytes) {
+    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0) {
+        dprintf(score, "1000");
+        close(score);
+    }
+    char status[4 * KIB];
+    procfs_read_text(AT_FDCWD, "/proc/self/status", status, sizeof status);
+    int64_t used_kib = MAX(procfs_number(status, "VmData:"), 0);
+    struct rlimit before = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_DATA, &before);
+    setrlimit(RLIMIT_DATA,
+              &(struct rlimit){MIN(before.rlim_cur, (rlim_t)used_kib * KIB + (rlim_t)more_bytes), before.rlim_max});
+    return before;
+}
+
+void own_limit_restore(struct rlimit before) {
+    setrlimit(RLIMIT_DATA, &before);
 }

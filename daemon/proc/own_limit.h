@@ -1,9 +1,10 @@
-/* Watches the memory limit of our own cgroup, which can change while we run. */
+/* The limits on our own memory: that of our cgroup, which can change while we run, and one that we set. */
 #ifndef DOTPROF_PROC_OWN_LIMIT_H
 #define DOTPROF_PROC_OWN_LIMIT_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <uv.h>
 
 struct own_limit {
@@ -19,5 +20,10 @@ struct own_limit {
 /* Blocks for the first reading. `limit` must stay in place until the loop has ended. */
 void own_limit_watch(struct own_limit *limit, uv_loop_t *loop, void (*on_change)(void *context), void *context);
 void own_limit_close(struct own_limit *limit);
+
+/* For work that may need more than its neighbours can spare. Allocations fail beyond `more_bytes` from now, and the
+ * kernel picks us first if it must kill for memory. Returns the limit that held before, for own_limit_restore. */
+struct rlimit own_limit_confine(int64_t more_bytes);
+void own_limit_restore(struct rlimit before);
 
 #endif

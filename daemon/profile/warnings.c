@@ -96,6 +96,10 @@ void profile_get_remarks(const struct profile *profile, struct profile_warnings 
     if (profile_unoptimized_share(profile) > 0)
         warn(remarks, "%s%.0f%% ran in code that the JIT has not optimised yet.", scope,
              100 * profile_unoptimized_share(profile));
+    if (profile_get_type(profile) == PROFILE_HEAP && info->filtered_out == 0 &&
+        info->unattributed_bytes >= profile_total_value(profile))
+        warn(remarks, "This profile has only objects that were allocated while it was on, and have survived a "
+                      "collection since. `dotprof snapshot` shows the whole heap, and who holds it.");
     if (info->rethrows > 0)
         warn(remarks, "%s%s %s not in the total: an exception counts once, where it is first thrown.", scope,
              amount_text((double)info->rethrows, UNIT_COUNT).text, info->rethrows == 1 ? "rethrow is" : "rethrows are");

@@ -52,10 +52,12 @@ static bool has_room_for_maps(const struct runtime_traits *traits, const struct 
     return headroom_fit_session(headroom, &needs, &(struct error){0}) == 0 && needs.buffer_bytes == buffer_bytes;
 }
 
-int admit_session(struct session_spec spec, const struct rundown_request *rundown, const struct settings *settings,
+int admit_session(struct session_spec spec, const struct session_request *request, const struct settings *settings,
                   int runtime_major, const struct headroom *headroom, struct admission *admission, struct error *err) {
     *admission = (struct admission){0};
-    struct session_needs needs = needs_of_session(spec, settings, !headroom->is_known);
+    const struct rundown_request *rundown = &request->rundown;
+    struct session_needs needs = spec.role == ROLE_DIRECT ? (struct session_needs){request->direct.buffer_bytes, 0, 1}
+                                                          : needs_of_session(spec, settings, !headroom->is_known);
     uint64_t wanted_bytes = spec.role == ROLE_RUNDOWN ? rundown->buffer_bytes : needs.buffer_bytes;
     if (spec.role == ROLE_RUNDOWN &&
         plan_rundown(rundown, settings, runtime_traits(runtime_major), headroom, admission, &needs) < 0)

@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "daemon/proc/headroom.h"
 #include "daemon/session/plan.h"
+#include "nettrace/sink.h"
 
 enum jitted_listing {
     JITTED_NOT_LISTED,
@@ -23,6 +24,21 @@ struct rundown_request {
     bool wants_il_maps;
 };
 
+/* A session of ROLE_DIRECT. */
+struct direct_request {
+    struct ipc_provider provider; /* its strings are borrowed */
+    struct nettrace_sink sink;
+    uint64_t buffer_bytes;
+    int64_t stall_ns;   /* for how long starting it, and stopping it, may keep the runtime from answering */
+    bool stops_at_once; /* its events are all written by its start */
+};
+
+/* What a session needs beyond its spec: the part for its role, if there is one. */
+struct session_request {
+    struct rundown_request rundown;
+    struct direct_request direct;
+};
+
 struct admission {
     uint64_t buffer_bytes;
     bool is_buffer_cut; /* to fit the process's memory */
@@ -32,9 +48,9 @@ struct admission {
     bool has_il_maps; /* of a main session, or of a rundown where that is a choice */
 };
 
-/* `rundown` is read for ROLE_RUNDOWN only. Returns 0; -EBUSY for want of room, with a reason as headroom.h gives it; or
+/* Returns 0; -EBUSY for want of room, with a reason as headroom.h gives it; or
  * -ECANCELED for a rundown that could list nothing that is wanted. */
-int admit_session(struct session_spec spec, const struct rundown_request *rundown, const struct settings *settings,
+int admit_session(struct session_spec spec, const struct session_request *request, const struct settings *settings,
                   int runtime_major, const struct headroom *headroom, struct admission *admission, struct error *err);
 
 #endif

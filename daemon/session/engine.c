@@ -35,6 +35,7 @@ struct engine {
     struct held *list;
     struct attempt attempts[ROLE_RESET + 1];
     bool owes_reset;
+    int64_t standstill_end_ns;
     struct engine_totals retired;
 };
 
@@ -77,12 +78,14 @@ static void note_attempt(struct engine *engine, struct session_spec spec, const 
                    failure->code == -EBUSY ? LONGEST_LOOK_RETRY_NS : LONGEST_RETRY_NS);
     if (spec.role == ROLE_RUNDOWN)
         engine->state.rundown.failure = *failure;
+    if (spec.role == ROLE_DIRECT)
+        engine->state.direct.failure = *failure;
 }
 
-static bool open_session(struct engine *engine, struct session_spec spec, const struct rundown_request *rundown,
+static bool open_session(struct engine *engine, struct session_spec spec, const struct session_request *request,
                          int64_t duration_ns, int64_t now_ns) {
     struct held *held = malloc(sizeof *held);
-    struct guarded *session = held != NULL ? guarded_start(&engine->context, spec, rundown, now_ns) : NULL;
+    struct guarded *session = held != NULL ? guarded_start(&engine->context, spec, request, now_ns) : NULL;
     if (session == NULL) {
         struct error err;
         error_set(&err, -EBUSY, "dotprof itself is out of memory or threads");
@@ -125,7 +128,8 @@ static bool is_first_of_plan(const struct engine *engine, enum session_role role
 static bool leaves_keywords(struct session_spec spec) {
     const unsigned others = FEED_BIT(FEED_SAMPLER) | FEED_BIT(FEED_COUNTERS) | FEED_BIT(FEED_REQUEST_COUNTERS) |
                             FEED_BIT(FEED_REQUESTS) | FEED_BIT(FEED_REQUEST_DETAILS) | FEED_BIT(FEED_ACTIVITY_IDS);
-    return spec.role == ROLE_MAIN || spec.role == ROLE_EVENTS || (spec.feeds & ~others) != 0;
+    return spec.role == ROLE_MAIN || spec.role == ROLE_EVENTS || spec.role == ROLE_DIRECT ||
+           (spec.feeds & ~others) != 0;
 }
 
 /* Any session but the plan's first is merely missed, and so is a successor while the old one goes on. */
@@ -160,8 +164,13 @@ static void add_totals(struct engine_totals *totals, const struct held *held) {
 
 static void retire(struct engine *engine, struct held *held) {
     const struct session_facts *facts = facts_of(held);
+    const struct stream *stream = guarded_stream(held->session);
+    struct session_outcome outcome = {false, facts->requested_ns, facts->admission, facts->failure,
+                                      stream != NULL && stream_totals(stream).ended};
     if (facts->spec.role == ROLE_RUNDOWN)
-        engine->state.rundown = (struct rundown_outcome){false, facts->requested_ns, facts->admission, facts->failure};
+        engine->state.rundown = outcome;
+    if (facts->spec.role == ROLE_DIRECT)
+        engine->state.direct = outcome;
     add_totals(&engine->retired, held);
     engine->retired.memory_bytes = 0;
     guarded_free(held->session);
@@ -228,7 +237,7 @@ static enum progress pursue(struct engine *engine, struct session_spec spec, int
     if (held != NULL && facts_of(held)->is_confirmed)
         return PLANNED_LISTENS;
     bool is_tap_taken = spec.role == ROLE_EVENTS && has_role(engine, ROLE_EVENTS);
-    if (held == NULL && !is_tap_taken && backoff_is_over(&attempt->retry, now_ns))
+    if (held == NULL && !is_tap_taken && !engine->state.stands_still && backoff_is_over(&attempt->retry, now_ns))
         open_session(engine, spec, NULL, NEVER, now_ns);
     return attempt->failure.code != 0 ? PLANNED_FAILS : PLANNED_STARTS;
 }
@@ -296,6 +305,8 @@ static int64_t stop_unwanted(struct engine *engine, const struct plan *plan, int
             return_feeds(engine, held, now_ns);
         else if (engine->state.is_settled && !stands_in(engine, held, plan))
             held->stop_ns = MIN(held->stop_ns, now_ns + (plan->count > 0 ? HANDOVER_NS : 0));
+        if (engine->state.is_halting && facts_of(held)->spec.role == ROLE_BURST)
+            held->stop_ns = now_ns;
         /* It may hold feeds for which the plan's own session has yet to start. */
         bool must_wait = !engine->state.is_settled && is_planned_role(facts_of(held)->spec.role);
         int64_t stop_ns = must_wait ? NEVER : held->stop_ns;
@@ -324,6 +335,13 @@ static void reset_keywords(struct engine *engine, const struct plan *plan, int64
         engine->owes_reset = !open_session(engine, (struct session_spec){.role = ROLE_RESET}, NULL, NEVER, now_ns);
 }
 
+static bool has_come_to_rest(const struct engine *engine) {
+    for (const struct held *held = engine->list; held != NULL; held = held->next)
+        if (!held->is_judged && !is_planned_role(facts_of(held)->spec.role))
+            return false;
+    return engine->state.is_settled && !is_changing(engine);
+}
+
 void engine_note_silence(struct engine *engine, int64_t now_ns) {
     for (struct held *held = engine->list; held != NULL; held = held->next)
         guarded_step(held->session, now_ns);
@@ -334,14 +352,20 @@ int64_t engine_step(struct engine *engine, const struct plan *plan, int64_t give
     static const struct plan nothing;
     if (engine->state.has_process_ended || engine->state.failure.code != 0)
         plan = &nothing;
+    struct engine_state *state = &engine->state;
+    state->is_halting = now_ns < engine->standstill_end_ns && give_up_ns == NEVER;
+    state->stands_still &= state->is_halting;
     pursue_plan(engine, plan, now_ns);
+    if (state->stands_still)
+        return engine->standstill_end_ns;
     int64_t next_ns = stop_unwanted(engine, plan, give_up_ns, now_ns);
     reset_keywords(engine, plan, give_up_ns, now_ns);
+    state->stands_still = state->is_halting && has_come_to_rest(engine);
     return next_ns;
 }
 
 bool engine_is_quiet(const struct engine *engine) {
-    return engine->state.is_settled && engine->state.hears_names && !is_changing(engine);
+    return engine->state.is_settled && engine->state.hears_names && !engine->state.is_halting && !is_changing(engine);
 }
 
 bool engine_carries(const struct engine *engine, unsigned feeds) {
@@ -369,9 +393,29 @@ void engine_start_burst(struct engine *engine, struct session_spec spec, int64_t
 }
 
 void engine_start_rundown(struct engine *engine, const struct rundown_request *request, int64_t now_ns) {
-    engine->state.rundown = (struct rundown_outcome){.requested_ns = now_ns};
-    engine->state.rundown.is_pending =
-        open_session(engine, (struct session_spec){.role = ROLE_RUNDOWN}, request, NEVER, now_ns);
+    engine->state.rundown = (struct session_outcome){.requested_ns = now_ns};
+    engine->state.rundown.is_pending = open_session(engine, (struct session_spec){.role = ROLE_RUNDOWN},
+                                                    &(struct session_request){.rundown = *request}, NEVER, now_ns);
+}
+
+void engine_start_direct(struct engine *engine, const struct direct_request *request, int64_t now_ns) {
+    engine->state.direct = (struct session_outcome){.requested_ns = now_ns};
+    engine->state.direct.is_pending = open_session(engine, (struct session_spec){.role = ROLE_DIRECT},
+                                                   &(struct session_request){.direct = *request}, NEVER, now_ns);
+}
+
+void engine_stop_direct(struct engine *engine) {
+    for (struct held *held = engine->list; held != NULL; held = held->next)
+        if (facts_of(held)->spec.role == ROLE_DIRECT)
+            held->stop_ns = 0;
+}
+
+void engine_request_reset(struct engine *engine) {
+    engine->owes_reset = true;
+}
+
+void engine_stand_still(struct engine *engine, int64_t until_ns) {
+    engine->standstill_end_ns = until_ns;
 }
 
 bool engine_has_told_losses(struct engine *engine, int64_t time_ns, int64_t merged_ns) {

@@ -7,11 +7,13 @@
 
 #include "daemon/session/guarded.h"
 
-struct rundown_outcome {
+/* Of a session that is asked for, and is no part of the plan. */
+struct session_outcome {
     bool is_pending;
     int64_t requested_ns;
     struct admission admission;
     struct error failure; /* as in session_facts */
+    bool is_whole;        /* its stream was read to its end mark */
 };
 
 struct engine_state {
@@ -26,7 +28,10 @@ struct engine_state {
     struct error failure;      /* of the plan's first session, without which there is no point in going on */
     bool has_process_ended;
     bool has_broken_off;            /* and its stream lacks its end, so it did not exit in order */
-    struct rundown_outcome rundown; /* the latest */
+    struct session_outcome rundown; /* the latest */
+    struct session_outcome direct;
+    bool is_halting;   /* for a standstill: start no burst and no rundown */
+    bool stands_still; /* and until its end no session starts or stops */
 };
 
 struct engine_totals {
@@ -61,6 +66,18 @@ int engine_steady_sessions(const struct engine *engine);
 
 /* One at a time. Its outcome is pending until all its events have been merged. */
 void engine_start_rundown(struct engine *engine, const struct rundown_request *request, int64_t now_ns);
+
+/* One at a time. It lasts until engine_stop_direct, unless it stops at once. */
+void engine_start_direct(struct engine *engine, const struct direct_request *request, int64_t now_ns);
+void engine_stop_direct(struct engine *engine);
+
+/* Has the runtime forget the keywords that another tool's session may have left in force. */
+void engine_request_reset(struct engine *engine);
+
+/* While a heap dump's session is open, every other one that starts or stops forces a collection. This ends any burst,
+ * lets changes that are under way finish, and then leaves the sessions as they are until `until_ns`, or until there is
+ * a time to give up by. */
+void engine_stand_still(struct engine *engine, int64_t until_ns);
 
 /* Whether all that was lost before `time_ns` is told by the events up to `merged_ns`. Where the runtime is slow to
  * tell, it is made to: the session is replaced. */

@@ -21,7 +21,7 @@
 struct guarded {
     const struct session_context *context;
     struct session_facts facts;
-    struct rundown_request rundown;
+    struct session_request request;
     struct side_job *look; /* at the headroom, while one is under way */
     int64_t look_ns;
     struct session *session;
@@ -84,7 +84,8 @@ static void on_look_before_stop(void *context, int code, const struct headroom *
 }
 
 static bool stops_at_once(const struct guarded *session) {
-    return session->facts.spec.role == ROLE_RUNDOWN || session->facts.spec.role == ROLE_RESET;
+    return session->facts.spec.role == ROLE_RUNDOWN || session->facts.spec.role == ROLE_RESET ||
+           session->request.direct.stops_at_once;
 }
 
 /* A request to stop a session whose thread never started would hang the runtime, so the stream must have begun. */
@@ -101,7 +102,7 @@ static void go_on_stopping(struct guarded *session, int64_t now_ns) {
 }
 
 void guarded_stop(struct guarded *session, int64_t now_ns, int64_t give_up_ns) {
-    give_up_ns = MIN(give_up_ns, now_ns + STOP_TIMEOUT_NS);
+    give_up_ns = MIN(give_up_ns, now_ns + STOP_TIMEOUT_NS + session->request.direct.stall_ns);
     if (session->facts.state == SESSION_ENDED || give_up_ns >= session->give_up_ns)
         return;
     session->give_up_ns = give_up_ns;
@@ -143,7 +144,8 @@ static int take_bytes(struct guarded *session, const uint8_t *bytes, size_t size
     if (totals.events_lost > session->events_lost)
         session->facts.lost_ns = now_ns;
     session->events_lost = totals.events_lost;
-    bool is_unbudgeted = session->context->settings->overhead >= 1 || session->facts.spec.role == ROLE_SLICES;
+    bool is_unbudgeted = session->context->settings->overhead >= 1 || session->facts.spec.role == ROLE_SLICES ||
+                         session->facts.spec.role == ROLE_DIRECT;
     struct stream_read read = {now_ns, size, totals.events, is_unbudgeted};
     return code < 0 ? code : stream_guard_check(&session->guard, &read, err);
 }
@@ -187,6 +189,7 @@ static int open_stream(struct guarded *session, struct error *err) {
         .wants = is_tapped ? NULL : wants,
         .on_header = is_tapped ? on_header : NULL,
         .context = session,
+        .bypass = session->facts.spec.role == ROLE_DIRECT ? &session->request.direct.sink : NULL,
     };
     session->stream = stream_new(pipeline_merger(context->pipeline), &options);
     if (session->stream == NULL)
@@ -205,7 +208,7 @@ static uint64_t rundown_keywords(const struct guarded *session) {
                                                                                                         : 0;
 }
 
-static int request(struct guarded *session, struct error *err) {
+static int connect_session(struct guarded *session, struct error *err) {
     const struct session_context *context = session->context;
     enum session_role role = session->facts.spec.role;
     struct session_providers planned;
@@ -213,6 +216,8 @@ static int request(struct guarded *session, struct error *err) {
     for (size_t i = 0; i < planned.count && !session->facts.admission.has_il_maps; i++)
         if (strcmp(planned.providers[i].name, NETTRACE_RUNTIME_PROVIDER) == 0)
             planned.providers[i].keywords &= ~RUNTIME_KEYWORD_IL_MAPS;
+    if (role == ROLE_DIRECT)
+        planned.providers[planned.count++] = session->request.direct.provider;
     bool has_own = (role == ROLE_ACTIVITIES || role == ROLE_EVENTS) && context->own_providers != NULL;
     struct provider_list list = has_own ? *context->own_providers : (struct provider_list){0};
     for (size_t i = 0; i < planned.count; i++)
@@ -223,12 +228,13 @@ static int request(struct guarded *session, struct error *err) {
         .provider_count = list.count,
         .buffer_mb = (uint32_t)howmany(session->facts.admission.buffer_bytes, MIB),
         .rundown_keywords = rundown_keywords(session),
-        .omit_stacks =
-            (role >= ROLE_COUNTERS && role <= ROLE_ACTIVITIES) || (role == ROLE_EVENTS && context->tap->frames == NULL),
+        .omit_stacks = (role >= ROLE_COUNTERS && role <= ROLE_ACTIVITIES) || role == ROLE_DIRECT ||
+                       (role == ROLE_EVENTS && context->tap->frames == NULL),
         .runtime_major = context->candidate->version.major,
     };
     struct session_listener listener = {on_started, on_bytes, end, session};
-    session->session = session_start(context->loop, context->candidate->endpoint, &config, &listener, err);
+    session->session = session_start(context->loop, context->candidate->endpoint, &config,
+                                     session->request.direct.stall_ns, &listener, err);
     return session->session != NULL ? 0 : err->code;
 }
 
@@ -241,20 +247,20 @@ static void on_look_before_start(void *state, int code, const struct headroom *h
     if (code < 0)
         error_system(&err, code, "cannot read the process's limits");
     if (code < 0 ||
-        admit_session(session->facts.spec, &session->rundown, context->settings, context->candidate->version.major,
+        admit_session(session->facts.spec, &session->request, context->settings, context->candidate->version.major,
                       headroom, &session->facts.admission, &err) < 0 ||
-        open_stream(session, &err) < 0 || request(session, &err) < 0)
+        open_stream(session, &err) < 0 || connect_session(session, &err) < 0)
         end(session, &err);
 }
 
 struct guarded *guarded_start(const struct session_context *context, struct session_spec spec,
-                              const struct rundown_request *rundown, int64_t now_ns) {
+                              const struct session_request *request, int64_t now_ns) {
     struct guarded *session = malloc(sizeof *session);
     if (session == NULL)
         return NULL;
     *session = (struct guarded){context, {spec, .requested_ns = now_ns}, .look_ns = now_ns, .give_up_ns = NEVER};
-    if (rundown != NULL)
-        session->rundown = *rundown;
+    if (request != NULL)
+        session->request = *request;
     session->look = headroom_job_start(context->loop, context->candidate->proc_pid, spec.role == ROLE_RUNDOWN,
                                        on_look_before_start, session);
     if (session->look != NULL)
@@ -275,7 +281,8 @@ static void mind_deadlines(struct guarded *session, int64_t now_ns) {
         send_stop(session, now_ns);
     } else if (session->session != NULL && !facts->is_confirmed && !session_has_unread_bytes(session->session) &&
                (now_ns >= session->give_up_ns ||
-                (facts->started_ns != 0 && now_ns - facts->started_ns >= HEADER_TIMEOUT_NS))) {
+                (facts->started_ns != 0 &&
+                 now_ns - facts->started_ns >= HEADER_TIMEOUT_NS + session->request.direct.stall_ns))) {
         error_set(&err, -ETIMEDOUT,
                   "the runtime sends nothing on its session: the process is stopped, or could not "
                   "start a thread for it");

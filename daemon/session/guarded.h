@@ -40,9 +40,9 @@ struct session_facts {
     struct error failure; /* code 0 if there is none; -EBUSY and -ECANCELED are those of admit_session */
 };
 
-/* A rundown and a reset stop by themselves. `rundown` is for ROLE_RUNDOWN. NULL if we are short of something. */
+/* A rundown and a reset stop by themselves. `request` is copied, and may be NULL. NULL if we are short of something. */
 struct guarded *guarded_start(const struct session_context *context, struct session_spec spec,
-                              const struct rundown_request *rundown, int64_t now_ns);
+                              const struct session_request *request, int64_t now_ns);
 
 /* A repeated call can only bring the time forward at which the stream is closed, ended or not. */
 void guarded_stop(struct guarded *session, int64_t now_ns, int64_t give_up_ns);

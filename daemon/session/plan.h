@@ -18,6 +18,7 @@ enum session_role {
     ROLE_ACTIVITIES, /* the events that tie work to requests */
     ROLE_EVENTS,     /* the user's own choice of providers, and nothing else */
     ROLE_BURST,
+    ROLE_DIRECT, /* one provider, whose events go straight to its reader: a heap dump */
     ROLE_RUNDOWN,
     /* The runtime keeps a stopped session's keywords in force until the next one starts, which this one does. */
     ROLE_RESET,
@@ -72,7 +73,7 @@ struct session_providers {
     uint32_t event_ids[PLAN_MAX_PROVIDERS][PLAN_MAX_EVENT_IDS];
 };
 
-/* For ROLE_EVENTS, none. */
+/* For ROLE_EVENTS and ROLE_DIRECT, none. */
 void plan_providers(struct session_spec spec, int runtime_major, struct session_providers *out);
 
 #endif

@@ -132,14 +132,15 @@ static void on_start_reply(void *context, const struct ipc_reply *reply) {
 }
 
 struct session *session_start(uv_loop_t *loop, struct ipc_endpoint *endpoint, const struct ipc_session_config *config,
-                              const struct session_listener *listener, struct error *err) {
+                              int64_t stall_ns, const struct session_listener *listener, struct error *err) {
     struct session *session = malloc(sizeof *session);
     if (session == NULL) {
         error_out_of_memory(err);
         return NULL;
     }
     *session = (struct session){.listener = *listener, .fd = -1, .open_handles = 1};
-    struct ipc_call call = {loop, endpoint, START_TIMEOUT_MS, on_start_reply, session};
+    struct ipc_call call = {loop, endpoint, START_TIMEOUT_MS + (uint64_t)(stall_ns / NS_PER_MS), on_start_reply,
+                            session};
     session->request = ipc_request_start_session(&call, config, err);
     if (session->request == NULL) {
         free(session);

@@ -13,9 +13,9 @@ struct session_listener {
     void *context;
 };
 
-/* NULL on failure, and then there is no callback. */
+/* The runtime gets `stall_ns` more than usual to answer. NULL on failure, and then there is no callback. */
 struct session *session_start(uv_loop_t *loop, struct ipc_endpoint *endpoint, const struct ipc_session_config *config,
-                              const struct session_listener *listener, struct error *err);
+                              int64_t stall_ns, const struct session_listener *listener, struct error *err);
 
 /* Asks the runtime to stop, as soon as it has started. If the stream has not ended within `timeout_ns` it is closed,
  * and the session fails with -ETIMEDOUT. A repeated call can only shorten that time. */

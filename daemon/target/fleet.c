@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/discover/discovery.h"
 #include "daemon/symbols/native_loader.h"
 
@@ -33,6 +34,8 @@ struct member {
     uint64_t earlier_sessions; /* of the targets that it has had before */
     uint64_t earlier_windows;
     struct setting_list *assignments; /* from `set`, the latest for each key; or NULL */
+    int64_t standstill_end_ns;
+    uint64_t standstill_key;
 };
 
 struct fleet {
@@ -146,7 +149,7 @@ static bool has_memory_for_another(const struct fleet *fleet) {
 static void follow_if_due(struct member *member) {
     struct fleet *fleet = member->fleet;
     if (member->target != NULL || member->candidate.endpoint == NULL || fleet->on_closed != NULL ||
-        !backoff_is_over(&member->retry, clock_monotonic()))
+        !backoff_is_over(&member->retry, clock_monotonic()) || clock_monotonic() < member->standstill_end_ns)
         return;
     member->problem.code = 0;
     if (fleet->followed >= fleet->settings.max_processes || !has_memory_for_another(fleet))
@@ -363,6 +366,19 @@ int fleet_set(struct fleet *fleet, uint64_t id, const char *const *assignments, 
     if (member->target != NULL)
         target_configure(member->target, &settings);
     return 0;
+}
+
+int fleet_stand_still(struct fleet *fleet, uint64_t id, uint64_t key, int64_t duration_ns, struct error *err) {
+    struct member *member = expect_member(fleet, id, err);
+    if (member == NULL)
+        return err->code;
+    int64_t now_ns = clock_monotonic();
+    if (now_ns < member->standstill_end_ns && key != member->standstill_key)
+        return error_set(err, -EBUSY, "another snapshot of pid %d is being taken; try again in at most %s",
+                         member->candidate.identity.pid, units_duration(member->standstill_end_ns - now_ns).text);
+    member->standstill_key = key;
+    member->standstill_end_ns = now_ns + duration_ns;
+    return member->target == NULL || target_stand_still(member->target, member->standstill_end_ns);
 }
 
 static void describe_waiting(const struct member *member, struct process_status *status) {

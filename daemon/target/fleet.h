@@ -30,6 +30,10 @@ void fleet_set_memory_limit(struct fleet *fleet, size_t bytes);
 /* Applies all the KEY=VALUE texts to one process, or none: -EINVAL for a bad one, -ESRCH for an unknown id. */
 int fleet_set(struct fleet *fleet, uint64_t id, const char *const *assignments, size_t count, struct error *err);
 
+/* Keeps one process's sessions as they are for `duration_ns`, as a heap dump needs; 0 ends that. `key` stands for the
+ * caller, who may repeat it. Returns 1 once they are at rest, 0 before, -EBUSY while another key holds, or -ESRCH. */
+int fleet_stand_still(struct fleet *fleet, uint64_t id, uint64_t key, int64_t duration_ns, struct error *err);
+
 /* The status is borrowed for the call. */
 void fleet_visit(const struct fleet *fleet, void (*visit)(void *context, const struct process_status *status),
                  void *context);

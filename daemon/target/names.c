@@ -156,7 +156,7 @@ static bool try_rundown(struct names *names, bool is_urgent, int64_t now_ns) {
 }
 
 /* The runtime cuts a rundown that outgrows its buffer, and does not say so. Returns whether to try again at once. */
-static bool judge_outcome(struct names *names, const struct rundown_outcome *outcome) {
+static bool judge_outcome(struct names *names, const struct session_outcome *outcome) {
     const struct admission *admission = &outcome->admission;
     bool was_cut = outcome->failure.code == 0 && code_of(names)->complete_rundown_ns < outcome->requested_ns;
     uint64_t largest = names->context->settings.max_rundown_buffer_size;
@@ -196,7 +196,7 @@ static void judge_rundown(struct names *names, int64_t now_ns) {
 
 static bool may_run_down(const struct names *names) {
     const struct engine_state *sessions = engine_state(names->engine);
-    return target_is_running(names->context) && sessions->is_settled && sessions->hears_names;
+    return target_is_running(names->context) && sessions->is_settled && sessions->hears_names && !sessions->is_halting;
 }
 
 static bool wants_rundown(const struct names *names, int64_t now_ns) {

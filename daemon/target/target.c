@@ -374,6 +374,12 @@ void target_resume(struct target *target) {
     wake(target);
 }
 
+bool target_stand_still(struct target *target, int64_t until_ns) {
+    engine_stand_still(target->parts.engine, until_ns);
+    wake(target);
+    return engine_state(target->parts.engine)->stands_still;
+}
+
 void target_read_status(const struct target *target, struct process_status *status) {
     status_describe(&target->parts, clock_monotonic(), status);
 }

@@ -61,6 +61,9 @@ void target_configure(struct target *target, const struct settings *settings);
 void target_pause(struct target *target, void (*on_paused)(void *context));
 void target_resume(struct target *target);
 
+/* As engine_stand_still. Returns whether its sessions are at rest by now. */
+bool target_stand_still(struct target *target, int64_t until_ns);
+
 /* Fills all but the id. */
 void target_read_status(const struct target *target, struct process_status *status);
 

@@ -10,7 +10,7 @@ static int admit(enum session_role role, enum jitted_listing jitted, int major, 
                  struct admission *admission) {
     struct settings settings;
     settings_init(&settings, COMMAND_DAEMON);
-    struct rundown_request request = {jitted, true, 64 * MIB, true};
+    struct session_request request = {.rundown = {jitted, true, 64 * MIB, true}};
     return admit_session((struct session_spec){.role = role}, &request, &settings, major, headroom, admission,
                          &(struct error){0});
 }

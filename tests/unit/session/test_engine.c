@@ -117,6 +117,36 @@ START_TEST(no_session_stops_while_one_of_a_newer_plan_is_starting) {
 }
 END_TEST
 
+START_TEST(a_standstill_ends_the_burst_and_then_no_session_starts_or_stops) {
+    struct bench bench;
+    open_bench(&bench);
+    const struct engine_state *state = engine_state(bench.engine);
+    const struct fake_session *sessions = bench.runtime.sessions;
+    plan_main(&bench, FEED_LOCKS);
+    STEP_UNTIL(&bench, engine_is_quiet(bench.engine));
+    engine_start_burst(bench.engine, (struct session_spec){ROLE_BURST, .feeds = FEED_BIT(FEED_EXCEPTIONS)}, NS_PER_HOUR,
+                       clock_monotonic());
+    STEP_UNTIL(&bench, bench.runtime.session_count == 2);
+    engine_stand_still(bench.engine, clock_monotonic() + 2 * NS_PER_MINUTE);
+    STEP_UNTIL(&bench, state->stands_still);
+    ck_assert(bench.runtime.session_count == 3 && sessions[1].was_stopped && sessions[2].was_stopped);
+    ck_assert(!engine_is_quiet(bench.engine));
+    for (size_t planned = 0; planned <= 1; planned++) {
+        plan_main(&bench, FEED_SURVIVAL);
+        bench.plan.count = planned;
+        bench.ahead_ns += 10 * NS_PER_SECOND;
+        ck_assert(step(&bench) && step(&bench));
+        ck_assert_int_eq(engine_steady_sessions(bench.engine), 1);
+    }
+    bench.ahead_ns = 2 * NS_PER_MINUTE;
+    ck_assert(step(&bench) && !state->stands_still);
+    bench.ahead_ns = 0;
+    engine_stand_still(bench.engine, 0);
+    STEP_UNTIL(&bench, state->is_as_planned && sessions[0].was_stopped);
+    close_bench(&bench);
+}
+END_TEST
+
 START_TEST(a_session_without_a_header_fails_and_is_not_stopped) {
     struct bench bench;
     open_bench(&bench);
@@ -166,7 +196,8 @@ START_TEST(a_stream_without_its_end_has_broken_off) {
 }
 END_TEST
 
-TEST_MAIN(a_successor_starts_before_the_old_session_stops_and_a_reset_follows,
+TEST_MAIN(a_standstill_ends_the_burst_and_then_no_session_starts_or_stops,
+          a_successor_starts_before_the_old_session_stops_and_a_reset_follows,
           a_successor_that_fails_leaves_the_old_session_and_is_tried_again,
           no_session_stops_while_one_of_a_newer_plan_is_starting, a_session_without_a_header_fails_and_is_not_stopped,
           nothing_is_sent_to_a_process_without_room, a_stream_without_its_end_has_broken_off)

@@ -116,8 +116,8 @@ struct serve_fixture *fixture_new(void) {
     settings_init(&fixture->settings, COMMAND_DAEMON);
     text_copy(fixture->settings.state_dir, sizeof fixture->settings.state_dir, fixture->folder);
     fixture->settings.listen = (struct setting_address){.host = "127.0.0.1"};
-    fixture->backend =
-        (struct api_backend){fixture, visit_processes, read_health, start_slice, finish_slice, cancel_slice, set_types};
+    fixture->backend = (struct api_backend){fixture,      visit_processes, read_health,     start_slice,
+                                            finish_slice, cancel_slice,    .set = set_types};
     fixture_add_process(fixture, 100, "shop");
     ck_assert_int_eq(uv_loop_init(&fixture->loop), 0);
     return fixture;

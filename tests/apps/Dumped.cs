@@ -1,0 +1,76 @@
+using System;
+using System.Collections.Generic;
+
+namespace Apps;
+
+/// <summary>Heaps of known sizes, and the application's own account of what a snapshot did to it.</summary>
+public sealed class Dumped : Scenario
+{
+    private sealed class Link
+    {
+        public Link Next;
+    }
+
+    private sealed class Voucher
+    {
+        public decimal Amount = 1, Spent = 2, Left = 3;
+    }
+
+    private static Link chain;
+    private static readonly List<object> Kept = new();
+    private static readonly Dictionary<string, List<int>> Index = new();
+
+    /// <summary>The smallest objects that there are: 24 bytes and one reference each.</summary>
+    public void Chain(int count)
+    {
+        for (int i = 0; i < count; i++)
+            chain = new Link { Next = chain };
+    }
+
+    /// <summary>Three objects to an entry: a string, a list and its array.</summary>
+    public void Entries(int objects)
+    {
+        for (int i = 0; i < objects / 3; i++)
+            Index["entry " + Index.Count] = new List<int> { i };
+    }
+
+    /// <summary>One object over and over: the most references that a heap of its size can hold.</summary>
+    public void References(int count)
+    {
+        var references = new object[count];
+        Array.Fill(references, new object());
+        Kept.Add(references);
+    }
+
+    public void Buffers(int megabytes)
+    {
+        for (int i = 0; i < megabytes; i++)
+        {
+            var buffer = new byte[1 << 20];
+            Array.Fill(buffer, (byte)1);
+            Kept.Add(buffer);
+        }
+    }
+
+    public void Vouchers(int count)
+    {
+        for (int i = 0; i < count; i++)
+            Kept.Add(new Voucher()); // line: voucher
+    }
+
+    /// <summary>Throws all the time, so that a daemon takes exceptions in bursts. Nothing of it survives.</summary>
+    public void Storm() => Loop(() =>
+    {
+        try
+        {
+            throw new InvalidOperationException();
+        }
+        catch (InvalidOperationException)
+        {
+        }
+    });
+
+    public int FullCollections() => GC.CollectionCount(2);
+
+    public double PausedSeconds() => GC.GetTotalPauseDuration().TotalSeconds;
+}
