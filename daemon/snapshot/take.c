@@ -187,7 +187,7 @@ static int finish_graph(const struct taking *taking, struct heap_graph **graph, 
     text_copy(origin->service, sizeof origin->service, process->service);
     text_copy(origin->runtime, sizeof origin->runtime, process->runtime);
     origin->pid = process->pid;
-    return 0;
+    return taking->candidate.proc_pid != 0 ? heap_name_statics(*graph, taking->candidate.proc_pid, err) : 0;
 }
 
 int snapshot_take(const struct invocation *invocation, struct snapshot *snapshot, struct error *err) {

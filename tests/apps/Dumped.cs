@@ -55,7 +55,7 @@ public sealed class Dumped : Scenario
     public void Vouchers(int count)
     {
         for (int i = 0; i < count; i++)
-            Kept.Add(new Voucher()); // line: voucher
+            Kept.Add(new Voucher()); // voucher
     }
 
     /// <summary>Throws all the time, so that a daemon takes exceptions in bursts. Nothing of it survives.</summary>
