@@ -16,15 +16,15 @@ public sealed class Dumped : Scenario
         public decimal Amount = 1, Spent = 2, Left = 3;
     }
 
-    private static Link chain;
-    private static readonly List<object> Kept = new();
+    private static Link lastLink;
+    private static readonly List<object> Wallet = new();
     private static readonly Dictionary<string, List<int>> Index = new();
 
     /// <summary>The smallest objects that there are: 24 bytes and one reference each.</summary>
     public void Chain(int count)
     {
         for (int i = 0; i < count; i++)
-            chain = new Link { Next = chain };
+            lastLink = new Link { Next = lastLink };
     }
 
     /// <summary>Three objects to an entry: a string, a list and its array.</summary>
@@ -39,7 +39,7 @@ public sealed class Dumped : Scenario
     {
         var references = new object[count];
         Array.Fill(references, new object());
-        Kept.Add(references);
+        Wallet.Add(references);
     }
 
     public void Buffers(int megabytes)
@@ -48,14 +48,14 @@ public sealed class Dumped : Scenario
         {
             var buffer = new byte[1 << 20];
             Array.Fill(buffer, (byte)1);
-            Kept.Add(buffer);
+            Wallet.Add(buffer);
         }
     }
 
     public void Vouchers(int count)
     {
         for (int i = 0; i < count; i++)
-            Kept.Add(new Voucher()); // voucher
+            Wallet.Add(new Voucher()); // voucher
     }
 
     /// <summary>Throws all the time, so that a daemon takes exceptions in bursts. Nothing of it survives.</summary>

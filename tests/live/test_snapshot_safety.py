@@ -58,7 +58,7 @@ def test_it_says_its_cost_collects_no_more_than_it_must_and_leaves_nothing(lab, 
     result = lab.dotprof("snapshot", app.pid)
     assert 500_000 <= estimate_in(result.stderr).objects < 1_000_000
     assert ("two collections" in result.stderr) == (collections_of(runtime) == 2)
-    assert "static Apps.Dumped.chain" in result.stdout
+    assert "static Apps.Dumped.lastLink" in result.stdout
     wait_until(lambda: app.session_threads() == 0, "the sessions' threads to end")
     Session(app.socket(), 0x1, 4).stop()
     assert app.call("FullCollections") - before == collections_of(runtime)
@@ -225,7 +225,7 @@ def test_with_heap_on_the_growth_has_its_allocating_line(lab, runtime):
     daemon.run("snapshot", app.pid, "-o", "before.dotheap")
     app.call("Vouchers", 200_000)
     live = daemon.run("snapshot", app.pid, "--base", "before.dotheap", "-o", "after.dotheap").stdout
-    assert "static Apps.Dumped.Kept" in live
+    assert "static Apps.Dumped.Wallet" in live
     assert any(map(marked_line("Dumped.cs", "voucher").search, live.splitlines())), live
     daemon.stop()
     assert daemon.run("snapshot", "after.dotheap", "--base", "before.dotheap").stdout == live
