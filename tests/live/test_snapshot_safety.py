@@ -226,7 +226,7 @@ def test_with_heap_on_the_growth_has_its_allocating_line(lab, runtime):
     app.call("Vouchers", 200_000)
     live = daemon.run("snapshot", app.pid, "--base", "before.dotheap", "-o", "after.dotheap").stdout
     assert "static Apps.Dumped.Wallet" in live
-    assert any(map(marked_line("Dumped.cs", "voucher").search, live.splitlines())), live
+    assert any(map(marked_line("Dumped.cs", "voucher").search, re.findall(r"allocated by (\S+ \S+)", live))), live
     daemon.stop()
     assert daemon.run("snapshot", "after.dotheap", "--base", "before.dotheap").stdout == live
 
