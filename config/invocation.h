@@ -2,6 +2,7 @@
 #ifndef DOTPROF_CONFIG_INVOCATION_H
 #define DOTPROF_CONFIG_INVOCATION_H
 
+#include "base/where.h"
 #include "config/settings.h"
 
 enum exit_status { EXIT_STATUS_DONE = 0, EXIT_STATUS_FAILED = 1, EXIT_STATUS_USAGE = 2 };
@@ -52,6 +53,7 @@ struct invocation {
     int64_t until_ns;
     int64_t base_since_ns;
     int64_t base_until_ns;
+    struct where where; /* report, vitals */
 
     const char *base; /* snapshot: a file */
     bool awaits;

@@ -32,6 +32,7 @@ enum flag_kind {
     FLAG_TEXT,     /* a const char * */
     FLAG_DURATION, /* an int64_t */
     FLAG_WHEN,     /* an int64_t */
+    FLAG_WHERE,    /* adds to a struct where */
     FLAG_OUTPUT,
     FLAG_PID,
     FLAG_NAME,

@@ -74,21 +74,22 @@ static int choose_service(struct report *report, struct error *err) {
 static int choose_ranges(struct report *report, struct error *err) {
     const struct invocation *invocation = report->invocation;
     struct store_range range = {report->service->name, invocation->since_ns,
-                                invocation->until_ns != 0 ? invocation->until_ns : INT64_MAX};
+                                invocation->until_ns != 0 ? invocation->until_ns : INT64_MAX,
+                                .where = &invocation->where};
     if (range.since_ns == 0 && invocation->base_until_ns != 0 && invocation->base_until_ns < range.until_ns)
         range.since_ns = invocation->base_until_ns;
     if (range.since_ns == 0)
         range.since_ns = MIN(MIN(range.until_ns, report->service->last_ns), clock_unix()) - DEFAULT_SPAN_NS;
     report->range = range;
-    report->base_range =
-        (struct store_range){range.service, invocation->base_since_ns,
-                             invocation->base_until_ns != 0 ? invocation->base_until_ns : range.since_ns};
+    report->base_range = (struct store_range){
+        range.service, invocation->base_since_ns,
+        invocation->base_until_ns != 0 ? invocation->base_until_ns : range.since_ns, .where = range.where};
     if (invocation->base_since_ns != 0 && report->base_range.since_ns >= report->base_range.until_ns)
         return error_set(err, -EINVAL,
                          "the base ends where the range starts (%s), so --base-since must be earlier than that; "
                          "try --since 5m --base-since 10m, or give --base-until",
                          amount_time_text(range.since_ns).text);
-    return 0;
+    return store_check_where(report->store, &range, err);
 }
 
 static int refuse_range(const struct report *report, const char *which, unsigned types, struct error *err) {

@@ -38,8 +38,10 @@ static int read_report(const struct invocation *invocation, struct store *store,
     int64_t until_ns = invocation->until_ns != 0 ? invocation->until_ns : MAX(now_ns, extent.last_ns);
     int64_t since_ns =
         invocation->since_ns != 0 ? invocation->since_ns : MIN(MIN(until_ns, extent.last_ns), now_ns) - DEFAULT_SPAN_NS;
-    int rc = store_read_vitals(store, &(struct store_range){extent.name, since_ns, until_ns}, VITALS_MAX_PROCESSES,
-                               report, err);
+    struct store_range range = {extent.name, since_ns, until_ns, .where = &invocation->where};
+    int rc = store_check_where(store, &range, err);
+    if (rc == 0)
+        rc = store_read_vitals(store, &range, VITALS_MAX_PROCESSES, report, err);
     if (rc == 0 && report->service_count == 0)
         return error_set(err, -ENOENT, "history holds nothing of %s in the range; it runs from %s to %s",
                          extent.name != NULL ? extent.name : "any service", amount_time_text(extent.first_ns).text,

@@ -38,7 +38,8 @@ static double read_real(struct store *store, const char *sql, const struct sql_v
     " * max(min(middle_ns + duration_ns / 2, ?8) - max(middle_ns - duration_ns / 2, ?7), 0) / max(duration_ns, 1))"
 #define BESIDE_SPAN(table, condition)                                                                                \
     " FROM (SELECT * FROM " table " WHERE service_id = ?1 AND" condition "middle_ns BETWEEN ?5 AND ?3 - 1 UNION ALL" \
-    " SELECT * FROM " table " WHERE service_id = ?1 AND" condition "middle_ns BETWEEN ?4 + 1 AND ?6)"
+    " SELECT * FROM " table " WHERE service_id = ?1 AND" condition                                                   \
+    "middle_ns BETWEEN ?4 + 1 AND ?6) WHERE is_chosen(process_id)"
 #define SHARE_TO_COME " * max(?3 - windows.middle_ns - windows.duration_ns / 2, 0) / max(windows.duration_ns, 1))"
 
 double coverage_share(struct store *store, const struct row_range *span, const struct coverage *coverage,

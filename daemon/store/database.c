@@ -49,6 +49,13 @@ static void fail(struct store *store, int status) {
     }
 }
 
+static void is_chosen(sqlite3_context *call, int count, sqlite3_value **arguments) {
+    (void)count;
+    const struct chosen_processes *chosen = sqlite3_user_data(call);
+    const uint64_t *group = map_find(&chosen->groups, (uint64_t)sqlite3_value_int64(arguments[0]));
+    sqlite3_result_int(call, !chosen->is_partial || (group != NULL && (chosen->group == 0 || chosen->group == *group)));
+}
+
 static void connect_to(struct store *store, enum database_mode mode) {
     struct buffer uri = {0};
     buffer_append_text(&uri, "file:");
@@ -62,6 +69,8 @@ static void connect_to(struct store *store, enum database_mode mode) {
     buffer_free(&uri);
     if (status == SQLITE_OK && mode == DATABASE_WRITE && sqlite3_db_readonly(store->db, "main"))
         status = SQLITE_READONLY;
+    if (status == SQLITE_OK)
+        status = sqlite3_create_function(store->db, "is_chosen", 1, SQLITE_UTF8, &store->chosen, is_chosen, NULL, NULL);
     if (status != SQLITE_OK) {
         fail(store, status);
         return;
@@ -105,6 +114,8 @@ int database_end(struct store *store, struct error *err) {
     database_script(store, "COMMIT");
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    map_free(&store->chosen.groups);
+    store->chosen = (struct chosen_processes){0};
     return database_take_error(store, err);
 }
 

@@ -9,6 +9,7 @@
 #include <sqlite3.h>
 
 #include "base/error.h"
+#include "base/map.h"
 #include <stdint.h>
 
 struct store {
@@ -16,6 +17,11 @@ struct store {
     struct error error;      /* other modules may be given this to fill */
     int64_t clock_offset_ns; /* the writer's; see retention.c */
     int changes_committed;   /* likewise; see disk.c */
+    struct chosen_processes {
+        bool is_partial;
+        struct map groups; /* by the id of each process that was chosen; from 1 */
+        uint64_t group;    /* if not 0, only this one */
+    } chosen;              /* those that the SQL function is_chosen(id) passes, until the transaction ends */
     char path[PATH_MAX];
 };
 

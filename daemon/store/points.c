@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "daemon/store/chosen.h"
 
 static const double SCALES[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
 
@@ -162,7 +163,7 @@ static void visit_series(void *context, const struct points_window *window, cons
 
 int store_visit_series(struct store *store, const struct store_range *range, store_series_visitor *visit, void *context,
                        struct error *err) {
-    database_begin(store);
+    chosen_begin(store, range);
     struct row_range span = row_range_of(store, range, "");
     struct series_visit wanted = {visit, context};
     points_visit_readings(store, &span, NULL, visit_series, &wanted);

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/process.h"
+#include "daemon/store/chosen.h"
 #include "daemon/store/coverage.h"
 #include "daemon/store/hours.h"
 #include "daemon/store/row_range.h"
@@ -38,8 +39,39 @@ static bool widen_to_hour(struct store *store, struct row_range *span, int64_t e
     return true;
 }
 
+/* Where single windows are gone, a merged hour is of no use if it also holds processes that are not wanted. */
+static bool skip_mixed_hours(struct store *store, struct row_range *span) {
+    if (!store->chosen.is_partial)
+        return false;
+    struct row_range hours = *span;
+    hours.first_middle_ns = hour_start(span->first_middle_ns);
+    hours.last_middle_ns = hour_start(span->last_middle_ns) + NS_PER_HOUR - 1;
+    int64_t last_ns = database_number(
+        store,
+        "SELECT max(last) FROM (SELECT max(iif(id <= (SELECT value FROM state WHERE name = 'thinned_through') AND"
+        " middle_ns BETWEEN ?5 AND ?6, middle_ns, 0)) last FROM profiles WHERE" PROFILES_IN_SPAN "GROUP BY hour_id"
+        " HAVING count(*) != (SELECT profile_count FROM hours WHERE hours.id = hour_id))",
+        VALUES(SPAN(&hours), NUMBER(span->first_middle_ns), NUMBER(span->last_middle_ns)));
+    if (last_ns != 0)
+        span->first_middle_ns = last_ns + 1;
+    return last_ns != 0;
+}
+
+static void note_skipped_hours(struct store *store, size_t merged, struct profile *profile) {
+    if (merged == 0)
+        error_set(&store->error, -ENODATA,
+                  "to stay within its size, history keeps that time only as merged hours, in which processes cannot "
+                  "be told apart; choose a later range, or all processes");
+    else
+        profile_add_note(profile,
+                         "The range's start was left out: history keeps it only as merged hours, in which processes "
+                         "cannot be told apart.",
+                         &store->error);
+}
+
 /* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
 static size_t merge_sum(struct store *store, struct row_range *span, struct profile *into) {
+    bool skipped = skip_mixed_hours(store, span);
     bool widened = widen_to_hour(store, span, span->first_middle_ns);
     widened |= widen_to_hour(store, span, span->last_middle_ns);
     sqlite3_stmt *parts = query_start(
@@ -64,6 +96,8 @@ static size_t merge_sum(struct store *store, struct row_range *span, struct prof
     }
     query_end(parts);
     coverage_describe(store, span, into);
+    if (skipped && database_ok(store))
+        note_skipped_hours(store, count, into);
     if (widened && database_ok(store))
         profile_add_note(into,
                          "The range was widened to whole hours: single windows this old were dropped to keep "
@@ -92,7 +126,7 @@ int store_read_profile(struct store *store, const struct store_range *range, enu
     struct profile *merged = profile_new(type, limit_bytes);
     if (merged == NULL)
         return error_out_of_memory(err);
-    database_begin(store);
+    chosen_begin(store, range);
     struct row_range span = row_range_of(store, range, info->name);
     if ((info->is_level ? merge_level(store, &span, merged) : merge_sum(store, &span, merged)) == 0)
         fail_with_nothing(store, "such profile");
@@ -117,7 +151,7 @@ int store_read_collections(struct store *store, const struct store_range *range,
     *summary = (struct gc_summary){0};
     int64_t *collections = summary->collections;
     int64_t *sizes = summary->heap_bytes;
-    database_begin(store);
+    chosen_begin(store, range);
     struct row_range span = row_range_of(store, range, "");
     read_columns(store,
                  "SELECT total(gen0_collections), total(gen1_collections), total(gen2_collections), total(pauses),"
@@ -176,7 +210,7 @@ int store_read_heap_growth(struct store *store, const struct store_range *range,
     struct heap_growth *found = heap_growth_new(limit_bytes);
     if (found == NULL)
         return error_out_of_memory(err);
-    database_begin(store);
+    chosen_begin(store, range);
     struct row_range span = row_range_of(store, range, profile_type_info(PROFILE_HEAP)->name);
     size_t count = 0;
     struct last_row *rows = row_range_last_rows(store, &span, &count);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "daemon/store/chosen.h"
 #include "daemon/store/row_range.h"
 
 enum { SUM_VALUE, SUM_COLLECTIONS = 0, SUM_PAUSE, SUM_ALLOCATED, SUM_HEAP, SUM_COUNT };
@@ -127,7 +128,7 @@ int store_read_timeline(struct store *store, const struct store_range *range, st
                             .bucket_ns = (double)(range->until_ns - range->since_ns) / (double)count};
     if (spread.cells == NULL)
         return error_out_of_memory(err);
-    database_begin(store);
+    chosen_begin(store, range);
     struct row_range span = row_range_around(store, range, "");
     int64_t complete_ns =
         database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,

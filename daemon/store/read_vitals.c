@@ -1,5 +1,4 @@
 /* The lives, vitals and requests of a range. */
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "daemon/profile/vitals_report.h"
+#include "daemon/store/chosen.h"
 #include "daemon/store/points.h"
 #include "daemon/store/thinning.h"
 
@@ -17,13 +17,15 @@ static const char PROCESSES[] =
     "  max(middle_ns - duration_ns / 2 + duration_ns) until_ns FROM windows WHERE" WINDOWS_IN_SPAN
     "  AND middle_ns - duration_ns / 2 < ?7 AND middle_ns - duration_ns / 2 + duration_ns > ?6 GROUP BY 1),"
     " followed AS (SELECT * FROM windowed JOIN processes ON id = process_id)"
-    " SELECT process_id, f.instance, f.pid, f.runtime, f.labels, 1, started_ns, coalesce(seen_ns, since_ns) seen,"
-    "  version, informal_version, iif(l.ended_ns IS NULL, f.exited, exit_kind), coalesce(l.ended_ns, f.ended_ns),"
+    " SELECT process_id, f.instance, f.pid, f.runtime, f.labels, version, informal_version, 1, started_ns,"
+    "  coalesce(seen_ns, since_ns) seen, iif(l.ended_ns IS NULL, f.exited, exit_kind), coalesce(l.ended_ns, "
+    "f.ended_ns),"
     "  coalesce(exit_code, -1), exit_signal, max(since_ns, ?6), min(until_ns, ?7)"
     "  FROM followed f LEFT JOIN lives l ON service = ?5 AND l.instance = f.instance AND l.pid = f.pid"
-    " UNION ALL SELECT 0, instance, pid, runtime, labels, was_found, started_ns, seen_ns, version, informal_version,"
+    " UNION ALL SELECT 0, instance, pid, runtime, labels, version, informal_version, was_found, started_ns, seen_ns,"
     "  exit_kind, ended_ns, exit_code, exit_signal, 0, 0 FROM lives WHERE service = ?5 AND seen_ns < ?7"
     "  AND coalesce(ended_ns, seen_ns) >= ?6 AND (instance, pid) NOT IN (SELECT instance, pid FROM followed)"
+    "  AND (instance, pid) NOT IN (SELECT instance, pid FROM processes WHERE service_id = ?1 AND NOT is_chosen(id))"
     " ORDER BY seen DESC";
 
 enum process_column {
@@ -32,11 +34,11 @@ enum process_column {
     PID,
     RUNTIME,
     LABELS,
+    VERSION,
+    INFORMAL_VERSION,
     WAS_FOUND,
     STARTED,
     SEEN,
-    VERSION,
-    INFORMAL_VERSION,
     EXIT_KIND,
     ENDED,
     EXIT_CODE,
@@ -54,19 +56,6 @@ struct reader {
     struct map places; /* of the processes in the service, by their ids */
 };
 
-static const char *text_at(sqlite3_stmt *query, enum process_column column) {
-    const char *text = (const char *)sqlite3_column_text(query, (int)column);
-    return text != NULL ? text : "";
-}
-
-static void read_labels(const char *text, struct process_identity *process) {
-    json_t *labels = json_loads(text, 0, NULL);
-    for (void *at = json_object_iter(labels); at != NULL; at = json_object_iter_next(labels, at))
-        if (json_is_string(json_object_iter_value(at)))
-            (void)process_set_label(process, json_object_iter_key(at), json_string_value(json_object_iter_value(at)));
-    json_decref(labels);
-}
-
 /* An end after the range is not the range's. */
 static struct process_exit exit_of_row(sqlite3_stmt *query, int64_t until_ns) {
     int kind = sqlite3_column_int(query, EXIT_KIND);
@@ -81,16 +70,11 @@ static void read_process(const struct reader *reader, sqlite3_stmt *query, struc
     *process = (struct process_vitals){.since_ns = sqlite3_column_int64(query, SINCE),
                                        .until_ns = sqlite3_column_int64(query, UNTIL)};
     struct process_life *life = &process->life;
-    life->process.instance = (uint64_t)sqlite3_column_int64(query, INSTANCE);
-    life->process.pid = sqlite3_column_int(query, PID);
+    chosen_read_life(query, INSTANCE, life);
     text_copy(life->process.service, sizeof life->process.service, reader->range.service);
-    text_copy(life->process.runtime, sizeof life->process.runtime, text_at(query, RUNTIME));
-    read_labels(text_at(query, LABELS), &life->process);
     life->was_found = sqlite3_column_int(query, WAS_FOUND) != 0;
     life->started_unix_ns = sqlite3_column_int64(query, STARTED);
     life->seen_unix_ns = sqlite3_column_int64(query, SEEN);
-    text_copy(life->version.number, sizeof life->version.number, text_at(query, VERSION));
-    text_copy(life->version.informal, sizeof life->version.informal, text_at(query, INFORMAL_VERSION));
     life->exit = exit_of_row(query, reader->range.until_ns);
 }
 
@@ -104,6 +88,14 @@ static void add_process(struct reader *reader, sqlite3_stmt *query, size_t *capa
         error_out_of_memory(&reader->store->error);
 }
 
+static bool is_chosen(const struct reader *reader, sqlite3_stmt *query) {
+    if (!reader->store->chosen.is_partial)
+        return true;
+    struct process_life life;
+    chosen_read_life(query, INSTANCE, &life);
+    return chosen_includes(&reader->range, &life);
+}
+
 /* Those without a window get at most half of the room, so that a crash loop does not hide what ran before it. */
 static void read_processes(struct reader *reader, const struct row_range *around, size_t room) {
     struct service_vitals *service = reader->service;
@@ -113,6 +105,8 @@ static void read_processes(struct reader *reader, const struct row_range *around
     size_t capacity = 0;
     size_t windowless = 0;
     while (query_next(reader->store, query)) {
+        if (!is_chosen(reader, query))
+            continue;
         struct process_exit exit = exit_of_row(query, reader->range.until_ns);
         service->ended += exit.kind != EXIT_KIND_NONE;
         service->failed += process_exit_is_failure(&exit);
@@ -182,7 +176,7 @@ static int compare_starts(const void *left, const void *right) {
 static int read_service(struct store *store, struct store_range range, size_t room, struct service_vitals *service,
                         struct error *err) {
     text_copy(service->name, sizeof service->name, range.service);
-    database_begin(store);
+    chosen_begin(store, &range);
     struct reader reader = {store, range, .service = service};
     struct row_range around = row_range_around(store, &range, "");
     read_processes(&reader, &around, room);
@@ -214,7 +208,8 @@ int store_read_vitals(struct store *store, const struct store_range *range, size
         if (!is_wanted(&services[i], range))
             continue;
         struct service_vitals *service = &report->services[report->service_count++];
-        struct store_range own = {services[i].name, range->since_ns, range->until_ns};
+        struct store_range own = *range;
+        own.service = services[i].name;
         rc = read_service(store, own, howmany(max_processes, left), service, err);
         left--;
         max_processes -= service->process_count;

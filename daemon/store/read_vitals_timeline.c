@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/map.h"
 #include "daemon/profile/vitals.h"
+#include "daemon/store/chosen.h"
 #include "daemon/store/points.h"
 
 /* Times are in ms from the range's start. */
@@ -96,10 +97,10 @@ int store_read_vitals_timeline(struct store *store, const struct store_range *ra
     for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
         if ((wanted >> vital & 1) != 0)
             buffer_printf(&names, ",%s,", vital_info(vital)->name);
-    database_begin(store);
+    chosen_begin(store, range);
     /* The reading that stands for the range's end comes after it. */
-    struct store_range wider = {range->service, range->since_ns,
-                                MIN(range->until_ns, INT64_MAX / 2) + 2 * VITALS_INTERVAL_NS};
+    struct store_range wider = *range;
+    wider.until_ns = MIN(range->until_ns, INT64_MAX / 2) + 2 * VITALS_INTERVAL_NS;
     struct row_range span = row_range_around(store, &wider, "");
     points_visit_readings(store, &span, buffer_text(&names), add_series, &spread);
     finish(&spread, complete_until_ms(store, &spread, span.service_id));

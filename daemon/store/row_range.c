@@ -42,7 +42,7 @@ struct row_range row_range_of(struct store *store, const struct store_range *ran
         store,
         "SELECT min(middle_ns), max(middle_ns) FROM (SELECT * FROM windows WHERE service_id = ?1 AND middle_ns BETWEEN"
         " ?5 AND ?3 - 1 UNION ALL SELECT * FROM windows WHERE service_id = ?1 AND middle_ns BETWEEN ?4 + 1 AND ?6) edge"
-        " WHERE middle_ns + duration_ns / 2 > ?7 AND middle_ns - duration_ns / 2 < ?8"
+        " WHERE is_chosen(process_id) AND middle_ns + duration_ns / 2 > ?7 AND middle_ns - duration_ns / 2 < ?8"
         " AND NOT EXISTS (SELECT 1 FROM windows WHERE" WINDOWS_IN_SPAN "AND process_id = edge.process_id)",
         VALUES(SPAN(&span), NUMBER(around.first_middle_ns), NUMBER(around.last_middle_ns), NUMBER(range->since_ns),
                NUMBER(range->until_ns)));

@@ -14,8 +14,8 @@ struct row_range {
 };
 
 /* A statement that holds one of these conditions starts its VALUES with SPAN. */
-#define PROFILES_IN_SPAN " service_id = ?1 AND type = ?2 AND middle_ns BETWEEN ?3 AND ?4 "
-#define WINDOWS_IN_SPAN " service_id = ?1 AND middle_ns BETWEEN ?3 AND ?4 "
+#define PROFILES_IN_SPAN " service_id = ?1 AND type = ?2 AND middle_ns BETWEEN ?3 AND ?4 AND is_chosen(process_id) "
+#define WINDOWS_IN_SPAN " service_id = ?1 AND middle_ns BETWEEN ?3 AND ?4 AND is_chosen(process_id) "
 #define SPAN(span) \
     NUMBER((span)->service_id), TEXT((span)->type), NUMBER((span)->first_middle_ns), NUMBER((span)->last_middle_ns)
 
@@ -28,7 +28,7 @@ struct row_range row_range_around(struct store *store, const struct store_range 
  * function's result as ?2: a process with such a window has another that is open, or on its way to the store. */
 #define PENDING_WINDOWS                                                                                   \
     " processes JOIN windows ON windows.id = last_window_id WHERE processes.service_id = ?1 AND ended_ns" \
-    " IS NULL AND windows.middle_ns + windows.duration_ns / 2 > ?2 "
+    " IS NULL AND is_chosen(process_id) AND windows.middle_ns + windows.duration_ns / 2 > ?2 "
 int64_t row_range_pending_since(struct store *store, int64_t service_id);
 
 struct last_row {

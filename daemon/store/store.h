@@ -9,7 +9,9 @@
 
 struct gc_summary;
 struct heap_growth;
+struct process_identity;
 struct store;
+struct where;
 
 /* Opens read-only, in well under a millisecond. Returns 0; -ENOENT if there is no history; -EACCES; -ENOTSUP for a
  * newer version's; -EBADMSG for a damaged one; or another -errno. */
@@ -35,11 +37,18 @@ struct store_range {
     const char *service;
     int64_t since_ns;
     int64_t until_ns;
+    const struct where *where;              /* the processes to read; NULL for all */
+    const struct process_identity *process; /* if not NULL, only the one with this instance and pid */
 };
+
+/* Refuses the range's `where` if no stored process has one of its keys (-EINVAL) or fits it (-ENOENT), and says what
+ * there is. It looks at all times, and without a service at all of those. */
+int store_check_where(struct store *store, const struct store_range *range, struct error *err);
 
 /* Merges the range's windows of one type into a new profile, which the caller frees; its info tells the time really
  * covered. A level (heap) is not summed over time: it is the last value of the processes alive at the range's end,
- * or else of the last to die. Returns 0, -ENOENT if there is no such window, or another -errno. */
+ * or else of the last to die. Returns 0; -ENOENT if there is no such window; -ENODATA if some processes are wanted of a
+ * time that is left only as merged hours; or another -errno. */
 int store_read_profile(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
                        struct profile **profile, struct error *err);
 

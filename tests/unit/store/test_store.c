@@ -83,7 +83,7 @@ static struct window_result *window_at(int pid, int64_t start_ns) {
 
 static void check_rates(struct store *store, int64_t since_ns, int64_t until_ns) {
     struct error err;
-    struct store_range range = {"shop", since_ns, until_ns};
+    struct store_range range = {.service = "shop", since_ns, until_ns};
     struct profile *profile = NULL;
     ck_assert_int_eq(store_read_profile(store, &range, PROFILE_ALLOC, MIB, &profile, &err), 0);
     ck_assert_double_eq_tol((double)profile_total_value(profile) / clock_seconds(profile_covered_ns(profile)), 12e6,
@@ -112,7 +112,7 @@ START_TEST(rates_and_lanes_are_right_where_windows_do_not_line_up) {
     }
     struct error err;
     struct store_bucket buckets[60];
-    struct store_range last_minute = {"shop", now_ns - NS_PER_MINUTE, now_ns};
+    struct store_range last_minute = {.service = "shop", now_ns - NS_PER_MINUTE, now_ns};
     ck_assert_int_eq(store_read_timeline(store, &last_minute, buckets, ARRAY_LENGTH(buckets), &err), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++)
         ck_assert(i < 51 ? fabs(buckets[i].rate[PROFILE_ALLOC] - 12e6) < 1e3 : buckets[i].types == 0);

@@ -55,7 +55,7 @@ static int64_t sum_of_everything(const struct history *history) {
     ck_assert_int_eq(store_list_services(store, &services, &count, &err), 0);
     int64_t sum = 0;
     for (size_t i = 0; i < count * PROFILE_TYPE_COUNT; i++) {
-        struct store_range range = {services[i / PROFILE_TYPE_COUNT].name, INT64_MIN, INT64_MAX};
+        struct store_range range = {.service = services[i / PROFILE_TYPE_COUNT].name, INT64_MIN, INT64_MAX};
         struct profile *profile = NULL;
         if (store_read_profile(store, &range, i % PROFILE_TYPE_COUNT, PROFILE_NO_LIMIT, &profile, &err) == 0)
             sum += profile_total_value(profile);

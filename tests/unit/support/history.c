@@ -64,8 +64,8 @@ void history_store(struct history *history, struct window_result *window) {
 }
 
 struct store_range history_range(int64_t since_s, int64_t until_s) {
-    return (struct store_range){"shop", HISTORY_EPOCH_NS + since_s * NS_PER_SECOND,
-                                HISTORY_EPOCH_NS + until_s * NS_PER_SECOND};
+    return (struct store_range){
+        .service = "shop", HISTORY_EPOCH_NS + since_s * NS_PER_SECOND, HISTORY_EPOCH_NS + until_s * NS_PER_SECOND};
 }
 
 struct profile *history_read(const struct history *history, enum profile_type type, int64_t since_s, int64_t until_s) {
