@@ -10,6 +10,9 @@
 enum { UNSEEN = 0 };
 #define UNSEEN_BUT_REFERRED_TO UINT32_MAX
 
+#define NO_EDGE_LEFT UINT32_MAX
+enum { LOOK_AHEAD = 8 };
+
 struct search {
     const struct heap_links *links;
     uint32_t count;
@@ -40,14 +43,27 @@ static uint32_t enter(struct search *search, uint32_t vertex, uint32_t parent) {
     return place;
 }
 
+/* Lets the cache misses of an object's next few references overlap. */
+__attribute__((always_inline)) static inline void prefetch_targets(const struct search *search,
+                                                                   const struct heap_edges *edges, uint32_t first) {
+    for (uint32_t i = first; i < edges->reference_count && i - first < LOOK_AHEAD; i++) {
+        __builtin_prefetch(&search->places[edges->references[i]]);
+        __builtin_prefetch(&search->links->graph->first_reference[edges->references[i]]);
+    }
+}
+
 /* Goes on with the edges of a place. Returns its next child, or its parent if there is none. */
 static uint32_t step(struct search *search, uint32_t place) {
-    struct heap_edges edges = heap_edges_from(search->links, search->vertices[place]);
-    for (uint32_t i = search->semis[place]; i < edges.count; i++) {
+    uint32_t first = search->semis[place];
+    struct heap_edges edges = {0};
+    if (first != NO_EDGE_LEFT)
+        edges = heap_edges_from(search->links, search->vertices[place]);
+    prefetch_targets(search, &edges, first);
+    for (uint32_t i = first; i < edges.count; i++) {
         uint32_t vertex = heap_edge_target(&edges, i);
         uint32_t target = search->places[vertex];
         if (!is_seen(target)) {
-            search->semis[place] = i + 1;
+            search->semis[place] = i + 1 < edges.count ? i + 1 : NO_EDGE_LEFT;
             return enter(search, vertex, place);
         }
         if (target > place)

@@ -19,12 +19,12 @@ struct retention {
     struct heap_dominators tree;
     struct heap_sharing sharing;
     struct heap_chains chains;
-    uint32_t *chain_at;    /* by place */
+    uint32_t *chain_at;    /* by place. To spare memory it overwrites the tree's dominators, place by place. */
     uint32_t *set_chains;  /* by set of sharers; 0 until it is needed */
     float *retained_share; /* by place: of the bytes plus that of the objects. NULL until the open room is used up. */
 };
 
-static bool weigh(struct retention *work) {
+static bool weigh_from(struct retention *work, uint32_t first) {
     const struct heap_graph *graph = work->graph;
     work->retained_share = calloc(work->tree.count, sizeof *work->retained_share);
     if (work->retained_share == NULL)
@@ -32,7 +32,7 @@ static bool weigh(struct retention *work) {
     uint64_t bytes = 1;
     for (uint32_t object = 0; object < graph->object_count; object++)
         bytes += heap_graph_size(graph, object);
-    for (uint32_t place = work->tree.count - 1; place > HEAP_TOP; place--) {
+    for (uint32_t place = work->tree.count - 1; place >= first; place--) {
         uint32_t vertex = work->tree.vertices[place];
         if (vertex < graph->object_count)
             work->retained_share[place] +=
@@ -45,7 +45,7 @@ static bool weigh(struct retention *work) {
 static size_t allowance_at(struct retention *work, uint32_t place) {
     if (work->chains.cost < OPEN_ROOM || work->chains.failed)
         return OPEN_ROOM;
-    if (work->retained_share == NULL && !weigh(work)) {
+    if (work->retained_share == NULL && !weigh_from(work, place)) {
         work->chains.failed = true;
         return OPEN_ROOM;
     }
@@ -74,8 +74,10 @@ static uint32_t chain_of_sharers(struct retention *work, uint32_t object, size_t
 static void add_place(struct retention *work, uint32_t place) {
     const struct heap_graph *graph = work->graph;
     uint32_t vertex = work->tree.vertices[place], above = work->tree.dominators[place];
-    if (vertex >= graph->object_count)
+    if (vertex >= graph->object_count) {
+        work->chain_at[place] = HEAP_EMPTY_CHAIN;
         return;
+    }
     size_t allowance = allowance_at(work, place);
     /* A holder that holds nothing by itself gets no chain. */
     if (above != HEAP_TOP && work->chain_at[above] == HEAP_EMPTY_CHAIN && !work->chains.failed)
@@ -90,9 +92,9 @@ static void add_place(struct retention *work, uint32_t place) {
 static bool sum_by_chain(struct retention *work, struct profile *profile) {
     if (!heap_dominators_open(&work->tree, &work->links) || !heap_sharing_open(&work->sharing, &work->links))
         return false;
-    work->chain_at = calloc(work->tree.count, sizeof *work->chain_at);
+    work->chain_at = work->tree.dominators;
     work->set_chains = calloc(work->sharing.set_count, sizeof *work->set_chains);
-    if (work->chain_at == NULL || work->set_chains == NULL || !heap_chains_open(&work->chains, profile))
+    if (work->set_chains == NULL || !heap_chains_open(&work->chains, profile))
         return false;
     for (uint32_t place = HEAP_TOP + 1; place < work->tree.count; place++)
         add_place(work, place);
@@ -105,7 +107,6 @@ int heap_add_retention(struct profile *profile, const struct heap_graph *graph, 
     int rc = heap_links_open(&work.links, graph, err);
     if (rc == 0 && !sum_by_chain(&work, profile))
         rc = error_out_of_memory(err);
-    free(work.chain_at);
     free(work.set_chains);
     free(work.retained_share);
     heap_sharing_close(&work.sharing);

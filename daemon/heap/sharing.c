@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const size_t LOOK_AHEAD = 12;
+
 /* Makes `sets[set].grown` the same set with `holder`. */
 static bool grow(struct heap_sharing *sharing, uint32_t set, uint32_t holder) {
     uint32_t grown = sharing->sets[set].grown;
@@ -21,11 +23,29 @@ static bool grow(struct heap_sharing *sharing, uint32_t set, uint32_t holder) {
     return true;
 }
 
-static bool spread(struct heap_sharing *sharing, const struct heap_links *links, uint32_t holder, uint32_t *stack) {
-    size_t first_with_holder = sharing->set_count, depth = 0;
-    stack[depth++] = links->graph->object_count + holder;
-    while (depth > 0) {
-        struct heap_edges edges = heap_edges_from(links, stack[--depth]);
+/* Three loads lead from an object to its targets' sets, each of which may miss the cache. */
+__attribute__((always_inline)) static inline void prefetch(const struct heap_sharing *sharing,
+                                                           const struct heap_graph *graph, const uint32_t *coming) {
+    __builtin_prefetch(&graph->first_reference[coming[3 * LOOK_AHEAD]]);
+    __builtin_prefetch(&graph->references[graph->first_reference[coming[2 * LOOK_AHEAD]]]);
+    const uint32_t *first = &graph->first_reference[coming[LOOK_AHEAD]];
+    for (uint32_t i = first[0]; i < first[1] && i - first[0] < LOOK_AHEAD; i++)
+        __builtin_prefetch(&sharing->set_of[graph->references[i]]);
+}
+
+static bool spread(struct heap_sharing *sharing, const struct heap_links *links, uint32_t holder, uint32_t *queue) {
+    size_t first_with_holder = sharing->set_count, count = 0;
+    queue[count++] = links->graph->object_count + holder;
+    for (size_t next = 0; next < count; next++) {
+        /* Memory that is never touched costs nothing. */
+        if (next >= KIB && next >= count - next) {
+            memcpy(queue, &queue[next], (count - next) * sizeof *queue);
+            count -= next;
+            next = 0;
+        }
+        if (next + 3 * LOOK_AHEAD < count && links->graph->references != NULL)
+            prefetch(sharing, links->graph, &queue[next]);
+        struct heap_edges edges = heap_edges_from(links, queue[next]);
         for (uint32_t i = 0; i < edges.count; i++) {
             uint32_t object = heap_edge_target(&edges, i);
             uint32_t set = sharing->set_of[object];
@@ -34,7 +54,7 @@ static bool spread(struct heap_sharing *sharing, const struct heap_links *links,
             if (!grow(sharing, set, holder))
                 return false;
             sharing->set_of[object] = sharing->sets[set].grown;
-            stack[depth++] = object;
+            queue[count++] = object;
         }
     }
     return true;
@@ -45,11 +65,11 @@ bool heap_sharing_open(struct heap_sharing *sharing, const struct heap_links *li
                                      .sets = calloc(1, sizeof *sharing->sets),
                                      .set_count = 1,
                                      .set_capacity = 1};
-    uint32_t *stack = calloc(links->vertex_count, sizeof *stack);
-    bool has_memory = sharing->set_of != NULL && sharing->sets != NULL && stack != NULL;
+    uint32_t *queue = calloc(links->vertex_count, sizeof *queue);
+    bool has_memory = sharing->set_of != NULL && sharing->sets != NULL && queue != NULL;
     for (uint32_t holder = 0; has_memory && holder < links->holders.count; holder++)
-        has_memory = spread(sharing, links, holder, stack);
-    free(stack);
+        has_memory = spread(sharing, links, holder, queue);
+    free(queue);
     return has_memory;
 }
 
