@@ -1,5 +1,6 @@
 // A profile, and the one it is compared with, as one tree of calls in flat arrays.
 import { frameKind } from "./frames.js";
+import { wordsFor } from "./words.js";
 
 /**
  * @typedef {import("./frames.js").Frame} Frame
@@ -55,6 +56,7 @@ export class CallTree {
      */
     constructor(profile, options) {
         this.unit = options.byCount ? profile.count_unit : profile.unit;
+        this.words = wordsFor(profile.type);
         this.compared = profile.base !== undefined;
         const frameIds = this.#addFrames(profile);
         const baseFrameIds = profile.base ? this.#addFrames(profile.base) : [];
@@ -94,7 +96,7 @@ export class CallTree {
     #addFrames(profile) {
         return profile.frames.map(([name, module, isOwn]) => {
             const key = `${name}\0${module}`;
-            const kind = frameKind(name, module, isOwn);
+            const kind = frameKind(profile.type, name, module, isOwn);
             const id = this.#frameIds.get(key) ?? this.frames.push({ name, module, kind }) - 1;
             this.#frameIds.set(key, id);
             return id;

@@ -160,11 +160,11 @@ function branchFacts({ walk: { tree, towardsCallers }, value, base, children }) 
     const describe = (/** @type {number} */ part, whole = tree.total[ROOT_NODE]) =>
         `${formatValue(part, tree.unit)} (${formatShare(part, whole)})`;
     if (tree.compared) {
-        return [["Total", describe(value)], ["Baseline", describe(base, tree.baseTotal[ROOT_NODE])],
+        return [[tree.words.total, describe(value)], ["Baseline", describe(base, tree.baseTotal[ROOT_NODE])],
             ["Change", `${formatChange(value - base, tree.unit)} (${formatGrowth(value, base)})`]];
     }
     if (towardsCallers) return [["Through here", describe(value)]];
     const callees = children.filter((child) => child.frame.kind !== "object");
     const self = callees.reduce((rest, child) => rest - child.value, value);
-    return [["Total", describe(value)], ["Self", describe(self)]];
+    return [[tree.words.total, describe(value)], [tree.words.self, describe(self)]];
 }

@@ -1,20 +1,23 @@
 // Tells the application's own frames from the framework's and the runtime's.
 
 /**
- * @typedef {"own" | "framework" | "native" | "runtime" | "object" | "marker"} FrameKind
+ * @typedef {"own" | "framework" | "native" | "runtime" | "object" | "root" | "marker"} FrameKind
  * @typedef {{name: string, module: string, kind: FrameKind}} Frame
  */
 
 const NATIVE_MODULE = /\.so(\.|$)|^dotnet$|^\[(vdso|kernel)\]$/;
 const NAMELESS_CODE = /^\[(kernel|stub|unknown|vdso|dotnet|.*\.so(\..*)?|.*\.dll)\]$/;
+const HEAP_ROOT = /^(thread )?static |^\[(a|the|no|shared) /;
 
 /**
+ * @param {string} type of the profile
  * @param {string} name
  * @param {string} module
  * @param {boolean} isOwn
  * @returns {FrameKind}
  */
-export function frameKind(name, module, isOwn) {
+export function frameKind(type, name, module, isOwn) {
+    if (type === "holders" && HEAP_ROOT.test(name)) return "root";
     if (isOwn) return "own";
     if (module === "[activity]") return "marker";
     if (name === "[GC]" || name === "[JIT]") return "runtime";

@@ -47,17 +47,21 @@ function sumMethods(tree) {
 
 /**
  * The order in the address: a column, with "-" before it for the reverse of its usual direction.
+ * @param {CallTree} tree
  * @returns {{column: Column, reversed: boolean}}
  */
-function chosenOrder() {
-    const order = addressValue("sort");
+function chosenOrder(tree) {
+    const order = addressValue("sort") || tree.words.firstOrder;
     const column = order.replace(/^-/, "");
     return { column: column === "name" || column === "total" ? column : "self", reversed: order.startsWith("-") };
 }
 
-/** @param {Method[]} methods */
-function sortMethods(methods) {
-    const { column, reversed } = chosenOrder();
+/**
+ * @param {CallTree} tree
+ * @param {Method[]} methods
+ */
+function sortMethods(tree, methods) {
+    const { column, reversed } = chosenOrder(tree);
     const growth = (/** @type {Sum} */ sum) => sum.value - sum.base;
     if (column === "name") methods.sort((a, b) => (a.frame.name < b.frame.name ? -1 : 1));
     else methods.sort((a, b) => growth(b[column]) - growth(a[column]) || growth(b.total) - growth(a.total));
@@ -65,11 +69,12 @@ function sortMethods(methods) {
 }
 
 /**
+ * @param {CallTree} tree
  * @param {Column} column
  * @param {string} text
  */
-function columnHeading(column, text) {
-    const order = chosenOrder();
+function columnHeading(tree, column, text) {
+    const order = chosenOrder(tree);
     const active = order.column === column;
     const direction = (column === "name") === order.reversed ? "descending" : "ascending";
     const sort = () => changeAddress({ sort: active && !order.reversed ? `-${column}` : column }, { replace: true });
@@ -131,8 +136,9 @@ export class MethodTable {
         const rows = listed.slice(0, this.#rowLimit).map((method) => methodRow(tree, method, method.id === chosenId));
         rows[0]?.querySelector("button")?.setAttribute("tabindex", "0");
         const suffix = tree.compared ? " change" : "";
-        const head = element("tr", {}, columnHeading("name", "Method"), columnHeading("self", `Self${suffix}`),
-            columnHeading("total", `Total${suffix}`));
+        const head = element("tr", {}, columnHeading(tree, "name", tree.words.frame),
+            columnHeading(tree, "self", tree.words.self + suffix),
+            columnHeading(tree, "total", tree.words.total + suffix));
         const showMore = () => {
             this.#rowLimit *= 2;
             this.show(tree, matches, chosenId);
@@ -146,7 +152,7 @@ export class MethodTable {
     #prepare(tree) {
         if (tree === this.#tree && addressValue("sort") === this.#order) return;
         if (tree !== this.#tree) this.#methods = sumMethods(tree);
-        sortMethods(this.#methods);
+        sortMethods(tree, this.#methods);
         this.#tree = tree;
         this.#order = addressValue("sort");
         this.#rowLimit = ROWS_AT_A_TIME;

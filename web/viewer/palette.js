@@ -10,6 +10,7 @@ import { hashText } from "./frames.js";
 /** @type {Record<FrameKind, [hue: number, saturation: number]>} */
 const KIND_TINTS = {
     own: [31, 92], framework: [214, 34], native: [150, 32], runtime: [272, 52], object: [182, 52], marker: [220, 8],
+    root: [272, 52],
 };
 const GREW_HUE = 4;
 const SHRANK_HUE = 214;
@@ -47,15 +48,14 @@ export function swatch(colour) {
 }
 
 /**
- * @param {boolean} compared
+ * @param {import("./call_tree.js").CallTree} tree
  * @param {boolean} dark
  */
-export function legend(compared, dark) {
+export function legend({ compared, words }, dark) {
     const ofKind = (/** @type {FrameKind} */ kind) => frameColour({ name: "", module: "", kind }, dark);
     const entries = compared ?
         [["grew", changeColour(1, 0, dark)], ["same", changeColour(1, 1, dark)], ["shrank", changeColour(0, 1, dark)]] :
-        [["my code", ofKind("own")], ["framework", ofKind("framework")], ["native", ofKind("native")],
-            ["GC, JIT", ofKind("runtime")]];
+        words.legend.map(([text, kind]) => [text, ofKind(kind)]);
     return element("span", { class: "legend" },
         ...entries.map(([text, colour]) => element("span", {}, swatch(colour), text)));
 }

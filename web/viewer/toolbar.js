@@ -1,6 +1,7 @@
 // The viewer's controls. Each only changes the address; the viewer follows that.
 import { addressValue, changeAddress } from "./address.js";
 import { button, choice, element, fill, handleKey } from "./dom.js";
+import { wordsFor } from "./words.js";
 
 /** @param {string} key a switch in the address */
 export function isOn(key) {
@@ -62,8 +63,8 @@ export class Toolbar {
             (type) => changeAddress({ type, zoom: "", callers: "", callees: "" })));
         const hasCount = profile.unit === "nanoseconds" || profile.unit === "bytes";
         fill(this.#switches,
-            switchButton("mine", "My code only", "Fold framework and native frames into their callers (M)"),
-            switchButton("inverted", "Inverted", "Start from the leaves, and show their callers (I)"),
+            switchButton("mine", "My code only", wordsFor(profile.type).mineHelp),
+            switchButton("inverted", "Inverted", wordsFor(profile.type).invertedHelp),
             hasCount ? switchButton("count", `Count ${profile.count_unit}`, "Weigh by number") : null);
         if (this.#search.value !== addressValue("search")) this.#search.value = addressValue("search");
     }

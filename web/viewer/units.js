@@ -73,6 +73,7 @@ export function formatClock(time, timeStyle = "medium") {
  * @param {number} until
  */
 export function formatRange(since, until) {
+    if (until === since) return `${formatDay(since)}, ${formatClock(since)}`;
     const lastDay = formatDay(until) === formatDay(since) ? "" : `${formatDay(until)}, `;
     return `${formatDay(since)}, ${formatClock(since)} – ${lastDay}${formatClock(until)}`;
 }

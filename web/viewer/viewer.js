@@ -46,15 +46,17 @@ function findMatches(tree, search) {
  * @param {Profile} profile
  * @param {CallTree} tree
  */
-function summaryOf({ start_ms, end_ms, source, unattributed_bytes, remarks, base, base_scale = 1 }, tree) {
+function summaryOf(profile, tree) {
+    const { start_ms, end_ms, source, unattributed_bytes, remarks, base, base_scale = 1 } = profile;
+    const hasTime = (/** @type {Profile} */ one) => one.end_ms > (tree.words.isSnapshot ? 0 : one.start_ms);
     const [total, baseTotal] = [tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]];
     const counted = tree.unit === "nanoseconds" || tree.unit === "bytes" ? "" : ` ${tree.unit}`;
     const parts = [element("strong", { id: "total" }, formatValue(total, tree.unit) + counted)];
-    if (end_ms > start_ms) parts.push(element("span", {}, formatRange(start_ms, end_ms)));
+    if (hasTime(profile)) parts.push(element("span", {}, formatRange(start_ms, end_ms)));
     if (base) {
         const change = `${formatChange(total - baseTotal, tree.unit)} (${formatGrowth(total, baseTotal)})`;
         const scaled = base_scale === 1 ? "" : `, scaled ×${formatNumber(base_scale)} to the same length`;
-        const against = base.end_ms > base.start_ms ? formatRange(base.start_ms, base.end_ms) : "an empty baseline";
+        const against = hasTime(base) ? formatRange(base.start_ms, base.end_ms) : "an empty baseline";
         parts.push(element("span", {}, element("b", { class: total > baseTotal ? "grew" : "shrank" }, change),
             ` against ${against}${scaled}`));
     }
@@ -83,9 +85,11 @@ export class Viewer {
     #callers = new FlameGraph("callers", "Callers", { zoomKey: "callers", growsUp: true });
     #callees = new FlameGraph("callees", "Callees", { zoomKey: "callees" });
     #lines = new SourceLines();
+    #callersHeading = element("h3");
+    #calleesHeading = element("h3");
     #sandwich = element("div", { class: "sandwich" }, this.#lines.element,
-        element("h3", {}, "Callers"), element("div", { class: "upward" }, this.#callers.element),
-        element("h3", {}, "Callees"), this.#callees.element);
+        this.#callersHeading, element("div", { class: "upward" }, this.#callers.element),
+        this.#calleesHeading, this.#callees.element);
     #panes = element("div", { class: "panes" }, this.#table.element,
         element("div", { class: "panel graphs" }, this.#caption, this.#flame.element, this.#sandwich));
     #empty = element("p", { id: "empty", class: "panel notice" });
@@ -127,7 +131,7 @@ export class Viewer {
         fill(this.#warnings, ...warningsOf(profile));
         this.#panes.hidden = tree.total[ROOT_NODE] + tree.baseTotal[ROOT_NODE] === 0;
         this.#empty.hidden = !this.#panes.hidden;
-        fill(this.#empty, `${profile.type_titles[profile.type]}: nothing was recorded in this time.`);
+        fill(this.#empty, `${profile.type_titles[profile.type]}: ${tree.words.empty}.`);
         if (!this.#panes.hidden) this.#renderPanes(profile, tree);
     }
 
@@ -148,6 +152,8 @@ export class Viewer {
         } else {
             const whole = tree.totalUnder(Uint8Array.from(tree.frames, (_, id) => Number(id === methodId)));
             this.#lines.show(profile, tree.frames[methodId], { unit: tree.unit, byCount: isOn("count"), whole });
+            fill(this.#callersHeading, tree.words.callers);
+            fill(this.#calleesHeading, tree.words.callees);
             this.#callers.show(this.#callersOf(tree, methodId, true), matches);
             this.#callees.show(this.#calleesOf(tree, methodId, false), matches);
         }
@@ -162,13 +168,13 @@ export class Viewer {
      * @param {number | undefined} methodId
      */
     #renderCaption(tree, matches, methodId) {
-        const whole = isOn("inverted") ? "Leaves and their callers" : "Flame graph";
+        const whole = isOn("inverted") ? tree.words.invertedGraph : tree.words.graph;
         const matched = matches && `${formatShare(tree.totalUnder(matches), tree.total[ROOT_NODE])} matches`;
         const unzoom = addressValue("zoom") ?
             button({ id: "unzoom" }, () => changeAddress({ zoom: "" }), "Reset zoom") : null;
         fill(this.#caption, element("h2", {}, methodId === undefined ? whole : tree.frames[methodId].name),
             methodId === undefined ? unzoom : button({ id: "unchoose" }, () => chooseMethod(null), "Whole profile"),
             matched ? element("output", { id: "matched" }, matched) : null,
-            element("span", { class: "spacer" }), legend(tree.compared, isDark()));
+            element("span", { class: "spacer" }), legend(tree, isDark()));
     }
 }
