@@ -170,11 +170,28 @@ static int put_main_holder(const struct layout *layout, const char *type, int64_
     return 0;
 }
 
+/* The frame `new T`; 0 if there is none, or no telling which. A snapshot names a nested type without its class. */
+static uint32_t find_allocated(const struct layout *layout, const char *type) {
+    const struct profile *allocations = layout->allocations.profile;
+    uint32_t found = 0;
+    size_t nested = 0;
+    for (uint32_t frame = 1; frame < profile_frame_count(allocations); frame++) {
+        const char *leaf = profile_frame_name(allocations, frame);
+        if (!text_starts_with(leaf, "new ") || !text_ends_with(leaf, type))
+            continue;
+        const char *name = leaf + strlen("new ");
+        if (strcmp(name, type) == 0)
+            return frame;
+        if (strlen(name) > strlen(type) && name[strlen(name) - strlen(type) - 1] == '.' &&
+            profile_find_frame(layout->types.names, name, "") == 0 && nested++ == 0)
+            found = frame;
+    }
+    return nested == 1 ? found : 0;
+}
+
 static int put_sites(const struct layout *layout, const char *type, struct error *err) {
     const struct profile *allocations = layout->allocations.profile;
-    struct frame_name leaf;
-    snprintf(leaf.text, sizeof leaf.text, "new %s", type);
-    uint32_t frame = profile_find_frame(allocations, leaf.text, "");
+    uint32_t frame = find_allocated(layout, type);
     if (frame == 0)
         return 0;
     struct method_table sites;
