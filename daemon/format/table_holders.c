@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/heap_roots.h"
 #include "daemon/profile/methods.h"
 #include "daemon/profile/tree.h"
 
@@ -15,7 +16,7 @@ enum {
     HOLDER_ROWS = 10,
     SHRUNK_ROWS = 3,
     BRANCH_ROWS = 4,
-    TYPE_ROWS = 15,
+    TYPE_ROWS = 10,
     SITE_ROWS = 3,
     TYPES_WITH_SITES = 5,
     /* A branch is listed if it has this part of the whole, and this part of its root. */
@@ -32,6 +33,7 @@ struct layout {
     struct profile_tree holders;
     struct profile_tree types;
     struct flat_profile allocations;
+    int64_t *held_gains; /* by frame of `holders`: how much more its objects hold, on whatever chain */
     bool by_count;
     bool compares;
     int direction; /* -1 while listing what shrank */
@@ -85,18 +87,20 @@ static void put_rest(const struct layout *layout, const struct tree_ranking *ran
     fprintf(layout->out, "in %s more %s%s\n", units_count((int64_t)count).text, noun, count > 1 ? "s" : "");
 }
 
+/* Below a root, a type that holds no more than before has only moved there from another chain, and is left out. */
 static struct tree_ranking rank_children(const struct layout *layout, const struct profile_tree *tree, uint32_t parent,
                                          size_t limit, int64_t least) {
     struct tree_ranking ranking = {.limit = limit};
     for (uint32_t node = tree->nodes[parent].first_child; node != 0; node = tree->nodes[node].next_sibling)
-        if (amount_of(layout, tree->nodes[node].total) >= least)
+        if (amount_of(layout, tree->nodes[node].total) >= least &&
+            (parent == 0 || layout->held_gains[tree->nodes[node].frame] >= least))
             tree_ranking_offer(&ranking, tree, node, amount_of(layout, tree->nodes[node].total));
     return ranking;
 }
 
 static void put_holder(const struct layout *layout, uint32_t node, int level) {
     put_columns(layout, layout->holders.nodes[node].total, layout->holders.nodes[node].self);
-    fprintf(layout->out, "%*s%s\n", 2 * level, "", profile_tree_name(&layout->holders, node));
+    fprintf(layout->out, "%*s%s\n", 2 * level, "", heap_root_brief(profile_tree_name(&layout->holders, node)).text);
 }
 
 /* Returns the level after the chain's last row. */
@@ -139,7 +143,9 @@ static int64_t least_shown(const struct layout *layout) {
 static size_t put_holders(const struct layout *layout, size_t limit) {
     struct tree_ranking roots = rank_children(layout, &layout->holders, 0, limit, least_shown(layout));
     if (roots.count > 0)
-        put_header(layout, "HOLDS", "HOLDER, AND BELOW IT WHAT IT ALONE KEEPS ALIVE");
+        put_header(layout, "HOLDS",
+                   layout->compares ? "HOLDER, AND BELOW IT WHAT IT KEEPS ALIVE"
+                                    : "HOLDER, AND BELOW IT WHAT IT ALONE KEEPS ALIVE");
     for (size_t i = 0; i < roots.count; i++) {
         int64_t least = MAX(layout->whole / PART_OF_WHOLE, roots.amounts[i] / PART_OF_ROOT);
         if (layout->direction > 0)
@@ -151,22 +157,45 @@ static size_t put_holders(const struct layout *layout, size_t limit) {
     return roots.count;
 }
 
+/* The user's static field if the chain begins with one, else the first of the user's types in it, else its root. */
+static uint32_t answering_holder(const struct profile_tree *tree, uint32_t node) {
+    uint32_t holder = tree->nodes[node].root;
+    if (heap_root_rank(profile_tree_name(tree, holder)) == HEAP_RANK_OWN_FIELD)
+        return holder;
+    for (uint32_t above = tree->nodes[node].parent; above != 0 && above != tree->nodes[node].root;
+         above = tree->nodes[above].parent)
+        if (profile_frame_is_own(tree->names, tree->nodes[above].frame))
+            holder = above;
+    return holder;
+}
+
 static int put_main_holder(const struct layout *layout, const char *type, int64_t amount, struct error *err) {
     const struct profile_tree *tree = &layout->holders;
-    int64_t *by_root = calloc(tree->count, sizeof *by_root);
-    if (by_root == NULL)
+    struct share {
+        uint32_t node;
+        int64_t amount;
+    } *shares = calloc(profile_frame_count(tree->names), sizeof *shares); /* by frame */
+    if (shares == NULL)
         return error_out_of_memory(err);
     uint32_t frame = profile_find_frame(tree->names, type, "");
-    for (uint32_t node = 1; node < tree->count; node++)
-        if (tree->nodes[node].frame == frame)
-            by_root[tree->nodes[node].root] += amount_of(layout, tree->nodes[node].self);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        if (tree->nodes[node].frame != frame)
+            continue;
+        uint32_t holder = answering_holder(tree, node);
+        shares[tree->nodes[holder].frame].node = holder;
+        shares[tree->nodes[holder].frame].amount += amount_of(layout, tree->nodes[node].self);
+    }
     struct tree_ranking best = {.limit = 1};
-    for (uint32_t root = tree->nodes[0].first_child; root != 0; root = tree->nodes[root].next_sibling)
-        tree_ranking_offer(&best, tree, root, by_root[root]);
-    free(by_root);
-    if (best.count > 0)
-        fprintf(layout->out, "  <- %s (%.0f%%)", profile_tree_name(tree, best.nodes[0]),
-                100 * (double)best.amounts[0] / (double)MAX(amount, best.offered_amount));
+    for (size_t i = 0; i < profile_frame_count(tree->names); i++)
+        tree_ranking_offer(&best, tree, shares[i].node, shares[i].amount);
+    free(shares);
+    if (best.count == 0)
+        return 0;
+    const char *name = profile_tree_name(tree, best.nodes[0]);
+    struct frame_name steady = heap_root_steady(name);
+    fprintf(layout->out, "  <- %s (%.0f%%)",
+            strcmp(steady.text, HEAP_SHARED_BY_SEVERAL) == 0 ? steady.text : heap_root_brief(name).text,
+            100 * (double)best.amounts[0] / (double)MAX(amount, best.offered_amount));
     return 0;
 }
 
@@ -236,7 +265,22 @@ static int64_t whole_of(const struct layout *layout) {
     return MAX(1, MAX(gains, losses));
 }
 
+static bool sum_held_gains(struct layout *layout) {
+    const struct profile_tree *tree = &layout->holders;
+    layout->held_gains = calloc(profile_frame_count(tree->names), sizeof *layout->held_gains);
+    for (uint32_t node = 1; layout->held_gains != NULL && node < tree->count; node++) {
+        uint32_t above = tree->nodes[node].parent;
+        while (above != 0 && tree->nodes[above].frame != tree->nodes[node].frame)
+            above = tree->nodes[above].parent;
+        if (above == 0)
+            layout->held_gains[tree->nodes[node].frame] += tree_gain(tree->nodes[node].total, layout->by_count);
+    }
+    return layout->held_gains != NULL;
+}
+
 static int put_tables(struct layout *layout, struct error *err) {
+    if (!sum_held_gains(layout))
+        return error_out_of_memory(err);
     layout->whole = whole_of(layout);
     size_t shown = put_holders(layout, HOLDER_ROWS);
     int rc = layout->types.count > 0 ? put_types(layout, &shown, err) : 0;
@@ -258,6 +302,7 @@ int table_write_holders(FILE *out, const struct profile_set *set, const struct p
         rc = flat_profile_open(&layout.allocations, set->snapshot.allocations, FLAT_LINE_NAMES, err);
     if (rc == 0)
         rc = put_tables(&layout, err);
+    free(layout.held_gains);
     profile_tree_close(&layout.holders);
     profile_tree_close(&layout.types);
     flat_profile_close(&layout.allocations);

@@ -5,6 +5,7 @@
 #include "daemon/heap/sharing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A tree of many types, such as a syntax tree, has more chains than there is room for. It must not starve what comes
  * after it, so half of the room is open to all, a quarter is opened as the heap is worked through, and the last quarter
@@ -64,11 +65,10 @@ static uint32_t chain_of_sharers(struct retention *work, uint32_t object, size_t
     if (work->set_chains[set] != 0)
         return work->set_chains[set];
     if (work->chains.cost >= allowance)
-        return start_chain(work, "[shared by several roots]", SIZE_MAX);
-    char name[HEAP_SHARERS_NAME_SIZE];
-    heap_sharers_name(&work->sharing, &work->links.holders, set, name);
-    work->chains.cost += sizeof name / 32; /* such names are long */
-    return work->set_chains[set] = start_chain(work, name, SIZE_MAX);
+        return start_chain(work, HEAP_SHARED_BY_SEVERAL, SIZE_MAX);
+    struct frame_name name = heap_sharers_name(&work->sharing, &work->links.holders, set);
+    work->chains.cost += strlen(name.text);
+    return work->set_chains[set] = start_chain(work, name.text, SIZE_MAX);
 }
 
 static void add_place(struct retention *work, uint32_t place) {

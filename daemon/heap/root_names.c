@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/profile/heap_roots.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +14,8 @@ static const struct {
     const char *before_field; /* NULL where a root has no field */
     const char *nameless;
 } WORDS[HEAP_ROOT_KIND_COUNT] = {
-    [HEAP_ROOT_STATIC] = {"static", "[a static field]"},
-    [HEAP_ROOT_THREAD_STATIC] = {"thread static", "[a thread static]"},
+    [HEAP_ROOT_STATIC] = {HEAP_STATIC, "[a static field]"},
+    [HEAP_ROOT_THREAD_STATIC] = {HEAP_THREAD_STATIC, "[a thread static]"},
     [HEAP_ROOT_STACK] = {NULL, "[a thread's stack]"},
     [HEAP_ROOT_HANDLE] = {NULL, "[a GC handle]"},
     [HEAP_ROOT_PINNED_HANDLE] = {NULL, "[a pinned GC handle]"},
@@ -22,11 +23,9 @@ static const struct {
     [HEAP_ROOT_RUNTIME] = {NULL, "[the runtime]"},
 };
 
-enum rank { RANK_OWN_FIELD, RANK_BARE_FIELD, RANK_FRAMEWORK_FIELD, RANK_NAMELESS };
-
 struct named_root {
     uint64_t key;
-    enum rank rank;
+    enum heap_root_rank rank;
     const char *name;
 };
 
@@ -34,33 +33,27 @@ static uint64_t key_of(const struct heap_root *root) {
     return (uint64_t)root->kind << 32 | (WORDS[root->kind].before_field != NULL ? root->name : 0);
 }
 
-static enum rank rank_of_field(const char *field) {
-    if (text_starts_with(field, "System.") || text_starts_with(field, "Microsoft."))
-        return RANK_FRAMEWORK_FIELD;
-    return strchr(field, '.') != NULL ? RANK_OWN_FIELD : RANK_BARE_FIELD;
-}
-
 /* "Shop.Cart.<Current>k__BackingField" is the property Shop.Cart.Current. */
 static void write_field(char name[NAME_SIZE], const char *before, const char *field) {
     static const char ENDING[] = ">k__BackingField";
     const char *open = text_ends_with(field, ENDING) ? strrchr(field, '<') : NULL;
     if (open == NULL)
-        snprintf(name, NAME_SIZE, "%s %s", before, field);
+        snprintf(name, NAME_SIZE, "%s%s", before, field);
     else
-        snprintf(name, NAME_SIZE, "%s %.*s%.*s", before, (int)(open - field), field,
+        snprintf(name, NAME_SIZE, "%s%.*s%.*s", before, (int)(open - field), field,
                  (int)(strlen(open + 1) - strlen(ENDING)), open + 1);
 }
 
 static bool name_root(struct heap_holders *holders, const struct heap_graph *graph, struct named_root *root) {
     uint32_t kind = (uint32_t)(root->key >> 32), field = (uint32_t)root->key;
-    root->rank = RANK_NAMELESS;
+    root->rank = HEAP_RANK_OTHER;
     root->name = WORDS[kind].nameless;
     if (field == 0)
         return true;
     char name[NAME_SIZE];
     write_field(name, WORDS[kind].before_field, heap_graph_name(graph, field));
     uint32_t id = frame_table_intern(&holders->text, name, NULL);
-    root->rank = rank_of_field(heap_graph_name(graph, field));
+    root->rank = heap_root_rank(name);
     root->name = frame_table_get(&holders->text, id).name;
     return id != FRAME_OVERFLOW;
 }

@@ -5,7 +5,6 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,18 +78,11 @@ void heap_sharing_close(struct heap_sharing *sharing) {
     *sharing = (struct heap_sharing){0};
 }
 
-void heap_sharers_name(const struct heap_sharing *sharing, const struct heap_holders *holders, uint32_t set,
-                       char name[HEAP_SHARERS_NAME_SIZE]) {
-    enum { PART_BYTES = HEAP_SHARERS_NAME_SIZE / (HEAP_SHARERS_NAMED + 1) };
-    const char *parts[HEAP_SHARERS_NAMED + 1] = {0};
+struct frame_name heap_sharers_name(const struct heap_sharing *sharing, const struct heap_holders *holders,
+                                    uint32_t set) {
+    const char *names[HEAP_SHARERS_NAMED + 1] = {0};
     uint32_t size = sharing->sets[set].size;
     for (uint32_t i = size; i-- > 0; set = sharing->sets[set].earlier)
-        parts[i] = i < HEAP_SHARERS_NAMED ? holders->names[sharing->sets[set].holder] : "others";
-    char *at = stpcpy(name, "[shared by ");
-    for (uint32_t i = 0; i < size; i++) {
-        size_t brackets = parts[i][0] == '[';
-        at = stpcpy(at, i == 0 ? "" : i + 1 < size ? ", " : " and ");
-        at = mempcpy(at, parts[i] + brackets, MIN(strlen(parts[i]) - 2 * brackets, PART_BYTES));
-    }
-    stpcpy(at, "]");
+        names[i] = holders->names[sharing->sets[set].holder];
+    return heap_shared_root(names, size);
 }

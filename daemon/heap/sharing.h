@@ -3,8 +3,7 @@
 #define DOTPROF_HEAP_SHARING_H
 
 #include "daemon/heap/links.h"
-
-enum { HEAP_SHARERS_NAMED = 3, HEAP_SHARERS_NAME_SIZE = 4096 };
+#include "daemon/profile/heap_roots.h"
 
 /* A set of holders: an earlier set, and one more holder. Set 0 is empty. */
 struct heap_sharers {
@@ -25,8 +24,8 @@ struct heap_sharing {
 bool heap_sharing_open(struct heap_sharing *sharing, const struct heap_links *links);
 void heap_sharing_close(struct heap_sharing *sharing);
 
-/* "[shared by static A.B and a thread's stack]", with the most telling holders first. */
-void heap_sharers_name(const struct heap_sharing *sharing, const struct heap_holders *holders, uint32_t set,
-                       char name[HEAP_SHARERS_NAME_SIZE]);
+/* With the most telling holders first. */
+struct frame_name heap_sharers_name(const struct heap_sharing *sharing, const struct heap_holders *holders,
+                                    uint32_t set);
 
 #endif

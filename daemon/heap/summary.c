@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct type_sums {
     int64_t objects;
@@ -27,6 +28,18 @@ static int start_profile(struct profile **profile, enum profile_type type, const
     return profile_set_label(*profile, "runtime", origin->runtime, err);
 }
 
+/* A nested type comes without its classes, but with their type arguments before its own. Without its arity it shows them
+ * all, so that an async call's box says whose it is. Returns false if there is no name. */
+static bool spell_type(const char *type, char spelled[CSHARP_NAME_MAX]) {
+    size_t name_length = strcspn(type, ".+[`");
+    const char *arguments = type + name_length + strspn(type + name_length, "`0123456789");
+    if (type[name_length] != '`' || *arguments != '[')
+        return csharp_type_name(type, spelled) > 0;
+    char without_arity[4 * CSHARP_NAME_MAX];
+    snprintf(without_arity, sizeof without_arity, "%.*s%s", (int)name_length, type, arguments);
+    return csharp_type_name(without_arity, spelled) > 0;
+}
+
 /* Fills the profile of types, and `frames` with each type's frame in the profile of holders. */
 static bool add_types(struct heap_summary *summary, const struct heap_graph *graph, uint32_t *frames) {
     struct type_sums *sums = calloc(graph->names.count, sizeof *sums);
@@ -39,7 +52,7 @@ static bool add_types(struct heap_summary *summary, const struct heap_graph *gra
         if (sums[type].objects == 0)
             continue;
         char spelled[CSHARP_NAME_MAX];
-        bool has_name = type != 0 && csharp_type_name(heap_graph_name(graph, type), spelled) > 0;
+        bool has_name = type != 0 && spell_type(heap_graph_name(graph, type), spelled);
         const char *name = has_name ? spelled : PROFILE_FRAME_UNKNOWN;
         uint32_t frame = profile_frame(summary->types, name, NULL);
         profile_add(summary->types, &frame, 1, sums[type].objects, sums[type].bytes);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "daemon/profile/diff.h"
+#include "daemon/profile/heap_roots.h"
 #include "daemon/profile/merge.h"
 #include "daemon/profile/sites.h"
 
@@ -233,9 +234,20 @@ static int fold(struct comparison *comparison, const struct side sides[2], struc
     return add_note(comparison->copies[1], &names, err);
 }
 
+static int steady_roots(struct comparison *comparison, struct error *err) {
+    if (heap_roots_make_steady(comparison->base, &comparison->copies[0], err) < 0 ||
+        heap_roots_make_steady(comparison->profile, &comparison->copies[1], err) < 0)
+        return err->code;
+    comparison->base = comparison->copies[0];
+    comparison->profile = comparison->copies[1];
+    return 0;
+}
+
 int comparison_open(struct comparison *comparison, const struct profile *base, const struct profile *profile,
                     struct error *err) {
     *comparison = (struct comparison){base, profile, {NULL, NULL}};
+    if (base != NULL && profile_get_type(profile) == PROFILE_HOLDERS)
+        return steady_roots(comparison, err);
     /* What a snapshot shows is not changed by the JIT. */
     if (base == NULL || profile_get_type(profile) >= PROFILE_TYPE_COUNT)
         return 0;

@@ -12,7 +12,8 @@ struct comparison {
 };
 
 /* Takes out of both each method that has vanished from one while its callers took over its work, and names them in a
- * note. `base` may be NULL. Returns 0 or -ENOMEM; close it in either case. */
+ * note. Of holders it makes the roots steady instead. `base` may be NULL. Returns 0 or -ENOMEM; close it in either
+ * case. */
 int comparison_open(struct comparison *comparison, const struct profile *base, const struct profile *profile,
                     struct error *err);
 void comparison_close(struct comparison *comparison);

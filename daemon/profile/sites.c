@@ -49,7 +49,9 @@ bool profile_frame_is_generated(const struct profile *profile, uint32_t frame) {
 bool profile_frame_is_own(const struct profile *profile, uint32_t frame) {
     const char *name = profile_frame_name(profile, frame);
     const char *module = profile_frame_module(profile, frame);
-    if (!profile_frame_is_method(profile, frame) || strchr(name, '.') == NULL)
+    /* A snapshot names a nested type without its namespace, whoever's it is. Its arguments may have dots. */
+    const char *dot = strpbrk(name, profile_get_type(profile) == PROFILE_HOLDERS ? ".<" : ".");
+    if (!profile_frame_is_method(profile, frame) || dot == NULL || *dot != '.')
         return false;
     const struct text_list *prefixes = profile_own_code(profile);
     for (size_t i = 0; i < prefixes->count; i++)

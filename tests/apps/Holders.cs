@@ -242,13 +242,14 @@ public sealed class Holders : Scenario
         _ = new Stage<string>().PassAsync(1);
         Forget();
         var other = new TaskCompletionSource<Task>();
-        other.SetResult(PingAsync(PongAsync(other.Task)));
+        other.SetResult(circle = PingAsync(PongAsync(other.Task)));
         SynchronizationContext.SetSynchronizationContext(new OwnContext());
         _ = InContextAsync();
         SynchronizationContext.SetSynchronizationContext(null);
         Idle.Add(IdleItemsAsync().GetAsyncEnumerator());
-        Idle[0].MoveNextAsync().AsTask().Wait();
-        Started.Wait();
+        _ = Idle[0].MoveNextAsync().AsTask();
+        Go.SetResult();
+        _ = WalkAsync();
     }
 
     private sealed class OwnContext : SynchronizationContext;
@@ -263,7 +264,8 @@ public sealed class Holders : Scenario
     }
 
     private static readonly List<IAsyncEnumerator<int>> Idle = new();
-    private static readonly ManualResetEventSlim Started = new();
+    private static readonly TaskCompletionSource Go = new();
+    private static Task circle;
 
     private static async Task LoadAsync() => await Never.Task;
 
@@ -274,15 +276,11 @@ public sealed class Holders : Scenario
     private static async Task TypedBatchAsync() =>
         await Task.WhenAll(ChargeAsync().AsTask(), ChargeAsync().AsTask()).WaitAsync(TimeSpan.FromDays(1));
 
-    private static async Task RunAsync() => await Task.Factory.StartNew(CallBankAsync, default, default, new Inline()).Unwrap();
+    private static async Task RunAsync() => await Go.Task.ContinueWith(_ => CallBankAsync(), new Inline()).Unwrap();
 
     private sealed class Inline : TaskScheduler
     {
-        protected override void QueueTask(Task task)
-        {
-            TryExecuteTask(task);
-            Started.Set();
-        }
+        protected override void QueueTask(Task task) => TryExecuteTask(task);
 
         protected override bool TryExecuteTaskInline(Task task, bool wasQueued) => false;
 
@@ -321,8 +319,16 @@ public sealed class Holders : Scenario
     /// <summary>Has awaited once, and now stands at a `yield return`.</summary>
     private static async IAsyncEnumerable<int> IdleItemsAsync()
     {
-        await Task.Yield();
+        await Go.Task;
         yield return 1;
+    }
+
+    /// <summary>Its state machine has the loop's enumerator after the awaiter.</summary>
+    private static async Task WalkAsync()
+    {
+        await Task.CompletedTask;
+        foreach (string step in new List<string> { "pay", "ship" })
+            await CallBankAsync();
     }
 
     private static async Task RecurseAsync(int depth) => await (depth > 0 ? RecurseAsync(depth - 1) : CallBankAsync());

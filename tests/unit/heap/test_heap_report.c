@@ -135,6 +135,43 @@ START_TEST(a_holder_that_is_gone_stays_in_a_comparison) {
 }
 END_TEST
 
+START_TEST(a_change_in_who_shares_an_object_is_no_growth) {
+    char *text = table_of(PROFILE_HOLDERS,
+                          "[shared by static System.A.b and a thread's stack];Shop.Log 5000\n"
+                          "[shared by static Shop.Pool<A, B>.c and a thread's stack];Shop.Cart 4000\n"
+                          "[shared by static S.a, static S.b and static S.c];Shop.Item 3000\n",
+                          "[shared by static System.A.b and static System.C.d];Shop.Log 5000\n"
+                          "static Shop.Pool<A, B>.c;Shop.Cart 4000\n"
+                          "[shared by static S.a, static S.b, static S.c and others];Shop.Item 3000\n");
+    assert_contains(text, "Nothing grew.");
+    assert_lacks(text, "SHRANK");
+    free(text);
+}
+END_TEST
+
+START_TEST(what_has_only_moved_to_another_chain_is_not_listed) {
+    char *text = table_of(PROFILE_HOLDERS, "static S.a;Shop.Host;Shop.Catalog 5000\n",
+                          "static S.a;Shop.Catalog 5000\nstatic S.a;Shop.Leak 100\n");
+    assert_contains(text, "Shop.Leak");
+    assert_lacks(text, "Shop.Catalog");
+    free(text);
+}
+END_TEST
+
+START_TEST(a_service_that_the_frameworks_roots_share_answers_for_what_it_holds) {
+    struct heap_graph *graph = sketch_of("Node`1[Shop.A+B] 10 1\nShop.Log 10 2\nSystem.Byte[] 980\n");
+    sketch_root(graph, HEAP_ROOT_STATIC, "System.Threading.ThreadPool.s_workQueue", 0);
+    sketch_root(graph, HEAP_ROOT_STACK, NULL, 0);
+    struct heap_summary now = sketch_summary(graph, HEAP_VIEW_HOLDERS);
+    char *text = text_of(&(struct heap_report){.summary = &now});
+    assert_contains(text, "  [shared by static ThreadPool.s_workQueue and a thread's stack]\n");
+    assert_contains(text, "  System.Byte[]  <- Shop.Log (100%)\n");
+    assert_contains(text, "  Shop.Log  <- [shared by several roots] (100%)\n");
+    free(text);
+    heap_summary_close(&now);
+}
+END_TEST
+
 START_TEST(pending_chains_with_the_users_code_come_first) {
     const char *now = "System.Idle 50\nMicrosoft.Serve;Microsoft.A;Microsoft.B;Shop.Pay;System.Send;System.C;System.D;"
                       "System.E;System.Read 7\n";
@@ -161,4 +198,6 @@ END_TEST
 TEST_MAIN(the_largest_holders_and_types_lead, growth_is_listed_by_holder_and_type_with_the_allocating_lines,
           a_nested_type_gets_its_lines_only_where_no_other_could_be_meant,
           a_long_chain_keeps_its_ends_and_the_users_types, a_holder_that_is_gone_stays_in_a_comparison,
+          a_change_in_who_shares_an_object_is_no_growth, what_has_only_moved_to_another_chain_is_not_listed,
+          a_service_that_the_frameworks_roots_share_answers_for_what_it_holds,
           pending_chains_with_the_users_code_come_first)

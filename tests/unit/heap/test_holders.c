@@ -163,7 +163,7 @@ END_TEST
 
 START_TEST(roots_and_types_are_named_in_plain_words) {
     struct heap_graph *graph = sketch_of("System.Collections.Generic.List`1[Shop.Order] 1\nA 2\nA 3\nA 4\nA 5\nA 6\n"
-                                         "A 7\nA 8\nA 9\nB 10\nC 11\n");
+                                         "A 7\nA 8\nA 9\nBox`1[System.Int32,Shop.Cart+<PayAsync>d__3] 10\nC 11\n");
     sketch_root(graph, HEAP_ROOT_STATIC, "Shop.Cart.<Current>k__BackingField", 0);
     sketch_root(graph, HEAP_ROOT_THREAD_STATIC, "Shop.Cart.scratch", 1);
     for (enum heap_root_kind kind = 0; kind < HEAP_ROOT_KIND_COUNT; kind++)
@@ -184,7 +184,7 @@ START_TEST(roots_and_types_are_named_in_plain_words) {
         "[a pinned GC handle];A",
         "[the finaliser queue];A",
         "[the runtime];A",
-        "[a thread's stack];B",
+        "[a thread's stack];Box<Int32, Cart.PayAsync>",
         "[shared by static Zoo.Log.writer, static System.Console.s_out and a thread's stack];C",
     };
     for (size_t i = 0; i < ARRAY_LENGTH(expected); i++)
