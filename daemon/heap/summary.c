@@ -28,8 +28,8 @@ static int start_profile(struct profile **profile, enum profile_type type, const
     return profile_set_label(*profile, "runtime", origin->runtime, err);
 }
 
-/* A nested type comes without its classes, but with their type arguments before its own. Without its arity it shows them
- * all, so that an async call's box says whose it is. Returns false if there is no name. */
+/* A nested type comes without its classes, but with their type arguments before its own. Without its arity it shows
+ * them all, so that an async call's box says whose it is. Returns false if there is no name. */
 static bool spell_type(const char *type, char spelled[CSHARP_NAME_MAX]) {
     size_t name_length = strcspn(type, ".+[`");
     const char *arguments = type + name_length + strspn(type + name_length, "`0123456789");

@@ -93,6 +93,7 @@ public sealed class Holders : Scenario
     private static readonly List<object> WeakOnes = new();
     private static Link chain;
     private static Branch tree;
+    private static object web;
     private static Pair pair;
     private static Shared[] left, right;
     private static WeaklySeen strong;
@@ -112,6 +113,19 @@ public sealed class Holders : Scenario
     {
         for (int i = 0; i < length; i++)
             chain = new Link { Next = chain };
+    }
+
+    /// <summary>Objects in one array, each with this many references to others that are picked at random.</summary>
+    public void Web(int count, int references)
+    {
+        var random = new Random(1);
+        var knots = new object[count][];
+        for (int i = 0; i < count; i++)
+            knots[i] = new object[references];
+        foreach (object[] knot in knots)
+            for (int i = 0; i < references; i++)
+                knot[i] = knots[random.Next(count)];
+        web = knots;
     }
 
     /// <summary>Returns the bytes of the tree, by the runtime's own count.</summary>
