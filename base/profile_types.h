@@ -25,7 +25,10 @@
         .pyroscope_name = "mutex") \
     ROW(AWAIT, "await", .title = "Time spent awaiting", .short_title = "Awaits", .counted = "waits", \
         .unit = UNIT_NANOSECONDS, .pprof = {"awaits", "await", "nanoseconds", "awaits", "count"}, \
-        .pyroscope_name = "await")
+        .pyroscope_name = "await") \
+    ROW(NATIVE, "native", .title = "Native memory", .short_title = "Native", .counted = "pages", .unit = UNIT_BYTES, \
+        .is_level = true, .pprof = {"native_pages", "native_space", "bytes", "space", "bytes"}, \
+        .pyroscope_name = "memory")
 /* clang-format on */
 
 #endif

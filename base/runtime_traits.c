@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#define SINCE_8 .survives_session_churn = true, .has_known_objects = true
+#define SINCE_8 .survives_session_churn = true, .has_known_objects = true, .has_gc_regions = true
 #define SINCE_9 SINCE_8, .chooses_rundown = true, .reports_wait_handles = true, .rundown_bytes_per_code_byte = 2
 #define SINCE_10                                                                           \
     SINCE_9, .filters_events = true, .samples_allocations = true, .forgets_il_maps = true, \

@@ -9,8 +9,9 @@ struct runtime_traits {
     int patch;
     bool survives_session_churn; /* older ones leak or crash when sessions are opened again and again */
     bool shows_collectible_code; /* in its memory map, in the way that daemon/proc/code_heaps.c knows */
-    bool chooses_rundown;        /* CollectTracing4: a rundown can leave out JIT-compiled methods */
-    bool filters_events;         /* CollectTracing5 */
+    bool has_gc_regions;  /* unless told otherwise: one range for the heap, as daemon/proc/memory_areas.c knows */
+    bool chooses_rundown; /* CollectTracing4: a rundown can leave out JIT-compiled methods */
+    bool filters_events;  /* CollectTracing5 */
     bool reports_wait_handles;
     bool samples_allocations;
     bool forgets_il_maps;         /* others build the debugger's tables to send one, and keep 400 bytes a method */

@@ -106,7 +106,8 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Memory for one process's method names; unloaded methods go first, then frames become [unknown]"),
     SETTING("max_tracked_objects", max_tracked_objects, SETTING_COUNT, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT,
             .value_name = "N", .fallback = "65536", .least = "16", .most = "16777216", .advanced = true,
-            .help = "Live objects that the heap profile tracks per process; more are thinned at random"),
+            .help =
+                "Live objects that heap tracks per process, and pages that native does; more are thinned at random"),
     SETTING("max_traced_threads", max_traced_threads, SETTING_COUNT, CHANGE_BY_RELOAD, PROFILING, .value_name = "N",
             .fallback = "50000", .least = "1", .most = "1000000000", .advanced = true,
             .help = "Listen in bursts once so many threads have written events: the runtime leaks memory for each"),
@@ -125,7 +126,8 @@ const struct setting SETTINGS_TABLE[] = {
         "max_perf_descriptors", max_perf_descriptors, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "N",
         .fallback = "4096", .least = "1", .most = "1048576", .advanced = true,
         .help =
-            "Descriptors that the kernel sampler may open without privilege; past it, the runtime's sampler is used"),
+            "Descriptors that the kernel sampler may open without privilege; past it, the runtime's sampler is used. "
+            "native may open as many again"),
     SETTING("symbol_server", symbol_server, SETTING_URL, CHANGE_BY_RESTART, PROFILING, .value_name = "URL",
             .help = "Fetch the symbols of native libraries, the runtime's too, from this symbol server or debuginfod"),
     SETTING("symbol_cache_size", symbol_cache_size, SETTING_SIZE, CHANGE_BY_RESTART, PROFILING, .value_name = "SIZE",

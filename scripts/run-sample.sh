@@ -44,7 +44,14 @@ shop_pid=${children[0]}
 shop_url=$(await_address shop)
 start load env DOTNET_EnableDiagnostics=0 scripts/dotnet.sh build/shop/shop.dll load "$shop_url" 4 20 leak
 
-start daemon "$dotprof" daemon "$shop_pid" --types cpu,alloc,heap,exceptions,locks --window 2s \
+types=cpu,alloc,heap,exceptions,locks
+if "$dotprof" record "$shop_pid" --types native --duration 100ms >"$out/native.log" 2>&1; then
+    types+=,native
+else
+    say "Leaving out the native profile: $(tail -n 1 "$out/native.log")"
+fi
+
+start daemon "$dotprof" daemon "$shop_pid" --types "$types" --window 2s \
     --listen "${LISTEN:-127.0.0.1:0}"
 page_url=$(await_address daemon)
 say "Profiling it for $seconds s. Watch at $page_url"
@@ -59,7 +66,11 @@ say "dotprof status"
 "$dotprof" status
 say "dotprof report shop"
 "$dotprof" report shop
-"$dotprof" report shop --types cpu,alloc,heap,exceptions,locks --output "$out/shop.html"
+if [[ $types == *native ]]; then
+    say "dotprof report shop -t native --lines"
+    "$dotprof" report shop --types native --lines
+fi
+"$dotprof" report shop --types "$types" --output "$out/shop.html"
 
 if [[ -t 0 && -t 1 ]]; then
     say "Still running: open $page_url, or try '$dotprof top shop --state-dir $DOTPROF_STATE_DIR'. Ctrl-C ends it."

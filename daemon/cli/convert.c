@@ -127,12 +127,18 @@ int command_convert(const struct invocation *invocation) {
     int status = result_output_check(invocation);
     if (status != EXIT_STATUS_DONE)
         return status;
+    unsigned types = invocation->settings.types & ~PROFILE_BIT(PROFILE_NATIVE);
+    if (types == 0) {
+        log_error("a trace holds no page faults, so native cannot be had from it; use `dotprof record -t native`");
+        return EXIT_STATUS_USAGE;
+    }
+    if (types != invocation->settings.types && invocation->settings.types != PROFILE_ALL_TYPES)
+        log_warn("a trace holds no page faults, so native is left out");
     /* The merger fills and empties with each of the runtime's flushes: keep its pages. */
     mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct error err;
     struct collect_limits limits = collect_limits_of(&invocation->settings);
-    struct conversion conversion = {pipeline_new(&limits, invocation->activities, &err),
-                                    .types = invocation->settings.types};
+    struct conversion conversion = {pipeline_new(&limits, invocation->activities, &err), .types = types};
     struct window_result *result = conversion.pipeline != NULL ? convert(invocation, &conversion, &err) : NULL;
     stream_free(conversion.stream);
     pipeline_free(conversion.pipeline);

@@ -29,7 +29,7 @@ struct report {
     struct profile *profiles[PROFILE_TYPE_COUNT];
     struct profile *bases[PROFILE_TYPE_COUNT];
     size_t profile_count;
-    struct heap_growth *heap_growth;
+    struct heap_growth *growths[PROFILE_TYPE_COUNT];
     struct gc_summary collections;
     struct time_covered collections_time;
 };
@@ -113,8 +113,8 @@ static int read_type(struct report *report, enum profile_type type, struct error
     report->profile_count++;
     if (report->invocation->base_since_ns != 0)
         rc = store_read_profile(report->store, &report->base_range, type, limit, &report->bases[index], err);
-    else if (type == PROFILE_HEAP)
-        rc = store_read_heap_growth(report->store, &report->range, limit, &report->heap_growth, err);
+    else if (profile_type_info(type)->is_level)
+        rc = store_read_heap_growth(report->store, &report->range, type, limit, &report->growths[index], err);
     return rc == -ENOENT ? 0 : rc;
 }
 
@@ -152,9 +152,9 @@ static int read_profiles(struct report *report, struct error *err) {
 }
 
 static int apply_user_code(const struct report *report, const struct user_code *code, struct error *err) {
-    if (report->heap_growth != NULL)
-        heap_growth_set_own_code(report->heap_growth, &code->prefixes);
     for (size_t i = 0; i < report->profile_count; i++) {
+        if (report->growths[i] != NULL)
+            heap_growth_set_own_code(report->growths[i], &code->prefixes);
         if (report->bases[i] != NULL)
             profile_set_own_code(report->bases[i], &code->prefixes);
         if (user_code_apply(code, report->profiles[i], err) < 0)
@@ -171,7 +171,7 @@ static int write_report(const struct report *report, const struct output_request
         .bases = report->invocation->base_since_ns != 0 ? (const struct profile *const *)report->bases : NULL,
         .collections = &report->collections,
         .collections_time = report->collections_time,
-        .heap_growth = report->heap_growth,
+        .growths = (const struct heap_growth *const *)report->growths,
     };
     return output_write(request, &set, err);
 }
@@ -180,8 +180,8 @@ static void report_release(struct report *report) {
     for (size_t i = 0; i < PROFILE_TYPE_COUNT; i++) {
         profile_free(report->profiles[i]);
         profile_free(report->bases[i]);
+        heap_growth_free(report->growths[i]);
     }
-    heap_growth_free(report->heap_growth);
     store_free_services(report->services, report->service_count);
     store_close(report->store);
 }

@@ -26,6 +26,7 @@ struct collect_context {
     struct thread_census writers;
     struct text_decoder decoder;
     struct window *windows;
+    struct native_memory *native; /* the state of that collector; NULL while no window has the type */
     struct burst_memory *bursts;  /* by type */
     bool keeps_exception_details; /* their messages and routes */
     bool reads_thread_times;      /* windows get them while the runtime's sampler is the source of CPU samples */
@@ -38,11 +39,16 @@ struct collector {
     unsigned feeds;         /* whose events it is given */
     unsigned helpful_feeds; /* and these, where they are on anyway */
     size_t state_size;      /* starts as zeros, with the first window of its type, and ends with the last */
+    void (*start)(void *state, const struct collect_context *context); /* optional */
     void (*on_event)(void *state, struct collect_context *context, enum feed feed, const struct event *event);
     /* Optional: events of `feeds` were lost, or are no longer listened to. */
     void (*on_gap)(void *state, unsigned feeds);
     /* Optional: the merger has reached the end of a window. */
     void (*on_window_end)(void *state, struct collect_context *context, struct window *window);
+    /* Optional: frames of its own, whose pending ones count as a window's do. */
+    struct frames *(*kept_frames)(void *state);
+    /* Optional: the last moment to add stacks to a closed window. */
+    void (*before_finish)(void *state, struct window *window);
     /* Fills the profile from a closed window whose frames have settled. 0 or -ENOMEM. */
     int (*finish)(const struct collect_context *context, struct window *window, struct profile *profile,
                   struct error *err);

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/collect/gc_stats.h"
+#include "daemon/collect/native_memory.h"
 #include "daemon/collect/native_stack.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ struct sample_facts {
     bool is_chain_cut;
     char thread_name[16];
     bool is_in_burst;
+    struct address_range page;
 };
 
 /* The event's stack is the chain, unless the payload ends after the facts: then it is the result. */
@@ -63,7 +65,8 @@ void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_captur
                                           NATIVE_MARK | (capture->in_kernel ? NATIVE_MARK_IN_KERNEL : 0),
                                           capture->is_chain_cut,
                                           "",
-                                          false};
+                                          false,
+                                          capture->page};
     text_copy(payload.facts.thread_name, sizeof payload.facts.thread_name, capture->thread_name);
     struct event event = {EVENT_KERNEL_SAMPLE,
                           .body = {.time_ns = copy->time_ns,
@@ -91,11 +94,28 @@ void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_captur
     merger_push(merger, source, &event);
 }
 
+bool kernel_stacks_is_fault(const struct event *event) {
+    struct sample_facts facts;
+    memcpy(&facts, event->body.payload, sizeof facts);
+    return facts.page.end != 0;
+}
+
+static void add_fault(const struct collect_context *context, const struct sample_facts *facts,
+                      const struct raw_stack *stack) {
+    struct page_touch touch = {stack->time_ns, facts->page.start, facts->page.end - facts->page.start};
+    if (context->native != NULL)
+        native_memory_set_stack(context->native, context, touch, stack, facts->mark);
+}
+
 /* A sample that has waited may belong to a window that has closed meanwhile. */
 static void add(const struct kernel_stacks *stacks, const struct sample_facts *facts, struct raw_stack stack,
                 bool has_waited) {
     stack.exact_leaf = true;
     stack.thread = facts->thread_name;
+    if (facts->page.end != 0) {
+        add_fault(stacks->context, facts, &stack);
+        return;
+    }
     struct sample sample = {stack, facts->mark, .count = 1, .value = facts->period_ns};
     for (struct window *window = stacks->context->windows; window != NULL; window = window->next) {
         bool holds = has_waited ? stack.time_ns >= window->start_ns && stack.time_ns < window->end_ns

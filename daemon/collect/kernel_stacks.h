@@ -1,4 +1,5 @@
-/* Unwinds the kernel's samples and adds them to the windows. It does no I/O.
+/* Unwinds the kernel's samples and adds them to the windows, or those of page faults to the native memory. It does no
+ * I/O.
  *
  * Most are unwound as they come, so that their copy of the stack need not be kept. One that meets code which is not
  * known yet waits: in the merger for the method's event, and then in a bounded list for the code to be read. */
@@ -19,6 +20,7 @@ struct kernel_capture {
     const char *thread_name;
     bool in_kernel;
     bool is_chain_cut;
+    struct address_range page; /* that has faulted; empty for a sample of the CPU clock */
 };
 
 /* Start with `context` set and the rest zero. */
@@ -34,6 +36,8 @@ struct kernel_stacks {
 /* Makes the capture an EVENT_KERNEL_SAMPLE of the merger. */
 void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_capture *capture, struct merger *merger,
                         struct merger_source *source);
+
+bool kernel_stacks_is_fault(const struct event *event);
 
 /* Takes such an event back, in time order. */
 void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event);

@@ -190,6 +190,16 @@ static void on_traced_event(struct pipeline *pipeline, const struct event *event
     code_events_feed(&pipeline->context.code, event);
 }
 
+/* Page faults are no feed: they keep their own budget, and what goes unseen is told by the looks. */
+static void on_kernel_sample(struct pipeline *pipeline, const struct event *event) {
+    if (!kernel_stacks_is_fault(event)) {
+        on_feed_event(pipeline, FEED_KERNEL, event);
+        return;
+    }
+    pipeline->context.activity = activity_of(pipeline, FEED_NONE, event);
+    kernel_stacks_feed(&pipeline->kernel_stacks, event);
+}
+
 static void deliver(void *context, const struct event *event) {
     struct pipeline *pipeline = context;
     if (event->source == pipeline->tapped_source && event->source != 0) {
@@ -201,7 +211,7 @@ static void deliver(void *context, const struct event *event) {
     if (event->kind == EVENT_TRACED) {
         on_traced_event(pipeline, event);
     } else if (event->kind == EVENT_KERNEL_SAMPLE) {
-        on_feed_event(pipeline, FEED_KERNEL, event);
+        on_kernel_sample(pipeline, event);
     } else if (event->kind == EVENT_LOST) {
         on_loss(pipeline, event);
     } else {
@@ -235,11 +245,14 @@ static bool keep_needed_collectors(struct pipeline *pipeline) {
         } else if ((needed & PROFILE_BIT(type)) != 0 && *state == NULL) {
             *state = calloc(1, MAX(collector->state_size, 1));
             has_all &= *state != NULL;
+            if (*state != NULL && collector->start != NULL)
+                collector->start(*state, &pipeline->context);
         }
         for (enum feed feed = 0; feed < FEED_COUNT && *state != NULL; feed++)
             pipeline->types_by_feed[feed] |=
                 ((collector->feeds | collector->helpful_feeds) & FEED_BIT(feed)) != 0 ? PROFILE_BIT(type) : 0;
     }
+    pipeline->context.native = pipeline->states[PROFILE_NATIVE];
     return has_all;
 }
 
@@ -382,6 +395,9 @@ void pipeline_close_window(struct pipeline *pipeline, int64_t time_ns, struct wi
 void pipeline_name_pending(struct pipeline *pipeline, unnamed_visitor *visit, void *context) {
     for (struct window *window = pipeline->context.windows; window != NULL; window = window->next)
         frames_name_pending(&window->frames, visit, context);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (pipeline->states[type] != NULL && collector_for(type)->kept_frames != NULL)
+            frames_name_pending(collector_for(type)->kept_frames(pipeline->states[type]), visit, context);
     if (pipeline->tap.frames != NULL)
         frames_name_pending(pipeline->tap.frames, visit, context);
 }
@@ -406,6 +422,9 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
     const char *note = pipeline->activities != NULL ? activities_note(pipeline->activities) : NULL;
     if (kernel_stacks_wait_before(&pipeline->kernel_stacks, window->end_ns))
         kernel_stacks_retry(&pipeline->kernel_stacks, window->end_ns);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if ((window->types & PROFILE_BIT(type)) != 0 && collector_for(type)->before_finish != NULL)
+            collector_for(type)->before_finish(pipeline->states[type], window);
     struct window_result *result = window_finish(&pipeline->context, window, process, start_unix_ns, note, err);
     remove_window(pipeline, window);
     return result;

@@ -2,6 +2,7 @@
 #ifndef DOTPROF_COLLECT_WINDOW_H
 #define DOTPROF_COLLECT_WINDOW_H
 
+#include "base/page_state.h"
 #include "daemon/collect/feed.h"
 #include "daemon/collect/frames.h"
 #include "daemon/collect/thread_capture.h"
@@ -26,6 +27,18 @@ struct counted_total {
     int64_t until_ns;   /* of the latest count */
 };
 
+/* What the latest look says of native memory, beside the sampled pages. */
+struct native_totals {
+    bool has_looked;
+    bool has_gaps; /* faults have been lost, at some time */
+    bool has_paused;
+    bool lacks_totals;               /* the next two are unknown */
+    int64_t older_bytes;             /* from before the first look */
+    int64_t gained_bytes[USE_COUNT]; /* since then, that no sample stands for */
+    int64_t page_bytes;
+    int64_t samples;
+};
+
 struct window {
     struct window *next;
     enum window_state state;
@@ -45,6 +58,7 @@ struct window {
     unsigned incomplete_types; /* whose collectors had no room for something */
     int64_t heap_bytes;        /* the size of the heap at its end */
     uint64_t heap_restarts;
+    struct native_totals native;
 };
 
 /* Each type gets an equal part of `limit_bytes`. NULL if out of memory. */

@@ -25,8 +25,8 @@ struct profile_set {
     /* For each profile the one to compare it with, unscaled; NULL where there is none. */
     const struct profile *const *bases;
     const struct gc_summary *collections;
-    struct time_covered collections_time; /* if all zero, that of the longest profile */
-    const struct heap_growth *heap_growth;
+    struct time_covered collections_time;     /* if all zero, that of the longest profile */
+    const struct heap_growth *const *growths; /* for each profile; NULL where there is none */
     bool by_count;
     bool by_line; /* in the formats that otherwise go by function */
     struct snapshot_details snapshot;

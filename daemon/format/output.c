@@ -117,7 +117,7 @@ static int write_everywhere(const struct output_request *request, const struct p
 struct filtered_set {
     struct profile *profiles[PROFILE_TYPE_COUNT];
     struct profile *bases[PROFILE_TYPE_COUNT];
-    struct heap_growth *heap_growth;
+    struct heap_growth *growths[PROFILE_TYPE_COUNT];
 };
 
 /* Percentages are of what is left, so the reader must know that something was taken out. */
@@ -142,9 +142,9 @@ static int filter_set(const struct output_request *request, const struct profile
         rc = filter_profile(filter, set->profiles[i], &kept->profiles[i], err);
         if (rc == 0 && set->bases != NULL && set->bases[i] != NULL)
             rc = filter_profile(filter, set->bases[i], &kept->bases[i], err);
+        if (rc == 0 && set->growths != NULL && set->growths[i] != NULL)
+            rc = heap_growth_filter(set->growths[i], filter, &kept->growths[i], err);
     }
-    if (rc == 0 && set->heap_growth != NULL)
-        rc = heap_growth_filter(set->heap_growth, filter, &kept->heap_growth, err);
     profile_filter_free(filter);
     return rc;
 }
@@ -159,13 +159,13 @@ int output_write(const struct output_request *request, const struct profile_set 
     int rc = filter_set(request, set, &kept, err);
     shown.profiles = (const struct profile *const *)kept.profiles;
     shown.bases = set->bases != NULL ? (const struct profile *const *)kept.bases : NULL;
-    shown.heap_growth = kept.heap_growth;
+    shown.growths = (const struct heap_growth *const *)kept.growths;
     if (rc == 0)
         rc = write_everywhere(request, &shown, err);
     for (size_t i = 0; i < PROFILE_TYPE_COUNT; i++) {
         profile_free(kept.profiles[i]);
         profile_free(kept.bases[i]);
+        heap_growth_free(kept.growths[i]);
     }
-    heap_growth_free(kept.heap_growth);
     return rc;
 }

@@ -100,6 +100,13 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
         put_warnings(out, "Warning: in the base: ", base);
 }
 
+static const struct heap_growth *growth_of(const struct profile_set *set, const struct profile *profile) {
+    for (size_t i = 0; set->growths != NULL && i < set->profile_count; i++)
+        if (profile_get_type(set->profiles[i]) == profile_get_type(profile))
+            return set->growths[i];
+    return NULL;
+}
+
 static int put_profile(FILE *out, const struct profile_set *set, const struct profile *profile,
                        const struct profile *base, int64_t idle_ns, struct error *err) {
     char title[PROFILE_TITLE_SIZE];
@@ -113,8 +120,8 @@ static int put_profile(FILE *out, const struct profile_set *set, const struct pr
     int rc = flat_profile_open(&flat, profile, profile_set_detail(set), err);
     if (rc == 0)
         rc = flat_profile_open(&flat_base, base, profile_set_detail(set), err);
-    if (rc == 0 && base == NULL && profile_get_type(profile) == PROFILE_HEAP && set->heap_growth != NULL)
-        rc = table_write_growth(out, set->heap_growth, profile_set_detail(set), err);
+    if (rc == 0 && base == NULL && growth_of(set, profile) != NULL)
+        rc = table_write_growth(out, growth_of(set, profile), profile_set_detail(set), err);
     if (rc == 0)
         rc = base != NULL ? table_write_changes(out, flat_base.profile, flat.profile, set->by_count, err)
                           : table_write_methods(out, set, profile, flat.profile, err);

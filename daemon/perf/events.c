@@ -25,27 +25,65 @@ enum {
 
 enum { LEAST_COPY_BYTES = 1024 };
 
-static void ask_for_stack(struct perf_event_attr *attributes, const struct kernel_ring *ring) {
-    attributes->sample_type |= PERF_SAMPLE_REGS_USER;
+/* Faults come in bunches, so their ring should hold many. Past the copy, frame pointers lead on. */
+enum { FAULT_STACKS_IN_RING = 256, LEAST_FAULT_COPY_BYTES = 8 * 1024, FAULT_COPY_BYTES = 16 * 1024 };
+enum { SHORT_COPY_BYTES = 256 }; /* enough to get out of a leaf that has no frame pointer */
+
+static void ask_for_stack(struct perf_event_attr *attributes, unsigned max_depth, uint64_t bytes) {
+    attributes->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+    attributes->sample_max_stack = (uint16_t)max_depth;
+    attributes->exclude_callchain_kernel = 1;
 #ifdef __aarch64__
-    (void)ring;
+    (void)bytes;
     attributes->sample_regs_user = UINT64_C(1) << PERF_REG_ARM64_LR;
 #else
-    uint64_t bytes = ring->bytes * attributes->sample_period / RING_SPAN_NS;
     attributes->sample_type |= PERF_SAMPLE_STACK_USER;
     attributes->sample_regs_user = ((UINT64_C(2) << PERF_REG_X86_IP) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8;
-    attributes->sample_stack_user = (uint32_t)CLAMP(bytes, LEAST_COPY_BYTES, KERNEL_COPY_BYTES) & ~7U;
+    attributes->sample_stack_user = (uint32_t)bytes & ~7U;
 #endif
 }
 
-/* Asks for the most first. Time in the kernel takes privilege, and sparing a process's children takes Linux 5.13. */
+static struct perf_event_attr clock_attributes(const struct kernel_events_request *request, size_t ring_bytes) {
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = (uint64_t)request->period_ns,
+        .sample_type = PERF_SAMPLE_PERIOD,
+        .exclude_idle = 1,
+        .task = 1,
+        .comm = 1,
+    };
+    uint64_t bytes = ring_bytes * attributes.sample_period / RING_SPAN_NS;
+    ask_for_stack(&attributes, request->max_depth, CLAMP(bytes, LEAST_COPY_BYTES, KERNEL_COPY_BYTES));
+    return attributes;
+}
+
+/* With PERF_SAMPLE_PERIOD, the kernel would sample every fault whatever the period. */
+static struct perf_event_attr fault_attributes(const struct kernel_events_request *request, size_t ring_bytes,
+                                               bool has_stacks) {
+    struct perf_event_attr attributes = {
+        .config = has_stacks ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_ADDR | (has_stacks ? 0 : PERF_SAMPLE_DATA_PAGE_SIZE),
+    };
+    if (has_stacks)
+        ask_for_stack(&attributes, request->max_depth,
+                      CLAMP(ring_bytes / FAULT_STACKS_IN_RING, LEAST_FAULT_COPY_BYTES, FAULT_COPY_BYTES));
+    else if (request->with_short_stacks)
+        ask_for_stack(&attributes, MIN(request->max_depth, KERNEL_SHORT_STACK_DEPTH), SHORT_COPY_BYTES);
+    return attributes;
+}
+
+/* Asks for the most first. Time in the kernel takes privilege, sparing a process's children takes Linux 5.13, and a
+ * page's size 5.11. */
 static int open_event(struct kernel_events *events, struct perf_event_attr *attributes, pid_t subject, int cpu) {
     unsigned long flags = subject >= 0 && !events->is_by_thread ? PERF_FLAG_PID_CGROUP : 0;
     int fd = kernel_event_open(attributes, subject, cpu, flags);
-    for (int i = 0; i < 2 && fd < 0 && events->is_by_thread; i++) {
+    for (int i = 0; i < 3 && fd < 0; i++) {
         if (fd == -EINVAL && attributes->inherit_thread)
             attributes->inherit_thread = 0;
-        else if (fd == -EACCES && events->sees_kernel && events->count == 0)
+        else if (fd == -EINVAL && (attributes->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE) != 0)
+            attributes->sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
+        else if (fd == -EACCES && events->is_by_thread && events->sees_kernel && events->count == 0)
             attributes->exclude_kernel = 1;
         else
             break;
@@ -57,37 +95,32 @@ static int open_event(struct kernel_events *events, struct perf_event_attr *attr
 
 /* `subject` is a thread, a cgroup's descriptor, or -1 for everything. */
 static int add_event(struct kernel_events *events, const struct kernel_events_request *request, pid_t subject,
-                     const struct kernel_ring *ring) {
-    struct perf_event_attr attributes = {
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)request->period_ns,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
-        .sample_max_stack = (uint16_t)request->max_depth,
-        .inherit = events->is_by_thread,
-        .inherit_thread = events->is_by_thread,
-        .exclude_kernel = !events->sees_kernel,
-        .exclude_idle = 1,
-        .exclude_callchain_kernel = 1,
-        .task = 1,
-        .comm = 1,
-    };
-    ask_for_stack(&attributes, ring);
-    if (!ARRAY_RESERVE(events->fds, events->capacity, events->count + 1))
+                     size_t ring_index) {
+    const struct kernel_ring *ring = kernel_rings_at(request->rings, ring_index);
+    bool has_fault_stacks = request->samples_faults && kernel_ring_has_fault_stacks(ring_index);
+    struct perf_event_attr attributes = request->samples_faults
+                                            ? fault_attributes(request, ring->bytes, has_fault_stacks)
+                                            : clock_attributes(request, ring->bytes);
+    attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attributes.inherit = events->is_by_thread;
+    attributes.inherit_thread = events->is_by_thread;
+    attributes.exclude_kernel = !events->sees_kernel;
+    if (!ARRAY_RESERVE(events->items, events->capacity, events->count + 1))
         return -ENOMEM;
     int fd = open_event(events, &attributes, subject, ring->cpu);
     if (fd < 0)
         return fd;
-    events->fds[events->count++] = fd;
+    events->items[events->count++] = (struct kernel_event){fd, events->is_by_thread ? subject : 0, has_fault_stacks, 0};
     uint64_t id = 0;
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
         return -errno;
-    return map_put(&events->ids, id, 0) ? 0 : -ENOMEM;
+    return map_put(&events->ids, id, events->count - 1) ? 0 : -ENOMEM;
 }
 
 static int add_on_every_cpu(struct kernel_events *events, const struct kernel_events_request *request, pid_t subject) {
     int status = 0;
     for (size_t i = 0; i < kernel_rings_count(request->rings) && status == 0; i++)
-        status = add_event(events, request, subject, kernel_rings_at(request->rings, i));
+        status = add_event(events, request, subject, i);
     return status;
 }
 
@@ -122,17 +155,21 @@ static int list_threads(pid_t pid, struct map *threads) {
 
 static int reserve_descriptors(const struct kernel_events_request *request, size_t threads, struct error *err) {
     size_t needed = request->descriptors_in_use + threads * kernel_rings_count(request->rings);
+    const char *taken = request->samples_faults ? "two descriptors" : "a descriptor";
+    const char *remedy = request->samples_faults ? "" : ", or run dotprof as root or with CAP_PERFMON";
     if (needed > request->max_descriptors)
         return error_set(err, -EMFILE,
-                         "sampling takes a descriptor for each thread and CPU, which is more than "
-                         "max_perf_descriptors (%zu); raise that, or run dotprof as root or with CAP_PERFMON",
-                         request->max_descriptors);
+                         "sampling takes %s for each thread and CPU, which is more than "
+                         "max_perf_descriptors (%zu); raise that%s",
+                         taken, request->max_descriptors, remedy);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_max < needed + LEAST_OTHER_DESCRIPTORS)
         return error_set(err, -EMFILE,
-                         "sampling takes a descriptor for each thread and CPU, which is more than the "
-                         "limit on open files leaves; raise that, or run dotprof as root or with CAP_PERFMON");
+                         "sampling takes %s for each thread and CPU, which is more than the "
+                         "limit on open files leaves; raise that%s",
+                         taken, remedy);
+    needed += request->samples_faults ? request->max_descriptors : 0; /* which the CPU clock's events may take */
     limit.rlim_cur = CLAMP(needed + OTHER_DESCRIPTORS, limit.rlim_cur, limit.rlim_max);
     setrlimit(RLIMIT_NOFILE, &limit);
     return 0;
@@ -199,18 +236,54 @@ int kernel_events_open_process(struct kernel_events *events, const struct kernel
     int status = 0;
     if (group < 0 || !is_alone || reserve_descriptors(request, 1, err) < 0 || open_by_cpu(events, request, group) < 0)
         status = open_by_thread(events, request, pid, err);
-    if (status == -EMFILE && group >= 0 && reserve_descriptors(request, 1, &(struct error){0}) == 0 &&
-        open_by_cpu(events, request, group) == 0)
+    if (status == -EMFILE && group >= 0 && !request->samples_faults &&
+        reserve_descriptors(request, 1, &(struct error){0}) == 0 && open_by_cpu(events, request, group) == 0)
         status = 0;
     if (group >= 0)
         close(group);
+    events->has_short_stacks = status == 0 && request->with_short_stacks;
     return status;
+}
+
+void kernel_events_set_fault_period(const struct kernel_events *events, pid_t thread, uint64_t period) {
+    for (size_t i = 0; i < events->count; i++) {
+        struct kernel_event *event = &events->items[i];
+        if (event->thread == thread && event->has_fault_stacks)
+            ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period);
+        else if (event->thread == thread)
+            event->restarted_ns = period > 1 ? clock_monotonic() : 0;
+    }
+}
+
+struct closing {
+    uv_work_t work;
+    struct kernel_events events;
+};
+
+static void close_on_pool(uv_work_t *work) {
+    kernel_events_close(&CONTAINER_OF(work, struct closing, work)->events);
+}
+
+static void on_closed(uv_work_t *work, int status) {
+    (void)status;
+    free(CONTAINER_OF(work, struct closing, work));
+}
+
+void kernel_events_close_later(struct kernel_events *events, uv_loop_t *loop) {
+    struct closing *closing = events->count > 0 ? malloc(sizeof *closing) : NULL;
+    if (closing == NULL) {
+        kernel_events_close(events);
+        return;
+    }
+    closing->events = *events;
+    *events = (struct kernel_events){0};
+    uv_queue_work(loop, &closing->work, close_on_pool, on_closed);
 }
 
 void kernel_events_close(struct kernel_events *events) {
     for (size_t i = 0; i < events->count; i++)
-        close(events->fds[i]);
-    free(events->fds);
+        close(events->items[i].fd);
+    free(events->items);
     map_free(&events->ids);
     *events = (struct kernel_events){0};
 }

@@ -85,7 +85,7 @@ void kernel_filter_close(struct kernel_filter *filter) {
 
 bool kernel_filter_attach(const struct kernel_filter *filter, const struct kernel_events *events) {
     for (size_t i = 0; i < events->count; i++)
-        if (ioctl(events->fds[i], PERF_EVENT_IOC_SET_BPF, filter->program) < 0)
+        if (ioctl(events->items[i].fd, PERF_EVENT_IOC_SET_BPF, filter->program) < 0)
             return false;
     return true;
 }

@@ -88,6 +88,12 @@ int kernel_event_explain(int code, struct error *err) {
     return error_system(err, code, "perf_event_open failed");
 }
 
+int kernel_event_refuse_unseen(struct error *err) {
+    return error_set(
+        err, -ESRCH,
+        "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
+}
+
 static size_t mapped_bytes(const struct watched_ring *ring) {
     return (size_t)sysconf(_SC_PAGESIZE) + ring->ring.bytes;
 }
@@ -142,16 +148,21 @@ static int add_ring(struct kernel_rings *rings, uv_loop_t *loop, int cpu, size_t
     return 0;
 }
 
+static size_t rings_per_cpu(const struct kernel_rings_request *request) {
+    return request->in_pairs ? 2 : 1;
+}
+
 static int open_rings(uv_loop_t *loop, const cpu_set_t *online, const struct kernel_rings_request *request,
                       struct kernel_rings **opened, struct error *err) {
-    struct kernel_rings *rings = calloc(1, sizeof *rings + (size_t)CPU_COUNT(online) * sizeof rings->rings[0]);
+    size_t count = (size_t)CPU_COUNT(online) * rings_per_cpu(request);
+    struct kernel_rings *rings = calloc(1, sizeof *rings + count * sizeof rings->rings[0]);
     if (rings == NULL)
         return error_out_of_memory(err);
     rings->on_filling = request->on_filling;
     rings->context = request->context;
     int status = 0;
     for (size_t cpu = 0; cpu < CPU_SETSIZE && status == 0; cpu++)
-        if (CPU_ISSET(cpu, online))
+        for (size_t i = 0; i < rings_per_cpu(request) && CPU_ISSET(cpu, online) && status == 0; i++)
             status = add_ring(rings, loop, (int)cpu, request->bytes, err);
     if (status < 0)
         kernel_rings_close(rings);
@@ -171,7 +182,7 @@ int kernel_rings_open(uv_loop_t *loop, struct kernel_rings_request request, stru
                       struct error *err) {
     cpu_set_t online;
     list_online_cpus(&online);
-    request.bytes = kernel_ring_bytes(request.bytes, (size_t)CPU_COUNT(&online));
+    request.bytes = kernel_ring_bytes(request.bytes, (size_t)CPU_COUNT(&online) * rings_per_cpu(&request));
     struct error failure;
     int status = 0;
     while ((status = open_rings(loop, &online, &request, opened, &failure)) == -EDQUOT &&
@@ -247,7 +258,8 @@ void kernel_rings_read(struct kernel_rings *rings, int64_t until_ns,
                 oldest = &rings->rings[i];
         if (oldest->next_time_ns > until_ns)
             return;
-        struct kernel_record record = {(const void *)rings->record, oldest->next_time_ns, oldest->last_time_ns};
+        struct kernel_record record = {(const void *)rings->record, oldest->next_time_ns, oldest->last_time_ns,
+                                       (size_t)(oldest - rings->rings)};
         oldest->last_time_ns = record.time_ns;
         ring_take(oldest, rings->record);
         on_record(context, &record);

@@ -25,6 +25,9 @@ int kernel_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu,
 /* Describes a failure of kernel_event_open, with the remedy. Returns `code`. */
 int kernel_event_explain(int code, struct error *err);
 
+/* The same for a process that is not under our /proc. */
+int kernel_event_refuse_unseen(struct error *err);
+
 /* A number from /proc/sys/kernel. */
 long kernel_setting(const char *name, long otherwise);
 
@@ -32,6 +35,7 @@ struct kernel_rings_request {
     size_t bytes;                      /* that one ring should have */
     void (*on_filling)(void *context); /* when a ring is a quarter full */
     void *context;
+    bool in_pairs; /* two for each CPU, one after the other */
 };
 
 /* The size of each ring on a machine with so many CPUs, where the user may lock that much. */
@@ -47,10 +51,14 @@ void kernel_rings_close(struct kernel_rings *rings);
 size_t kernel_rings_count(const struct kernel_rings *rings);
 const struct kernel_ring *kernel_rings_at(const struct kernel_rings *rings, size_t index);
 
+/* A record is stamped a moment before it can be read. Newer ones wait for the next reading, which keeps the order. */
+#define KERNEL_WRITE_LAG_NS INT64_C(1000000)
+
 struct kernel_record {
     const struct perf_event_header *header; /* borrowed, and aligned to 8 bytes */
     int64_t time_ns;
     int64_t previous_ns; /* of the record before it in its ring */
+    size_t ring;         /* its index */
 };
 
 /* Takes out the records written up to `until_ns`, in time order. */

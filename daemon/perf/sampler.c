@@ -9,10 +9,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-enum { BUCKETS = 64, MAX_DEPTH = 512, DEFAULT_DEPTH = 127 };
-
-/* A record is stamped a moment before it can be read. Newer ones wait for the next drain, which keeps the order. */
-#define WRITE_LAG_NS NS_PER_MS
+enum { BUCKETS = 64 };
 
 /* What a ring should hold. */
 #define RING_WISH_NS (300 * NS_PER_MS)
@@ -55,11 +52,6 @@ struct opening {
     struct error failure;
 };
 
-struct closing {
-    uv_work_t work;
-    struct kernel_events events;
-};
-
 struct kernel_sampler {
     uv_loop_t *loop;
     struct kernel_rings *rings; /* NULL without subscriptions */
@@ -100,7 +92,7 @@ static void close_rings(struct kernel_sampler *sampler) {
 
 static struct kernel_events_request request_for(const struct kernel_sampler *sampler, int64_t period_ns) {
     return (struct kernel_events_request){sampler->rings, period_ns, sampler->max_depth, sampler->process_descriptors,
-                                          sampler->max_descriptors};
+                                          .max_descriptors = sampler->max_descriptors};
 }
 
 static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) {
@@ -143,25 +135,9 @@ static void leave_system(struct kernel_subscription *subscription) {
         (void)kernel_filter_set(sampler->filter, subscription->pid, false);
 }
 
-static void close_on_pool(uv_work_t *work) {
-    kernel_events_close(&CONTAINER_OF(work, struct closing, work)->events);
-}
-
-static void on_closed(uv_work_t *work, int status) {
-    (void)status;
-    free(CONTAINER_OF(work, struct closing, work));
-}
-
 static void close_process_events(struct kernel_subscription *subscription) {
     subscription->sampler->process_descriptors -= subscription->events.count;
-    struct closing *closing = subscription->events.count > 0 ? malloc(sizeof *closing) : NULL;
-    if (closing == NULL) {
-        kernel_events_close(&subscription->events);
-        return;
-    }
-    closing->events = subscription->events;
-    subscription->events = (struct kernel_events){0};
-    uv_queue_work(subscription->sampler->loop, &closing->work, close_on_pool, on_closed);
+    kernel_events_close_later(&subscription->events, subscription->sampler->loop);
 }
 
 static void open_on_pool(uv_work_t *work) {
@@ -263,36 +239,14 @@ static bool is_own_event(const struct kernel_subscription *subscription, uint64_
     return kernel_events_include(events, event_id);
 }
 
-static void read_stack(struct cursor *record, struct kernel_sample *sample) {
-    if (cursor_u64(record) != PERF_SAMPLE_REGS_ABI_64)
-        return;
-#ifdef __aarch64__
-    sample->link = cursor_u64(record);
-#else
-    static const uint8_t dwarf_numbers[KERNEL_REGISTERS] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
-    for (size_t i = 0; i < KERNEL_REGISTERS; i++)
-        sample->registers[dwarf_numbers[i]] = cursor_u64(record);
-    uint64_t room = cursor_u64(record);
-    sample->stack = cursor_take(record, room);
-    uint64_t used = cursor_u64(record);
-    sample->stack_size = MIN(used, room);
-#endif
-}
-
 static void on_sample(struct kernel_sampler *sampler, struct cursor *record, bool in_kernel) {
     uint32_t pid = cursor_u32(record);
     uint32_t thread_id = cursor_u32(record);
     struct kernel_sample sample = {.time_ns = cursor_i64(record), .in_kernel = in_kernel};
     uint64_t event_id = cursor_u64(record);
     sample.period_ns = cursor_i64(record);
-    sample.depth = cursor_u64(record);
-    sample.addresses = (const void *)cursor_take(record, sample.depth * sizeof(uint64_t));
-    if (record->failed)
+    if (!kernel_sample_read_stack(&sample, record, sampler->max_depth))
         return;
-    read_stack(record, &sample);
-    for (; sample.depth > 0 && sample.addresses[0] >= (uint64_t)PERF_CONTEXT_MAX; sample.depth--)
-        sample.addresses++;
-    sample.depth_limited = sample.depth >= sampler->max_depth;
     FOR_EACH_OF_PROCESS(subscription, sampler, pid) {
         if (!is_own_event(subscription, event_id))
             continue;
@@ -361,7 +315,7 @@ static void on_record(void *context, const struct kernel_record *taken) {
 }
 
 int64_t kernel_sampler_drain(struct kernel_sampler *sampler) {
-    int64_t until_ns = clock_monotonic() - WRITE_LAG_NS;
+    int64_t until_ns = clock_monotonic() - KERNEL_WRITE_LAG_NS;
     if (sampler->rings == NULL)
         return until_ns;
     sampler->is_draining = true;
@@ -393,10 +347,9 @@ void kernel_sampler_close(struct kernel_sampler *sampler) {
 static int start_events(struct kernel_subscription *subscription, struct error *err) {
     struct kernel_sampler *sampler = subscription->sampler;
     if (sampler->rings == NULL) {
-        long max_depth = kernel_setting("perf_event_max_stack", DEFAULT_DEPTH);
-        sampler->max_depth = (unsigned)CLAMP(max_depth, 1, MAX_DEPTH);
+        sampler->max_depth = kernel_sample_max_depth();
         struct kernel_rings_request request = {KERNEL_COPY_BYTES * (size_t)(RING_WISH_NS / subscription->period_ns),
-                                               on_ring_filling, sampler};
+                                               on_ring_filling, sampler, false};
         int status = kernel_rings_open(sampler->loop, request, &sampler->rings, err);
         if (status < 0)
             return status;
@@ -411,9 +364,7 @@ int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel
                              struct error *error) {
     pid_t pid = request->pid;
     if (pid <= 0)
-        return error_set(
-            error, -ESRCH,
-            "the process is not in our PID namespace; share it (shareProcessNamespace or hostPID in Kubernetes)");
+        return kernel_event_refuse_unseen(error);
     sampler->max_descriptors = request->max_descriptors;
     struct kernel_subscription *added = calloc(1, sizeof *added);
     if (added == NULL)

@@ -11,6 +11,7 @@
 
 /* A sampled object stands for about 100 kB, so a gain of one or two of them is chance. */
 static const double MIN_GAIN_BYTES = 300e3;
+static const double MIN_STOPPED_GAIN_BYTES = 1e6;
 
 /* The running sum's value for each stack once a window has been added. Two neighbours differ by that window. */
 struct snapshot {
@@ -22,11 +23,13 @@ struct snapshot {
 struct heap_growth {
     size_t limit_bytes;
     struct profile *rates;
+    struct profile *stopped;
     size_t most_windows;
 
     /* The current process. Merging its windows gives each stack one index for all of them. */
     struct profile *sum;
     int64_t first_end_ns;
+    bool began_empty;
     struct snapshot snapshots[HEAP_GROWTH_MAX_WINDOWS];
     size_t snapshot_count;
 };
@@ -37,14 +40,15 @@ struct series {
     size_t count;
 };
 
-struct heap_growth *heap_growth_new(size_t limit_bytes) {
+struct heap_growth *heap_growth_new(enum profile_type type, size_t limit_bytes) {
     struct heap_growth *growth = calloc(1, sizeof *growth);
     if (growth == NULL)
         return NULL;
     growth->limit_bytes = limit_bytes;
-    growth->rates = profile_new(PROFILE_HEAP, limit_bytes);
-    if (growth->rates == NULL) {
-        free(growth);
+    growth->rates = profile_new(type, limit_bytes);
+    growth->stopped = profile_new(type, limit_bytes);
+    if (growth->rates == NULL || growth->stopped == NULL) {
+        heap_growth_free(growth);
         return NULL;
     }
     return growth;
@@ -55,6 +59,7 @@ static void forget_process(struct heap_growth *growth) {
         free(growth->snapshots[--growth->snapshot_count].sums);
     profile_free(growth->sum);
     growth->sum = NULL;
+    growth->began_empty = false;
 }
 
 void heap_growth_free(struct heap_growth *growth) {
@@ -62,6 +67,7 @@ void heap_growth_free(struct heap_growth *growth) {
         return;
     forget_process(growth);
     profile_free(growth->rates);
+    profile_free(growth->stopped);
     free(growth);
 }
 
@@ -75,7 +81,7 @@ int heap_growth_add(struct heap_growth *growth, const struct profile *heap, stru
         return 0;
     int64_t end_ns = profile_get_info(heap)->start_ns + profile_get_info(heap)->duration_ns;
     if (growth->sum == NULL) {
-        growth->sum = profile_new(PROFILE_HEAP, growth->limit_bytes);
+        growth->sum = profile_new(profile_get_type(growth->rates), growth->limit_bytes);
         growth->first_end_ns = end_ns;
     }
     struct profile_info *judged = profile_edit_info(growth->rates);
@@ -94,6 +100,10 @@ int heap_growth_add(struct heap_growth *growth, const struct profile *heap, stru
     growth->snapshots[growth->snapshot_count++] =
         (struct snapshot){(double)(end_ns - growth->first_end_ns) / 3600e9, sums, stack_count};
     return 0;
+}
+
+void heap_growth_begin_empty(struct heap_growth *growth) {
+    growth->began_empty = true;
 }
 
 static struct series series_from(struct series series, size_t first) {
@@ -130,6 +140,16 @@ static bool series_keeps_growing(struct series series) {
     return gain >= MIN_GAIN_BYTES && last_low > first_high && last - middle_high >= gain / 10;
 }
 
+/* True if nearly all of a gain has stayed throughout the last third. */
+static bool series_keeps_gain(struct series series, double gain) {
+    if (series.count < HEAP_GROWTH_MIN_WINDOWS || gain < MIN_STOPPED_GAIN_BYTES)
+        return false;
+    for (size_t i = series.count - MAX(series.count / 3, 2); i < series.count; i++)
+        if (series.bytes[i] < series.bytes[series.count - 1] - gain / 4)
+            return false;
+    return true;
+}
+
 /* What has twice fallen by half of its present rise is a buffer that fills and empties. */
 static bool series_is_cyclic(struct series series, double rise) {
     size_t falls = 0;
@@ -156,13 +176,12 @@ static double series_slope(struct series series) {
     return variance > 0 ? covariance / variance : 0;
 }
 
-static void add_rate(struct heap_growth *growth, size_t index, double live_bytes, double bytes_per_hour) {
-    struct profile_stack stack = profile_stack_at(growth->sum, index);
+static void add_stack(struct profile *into, const struct profile *sum, size_t index, double live_bytes, double value) {
+    struct profile_stack stack = profile_stack_at(sum, index);
     uint32_t frames[PROFILE_MAX_DEPTH];
     for (size_t level = 0; level < stack.depth; level++)
-        frames[level] = profile_copy_frame(growth->rates, growth->sum, stack.frames[level]);
-    profile_add(growth->rates, frames, stack.depth, (int64_t)fmin(live_bytes, 1e18),
-                (int64_t)fmin(bytes_per_hour, 1e18));
+        frames[level] = profile_copy_frame(into, sum, stack.frames[level]);
+    profile_add(into, frames, stack.depth, (int64_t)fmin(live_bytes, 1e18), (int64_t)fmin(value, 1e18));
 }
 
 static void judge_stack(struct heap_growth *growth, size_t index) {
@@ -178,12 +197,18 @@ static void judge_stack(struct heap_growth *growth, size_t index) {
     }
     struct series whole = {hours, bytes, growth->snapshot_count};
     struct series series = series_since_low(whole);
-    if (!series_keeps_growing(series) || series_is_cyclic(whole, series.bytes[series.count - 1] - series.bytes[0]))
+    double last = series.bytes[series.count - 1];
+    if (!series_keeps_growing(series) || series_is_cyclic(whole, last - series.bytes[0])) {
+        double gain = last - (growth->began_empty ? 0 : bytes[0]);
+        bool came_at_once = growth->began_empty && series.bytes[0] > 0;
+        if (series_keeps_gain(came_at_once ? whole : series, gain) && !series_is_cyclic(whole, gain))
+            add_stack(growth->stopped, growth->sum, index, last, gain);
         return;
+    }
     /* The growth began at some unknown time after the low point, which would flatten the line. */
     double slope = series_slope(series.count > HEAP_GROWTH_MIN_WINDOWS ? series_from(series, 1) : series);
     if (slope > 0)
-        add_rate(growth, index, series.bytes[series.count - 1], slope);
+        add_stack(growth->rates, growth->sum, index, last, slope);
 }
 
 void heap_growth_end_process(struct heap_growth *growth) {
@@ -196,10 +221,15 @@ void heap_growth_end_process(struct heap_growth *growth) {
 
 void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list *prefixes) {
     profile_set_own_code(growth->rates, prefixes);
+    profile_set_own_code(growth->stopped, prefixes);
 }
 
 const struct profile *heap_growth_rates(const struct heap_growth *growth) {
     return growth->rates;
+}
+
+const struct profile *heap_growth_stopped(const struct heap_growth *growth) {
+    return growth->stopped;
 }
 
 size_t heap_growth_window_count(const struct heap_growth *growth) {
@@ -213,8 +243,10 @@ int heap_growth_filter(const struct heap_growth *growth, const struct profile_fi
         return error_out_of_memory(err);
     copy->most_windows = growth->most_windows;
     int rc = profile_filter_apply(filter, growth->rates, &copy->rates, err);
+    if (rc == 0)
+        rc = profile_filter_apply(filter, growth->stopped, &copy->stopped, err);
     if (rc < 0)
-        free(copy);
+        heap_growth_free(copy);
     else
         *kept = copy;
     return rc;

@@ -51,7 +51,7 @@ struct profile_info {
     int64_t period;      /* between two samples, in the type's unit */
     uint64_t events_lost;
     uint64_t stacks_overflowed; /* profile_add adds to it too */
-    int64_t unattributed_bytes; /* heap: the rest of the heap, allocated before profiling began */
+    int64_t unattributed_bytes; /* heap, native: the rest, from before profiling began */
     int64_t unoptimized_ns;     /* cpu: the part in methods that the JIT has not optimised yet */
     int64_t rethrows;           /* exceptions: left out of the stacks, where each counts once */
     int64_t filtered_out;       /* the value of the stacks that a filter took out; the last two still include them */

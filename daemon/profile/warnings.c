@@ -100,6 +100,10 @@ void profile_get_remarks(const struct profile *profile, struct profile_warnings 
         info->unattributed_bytes >= profile_total_value(profile))
         warn(remarks, "This profile has only objects that were allocated while it was on, and have survived a "
                       "collection since. `dotprof snapshot` shows the whole heap, and who holds it.");
+    if (profile_get_type(profile) == PROFILE_NATIVE && profile_total_value(profile) > 0)
+        warn(remarks,
+             "A page counts for the stack that first touched it. If that one frees all it takes, malloc has passed its "
+             "pages on: restart the process with MALLOC_TRIM_THRESHOLD_=0 and MALLOC_TOP_PAD_=0 to see to whom.");
     if (info->rethrows > 0)
         warn(remarks, "%s%s %s not in the total: an exception counts once, where it is first thrown.", scope,
              amount_text((double)info->rethrows, UNIT_COUNT).text, info->rethrows == 1 ? "rethrow is" : "rethrows are");

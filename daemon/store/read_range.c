@@ -179,12 +179,13 @@ int store_read_collections(struct store *store, const struct store_range *range,
 }
 
 static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes, struct heap_growth *growth) {
-    struct profile *heap = profile_new(PROFILE_HEAP, limit_bytes);
+    struct profile *heap = profile_new(profile_get_type(heap_growth_rates(growth)), limit_bytes);
     if (heap == NULL)
         error_out_of_memory(&store->error);
     merge_query(store, "SELECT data FROM pprofs WHERE profile_id = ?", VALUES(NUMBER(id)), heap);
-    /* A damaged window has no time. */
-    if (database_ok(store) && profile_get_info(heap)->start_ns > 0)
+    /* A damaged window has no time, and one that was not heard has no level. */
+    if (database_ok(store) && profile_get_info(heap)->start_ns > 0 &&
+        !(profile_is_unheard(heap) && profile_total_value(heap) == 0))
         heap_growth_add(growth, heap, &store->error);
     profile_free(heap);
 }
@@ -192,6 +193,12 @@ static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes,
 /* Takes the last window of each of HEAP_GROWTH_MAX_WINDOWS equal stretches of the process's time. */
 static void add_heap_series(struct store *store, const struct row_range *span, int64_t process_id, size_t limit_bytes,
                             struct heap_growth *growth) {
+    struct row_range before = *span;
+    before.first_middle_ns = 0;
+    before.last_middle_ns = MAX(span->first_middle_ns, 0) - 1;
+    if (!database_number(store, "SELECT EXISTS (SELECT 1 FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5)",
+                         VALUES(SPAN(&before), NUMBER(process_id))))
+        heap_growth_begin_empty(growth);
     sqlite3_stmt *query = query_start(
         store,
         "WITH series AS (SELECT id, middle_ns FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5"
@@ -205,20 +212,20 @@ static void add_heap_series(struct store *store, const struct row_range *span, i
     heap_growth_end_process(growth);
 }
 
-int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
-                           struct heap_growth **growth, struct error *err) {
-    struct heap_growth *found = heap_growth_new(limit_bytes);
+int store_read_heap_growth(struct store *store, const struct store_range *range, enum profile_type type,
+                           size_t limit_bytes, struct heap_growth **growth, struct error *err) {
+    struct heap_growth *found = heap_growth_new(type, limit_bytes);
     if (found == NULL)
         return error_out_of_memory(err);
     chosen_begin(store, range);
-    struct row_range span = row_range_of(store, range, profile_type_info(PROFILE_HEAP)->name);
+    struct row_range span = row_range_of(store, range, profile_type_info(type)->name);
     size_t count = 0;
     struct last_row *rows = row_range_last_rows(store, &span, &count);
     for (size_t i = 0; i < count; i++)
         add_heap_series(store, &span, rows[i].process_id, limit_bytes, found);
     free(rows);
     if (count == 0)
-        fail_with_nothing(store, "heap profile");
+        fail_with_nothing(store, "such profile");
     int rc = database_end(store, err);
     if (rc < 0)
         heap_growth_free(found);

@@ -56,10 +56,10 @@ int store_read_profile(struct store *store, const struct store_range *range, enu
 int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
                            struct time_covered *time, struct error *err);
 
-/* How each stack's live bytes moved, in the processes that make up the range's heap profile. The caller frees it
- * with heap_growth_free. -ENOENT if there is no heap window. */
-int store_read_heap_growth(struct store *store, const struct store_range *range, size_t limit_bytes,
-                           struct heap_growth **growth, struct error *err);
+/* How each stack's live bytes moved, in the processes that make up the range's profile of a level. The caller frees it
+ * with heap_growth_free. -ENOENT if there is no such window. */
+int store_read_heap_growth(struct store *store, const struct store_range *range, enum profile_type type,
+                           size_t limit_bytes, struct heap_growth **growth, struct error *err);
 
 struct series;
 

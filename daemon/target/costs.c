@@ -37,6 +37,10 @@ void costs_close(struct costs *costs) {
     request_feeds_close(&costs->requests);
 }
 
+void costs_set_fault_cost(struct costs *costs, double cost) {
+    costs->fault_cost = cost;
+}
+
 bool costs_allow_pool_events(const struct costs *costs) {
     return costs->reviewed_ns >= costs->pool_pause_ns;
 }
@@ -81,7 +85,7 @@ static struct budget_input input_of(const struct costs *costs) {
         .burst_interval_ns = settings->burst_interval_ns,
         .forced_feeds = has_leaked ? feeds_from_any_thread() : 0,
         .longest_burst_ns = has_leaked ? (int64_t)(longest_burst_seconds * NS_PER_SECOND) + 1 : 0,
-        .other_cost = request_feeds_counting_cost(&costs->requests),
+        .other_cost = request_feeds_counting_cost(&costs->requests) + costs->fault_cost,
     };
 }
 

@@ -22,6 +22,7 @@ struct costs {
     int64_t requests_named_ns; /* since when their burst could have one of ours beside it */
     int64_t pool_pause_ns;     /* its events are not to be asked for until then */
     struct request_feeds requests;
+    double fault_cost;
     bool limits_kernel; /* as the pipeline was last told */
     bool needs_counters;
     struct random random;
@@ -34,6 +35,9 @@ void costs_watch_sessions(struct costs *costs, const struct engine *engine);
 
 /* Accepts all zeros. */
 void costs_close(struct costs *costs);
+
+/* Page faults keep to a part of the budget by themselves. The feeds get that much less. */
+void costs_set_fault_cost(struct costs *costs, double cost);
 
 void costs_review(struct costs *costs, int64_t now_ns);
 

@@ -6,10 +6,10 @@
 #include "daemon/perf/sampler.h"
 #include "daemon/target/cpu_meter.h"
 #include "daemon/target/cpu_pace.h"
+#include "daemon/target/kernel_capture.h"
 #include "daemon/target/switch_meter.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* What a thread used since the last reading is lost to it if it ends, but reading every thread has a cost. */
 #define READING_INTERVAL_NS (3 * NS_PER_SECOND)
@@ -60,20 +60,8 @@ bool cpu_feed_describe_source(const struct cpu_feed *feed, struct error *note) {
 
 static void on_sample(void *context, const struct kernel_sample *sample) {
     struct cpu_feed *feed = context;
-    struct pipeline *pipeline = feed->context->pipeline;
-    struct kernel_capture capture = {
-        .copy = {sample->time_ns, .bytes = sample->stack, .size = sample->stack_size, .chain = sample->addresses,
-                 .chain_depth = sample->depth},
-        .link = sample->link,
-        .period_ns = sample->period_ns,
-        .thread_id = sample->thread_id,
-        .thread_name = sample->thread_name,
-        .in_kernel = sample->in_kernel,
-        .is_chain_cut = sample->depth_limited,
-    };
-    memcpy(capture.copy.registers, sample->registers, sizeof capture.copy.registers);
     feed->state.samples++;
-    kernel_stacks_push(pipeline_kernel_stacks(pipeline), &capture, pipeline_merger(pipeline), &feed->source);
+    kernel_capture_push(feed->context->pipeline, &feed->source, sample, (struct address_range){0});
 }
 
 static void on_lost(void *context, uint64_t records, int64_t from_ns, int64_t until_ns) {

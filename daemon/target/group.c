@@ -1,6 +1,7 @@
 #include "daemon/target/group.h"
 
 #include "base/clock.h"
+#include "daemon/perf/fault_sampler.h"
 #include "daemon/perf/sampler.h"
 #include "daemon/symbols/native_loader.h"
 
@@ -14,6 +15,7 @@ struct target_group {
     uv_loop_t *loop;
     uv_timer_t tick;
     struct kernel_sampler *kernel;
+    struct fault_sampler *faults;
     struct native_loader *loader;
     int64_t kernel_drained_ns;
     int64_t trimmed_ns;
@@ -23,6 +25,7 @@ struct target_group {
 static void on_tick(uv_timer_t *timer) {
     struct target_group *group = timer->data;
     group->kernel_drained_ns = kernel_sampler_drain(group->kernel);
+    fault_sampler_drain(group->faults);
     for (struct group_member *member = group->members, *next; member != NULL; member = next) {
         next = member->next;
         member->step(member->target);
@@ -37,10 +40,13 @@ struct target_group *target_group_new(uv_loop_t *loop) {
     struct target_group *group = malloc(sizeof *group);
     if (group == NULL)
         return NULL;
-    *group = (struct target_group){.loop = loop, .kernel = kernel_sampler_new(loop), .loader = native_loader_new(loop)};
+    *group = (struct target_group){.loop = loop,
+                                   .kernel = kernel_sampler_new(loop),
+                                   .faults = fault_sampler_new(loop),
+                                   .loader = native_loader_new(loop)};
     uv_timer_init(loop, &group->tick);
     group->tick.data = group;
-    if (group->kernel != NULL && group->loader != NULL)
+    if (group->kernel != NULL && group->faults != NULL && group->loader != NULL)
         return group;
     target_group_close(group);
     return NULL;
@@ -54,6 +60,7 @@ void target_group_close(struct target_group *group) {
     if (group == NULL)
         return;
     kernel_sampler_close(group->kernel);
+    fault_sampler_close(group->faults);
     if (group->loader != NULL)
         native_loader_free(group->loader);
     uv_close((uv_handle_t *)&group->tick, on_closed);
@@ -65,6 +72,10 @@ uv_loop_t *target_group_loop(const struct target_group *group) {
 
 struct kernel_sampler *target_group_kernel(const struct target_group *group) {
     return group->kernel;
+}
+
+struct fault_sampler *target_group_faults(const struct target_group *group) {
+    return group->faults;
 }
 
 struct native_loader *target_group_loader(const struct target_group *group) {

@@ -1,4 +1,4 @@
-/* What the targets of a loop share: the kernel sampler, native symbols, and one timer, so that idle processes share
+/* What the targets of a loop share: the kernel's samplers, native symbols, and one timer, so that idle processes share
  * their wake-ups. */
 #ifndef DOTPROF_TARGET_GROUP_H
 #define DOTPROF_TARGET_GROUP_H
@@ -14,6 +14,7 @@ void target_group_close(struct target_group *group);
 
 uv_loop_t *target_group_loop(const struct target_group *group);
 struct kernel_sampler *target_group_kernel(const struct target_group *group);
+struct fault_sampler *target_group_faults(const struct target_group *group);
 struct native_loader *target_group_loader(const struct target_group *group);
 
 /* Every kernel sample up to this time has been delivered. */

@@ -25,6 +25,7 @@ void status_annotate(const struct target_parts *parts, struct window_result *res
     struct error note;
     if (cpu_feed_describe_source(parts->cpu, &note))
         window_result_note(result, PROFILE_BIT(PROFILE_CPU), note.text);
+    native_feed_annotate(parts->native, result);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && names_problem(parts->names) != NULL; type++)
         if (result->profiles[type] != NULL && profile_stack_count(result->profiles[type]) > 0)
             window_result_note(result, PROFILE_BIT(type), names_problem(parts->names));
@@ -61,8 +62,9 @@ static void describe_sessions(const struct target_parts *parts, struct process_s
     struct engine_totals totals = engine_totals(parts->engine);
     status->sessions_started = totals.sessions_started;
     status->sessions_open = totals.sessions_open;
-    status->events = totals.events + cpu_feed_state(parts->cpu)->samples;
-    status->events_lost = totals.events_lost + cpu_feed_state(parts->cpu)->samples_lost;
+    status->events = totals.events + cpu_feed_state(parts->cpu)->samples + native_feed_state(parts->native)->samples;
+    status->events_lost =
+        totals.events_lost + cpu_feed_state(parts->cpu)->samples_lost + native_feed_state(parts->native)->faults_lost;
     unsigned unheard = status_troubled_types(parts);
     if (cpu_feed_state(parts->cpu)->is_from_kernel)
         unheard &= ~PROFILE_BIT(PROFILE_CPU);
@@ -109,6 +111,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
     windows_describe(parts->windows, status);
     describe_types(parts, status);
     costs_describe(&parts->costs, status);
+    native_feed_describe(parts->native, status);
     describe_sessions(parts, status);
     names_describe(parts->names, status);
     const char *fault = runtime_traits_of_version(status->identity.runtime)->known_fault;

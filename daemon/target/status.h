@@ -5,6 +5,7 @@
 #include "daemon/target/costs.h"
 #include "daemon/target/ending.h"
 #include "daemon/target/names.h"
+#include "daemon/target/native_feed.h"
 #include "daemon/target/request_totals.h"
 #include "daemon/target/vitals_meter.h"
 #include "daemon/target/windows.h"
@@ -13,6 +14,7 @@ struct target_parts {
     struct target_context context;
     struct engine *engine;
     struct cpu_feed *cpu;
+    struct native_feed *native;
     struct costs costs;
     struct names *names;
     struct windows *windows;

@@ -71,7 +71,7 @@ static bool is_complete(void *state, const struct window *window, bool is_regula
     const struct target_context *context = &parts->context;
     if (is_regular && target_is_running(context) && pipeline_awaits_count(context->pipeline, window))
         return false;
-    return has_heard_all(parts, now_ns) &&
+    return native_feed_covers(parts->native, window) && has_heard_all(parts, now_ns) &&
            engine_has_told_losses(parts->engine, window->end_ns, context->phase.merged_ns) &&
            cpu_feed_covers(parts->cpu, window->end_ns) && names_are_ready(parts->names, window->end_ns, now_ns) &&
            unwinding_is_done(((struct target *)state)->unwinding, window->end_ns, now_ns);
@@ -136,6 +136,20 @@ static void step_cpu(struct target *target, int64_t now_ns) {
     if (parts->context.settings.cpu_source == CPU_SOURCE_KERNEL && cpu->refusal.code != 0 && is_lasting) {
         struct error failure = cpu->refusal;
         error_prefix(&failure, "cannot take CPU samples from the kernel");
+        target_fail(target, &failure);
+    }
+}
+
+static void step_native(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    const struct native_feed_state *native = native_feed_state(parts->native);
+    struct plan_input input = plan_input_of(target);
+    native_feed_step(parts->native, ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_NATIVE)) != 0,
+                     cpu_feed_state(parts->cpu), now_ns);
+    costs_set_fault_cost(&parts->costs, native->cost);
+    if (parts->context.one_window && input.types == PROFILE_BIT(PROFILE_NATIVE) && native->refusal.code != 0) {
+        struct error failure = native->refusal;
+        error_prefix(&failure, "native cannot be had");
         target_fail(target, &failure);
     }
 }
@@ -222,6 +236,7 @@ static void free_parts(struct target *target) {
     vitals_meter_free(parts->vitals);
     windows_free(parts->windows);
     names_free(parts->names);
+    native_feed_free(parts->native);
     cpu_feed_free(parts->cpu);
     engine_free(parts->engine);
     pipeline_free(parts->context.pipeline);
@@ -249,6 +264,7 @@ static void step(void *state) {
     int64_t now_ns = moment.now_ns;
     turn_windows(target, false, moment);
     step_cpu(target, now_ns);
+    step_native(target, now_ns);
     engine_note_silence(parts->engine, now_ns);
     int64_t reached_ns = merger_advance(pipeline_merger(parts->context.pipeline), now_ns);
     phase->merged_ns = MAX(phase->merged_ns, reached_ns); /* a stream that was silent can hold it back again */
@@ -258,6 +274,7 @@ static void step(void *state) {
     step_names(target, now_ns);
     step_bursts(target, now_ns);
     bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting &&
+                     !native_feed_state(parts->native)->is_starting &&
                      !(parts->context.one_window && costs_await_requests(&parts->costs));
     turn_windows(target, may_begin, moment);
     tell_problem(target);
@@ -288,12 +305,13 @@ static bool make_parts(struct target *target, const struct target_options *optio
     };
     parts->engine = engine_new(&sessions);
     parts->cpu = cpu_feed_new(context, target->group);
+    parts->native = native_feed_new(context, target->group);
     parts->names = names_new(context, parts->engine, target_group_loader(target->group));
     parts->windows = windows_new(context, &(struct windows_owner){on_edge, is_complete, annotate, on_window, target});
     parts->vitals = vitals_meter_new(context);
     target->unwinding = unwinding_new(context);
-    if (target->unwinding == NULL || parts->engine == NULL || parts->cpu == NULL || parts->names == NULL ||
-        parts->windows == NULL || parts->vitals == NULL)
+    if (target->unwinding == NULL || parts->engine == NULL || parts->cpu == NULL || parts->native == NULL ||
+        parts->names == NULL || parts->windows == NULL || parts->vitals == NULL)
         return false;
     costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
     costs_watch_sessions(&parts->costs, parts->engine);

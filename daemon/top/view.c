@@ -162,6 +162,8 @@ struct top_line top_view_title(const struct top_view *view) {
         line_append(&line, " over %s", units_duration(view->covered_ns).text);
     if (view->type == PROFILE_HEAP && total == 0)
         line_append(&line, " (an object counts once it has survived a collection)");
+    if (view->type == PROFILE_NATIVE)
+        line_append(&line, " (gained since profiling began)");
     if (source[0] != '\0')
         line_append(&line, "  source: %s", source);
     if (view->through_daemon)

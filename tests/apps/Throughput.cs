@@ -93,6 +93,9 @@ public sealed class Throughput : Scenario
             });
     }
 
+    /// <summary>Maps a megabyte, touches each page of it and unmaps it.</summary>
+    public void Fault() => Loop(() => NativeLeaks.Churn(1 << 20));
+
     public void StartThreads() => Loop(() =>
     {
         var thread = new Thread(() => { }, 256 * 1024);

@@ -11,7 +11,7 @@ import pytest
 from harness import HARNESS, Folded, Lab, Recording
 
 TYPES = ["cpu", "wall", "alloc", "heap", "exceptions", "locks"]
-ALL_TYPES = [*TYPES, "await"]  # the program that is recorded awaits nothing
+ALL_TYPES = [*TYPES, "await", "native"]  # the program that is recorded awaits nothing
 ENDINGS = [".pb.gz", ".speedscope.json", ".txt", ".html"]
 THROWS = 321
 
@@ -84,7 +84,7 @@ def test_speedscope_agrees_on_every_type_and_function(recorded):
     imported = {profile["name"]: profile for profile in speedscope(recorded.folder / "p.speedscope.json")}
     assert list(imported) == ALL_TYPES
     assert [profile["unit"] for profile in imported.values()] == [
-        "nanoseconds", "nanoseconds", "bytes", "bytes", "none", "nanoseconds", "nanoseconds"]
+        "nanoseconds", "nanoseconds", "bytes", "bytes", "none", "nanoseconds", "nanoseconds", "bytes"]
     assert imported["exceptions"]["self"]["throw System.InvalidOperationException"] == THROWS
     for kind in TYPES:
         assert imported[kind]["total"] == recorded.profile(kind).total

@@ -43,7 +43,8 @@ def test_every_type_arrives_with_its_labels(lab, runtime):
         app.call("Throw", 5)
         expected = {"process_cpu:cpu:nanoseconds:cpu:nanoseconds", "wall:wall:nanoseconds:wall:nanoseconds",
                     "memory:alloc_space:bytes:space:bytes", "memory:inuse_space:bytes:space:bytes",
-                    "exception:exceptions:count:exceptions:count", "mutex:delay:nanoseconds:contentions:count"}
+                    "exception:exceptions:count:exceptions:count", "mutex:delay:nanoseconds:contentions:count",
+                    "memory:native_space:bytes:space:bytes"}
         wait_until(lambda: {each.type_id for each in list(receiver.taken)} == expected, "every type")
         daemon.stop()
     ours = [each for each in receiver.taken if each.labels["pid"] == str(app.pid)]

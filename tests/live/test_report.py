@@ -130,5 +130,11 @@ def test_a_leak_beside_heavy_garbage_leads_the_heap_report(lab, runtime):
     row = first_row(table, "KEEPS GROWING")
     assert re.search(r"new \S*Entry  <- Apps.Changes.Remember$", row), table
     assert float(row.split()[0].replace(",", "")) == pytest.approx(bytes_per_second * 3600 / 1e6, rel=0.2), table
-    growing, _, levels = table.partition("TOTAL%")
-    assert "FillCache" in levels and "FillCache" not in growing and "Churn" not in growing
+    growing, _, rest = table.partition("GREW AND STAYED")
+    stayed = rest.partition("TOTAL%")[0]
+    assert "FillCache" in stayed and "FillCache" not in growing and "Churn" not in growing + stayed, table
+
+    app.call("Stop")
+    daemon.wait_for_windows(app.pid, daemon.row(app.pid)["windows"])
+    table = daemon.run("report", "-t", "heap").stdout
+    assert "KEEPS GROWING" not in table and "Changes.Remember" in table.partition("TOTAL%")[0], table

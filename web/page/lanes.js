@@ -40,10 +40,10 @@ const PROFILE_LANES = [
 
 /** @type {Lane[]} */
 const VITAL_LANES = [
-    { series: "resident_bytes", title: "Memory", types: ["heap", "alloc"], format: inBytes, notable: 0 },
-    { series: "native_bytes", title: "Native", types: [], format: inBytes },
+    { series: "resident_bytes", title: "Memory", types: ["heap", "native", "alloc"], format: inBytes, notable: 0 },
+    { series: "native_bytes", title: "Native", types: ["native"], format: inBytes },
     {
-        series: "cgroup_memory_bytes", title: "Cgroup", types: ["heap", "alloc"], format: inBytes,
+        series: "cgroup_memory_bytes", title: "Cgroup", types: ["heap", "native", "alloc"], format: inBytes,
         limit: "memory_limit_bytes",
     },
     { series: "large_allocated_bytes_per_second", title: "Large objects", types: ["alloc"], format: bytesPerSecond },

@@ -16,7 +16,7 @@ import { wordsFor } from "./words.js";
  * @property {number} start_ms
  * @property {number} end_ms
  * @property {string} source
- * @property {number} unattributed_bytes the rest of the heap, beside a heap profile
+ * @property {number} unattributed_bytes what is older than a heap or native profile
  * @property {string[]} warnings
  * @property {string[]} remarks worth knowing, though nothing is wrong
  * @property {[name: string, module: string, isOwn: boolean][]} frames

@@ -62,7 +62,7 @@ function summaryOf(profile, tree) {
     }
     if (unattributed_bytes > 0) {
         const rest = formatValue(unattributed_bytes, "bytes");
-        parts.push(element("span", {}, `${rest} more of the heap was allocated before profiling began`));
+        parts.push(element("span", {}, `${rest} more was allocated before profiling began`));
     }
     if (source) parts.push(element("span", {}, `source: ${source}`));
     const allRemarks = [...remarks, ...(base?.remarks ?? []).map((remark) => `Baseline: ${remark}`)];

@@ -4,96 +4,32 @@
 #include "daemon/collect/allocation_events.h"
 #include "daemon/collect/gc_stats.h"
 #include "daemon/collect/heap_tracker.h"
+#include "daemon/collect/kept_stacks.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-struct object_stacks {
-    struct frames frames;
-    struct stack_table table;
-};
-
 struct heap_state {
     struct heap_tracker *tracker; /* NULL until the first event, and without memory */
     struct allocation_reader reader;
-    struct object_stacks stacks;
-    size_t compact_at_bytes;
-    size_t tracked_since_compaction;
+    struct kept_stacks stacks;
     int64_t collection_ns; /* of the latest event that the tracker was fed */
 };
 
-static void object_stacks_init(struct object_stacks *stacks, const struct collect_context *context) {
-    frames_init(&stacks->frames, context->code.symbols, context->limits.stack_table_bytes);
-    stack_table_init(&stacks->table, context->limits.stack_table_bytes);
-    stacks->table.kept_leaves = 2;
-}
-
-static void object_stacks_free(struct object_stacks *stacks) {
-    frames_free(&stacks->frames);
-    stack_table_reset(&stacks->table);
-}
-
-static uint32_t copy_stack(const struct object_stacks *from, uint32_t id, struct frames *frames,
-                           struct stack_table *table) {
-    struct stack stack = stack_table_get(&from->table, id);
-    uint32_t copy[FRAMES_MAX_DEPTH];
-    for (size_t i = 0; i < stack.depth; i++)
-        copy[i] = frames_copy(frames, &from->frames, stack.frames[i]);
-    return stack_table_intern(table, copy, stack.depth);
-}
-
-/* Copies each stack once, however many objects share it. */
-struct stack_copier {
-    const struct object_stacks *from;
-    struct frames *frames;
-    struct stack_table *table;
-    struct map copies;
-    double spare_objects;
-};
-
-static uint32_t copy_once(void *context, uint32_t id) {
-    struct stack_copier *copier = context;
-    const uint64_t *known = map_find(&copier->copies, id);
-    if (known != NULL)
-        return (uint32_t)*known;
-    uint32_t copy = copy_stack(copier->from, id, copier->frames, copier->table);
-    (void)map_put(&copier->copies, id, copy);
-    return copy;
-}
-
-/* Most sampled objects die young, and only this frees their stacks. */
-static void compact(struct heap_state *heap, const struct collect_context *context) {
-    struct object_stacks fresh;
-    object_stacks_init(&fresh, context);
-    struct stack_copier copier = {.from = &heap->stacks, .frames = &fresh.frames, .table = &fresh.table};
-    heap_tracker_renumber(heap->tracker, copy_once, &copier);
-    map_free(&copier.copies);
-    object_stacks_free(&heap->stacks);
-    heap->stacks = fresh;
-    size_t used = stack_table_bytes(&fresh.table);
-    heap->compact_at_bytes = MIN(used + MAX(used / 2, 256 * KIB), context->limits.stack_table_bytes / 4 * 3);
-    heap->tracked_since_compaction = 0;
-}
-
-/* The second condition spreads the cost where the stacks in use fill the table. */
-static bool is_compaction_due(const struct heap_state *heap) {
-    return stack_table_bytes(&heap->stacks.table) > heap->compact_at_bytes &&
-           heap->tracked_since_compaction > heap_tracker_count(heap->tracker) / 8;
+static void renumber(void *tracker, struct stack_copier *copier) {
+    heap_tracker_renumber(tracker, stack_copier_copy, copier);
 }
 
 static void track(struct heap_state *heap, struct collect_context *context, const struct event *event) {
     struct allocation allocation;
     if (!allocation_read(&heap->reader, context, event, &allocation) || allocation.address == 0)
         return;
-    if (is_compaction_due(heap))
-        compact(heap, context);
-    heap->tracked_since_compaction++;
-    uint32_t frames[FRAMES_MAX_DEPTH];
+    if (kept_stacks_need_compaction(&heap->stacks, heap_tracker_count(heap->tracker)))
+        kept_stacks_compact(&heap->stacks, context, renumber, heap->tracker);
     allocation.stack.activity = context->activity;
-    size_t depth = frames_of_stack(&heap->stacks.frames, &allocation.stack, frames);
     double scale = context->feeds.states[FEED_ALLOCATIONS].limited ? context->burst_scale : 1;
     struct heap_sample sample = {allocation.address, allocation.size, allocation.objects * scale,
-                                 allocation.bytes * scale, stack_table_intern(&heap->stacks.table, frames, depth)};
+                                 allocation.bytes * scale, kept_stacks_add(&heap->stacks, &allocation.stack, 0)};
     struct error ignored; /* the object then counts as part of the rest of the heap */
     (void)heap_tracker_track(heap->tracker, &sample, &ignored);
 }
@@ -115,7 +51,7 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     struct heap_state *heap = state;
     if (heap->tracker == NULL) {
         heap->tracker = heap_tracker_new(context->limits.tracked_objects, (uint64_t)event->body.time_ns);
-        object_stacks_init(&heap->stacks, context);
+        kept_stacks_init(&heap->stacks, context);
     }
     if (heap->tracker == NULL)
         return;
@@ -133,11 +69,17 @@ static void on_gap(void *state, unsigned feeds) {
         heap_tracker_reset(heap->tracker);
 }
 
+struct survivor_sums {
+    struct stack_copier copier;
+    double spare_objects;
+};
+
 static int add_survivor(void *context, const struct heap_sample *sample) {
-    struct stack_copier *copier = context;
-    double objects = sample->objects + copier->spare_objects;
-    copier->spare_objects = objects - floor(objects);
-    stack_table_add(copier->table, copy_once(copier, sample->stack), (int64_t)objects, llround(sample->bytes));
+    struct survivor_sums *sums = context;
+    double objects = sample->objects + sums->spare_objects;
+    sums->spare_objects = objects - floor(objects);
+    stack_table_add(sums->copier.table, stack_copier_copy(&sums->copier, sample->stack), (int64_t)objects,
+                    llround(sample->bytes));
     return 0;
 }
 
@@ -147,12 +89,9 @@ static void on_window_end(void *state, struct collect_context *context, struct w
     if (heap->tracker == NULL)
         return;
     window->heap_restarts = heap_tracker_resets(heap->tracker);
-    struct stack_copier copier = {.from = &heap->stacks,
-                                  .frames = &window->frames,
-                                  .table = &window->stacks[PROFILE_HEAP][LISTENING_CONTINUOUSLY]};
-    copier.table->kept_leaves = 2;
-    heap_tracker_visit_survivors(heap->tracker, add_survivor, &copier);
-    map_free(&copier.copies);
+    struct survivor_sums sums = {.copier = kept_stacks_copier(&heap->stacks, window, PROFILE_HEAP)};
+    heap_tracker_visit_survivors(heap->tracker, add_survivor, &sums);
+    map_free(&sums.copier.copies);
 }
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,
@@ -173,15 +112,14 @@ static int finish(const struct collect_context *context, struct window *window, 
 static size_t memory_bytes(const void *state) {
     const struct heap_state *heap = state;
     return (heap->tracker != NULL ? heap_tracker_memory_bytes(heap->tracker) : 0) +
-           allocation_reader_bytes(&heap->reader) + frames_bytes(&heap->stacks.frames) +
-           stack_table_bytes(&heap->stacks.table);
+           allocation_reader_bytes(&heap->reader) + kept_stacks_bytes(&heap->stacks);
 }
 
 static void release(void *state) {
     struct heap_state *heap = state;
     heap_tracker_free(heap->tracker);
     allocation_reader_free(&heap->reader);
-    object_stacks_free(&heap->stacks);
+    kept_stacks_free(&heap->stacks);
 }
 
 const struct collector HEAP_COLLECTOR = {

@@ -42,8 +42,9 @@ START_TEST(only_listed_processes_reach_the_rings) {
     uv_loop_init(&loop);
     struct kernel_rings *rings = NULL;
     struct kernel_events events;
-    ck_assert_int_eq(
-        kernel_rings_open(&loop, (struct kernel_rings_request){MIB, on_filling, NULL}, &rings, &(struct error){0}), 0);
+    ck_assert_int_eq(kernel_rings_open(&loop, (struct kernel_rings_request){MIB, on_filling, NULL, false}, &rings,
+                                       &(struct error){0}),
+                     0);
     struct kernel_events_request request = {rings, NS_PER_MS, .max_depth = 1};
     ck_assert_int_eq(kernel_events_open_system(&events, &request), 0);
     ck_assert(filter != NULL && kernel_filter_attach(filter, &events) && kernel_filter_set(filter, getpid(), true));

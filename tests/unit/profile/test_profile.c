@@ -150,7 +150,7 @@ END_TEST
 
 START_TEST(only_what_keeps_growing_is_a_leak) {
     struct error err;
-    struct heap_growth *growth = heap_growth_new(MIB);
+    struct heap_growth *growth = heap_growth_new(PROFILE_HEAP, MIB);
     for (int64_t minute = 0; minute < 30; minute++) {
         struct profile *heap = profile_new(PROFILE_HEAP, MIB);
         *profile_edit_info(heap) = (struct profile_info){.start_ns = (1 + minute) * NS_PER_MINUTE, .duration_ns = 1};
@@ -179,10 +179,45 @@ START_TEST(only_what_keeps_growing_is_a_leak) {
     ck_assert_double_eq_tol((double)value_of(rates, "Late"), 180e6, 1e3);
     ck_assert_int_eq(value_of(rates, "Sawtooth"), 0);
     ck_assert_uint_eq(profile_stack_count(rates), 3);
+    const struct profile *stopped = heap_growth_stopped(growth);
+    ck_assert_int_eq(value_of(stopped, "FilledCache"), 600000000);
+    ck_assert_int_eq(value_of(stopped, "Step"), 400000000);
+    ck_assert_uint_eq(profile_stack_count(stopped), 2);
     heap_growth_free(growth);
+}
+END_TEST
+
+/* The leak runs for so many minutes, and then its service is idle for 16. */
+static int64_t gain_of_idle_leak(int64_t leaking_minutes, bool began_empty) {
+    struct error err;
+    struct heap_growth *growth = heap_growth_new(PROFILE_NATIVE, MIB);
+    if (began_empty)
+        heap_growth_begin_empty(growth);
+    for (int64_t minute = 1; minute <= leaking_minutes + 16; minute++) {
+        struct profile *level = profile_new(PROFILE_NATIVE, MIB);
+        *profile_edit_info(level) = (struct profile_info){.start_ns = minute * NS_PER_MINUTE, .duration_ns = 1};
+        add_stack(level, "Leak", 0, MIN(minute, leaking_minutes) * 10000000);
+        add_stack(level, "Sawtooth", 0, 10000000 + minute % 6 * 40000000);
+        ck_assert_int_eq(heap_growth_add(growth, level, &err), 0);
+        profile_free(level);
+    }
+    heap_growth_end_process(growth);
+    ck_assert_uint_eq(profile_stack_count(heap_growth_rates(growth)), 0);
+    ck_assert_int_eq(value_of(heap_growth_stopped(growth), "Sawtooth"), 0);
+    int64_t gain = value_of(heap_growth_stopped(growth), "Leak");
+    heap_growth_free(growth);
+    return gain;
+}
+
+START_TEST(a_leak_is_named_after_its_service_has_gone_idle) {
+    ck_assert_int_eq(gain_of_idle_leak(10, false), 90000000);
+    ck_assert_int_eq(gain_of_idle_leak(10, true), 100000000);
+    ck_assert_int_eq(gain_of_idle_leak(1, true), 10000000);
+    ck_assert_int_eq(gain_of_idle_leak(1, false), 0);
 }
 END_TEST
 
 TEST_MAIN(a_full_table_keeps_totals_and_says_who_allocated, odd_stacks_and_amounts_are_tamed,
           merging_adds_stacks_and_reconciles_facts, filters_take_names_as_typed_and_expressions,
-          tables_count_recursion_once_and_look_past_types, only_what_keeps_growing_is_a_leak)
+          tables_count_recursion_once_and_look_past_types, only_what_keeps_growing_is_a_leak,
+          a_leak_is_named_after_its_service_has_gone_idle)
