@@ -30,6 +30,7 @@ enum command_id {
     COMMAND_VITALS = 1U << 9,
     COMMAND_STACKS = 1U << 10,
     COMMAND_SNAPSHOT = 1U << 11,
+    COMMAND_DIFF = 1U << 12,
 };
 
 enum cpu_source { CPU_SOURCE_AUTO, CPU_SOURCE_KERNEL, CPU_SOURCE_RUNTIME };

@@ -7,6 +7,9 @@
 
 enum exit_status { EXIT_STATUS_DONE = 0, EXIT_STATUS_FAILED = 1, EXIT_STATUS_USAGE = 2 };
 
+/* Those of `diff`, where a build must tell a regression from any failure. */
+enum { EXIT_STATUS_REGRESSED = 1, EXIT_STATUS_NOT_COMPARED = 2 };
+
 #define INVOCATION_MAX_ARGUMENTS 512
 #define INVOCATION_MAX_OUTPUTS 16
 
@@ -20,7 +23,7 @@ struct invocation {
     /* Positional arguments. -p PID and -n NAME are added here too. By command:
      *   record, top  [TARGET]        events  [TARGET|TRACE]      convert  TRACE
      *   daemon       [TARGET...]     report  [SERVICE]           set      [TARGET], with the rest in `assignments`
-     *   snapshot     [TARGET|FILE] */
+     *   snapshot     [TARGET|FILE]   diff    BASE NEW */
     const char *arguments[INVOCATION_MAX_ARGUMENTS];
     size_t argument_count;
     bool target_is_process; /* it came from -p or -n, so it is no file name */
@@ -58,6 +61,9 @@ struct invocation {
     const char *base; /* snapshot: a file */
     bool awaits;
     bool force;
+
+    const char *fail_above; /* diff: as typed */
+    const char *per;
 
     bool check_config; /* daemon; main handles it */
     bool help;         /* and these two, with which nothing else is checked or loaded */

@@ -6,7 +6,8 @@
 #include "config/spelling.h"
 
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
-#define READING_STREAMS (PROFILING | COMMAND_CONVERT | COMMAND_EVENTS)
+#define READING_FILES (COMMAND_CONVERT | COMMAND_DIFF)
+#define READING_STREAMS (PROFILING | READING_FILES | COMMAND_EVENTS)
 #define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS | COMMAND_SNAPSHOT)
 
 #define SETTING(name, field, its_kind, its_change, its_commands, ...)                                                \
@@ -20,7 +21,7 @@ static const char *const CPU_SOURCES[] = {"auto", "kernel", "runtime", NULL};
 static const char *const ALLOC_SOURCES[] = {"auto", "ticks", NULL};
 
 const struct setting SETTINGS_TABLE[] = {
-    SETTING("types", types, SETTING_TYPES, CHANGE_BY_SET, PROFILING | COMMAND_CONVERT | COMMAND_REPORT,
+    SETTING("types", types, SETTING_TYPES, CHANGE_BY_SET, PROFILING | READING_FILES | COMMAND_REPORT,
             .value_name = "TYPES", .fallback = "cpu,alloc,exceptions,locks", .one_off_fallback = "cpu", .letter = 't',
             .help = "Profile types, as a comma list: " PROFILE_TYPE_NAMES "or all"),
     SETTING("cpu_source", cpu_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|kernel|runtime",
@@ -62,12 +63,12 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
             .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
     SETTING("own_code", own_code, SETTING_PREFIXES, CHANGE_BY_RELOAD,
-            PROFILING | COMMAND_CONVERT | COMMAND_REPORT | COMMAND_SNAPSHOT, .value_name = "PREFIX",
+            PROFILING | READING_FILES | COMMAND_REPORT | COMMAND_SNAPSHOT, .value_name = "PREFIX",
             .help = "Namespaces or assemblies that count as your code; by default all but System and Microsoft"),
-    SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT, .value_name = "DIR",
+    SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | READING_FILES, .value_name = "DIR",
             .singular = "pdb_dir", .help = "Folders with PDB files that do not lie beside their assemblies"),
     SETTING("source_dirs", source_dirs, SETTING_PATHS, CHANGE_BY_RELOAD,
-            COMMAND_DAEMON | COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT, .value_name = "DIR",
+            COMMAND_DAEMON | COMMAND_RECORD | READING_FILES | COMMAND_REPORT, .value_name = "DIR",
             .singular = "source_dir", .help = "Folders with your source code, to show its lines"),
     SETTING("share_source", share_source, SETTING_BOOL, CHANGE_BY_RELOAD, COMMAND_DAEMON, .fallback = "false",
             .advanced = true, .help = "Let the daemon store and serve the text of source lines"),
@@ -98,13 +99,13 @@ const struct setting SETTINGS_TABLE[] = {
             COMMAND_RECORD, .value_name = "SIZE", .fallback = "256MiB", .least = "1MiB", .most = "4GiB",
             .advanced = true, .help = "Buffer inside the application for --every-allocation"),
     SETTING("stack_table_size", stack_table_size, SETTING_SIZE, CHANGE_BY_RELOAD,
-            PROFILING | COMMAND_CONVERT | COMMAND_REPORT, .value_name = "SIZE", .fallback = "8MiB",
+            PROFILING | READING_FILES | COMMAND_REPORT, .value_name = "SIZE", .fallback = "8MiB",
             .one_off_fallback = "256MiB", .least = "64KiB", .most = "4GiB", .advanced = true,
             .help = "Memory for one window's stacks; further stacks go under [overflow]"),
     SETTING("method_names_size", method_names_size, SETTING_SIZE, CHANGE_BY_RELOAD, READING_STREAMS,
             .value_name = "SIZE", .fallback = "64MiB", .least = "64KiB", .most = "4GiB", .advanced = true,
             .help = "Memory for one process's method names; unloaded methods go first, then frames become [unknown]"),
-    SETTING("max_tracked_objects", max_tracked_objects, SETTING_COUNT, CHANGE_BY_RELOAD, PROFILING | COMMAND_CONVERT,
+    SETTING("max_tracked_objects", max_tracked_objects, SETTING_COUNT, CHANGE_BY_RELOAD, PROFILING | READING_FILES,
             .value_name = "N", .fallback = "65536", .least = "16", .most = "16777216", .advanced = true,
             .help =
                 "Live objects that heap tracks per process, and pages that native does; more are thinned at random"),

@@ -49,6 +49,8 @@ static int dispatch(const struct invocation *invocation) {
         return command_record(invocation);
     case COMMAND_CONVERT:
         return command_convert(invocation);
+    case COMMAND_DIFF:
+        return command_diff(invocation);
     case COMMAND_EVENTS:
         return command_events(invocation);
     case COMMAND_DAEMON:
@@ -96,10 +98,12 @@ static int run(int argc, char **argv) {
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         return print_help(argv[2], false);
 
-    struct invocation invocation;
+    struct invocation invocation = {0};
     struct error err;
-    if (invocation_parse(&invocation, argc - 1, argv + 1, &err) < 0)
-        return fail(&err);
+    if (invocation_parse(&invocation, argc - 1, argv + 1, &err) < 0) {
+        int status = fail(&err);
+        return invocation.id == COMMAND_DIFF ? EXIT_STATUS_NOT_COMPARED : status;
+    }
     if (invocation.help || invocation.help_all)
         return print_help(argv[1], invocation.help_all);
     return dispatch(&invocation);

@@ -161,7 +161,10 @@ static int check_arguments(const struct invocation *invocation, const struct com
         return error_set(err, -EINVAL, "unexpected argument '%.60s'; the usage is: dotprof %s %s",
                          invocation->arguments[command->max_arguments], command->name, command->usage);
     if (invocation->id == COMMAND_CONVERT && invocation->argument_count == 0)
-        return error_set(err, -EINVAL, "'convert' needs a .nettrace file, or '-' for standard input");
+        return error_set(err, -EINVAL,
+                         "'convert' needs a .nettrace file or a saved profile, or '-' for standard input");
+    if (invocation->id == COMMAND_DIFF && invocation->argument_count < 2)
+        return error_set(err, -EINVAL, "'diff' needs two files, as in: dotprof diff old.pb.gz new.pb.gz");
     if (invocation->command != NULL && invocation->argument_count > 0)
         return error_set(err, -EINVAL, "both the target '%.60s' and a command are given; leave one of them out",
                          invocation->arguments[0]);

@@ -22,6 +22,7 @@ int invocation_reload_settings(const struct invocation *invocation, struct setti
 int command_ps(const struct invocation *invocation);
 int command_record(const struct invocation *invocation);
 int command_convert(const struct invocation *invocation);
+int command_diff(const struct invocation *invocation);
 int command_events(const struct invocation *invocation);
 int command_daemon(const struct invocation *invocation);
 int command_status(const struct invocation *invocation);

@@ -30,13 +30,24 @@ const struct command COMMANDS[] = {
       {"dotprof record --every-allocation -- dotnet tool.dll", "Every object that a program allocates"}}},
     {"convert",
      COMMAND_CONVERT,
-     "TRACE [OPTIONS]",
-     "Make a profile from a .nettrace file",
-     "TRACE may be gzipped, or '-' for standard input. A trace that is cut short gives the profile of its whole "
-     "blocks.",
+     "FILE [OPTIONS]",
+     "Show a .nettrace file or a saved profile, in any format",
+     "FILE is a trace, or a pprof file that dotprof wrote. It may be gzipped, or '-' for standard input. A trace that "
+     "is cut short gives the profile of its whole blocks.",
      1,
      {{"dotprof convert shop.nettrace", "The busiest methods"},
-      {"dotprof convert shop.nettrace.gz -t alloc -o alloc.pb.gz", "Allocations, for 'go tool pprof'"}}},
+      {"dotprof convert shop.nettrace.gz -t alloc -o alloc.pb.gz", "Allocations, for 'go tool pprof'"},
+      {"dotprof convert shop.pb.gz --lines --focus Checkout", "The lines of one part of a saved profile"}}},
+    {"diff",
+     COMMAND_DIFF,
+     "BASE NEW [OPTIONS]",
+     "Compare two saved profiles or traces",
+     "Each is a pprof file that dotprof wrote, or a .nettrace file. Whole runs of a command are compared by their "
+     "totals, and other recordings per second. The exit status is 1 only for a regression, and 2 after any failure.",
+     2,
+     {{"dotprof diff old.pb.gz new.pb.gz", "What grew and shrank"},
+      {"dotprof diff old.nettrace new.nettrace -t alloc -o diff.html", "A flame graph of the change in allocations"},
+      {"dotprof diff main.pb.gz branch.pb.gz --fail-above 10%", "Fail a build if a method has grown"}}},
     {"events",
      COMMAND_EVENTS,
      "[TARGET|TRACE] [OPTIONS] [-- COMMAND [ARG...]]",
@@ -124,7 +135,7 @@ const struct command COMMANDS[] = {
 };
 
 #define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
-#define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_REPORT)
+#define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_DIFF | COMMAND_REPORT)
 #define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS | COMMAND_SNAPSHOT)
 #define FIELD(name) offsetof(struct invocation, name)
 
@@ -165,6 +176,11 @@ static const struct flag OWN_FLAGS[] = {
      "Keep only stacks with a frame that matches", NULL},
     {"ignore", 0, FLAG_TEXT, FIELD(ignore), WRITING | COMMAND_TOP, "PATTERN", "Drop stacks with a frame that matches",
      NULL},
+    {"fail-above", 0, FLAG_TEXT, FIELD(fail_above), COMMAND_DIFF, "PERCENT",
+     "Exit with 1 if a method grew by more than this share of the base's total, and by more than chance explains",
+     NULL},
+    {"per", 0, FLAG_TEXT, FIELD(per), COMMAND_DIFF, "run|second",
+     "Compare totals, or rates; by default totals if both files cover a whole run", NULL},
     {"every-allocation", 0, FLAG_SWITCH, FIELD(every_allocation), COMMAND_RECORD, NULL,
      "Count every allocation of a COMMAND exactly, which slows it down", NULL},
     {"activities", 0, FLAG_SWITCH, FIELD(activities), COMMAND_RECORD | COMMAND_CONVERT, NULL,

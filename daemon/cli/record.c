@@ -76,6 +76,10 @@ static bool is_unheard(const struct window_result *result) {
 }
 
 static void write_result(struct record *record, uint64_t events_lost) {
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        if (record->result->profiles[type] != NULL)
+            profile_edit_info(record->result->profiles[type])->is_whole_run =
+                record->invocation->command != NULL && record->result->process_exited;
     summarise(record->result, events_lost);
     record->exit_status = result_output_write(record->invocation, record->result);
     if (is_unheard(record->result)) {

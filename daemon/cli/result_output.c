@@ -26,20 +26,25 @@ int result_output_check(const struct invocation *invocation) {
     return code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
 }
 
-int result_output_write(const struct invocation *invocation, const struct window_result *result) {
+int result_output_show(const struct invocation *invocation, const char *title, struct profile *const *given,
+                       size_t count, const struct gc_summary *collections) {
     const struct profile *profiles[PROFILE_TYPE_COUNT];
-    struct profile_set set = {.title = result->process.service, .profiles = profiles, .collections = &result->gc};
-    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
-        if (result->profiles[type] != NULL)
-            profiles[set.profile_count++] = result->profiles[type];
+    struct profile_set set = {.title = title, .profiles = profiles, .collections = collections};
     struct output_request request = result_output_request(invocation);
     struct error err;
     struct user_code user_code = result_output_user_code(invocation);
     int code = 0;
-    for (enum profile_type type = 0; code == 0 && type < PROFILE_TYPE_COUNT; type++)
-        code = user_code_apply(&user_code, result->profiles[type], &err);
+    for (size_t i = 0; code == 0 && i < count; i++) {
+        if (given[i] != NULL)
+            profiles[set.profile_count++] = given[i];
+        code = user_code_apply(&user_code, given[i], &err);
+    }
     if (code == 0 && output_write(&request, &set, &err) == 0)
         return EXIT_STATUS_DONE;
     log_error("%s", err.text);
     return EXIT_STATUS_FAILED;
+}
+
+int result_output_write(const struct invocation *invocation, const struct window_result *result) {
+    return result_output_show(invocation, result->process.service, result->profiles, PROFILE_TYPE_COUNT, &result->gc);
 }

@@ -28,7 +28,6 @@ struct pipeline {
         pipeline_observer *on_event;
         void *context;
     } observer;
-    int64_t last_event_ns;
     int64_t short_poll_ns; /* the latest of so many in a row */
     unsigned short_polls;
 };
@@ -122,7 +121,6 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
     if (event->kind == EVENT_TRACED)
         context->feeds.states[feed].totals.buffers +=
             thread_census_add(&context->writers, event->body.capture_thread_id, event->body.time_ns);
-    pipeline->last_event_ns = MAX(pipeline->last_event_ns, event->body.time_ns);
     if (feed == FEED_COLLECTIONS)
         count_collection(context, event);
     if ((pipeline->observer.feeds & FEED_BIT(feed)) != 0)
@@ -428,10 +426,6 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
     struct window_result *result = window_finish(&pipeline->context, window, process, start_unix_ns, note, err);
     remove_window(pipeline, window);
     return result;
-}
-
-int64_t pipeline_last_event_ns(const struct pipeline *pipeline) {
-    return pipeline->last_event_ns;
 }
 
 size_t pipeline_bytes(const struct pipeline *pipeline) {

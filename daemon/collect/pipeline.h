@@ -76,9 +76,6 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
                                              const struct process_identity *process, int64_t start_unix_ns,
                                              struct error *err);
 
-/* The time of the latest event of any feed; 0 if there was none. */
-int64_t pipeline_last_event_ns(const struct pipeline *pipeline);
-
 size_t pipeline_bytes(const struct pipeline *pipeline);
 
 #endif

@@ -80,6 +80,8 @@ static int on_event(void *context, const struct nettrace_event *body, struct err
         place_loss(stream, time_ns, time_ns);
     if (is_live(stream))
         buffer_strain_see_event(&stream->strain, body, time_ns, stream->fed_ns);
+    if (stream->options.on_parsed != NULL)
+        stream->options.on_parsed(stream->options.context, body);
     if (stream->options.wants == NULL || stream->options.wants(stream->options.context, body->metadata)) {
         struct event event = {.kind = EVENT_TRACED, .pointer_size = stream->pointer_size, .body = *body};
         event.body.time_ns = time_ns;

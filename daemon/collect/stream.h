@@ -13,6 +13,8 @@ struct stream_options {
     int64_t requested_ns;
     /* Optional: false drops an event before it is queued. */
     bool (*wants)(void *context, const struct nettrace_metadata *metadata);
+    /* Optional: sees every event as it is parsed, wanted or not. */
+    void (*on_parsed)(void *context, const struct nettrace_event *event);
     /* Optional: called before the first event is queued. */
     void (*on_header)(void *context, const struct nettrace_header *header);
     void *context;

@@ -26,6 +26,7 @@
 #define LONGEST_RETRY_NS (30 * NS_PER_SECOND)
 #define LONGEST_LOOK_RETRY_NS (4 * NS_PER_SECOND) /* a look at its limits costs a process nothing */
 #define RESUME_GRACE_NS (250 * NS_PER_MS)         /* a runtime knows its assembly only once it has started */
+#define PORT_PATIENCE_NS (2 * NS_PER_SECOND)      /* a runtime tries its port twice a second */
 
 enum report { REPORT_NONE, REPORT_FOUND, REPORT_UNREACHABLE };
 
@@ -41,6 +42,7 @@ struct lead {
     struct identification *identification;
     struct error problem; /* code 0 while there is none */
     struct backoff retry; /* of asking the runtime */
+    int64_t port_due_ns;  /* until then, the process may yet come to the port */
     enum report report;   /* what the listener knows, under id */
     int reported_code;
     uint64_t id;
@@ -144,6 +146,18 @@ static bool found_another_way(const struct lead *lead) {
     return false;
 }
 
+/* A way in that is barred is no news while the process may still be reached by another. */
+static bool may_be_found_another_way(const struct lead *lead) {
+    const struct discovery *discovery = lead->discovery;
+    if (lead->report != REPORT_NONE)
+        return false;
+    for (const struct lead *other = discovery->leads; other != NULL; other = other->next)
+        if (other != lead && other->endpoint != NULL && !other->identified && other->problem.code == 0 &&
+            other->source == 0 && other->process.facts.inner_pid == lead->process.facts.inner_pid)
+            return true;
+    return discovery->port != NULL && lead->source != 0 && clock_monotonic() < lead->port_due_ns;
+}
+
 static void put_off(struct lead *lead, const struct error *problem) {
     bool is_brief = problem->code == -EBUSY || error_is_shortage(problem->code);
     backoff_extend(&lead->retry, clock_monotonic(), FIRST_RETRY_NS,
@@ -175,13 +189,15 @@ static void review(struct lead *lead) {
     enum verdict verdict = discovery_rules_judge(&discovery->rules, &lead->process.facts, lead->identified);
     if (verdict == VERDICT_UNWANTED || (lead->report != REPORT_FOUND && found_another_way(lead))) {
         withdraw(lead);
+        lead->port_due_ns = clock_monotonic() + PORT_PATIENCE_NS; /* as a process ends, its port can go first */
     } else if (lead->identified) {
         if (lead->report != REPORT_FOUND)
             report_found(lead);
     } else {
         if (lead->endpoint != NULL && backoff_is_over(&lead->retry, clock_monotonic()))
             ask(lead);
-        if (lead->problem.code != 0 && (verdict == VERDICT_WANTED || lead->process.facts.pid == 0))
+        if (lead->problem.code != 0 && (verdict == VERDICT_WANTED || lead->process.facts.pid == 0) &&
+            !may_be_found_another_way(lead))
             report_unreachable(lead);
     }
 }
@@ -232,6 +248,7 @@ static struct lead *lead_add(struct discovery *discovery) {
         link = &(*link)->next;
     *link = lead;
     lead->discovery = discovery;
+    lead->port_due_ns = clock_monotonic() + PORT_PATIENCE_NS;
     discovery->lead_count++;
     return lead;
 }

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "daemon/events/json.h"
+#include "daemon/events/value_names.h"
 #include "nettrace/activity_path.h"
 
 #include <inttypes.h>
@@ -25,7 +26,7 @@ struct reading {
     struct cursor payload;
     size_t boolean_size;
     uint32_t pointer_size;
-    bool is_layout; /* the fields are ours, so they may have the types of runtime_layouts.h */
+    const struct runtime_layout *layout; /* unless NULL, the fields are ours, with the types of runtime_layouts.h */
     size_t output_end;
     size_t values;
 };
@@ -75,18 +76,30 @@ static void put_date_time(struct reading *reading) {
 
 static void put_value(struct reading *reading, const struct nettrace_field *field);
 
+/* Adds "ReasonName" after "Reason". `payload` stands at the field's value. */
+static void put_value_name(struct reading *reading, const struct nettrace_field *field, struct cursor payload) {
+    if (reading->layout == NULL || (field->type != NETTRACE_TYPE_UINT8 && field->type != NETTRACE_TYPE_UINT32))
+        return;
+    uint32_t value = field->type == NETTRACE_TYPE_UINT8 ? cursor_u8(&payload) : cursor_u32(&payload);
+    const char *name = events_value_name(reading->layout, field->name, value);
+    if (name != NULL)
+        buffer_printf(reading->out, ",\"%sName\":\"%s\"", field->name, name);
+}
+
 /* An object without a name, such as the one around a counter, lends its fields to its parent. */
 static void put_field(struct reading *reading, const struct nettrace_field *field) {
     if (++reading->values > VALUES_MAX || reading->out->size > reading->output_end) {
         cursor_fail(&reading->payload);
-    } else if (reading->is_layout && field->type == RUNTIME_TYPE_INSTANCE) {
+    } else if (reading->layout != NULL && field->type == RUNTIME_TYPE_INSTANCE) {
         cursor_skip(&reading->payload, sizeof(uint16_t));
     } else if (field->type == NETTRACE_TYPE_OBJECT && field->name[0] == '\0') {
         for (uint32_t i = 0; i < field->member_count && !reading->payload.failed; i++)
             put_field(reading, &field->members[i]);
     } else {
         events_json_key(reading->out, field->name[0] != '\0' ? field->name : "value");
+        struct cursor payload = reading->payload;
         put_value(reading, field);
+        put_value_name(reading, field, payload);
     }
 }
 
@@ -171,7 +184,7 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
             put_array(reading, field->members, sizeof(uint16_t));
         break;
     default:
-        if (reading->is_layout)
+        if (reading->layout != NULL)
             put_layout_value(reading, field);
         else
             cursor_fail(&reading->payload);
@@ -188,7 +201,7 @@ bool events_fields_append(struct buffer *out, struct text_decoder *decoder, cons
                                   .payload = cursor_over(event->body.payload, event->body.payload_size),
                                   .boolean_size = boolean_sizes[i],
                                   .pointer_size = event->pointer_size,
-                                  .is_layout = layout != NULL,
+                                  .layout = layout,
                                   .output_end = start + OUTPUT_BYTES_MAX};
         if (layout != NULL)
             put_object(&reading, layout->fields, layout->field_count, true);

@@ -31,7 +31,7 @@ static bool is_selected(const struct reading *reading, const struct nettrace_met
 
 static int read_pass(const struct reading *reading, struct nettrace_parser *parser, struct error *err) {
     if (reading->descriptor < 0)
-        return trace_file_read(reading->path, parser, err);
+        return trace_file_read(reading->path, parser, NULL, err);
     lseek(reading->descriptor, 0, SEEK_SET);
     return trace_file_read_descriptor(reading->descriptor, reading->path, parser, err);
 }

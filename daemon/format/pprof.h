@@ -33,6 +33,9 @@ int pprof_encode(const struct profile *profile, const struct pprof_options *opti
  * Returns 0, -EPROTO, -EMSGSIZE or -ENOMEM. */
 int pprof_decode(const void *data, size_t size, size_t limit_bytes, struct profile **profile, struct error *err);
 
+/* The same, and also for the types that a snapshot gives. */
+int pprof_decode_any(const void *data, size_t size, size_t limit_bytes, struct profile **profile, struct error *err);
+
 /* The same as decoding followed by profile_merge, without the profile in between. After a failure `into` may hold
  * part of the stacks. */
 int pprof_merge(struct profile *into, const void *data, size_t size, struct error *err);

@@ -50,6 +50,8 @@ void pprof_facts_write(const struct profile *profile, struct buffer *comments) {
         if (number != 0)
             buffer_printf(comments, FACT_PREFIX "%s\t%" PRId64 "%c", NUMBERS[i].name, number, '\0');
     }
+    if (info->is_whole_run)
+        buffer_printf(comments, FACT_PREFIX "whole_run\t1%c", '\0');
     if (info->in_bursts)
         buffer_printf(comments, FACT_PREFIX "observed_ns\t%" PRId64 "%c", info->observed_ns, '\0');
     if (info->source[0] != '\0')
@@ -91,6 +93,7 @@ const char *pprof_facts_read_text(const char *comment, uint64_t *location_id) {
 static void read_number(struct profile_info *info, const char *name, const char *text) {
     int64_t number = strtoll(text, NULL, 10);
     number = MAX(number, 0);
+    info->is_whole_run |= strcmp(name, "whole_run") == 0;
     if (strcmp(name, "observed_ns") == 0) {
         info->in_bursts = true;
         info->observed_ns = number;

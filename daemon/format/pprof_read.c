@@ -34,6 +34,7 @@ struct reader {
 
     pprof_Profile message;
     enum profile_type type;
+    bool takes_snapshots;
     struct buffer text;          /* the strings, each with a NUL */
     struct numbers strings;      /* their offsets in `text` */
     struct numbers sample_types; /* this and the next three are indexes of strings */
@@ -180,7 +181,8 @@ static bool decode(const struct reader *reader, pprof_Profile *message) {
 static bool find_type(struct reader *reader) {
     size_t count = reader->sample_types.count;
     const char *name = count > 0 ? string_at(reader, reader->sample_types.items[count - 1]) : NULL;
-    for (reader->type = 0; name != NULL && reader->type < PROFILE_TYPE_COUNT; reader->type++)
+    enum profile_type end = reader->takes_snapshots ? PROFILE_SNAPSHOT_TYPES_END : PROFILE_TYPE_COUNT;
+    for (reader->type = 0; name != NULL && reader->type < end; reader->type++)
         if (strcmp(profile_type_info(reader->type)->pprof.value, name) == 0)
             return true;
     return false;
@@ -302,20 +304,28 @@ static int read_new_profile(const struct reader *reader, size_t limit_bytes, str
     return *profile != NULL ? read_facts(reader, *profile, err) : error_out_of_memory(err);
 }
 
-int pprof_decode(const void *data, size_t size, size_t limit_bytes, struct profile **profile, struct error *err) {
-    struct reader reader = {0};
+static int read_profile(struct reader *reader, const void *data, size_t size, size_t limit_bytes,
+                        struct profile **profile, struct error *err) {
     struct profile *result = NULL;
-    int rc = read_tables(&reader, data, size, err);
+    int rc = read_tables(reader, data, size, err);
     if (rc == 0)
-        rc = read_new_profile(&reader, limit_bytes, &result, err);
+        rc = read_new_profile(reader, limit_bytes, &result, err);
     if (rc == 0)
-        rc = read_samples(&reader, result, err);
-    reader_release(&reader);
+        rc = read_samples(reader, result, err);
+    reader_release(reader);
     if (rc < 0)
         profile_free(result);
     else
         *profile = result;
     return rc;
+}
+
+int pprof_decode(const void *data, size_t size, size_t limit_bytes, struct profile **profile, struct error *err) {
+    return read_profile(&(struct reader){0}, data, size, limit_bytes, profile, err);
+}
+
+int pprof_decode_any(const void *data, size_t size, size_t limit_bytes, struct profile **profile, struct error *err) {
+    return read_profile(&(struct reader){.takes_snapshots = true}, data, size, limit_bytes, profile, err);
 }
 
 int pprof_merge(struct profile *into, const void *data, size_t size, struct error *err) {

@@ -5,7 +5,6 @@
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
-#include "daemon/profile/diff.h"
 #include "daemon/profile/idle.h"
 #include "daemon/profile/inlining.h"
 #include "daemon/profile/process.h"
@@ -40,7 +39,8 @@ static void put_total(FILE *out, const struct profile *profile) {
     if (type->unit == UNIT_COUNT)
         fprintf(out, " %s", type->counted);
     if (!type->is_level && profile_covered_ns(profile) > 0 && value > 0)
-        fprintf(out, " (%s)", amount_rate_text(value * diff_scale(profile), profile_get_type(profile)).text);
+        fprintf(out, " (%s)",
+                amount_rate_text(value / clock_seconds(profile_covered_ns(profile)), profile_get_type(profile)).text);
     if (type->unit != UNIT_COUNT)
         fprintf(out, " in %s %s", units_count(profile_total_count(profile)).text, type->counted);
     if (profile_get_info(profile)->unattributed_bytes > 0)
@@ -81,9 +81,8 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
     fputs("Total:   ", out);
     put_total(out, profile);
     if (idle_ns > 0)
-        fprintf(out,
-                "Idle:    %s more in idle connections and timers' loops; --focus '" PROFILE_FRAME_IDLE "' lists them\n",
-                amount_text((double)idle_ns, UNIT_NANOSECONDS).text);
+        fprintf(out, "Idle:    %s more in %s\n", amount_text((double)idle_ns, UNIT_NANOSECONDS).text,
+                profile_idle_text(profile));
     if (base != NULL) {
         fputs("Base:    ", out);
         put_range(out, base);

@@ -62,10 +62,6 @@ static void put_changes(struct change_layout *layout, const struct diff_table *t
     layout->shown += shown;
 }
 
-static double scaled_total(const struct profile *profile, bool by_count) {
-    return (double)(by_count ? profile_total_count(profile) : profile_total_value(profile)) * diff_scale(profile);
-}
-
 int table_write_changes(FILE *out, const struct profile *base, const struct profile *profile, bool by_count,
                         struct error *err) {
     static const struct {
@@ -75,11 +71,11 @@ int table_write_changes(FILE *out, const struct profile *base, const struct prof
         {method_table_of_sites, "METHOD (yours include the framework and native code that they call)"},
         {method_table_of_types, "TYPE"},
     };
-    struct change_layout layout = {.out = out,
-                                   .unit = table_unit(profile, by_count),
-                                   .per = profile_type_info(profile_get_type(profile))->is_level ? "" : "/s",
-                                   .negligible =
-                                       fmax(scaled_total(base, by_count), scaled_total(profile, by_count)) / 1000};
+    struct change_layout layout = {
+        .out = out,
+        .unit = table_unit(profile, by_count),
+        .per = diff_suffix(profile),
+        .negligible = fmax(diff_scaled_total(base, by_count), diff_scaled_total(profile, by_count)) / 1000};
     for (size_t i = 0; i < ARRAY_LENGTH(VIEWS); i++) {
         struct diff_table table;
         int rc = diff_table_build(base, profile, VIEWS[i].summarise, by_count, &table, err);

@@ -11,6 +11,7 @@
 
 #define PATIENCE_NS (30 * NS_PER_SECOND) /* a large rundown, or a backlog of events, takes a while */
 #define HURRY_NS NS_PER_SECOND           /* after a second signal */
+#define EXITING_MS 1000                  /* for a command that is ending anyway */
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
 
@@ -27,7 +28,7 @@ struct foreground {
     int signal_to_forward; /* once the sessions have stopped; 0 if none */
     struct error failure;
     uv_loop_t loop;
-    uv_timer_t duration;
+    uv_timer_t duration; /* of the job, and then of the wait for the command */
     uv_signal_t signals[ARRAY_LENGTH(SIGNALS)];
 };
 
@@ -41,11 +42,25 @@ static void close_if_done(struct foreground *foreground) {
         uv_close((uv_handle_t *)&foreground->signals[i], NULL);
 }
 
+static void tell_of_waiting(uv_timer_t *timer) {
+    const struct foreground *foreground = timer->data;
+    if (foreground->failure.code != 0 && foreground->failure.code != -EINTR)
+        log_warn("%s", foreground->failure.text);
+    log_info("Waiting for %s to end, to pass on its exit status; Ctrl-C stops it", foreground->invocation->command[0]);
+}
+
+/* Counted from a later turn of the loop, since the job writes its result in this one. */
+static void await_command(uv_timer_t *timer) {
+    uv_update_time(timer->loop);
+    uv_timer_start(timer, tell_of_waiting, EXITING_MS, 0);
+}
+
 void foreground_ended(struct foreground *foreground, const struct error *failure) {
     foreground->state = JOB_OVER;
     if (failure != NULL)
         foreground->failure = *failure;
     if (foreground->command_runs) {
+        uv_timer_start(&foreground->duration, await_command, 1, 0);
         select_target_resume(foreground->search);
         if (foreground->signal_to_forward != 0)
             select_target_signal(foreground->search, foreground->signal_to_forward);

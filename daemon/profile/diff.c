@@ -3,10 +3,36 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/error.h"
+#include "base/macros.h"
+
+static const char *const PER_NAMES[] = {
+    [PER_SECOND] = "second", [PER_PROCESS] = "process", [PER_REQUEST] = "request", [PER_RUN] = "run"};
+
+const char *diff_per_name(enum profile_per per) {
+    return PER_NAMES[per];
+}
+
+int diff_parse_per(const char *text, enum profile_per *per, struct error *err) {
+    for (*per = 0; *per < ARRAY_LENGTH(PER_NAMES); ++*per)
+        if (strcasecmp(text, PER_NAMES[*per]) == 0)
+            return 0;
+    return error_set(err, -EINVAL, "'%.40s' is none of second, process, request and run", text);
+}
+
+const char *diff_suffix(const struct profile *profile) {
+    enum profile_per per = profile_get_info(profile)->basis.per;
+    return per == PER_REQUEST                                                         ? "/req"
+           : per == PER_RUN || profile_type_info(profile_get_type(profile))->is_level ? ""
+                                                                                      : "/s";
+}
 
 double diff_scale(const struct profile *profile) {
+    struct profile_basis basis = profile_get_info(profile)->basis;
+    if (basis.per != PER_SECOND)
+        return basis.amount > 0 ? 1 / basis.amount : 1;
     int64_t covered = profile_covered_ns(profile);
     return profile_type_info(profile_get_type(profile))->is_level || covered <= 0 ? 1 : 1e9 / (double)covered;
 }
@@ -70,6 +96,10 @@ static void join(const struct method_table *before, double before_scale, const s
             table->rows[table->count++] = row;
     }
     qsort(table->rows, table->count, sizeof *table->rows, compare_changes);
+}
+
+double diff_scaled_total(const struct profile *profile, bool by_count) {
+    return (double)(by_count ? profile_total_count(profile) : profile_total_value(profile)) * diff_scale(profile);
 }
 
 int diff_table_build(const struct profile *before, const struct profile *after, method_table_builder *summarise,

@@ -4,7 +4,7 @@
 
 #include "daemon/profile/methods.h"
 
-/* Amounts are per second covered, so that ranges of different lengths compare; a level is taken as it is. */
+/* Amounts are divided by their profile's basis: by default the seconds covered, unless the type is a level. */
 struct diff_row {
     const char *name; /* borrowed from either profile */
     double before;
@@ -17,8 +17,15 @@ struct diff_table {
     size_t count;
 };
 
-/* What a profile's amounts are multiplied by. */
+/* Reads "second", "process", "request" or "run". Returns 0 or -EINVAL. */
+int diff_parse_per(const char *text, enum profile_per *per, struct error *err);
+const char *diff_per_name(enum profile_per per);
+
+/* What a profile's amounts are multiplied by, and what then follows their unit: "/s". */
 double diff_scale(const struct profile *profile);
+const char *diff_suffix(const struct profile *profile);
+
+double diff_scaled_total(const struct profile *profile, bool by_count);
 
 /* As a row's may_be_chance, for two scaled values. */
 bool diff_may_be_chance(const struct profile *before, double old, const struct profile *after, double now);

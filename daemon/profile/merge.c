@@ -25,6 +25,7 @@ static void merge_times(struct profile_info *into, const struct profile_info *fr
     into->observed_ns = add_clamped(listened_ns(into), listened_ns(from));
     into->followed_ns = add_clamped(followed_ns(into), followed_ns(from));
     into->in_bursts |= from->in_bursts;
+    into->is_whole_run = false;
 
     int64_t covered = add_clamped(into->duration_ns - into->gap_ns, from->duration_ns - from->gap_ns);
     int64_t end = add_clamped(into->start_ns, into->duration_ns);

@@ -37,6 +37,14 @@ enum {
     PROFILE_SOURCE_TEXT_SIZE = 240, /* a longer line of source is cut */
 };
 
+enum profile_per { PER_SECOND, PER_PROCESS, PER_REQUEST, PER_RUN };
+
+/* What amounts are divided by before they are compared. */
+struct profile_basis {
+    enum profile_per per;
+    double amount; /* the requests; or the processes, times their seconds unless it is a level. Else 0 */
+};
+
 /* A new profile's fields are all zero, and zero always means "none" or "unknown". */
 struct profile_info {
     int64_t start_ns;    /* Unix time */
@@ -44,6 +52,7 @@ struct profile_info {
     int64_t gap_ns;      /* the part of the duration that no window covers */
     int64_t ragged_ns;   /* what to take off the rest, because only some processes' windows reach its ends */
     int64_t followed_ns; /* the sum of the merged windows' durations; leave 0 in a single window */
+    bool is_whole_run;   /* it covers one process from its start to its end */
     bool in_bursts;      /* the source was listened to part of the time; the values are already scaled up */
     int64_t observed_ns; /* with in_bursts: for how long it was listened to */
     int64_t unheard_ns;  /* of the time followed: neither listened to nor estimated */
@@ -55,6 +64,7 @@ struct profile_info {
     int64_t unoptimized_ns;     /* cpu: the part in methods that the JIT has not optimised yet */
     int64_t rethrows;           /* exceptions: left out of the stacks, where each counts once */
     int64_t filtered_out;       /* the value of the stacks that a filter took out; the last two still include them */
+    struct profile_basis basis; /* never stored */
     char source[PROFILE_SOURCE_SIZE]; /* reads well after "source: ", like "kernel" or "runtime" */
 };
 

@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
     struct nettrace_parser *parser =
         nettrace_parser_new(&(struct nettrace_sink){.on_event = on_event, .context = &cutter}, NULL);
     struct error err;
-    int result = trace_file_read(argv[1], parser, &err);
+    int result = trace_file_read(argv[1], parser, NULL, &err);
     if (result < 0)
         fprintf(stderr, "%s\n", err.text);
     nettrace_parser_free(parser);

@@ -109,6 +109,21 @@ def test_a_refused_socket_is_explained_with_both_users(lab, runtime, shared):
     stop_contained(daemon)
 
 
+@needs_root
+@pytest.mark.parametrize("shared", ["processes", "tmp"])
+def test_a_refused_socket_is_no_news_where_the_process_comes_to_the_port(lab, runtime, shared):
+    image = Image(lab, runtime)
+    tmp = lab.new_folder("tmp")
+    port = image.inside(lab.new_folder("port")) / "dotprof.sock"
+    app = image.start_app(image.container(tmp, APP_USER), "shop", DOTNET_DiagnosticPorts=f"{port},nosuspend")
+    wait_until_running(app)
+    sidecar = image.container(tmp if shared == "tmp" else None, OTHER_USER, app if shared == "processes" else None)
+    daemon = image.start_daemon(sidecar, "--diagnostic-port", port, uid=OTHER_USER)
+    wait_for_profile(daemon, "shop")
+    assert "cannot follow" not in daemon.log()
+    stop_contained(daemon)
+
+
 def diagnostic_wakeups(pid):
     """How often the threads that serve diagnostics have gone to sleep."""
     statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]

@@ -86,6 +86,9 @@ def test_the_runtime_s_events_are_decoded(events):
     assert (thrown["ExceptionType"], thrown["ExceptionMessage"]) == ("System.InvalidOperationException", "out of tea")
     induced = [event["fields"] for event in named(events, "GCStart") if event["fields"]["Reason"] == 1]
     assert [fields["Depth"] for fields in induced] == [2]
+    assert (induced[0]["ReasonName"], induced[0]["Type"], induced[0]["TypeName"]) == ("Induced", 0, "NonConcurrentGC")
+    assert "SuspendForGC" in [event["fields"]["ReasonName"] for event in named(events, "GCSuspendEEBegin")]
+    assert named(events, "GCGlobalHeapHistory")[0]["fields"]["PauseModeName"] == "Interactive"
     assert len(named(events, "GCPerHeapHistory")[0]["fields"]["Values"]) == 5
 
 

@@ -213,6 +213,8 @@ def test_a_heap_without_regions_is_refused(lab, runtime):
     assert refused.returncode == 1 and "from other memory" in refused.stderr
 
 
-def test_a_trace_has_none(lab):
+def test_a_trace_has_none(lab, runtime):
+    assert lab.spawn(lab.app_command(runtime, "Basic", ("Exit", 0)),
+                     lab.tracing_env(lab.folder / "any.nettrace", 0x1)).wait() == 0
     refused = lab.dotprof("convert", "any.nettrace", "-t", "native", check=False)
     assert refused.returncode == 2 and "no page faults" in refused.stderr

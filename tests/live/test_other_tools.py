@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import gzip
 import http.client
 import json
 import re
@@ -174,3 +175,17 @@ def test_the_application_s_own_open_telemetry(lab: Lab, runtime: Runtime, is_fir
     for route, count in (("/status/{code}", 30), ("/throw/{what}", 5)):
         wait_until(lambda: min(theirs(route)) >= count, "the export")
         assert (*theirs(route), rows[f"GET {route}"]["count"]) == (count, count, count)
+
+
+def test_a_trace_of_an_idle_process_says_where_its_samples_went(lab, runtime):
+    app = lab.start_app(runtime)
+    trace = lab.spawn([*tool("dotnet-diagnostics", "dotnet-trace"), "collect", "--diagnostic-port",
+                       f"{app.socket()},connect", "--duration", "00:00:00:01", "-o", lab.folder / "idle.nettrace",
+                       "--providers", "Microsoft-DotNETCore-SampleProfiler"],
+                      env={"DOTNET_ROLL_FORWARD": "Major", "DOTNET_EnableDiagnostics": "0"})
+    assert trace.wait() == 0, trace.output() + trace.log()
+    table = lab.dotprof("convert", "idle.nettrace").stdout
+    assert "they were left out: `-t wall`" in table and "may lack" not in table
+    lab.dotprof("convert", "idle.nettrace", "-t", "wall", "-o", "wall.pb.gz")
+    saved = gzip.decompress((lab.folder / "wall.pb.gz").read_bytes())
+    assert b"Apps.Host.Run" in saved and b"whole_run" not in saved

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import subprocess
 
 from harness import wait_until
 
@@ -58,3 +59,22 @@ def test_a_bad_output_name_is_refused_before_attaching(lab, runtime):
     result = lab.dotprof("record", app.pid, "-o", "profile.png", check=False)
     assert result.returncode == 2
     assert "Recording" not in result.stderr and ".html" in result.stderr
+
+
+def test_it_says_that_it_waits_for_a_command_that_outlasts_the_recording(lab, runtime):
+    recording = lab.record("-d", "200ms", "--", *lab.app_command(runtime), stdin=subprocess.PIPE)
+    recording.wait_for_log("Waiting for")
+    assert recording.log().index("profile.folded") < recording.log().index("Ctrl-C stops it")
+    recording.popen.stdin.close()
+    recording.finish()
+
+
+def test_wall_sets_the_idle_threads_of_a_quiet_service_apart(lab, runtime):
+    app = lab.start_app(runtime, "Endpoints", web=True)
+    app.call("Serve")
+    app.call("Sleepers", 1)
+    table = lab.dotprof("record", app.pid, "-t", "wall", "-d", "500ms", "-o", "-", "-o", "wall.folded").stdout
+    assert re.search(r"^Idle: .* more in threads of .NET", table, re.M) and "Scenario.SleepForever" in table
+    for loop in ("WaitForSocketEvents", "Heartbeat.TimerLoop"):
+        assert loop in (lab.folder / "wall.folded").read_text()
+    assert "WaitForSocketEvents" not in table and "LowLevelLifoSemaphore" not in table

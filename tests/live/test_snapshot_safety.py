@@ -185,7 +185,8 @@ def test_it_needs_the_right_to_set(lab, runtime):
 @needs_root
 def test_out_of_sight_of_the_process_the_estimate_comes_from_its_counters(lab, runtime):
     app = start(lab, runtime, 1_000_000)
-    blind = {"wrapper": ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"], "env": {"TMPDIR": str(app.folder)}}
+    blind = {"wrapper": ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"],
+             "env": {"TMPDIR": str(app.folder)}}
     result = lab.dotprof("snapshot", "--count", "-o", "links.folded", **blind)
     assert 1_000_000 <= estimate_in(result.stderr).objects < 1_500_000 and "cannot be seen from here" in result.stderr
     assert Folded.read(lab.folder / "links.folded").self_of(LINK) == 1_000_000

@@ -174,13 +174,14 @@ static int finish_as_estimate(const struct collect_context *context, struct wind
                                     runtime_traits_of_version(context->code.runtime_version)->flags_native_samples};
     if (collect_finish(context, window, &(struct burst_drain){FEED_SAMPLER, false, shape, &weighing}, profile, err) < 0)
         return err->code;
-    return profile_add_note(profile,
-                            weighing.trusts_external_flag
-                                ? "There are no thread CPU times, so this is an estimate: it counts the samples that "
-                                  "the runtime flags as managed, and leaves out native code."
-                                : "There are no thread CPU times, so this is an estimate: it counts every sample that "
-                                  "is not in a known wait.",
-                            err);
+    return profile_add_note(
+        profile,
+        weighing.trusts_external_flag
+            ? "There are no thread CPU times, so this is an estimate: it counts the samples that "
+              "the runtime flags as managed, and leaves out native code. The type `wall` has every sample."
+            : "There are no thread CPU times, so this is an estimate: it counts every sample that "
+              "is not in a known wait. The type `wall` has every sample.",
+        err);
 }
 
 static int finish(const struct collect_context *context, struct window *window, struct profile *profile,

@@ -99,10 +99,12 @@ START_TEST(a_runtime_event_may_be_older_or_newer_than_our_layout) {
     struct nettrace_metadata contention = {.provider = NETTRACE_PROVIDER_RUNTIME, .id = 81};
     static const char payload[] = "\1\0\0\x10\0\0\0\x20\0\0\0\7\0\0\0\0\0\0\0more";
     struct buffer out = {0};
-    ck_assert_pstr_eq(fields_of(&out, contention, payload, 3), "{\"ContentionFlags\":1}");
-    ck_assert_pstr_eq(fields_of(&out, contention, payload, sizeof payload),
-                      "{\"ContentionFlags\":1,\"LockID\":\"0x10\",\"AssociatedObjectID\":\"0x20\","
-                      "\"LockOwnerThreadID\":7}");
+    ck_assert_pstr_eq(fields_of(&out, contention, payload, 3),
+                      "{\"ContentionFlags\":1,\"ContentionFlagsName\":\"Native\"}");
+    ck_assert_pstr_eq(
+        fields_of(&out, contention, payload, sizeof payload),
+        "{\"ContentionFlags\":1,\"ContentionFlagsName\":\"Native\",\"LockID\":\"0x10\",\"AssociatedObjectID\":\"0x20\","
+        "\"LockOwnerThreadID\":7}");
     ck_assert_ptr_null(fields_of(&out, contention, payload, 5));
     buffer_free(&out);
 }

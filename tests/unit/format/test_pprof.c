@@ -13,8 +13,8 @@ static struct profile *rich_profile(enum profile_type type) {
     add_stack(profile, "Main@app;List<Int32>.Add@System.Private.CoreLib|activity=GET /orders", 7, 7);
     add_stack(profile, "Main@app;Größe.計算", INT64_C(1) << 40, INT64_C(1) << 40);
     add_stack(profile, "Main@other", 3, 3);
-    *profile_edit_info(profile) =
-        (struct profile_info){1000, 900, 100, 50, 1600, true, 400, 30, 20, 10, 5, 6, 7, 0, 13, 14, "kernel"};
+    *profile_edit_info(profile) = (struct profile_info){1000, 900, 100, 50, 1600, true, true, 400, 30,
+                                                        20,   10,  5,   6,  7,    0,    13,   14,  .source = "kernel"};
     profile_set_label(profile, "service", "a=b\tc", &err);
     profile_add_note(profile, "An estimate.", &err);
     return profile;
@@ -45,7 +45,7 @@ START_TEST(every_type_comes_back_whole) {
         ck_assert(info->in_bursts && info->observed_ns == 400 && info->period == 10 && info->events_lost == 5);
         ck_assert(info->stacks_overflowed == 6 && info->unattributed_bytes == 7);
         ck_assert(info->ragged_ns == 50 && info->unheard_ns == 30 && info->error == 20);
-        ck_assert(info->rethrows == 13 && info->filtered_out == 14);
+        ck_assert(info->rethrows == 13 && info->filtered_out == 14 && info->is_whole_run);
         ck_assert_str_eq(info->source, "kernel");
         ck_assert_str_eq(profile_get_label(copy, "service"), "a=b?c");
         ck_assert_str_eq(profile_note_at(copy, 0), "An estimate.");
