@@ -15,18 +15,24 @@ struct history_job {
     struct history_query query;
 };
 
+static unsigned status_of(int code) {
+    if (code == -EINVAL)
+        return MHD_HTTP_BAD_REQUEST;
+    return code == -ENOENT || code == -ENODATA ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR;
+}
+
 static void run_job(void *context, struct http_reply *reply) {
     const struct history_job *job = context;
     struct error err;
     struct store *store = NULL;
     int result = store_open_reader(job->settings.state_dir, &store, &err);
-    if (result == 0) {
+    if (result == 0)
+        result = store_question_check(store, &job->query.question, &err);
+    if (result == 0)
         result = job->answer(store, &job->query, reply, &err);
-        store_close(store);
-    }
+    store_close(store);
     if (result < 0)
-        http_reply_error(reply, result == -ENOENT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR, "%s",
-                         err.text);
+        http_reply_error(reply, status_of(result), "%s", err.text);
 }
 
 static void refuse(struct http_request *request, unsigned status, const char *reason) {
@@ -75,12 +81,17 @@ static void handle_vitals(struct http_request *request, void *settings) {
     start_job(request, settings, history_answer_vitals, HISTORY_ANY_SERVICE);
 }
 
+static void handle_processes(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_processes, HISTORY_ANY_SERVICE);
+}
+
 int history_add_routes(struct server *server, const struct settings *settings, struct error *err) {
     const struct http_route routes[] = {
         {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)settings},
         {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)settings},
         {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)settings},
         {"/api/history/vitals", HTTP_ACCESS_READ, handle_vitals, (void *)settings},
+        {"/api/history/processes", HTTP_ACCESS_READ, handle_processes, (void *)settings},
     };
     int result = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(routes) && result == 0; i++)

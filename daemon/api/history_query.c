@@ -1,5 +1,6 @@
 #include "daemon/api/history_query.h"
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "config/values.h"
@@ -47,15 +48,48 @@ static int parse_service(struct history_query *query, const struct http_request 
 
 static int parse_ranges(struct history_query *query, const struct http_request *request, struct error *err) {
     const char *service = query->service[0] != '\0' ? query->service : NULL;
+    struct store_question *question = &query->question;
     int64_t now = clock_unix();
-    query->range = (struct store_range){.service = service, .until_ns = now};
-    if (parse_range(request, "since", "until", now, &query->range, err) < 0)
+    question->range = (struct store_range){.service = service, .until_ns = now};
+    if (parse_range(request, "since", "until", now, &question->range, err) < 0)
         return err->code;
-    query->has_base = http_query(request, "base_since") != NULL;
-    if (!query->has_base && http_query(request, "base_until") != NULL)
+    question->has_base = http_query(request, "base_since") != NULL;
+    if (!question->has_base && http_query(request, "base_until") != NULL)
         return error_set(err, -EINVAL, "base_until needs base_since");
-    query->base = (struct store_range){.service = service, .until_ns = query->range.since_ns};
-    return query->has_base ? parse_range(request, "base_since", "base_until", now, &query->base, err) : 0;
+    question->base = (struct store_range){.service = service, .until_ns = question->range.since_ns};
+    return question->has_base ? parse_range(request, "base_since", "base_until", now, &question->base, err) : 0;
+}
+
+typedef int where_adder(struct where *where, const char *text, struct error *err);
+
+/* With `is_key`, the parameter's name is the key, and its values follow that. */
+static int parse_conditions(const struct http_request *request, const char *name, bool is_key, where_adder *add,
+                            struct where *where, struct error *err) {
+    const char *values[WHERE_MAX_CONDITIONS + 1]; /* one too many is refused */
+    size_t count = http_query_all(request, name, values, ARRAY_LENGTH(values));
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < MIN(count, ARRAY_LENGTH(values)); i++) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s%s%s", is_key ? name : "", is_key ? "=" : "", values[i]);
+        result = text.failed ? error_out_of_memory(err) : add(where, buffer_text(&text), err);
+        buffer_free(&text);
+    }
+    return result < 0 ? error_prefix(err, "%s", name) : 0;
+}
+
+static int parse_choices(struct history_query *query, const struct http_request *request, struct error *err) {
+    static const char *const KEYS[] = {"pid", "instance", "version", "runtime", "host", "unit", "container", "pod"};
+    struct where where = {0}, base_where = {0};
+    if (http_query(request, "target") != NULL)
+        return error_set(err, -EINVAL, "target is for running processes; history is chosen by service and pid");
+    for (size_t i = 0; i < ARRAY_LENGTH(KEYS); i++)
+        if (parse_conditions(request, KEYS[i], true, where_add, &where, err) < 0)
+            return err->code;
+    if (parse_conditions(request, "where", false, where_add, &where, err) < 0 ||
+        parse_conditions(request, "base_where", false, where_add_to_base, &base_where, err) < 0)
+        return err->code;
+    struct store_choices choices = {&where, &base_where, http_query(request, "by"), http_query(request, "per")};
+    return store_question_choose(&query->question, &choices, err);
 }
 
 static int parse_output(struct history_query *query, const struct http_request *request, struct error *err) {
@@ -103,7 +137,8 @@ int history_query_parse(struct history_query *query, const struct http_request *
                         struct error *err) {
     *query = (struct history_query){.type = PROFILE_CPU};
     if (parse_service(query, request, subject, err) < 0 || parse_ranges(query, request, err) < 0 ||
-        parse_output(query, request, err) < 0 || parse_vitals(query, request, err) < 0)
+        parse_choices(query, request, err) < 0 || parse_output(query, request, err) < 0 ||
+        parse_vitals(query, request, err) < 0)
         return err->code;
     return parse_points(query, request, err);
 }

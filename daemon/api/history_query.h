@@ -6,14 +6,12 @@
 #include "daemon/format/user_code.h"
 #include "daemon/http/routes.h"
 #include "daemon/profile/process.h"
-#include "daemon/store/store.h"
+#include "daemon/store/question.h"
 
 /* What a request leaves out has its default. The ranges point at `service`, so a query must not be moved. */
 struct history_query {
     char service[sizeof((struct process_identity *)NULL)->service];
-    struct store_range range;
-    struct store_range base;
-    bool has_base;
+    struct store_question question;
     enum profile_type type;
     const struct profile_format *format; /* NULL for the viewer's own JSON */
     bool by_count;
@@ -32,9 +30,11 @@ enum history_subject { HISTORY_NO_QUERY, HISTORY_ONE_SERVICE, HISTORY_ANY_SERVIC
 int history_query_parse(struct history_query *query, const struct http_request *request, enum history_subject subject,
                         struct error *err);
 
-/* Each fills `reply` and returns 0, or returns -ENOENT where there is no such history, or another -errno. */
+/* Each fills `reply` and returns 0, or returns -ENOENT or -ENODATA where there is no such history, -EINVAL for a key
+ * that no process has, or another -errno. */
 typedef int history_answer_fn(struct store *store, const struct history_query *query, struct http_reply *reply,
                               struct error *err);
-history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile, history_answer_vitals;
+history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile, history_answer_vitals,
+    history_answer_processes;
 
 #endif

@@ -1,4 +1,4 @@
-/* The answers that need no profile decoded: the services, the timeline of one, and vitals. */
+/* The answers that need no profile decoded: the services, the timeline of one, vitals and processes. */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/api/history_query.h"
@@ -97,8 +97,8 @@ static json_t *timeline_json(const struct history_query *query, const struct sto
             return NULL;
         }
     }
-    return json_pack("{s:I, s:I, s:o}", "since_ms", (json_int_t)(query->range.since_ns / NS_PER_MS), "until_ms",
-                     (json_int_t)(query->range.until_ns / NS_PER_MS), "series", series);
+    return json_pack("{s:I, s:I, s:o}", "since_ms", (json_int_t)(query->question.range.since_ns / NS_PER_MS),
+                     "until_ms", (json_int_t)(query->question.range.until_ns / NS_PER_MS), "series", series);
 }
 
 static json_t *vital_points_json(const struct history_query *query, const double *values) {
@@ -119,7 +119,7 @@ static int add_vitals(struct store *store, const struct history_query *query, js
     double *values = calloc(query->points, VITAL_COUNT * sizeof *values);
     if (values == NULL)
         return error_out_of_memory(err);
-    int result = store_read_vitals_timeline(store, &query->range, query->vitals, values, query->points, err);
+    int result = store_read_vitals_timeline(store, &query->question.range, query->vitals, values, query->points, err);
     if (result == 0)
         put(timeline, "vitals", vital_points_json(query, values));
     free(values);
@@ -131,7 +131,7 @@ int history_answer_timeline(struct store *store, const struct history_query *que
     struct store_bucket *buckets = calloc(query->points, sizeof *buckets);
     if (buckets == NULL)
         return error_out_of_memory(err);
-    int result = store_read_timeline(store, &query->range, buckets, query->points, err);
+    int result = store_read_timeline(store, &query->question.range, buckets, query->points, err);
     json_t *timeline = result == 0 ? timeline_json(query, buckets) : NULL;
     if (result == 0 && query->vitals != 0)
         result = add_vitals(store, query, &timeline, err);
@@ -142,14 +142,27 @@ int history_answer_timeline(struct store *store, const struct history_query *que
     return result;
 }
 
+static size_t room_for_processes(const struct history_query *query) {
+    enum { PROCESS_BYTES = 32 * KIB }; /* with its JSON */
+    return CLAMP(query->merge_limit_bytes / PROCESS_BYTES, 2, VITALS_MAX_PROCESSES);
+}
+
 int history_answer_vitals(struct store *store, const struct history_query *query, struct http_reply *reply,
                           struct error *err) {
-    enum { PROCESS_BYTES = 32 * KIB }; /* with its JSON */
     struct vitals_report report;
-    size_t max_processes = CLAMP(query->merge_limit_bytes / PROCESS_BYTES, 2, VITALS_MAX_PROCESSES);
-    int result = store_read_vitals(store, &query->range, max_processes, &report, err);
+    int result = store_read_vitals(store, &query->question.range, room_for_processes(query), &report, err);
     if (result == 0)
         http_reply_json(reply, vitals_json_report(&report));
+    vitals_report_free(&report);
+    return result;
+}
+
+int history_answer_processes(struct store *store, const struct history_query *query, struct http_reply *reply,
+                             struct error *err) {
+    struct vitals_report report;
+    int result = store_read_lives(store, &query->question.range, room_for_processes(query), &report, err);
+    if (result == 0)
+        http_reply_json(reply, vitals_json_lives(&report));
     vitals_report_free(&report);
     return result;
 }

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "daemon/format/json_put.h"
 #include "daemon/format/pprof.h"
 
 #include <jansson.h>
@@ -9,6 +10,39 @@
 
 #define HEAD_FORMAT "{s:i, s:s, s:s, s:I, s:I, s:b, s:b, s:o}"
 #define DECODE_LIMIT_BYTES (256 * MIB)
+
+static json_t *numbers_json(const int64_t *numbers, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        put_last(&list, json_integer(numbers[i]));
+    return list;
+}
+
+static json_t *gc_json(const struct gc_summary *gc) {
+    json_t *object = json_object();
+    put(&object, "collections", numbers_json(gc->collections, ARRAY_LENGTH(gc->collections)));
+    put(&object, "pauses", json_integer(gc->pauses));
+    put(&object, "pause_ns", json_integer(gc->pause_ns));
+    put(&object, "longest_pause_ns", json_integer(gc->longest_pause_ns));
+    put(&object, "allocated_bytes", json_integer(gc->allocated_bytes));
+    put(&object, "heap_bytes", numbers_json(gc->heap_bytes, ARRAY_LENGTH(gc->heap_bytes)));
+    return object;
+}
+
+static void read_numbers(const json_t *list, int64_t *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = json_integer_value(json_array_get(list, i));
+}
+
+/* An older daemon sends none, which reads as all zeros. */
+static void read_gc(const json_t *object, struct gc_summary *gc) {
+    read_numbers(json_object_get(object, "collections"), gc->collections, ARRAY_LENGTH(gc->collections));
+    gc->pauses = json_integer_value(json_object_get(object, "pauses"));
+    gc->pause_ns = json_integer_value(json_object_get(object, "pause_ns"));
+    gc->longest_pause_ns = json_integer_value(json_object_get(object, "longest_pause_ns"));
+    gc->allocated_bytes = json_integer_value(json_object_get(object, "allocated_bytes"));
+    read_numbers(json_object_get(object, "heap_bytes"), gc->heap_bytes, ARRAY_LENGTH(gc->heap_bytes));
+}
 
 static int encode_profiles(const struct window_result *result, json_t *sizes, struct buffer *profiles,
                            struct error *err) {
@@ -32,6 +66,7 @@ int slice_message_encode(const struct window_result *result, struct buffer *mess
                              result->process.runtime, "start_unix_ns", (json_int_t)result->start_unix_ns, "duration_ns",
                              (json_int_t)result->duration_ns, "is_last", (int)result->is_last, "process_exited",
                              (int)result->process_exited, "sizes", sizes);
+    put(&head, "gc", gc_json(&result->gc));
     struct buffer profiles = {0};
     int code = head != NULL ? encode_profiles(result, sizes, &profiles, err) : error_out_of_memory(err);
     if (code == 0) {
@@ -90,6 +125,7 @@ static int decode_result(const struct buffer *message, struct window_result *res
         result->duration_ns = duration;
         result->is_last = is_last;
         result->process_exited = exited;
+        read_gc(json_object_get(head, "gc"), &result->gc);
         code = decode_profiles(sizes, &cursor, result, err);
     }
     json_decref(head);

@@ -81,6 +81,8 @@ json_t *status_json_process(const struct process_status *status) {
     put_count(&object, "sessions_started", status->sessions_started);
     put_count(&object, "sessions_open", status->sessions_open);
     put_count(&object, "windows", status->windows);
+    put(&object, "window_ends_ms",
+        status->window_end_unix_ns > 0 ? json_integer(status->window_end_unix_ns / NS_PER_MS) : json_null());
     put_count(&object, "events", status->events);
     put_count(&object, "events_lost", status->events_lost);
     put_count(&object, "stacks_overflowed", status->stacks_overflowed);

@@ -108,7 +108,7 @@ static json_t *exit_json(const struct process_exit *exit) {
     return object;
 }
 
-static json_t *process_json(const struct process_vitals *process) {
+static json_t *process_json(const struct process_vitals *process, bool with_series) {
     const struct process_life *life = &process->life;
     json_t *object = json_object(), *labels = json_object();
     for (size_t i = 0; i < life->process.label_count; i++)
@@ -124,7 +124,8 @@ static json_t *process_json(const struct process_vitals *process) {
     put(&object, "died_young", json_boolean(!life->was_found));
     put(&object, "since_ms", time_json(process->since_ns));
     put(&object, "until_ms", time_json(process->until_ns));
-    put(&object, "series", series_json(process->summaries));
+    if (with_series)
+        put(&object, "series", series_json(process->summaries));
     put(&object, "exit", exit_json(&life->exit));
     return object;
 }
@@ -149,7 +150,7 @@ json_t *vitals_json_report(const struct vitals_report *report) {
         const struct service_vitals *service = &report->services[i];
         put_last(&services, service_json(service));
         for (size_t place = 0; place < service->process_count; place++)
-            put_last(&processes, process_json(&service->processes[place]));
+            put_last(&processes, process_json(&service->processes[place], true));
         add_requests(&requests, &service->requests, service->name);
     }
     put(&document, "since_ms", time_json(report->since_ns));
@@ -157,5 +158,21 @@ json_t *vitals_json_report(const struct vitals_report *report) {
     put(&document, "services", services);
     put(&document, "processes", processes);
     put(&document, "requests", requests);
+    return document;
+}
+
+json_t *vitals_json_lives(const struct vitals_report *report) {
+    json_t *processes = json_array(), *document = json_object();
+    size_t omitted = 0;
+    for (size_t i = 0; i < report->service_count; i++) {
+        const struct service_vitals *service = &report->services[i];
+        omitted += service->omitted;
+        for (size_t place = 0; place < service->process_count; place++)
+            put_last(&processes, process_json(&service->processes[place], false));
+    }
+    put(&document, "since_ms", time_json(report->since_ns));
+    put(&document, "until_ms", time_json(report->until_ns));
+    put(&document, "processes", processes);
+    put_count(&document, "processes_omitted", omitted);
     return document;
 }

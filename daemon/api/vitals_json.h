@@ -9,6 +9,7 @@
 enum { VITALS_MAX_PROCESSES = 1000 }; /* in one report */
 
 json_t *vitals_json_report(const struct vitals_report *report);
+json_t *vitals_json_lives(const struct vitals_report *report); /* only its processes, without their series */
 json_t *vitals_json_latest(const struct vitals *vitals);
 
 /* The rows of a set of series, which may be NULL. */

@@ -61,6 +61,8 @@ static int take_flag(struct invocation *invocation, const struct word *word, int
         return value_parse_when(word->value, now_ns, field, err);
     case FLAG_WHERE:
         return where_add(field, word->value, err);
+    case FLAG_BASE_WHERE:
+        return where_add_to_base(field, word->value, err);
     case FLAG_OUTPUT:
         if (invocation->output_count == INVOCATION_MAX_OUTPUTS)
             return error_set(err, -EINVAL, "at most %d files can be written", INVOCATION_MAX_OUTPUTS);

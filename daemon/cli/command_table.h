@@ -33,6 +33,7 @@ enum flag_kind {
     FLAG_DURATION, /* an int64_t */
     FLAG_WHEN,     /* an int64_t */
     FLAG_WHERE,    /* adds to a struct where */
+    FLAG_BASE_WHERE,
     FLAG_OUTPUT,
     FLAG_PID,
     FLAG_NAME,

@@ -5,7 +5,9 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/where.h"
 #include "daemon/discover/candidate.h"
+#include "daemon/profile/amount.h"
 
 enum { MAX_SERVICES_NAMED = 12 };
 
@@ -74,4 +76,37 @@ int service_choice_refuse_empty(const char *state_dir, struct error *err) {
                      "the history in %s is empty: a process appears once its first window has closed; "
                      "`dotprof status` shows what the daemon follows",
                      state_dir);
+}
+
+/* -ENOENT if the chosen processes have no window, and then it stays as it is. */
+static int narrow_extent(struct store *store, const struct where *where, struct store_service *extent,
+                         struct error *err) {
+    struct store_range all = {extent->name, .where = where};
+    return where_is_empty(where) || extent->name == NULL
+               ? 0
+               : store_read_extent(store, &all, &extent->first_ns, &extent->last_ns, err);
+}
+
+int service_choice_default_since(struct store *store, const struct store_service *extent, const struct where *where,
+                                 struct store_range *range, struct error *err) {
+    struct store_service own = *extent;
+    int rc = narrow_extent(store, where, &own, err);
+    range->since_ns = MIN(MIN(range->until_ns, own.last_ns), clock_unix()) - DEFAULT_SPAN_NS;
+    return rc == -ENOENT ? 0 : rc;
+}
+
+int service_choice_refuse_range(struct store *store, const struct store_service *extent,
+                                const struct store_range *range, const char *range_name, struct error *err) {
+    struct error missing = *err;
+    struct store_service own = *extent;
+    int rc = narrow_extent(store, range->where, &own, err);
+    if (rc == -ENOENT)
+        return error_set(err, rc, "%s where %s: no such process has a window yet", missing.text,
+                         where_text(range->where).text);
+    if (rc < 0)
+        return rc;
+    bool is_partial = !where_is_empty(range->where);
+    return error_set(err, -ENOENT, "%s%s%s in the %s; its windows run from %s to %s", missing.text,
+                     is_partial ? " where " : "", is_partial ? where_text(range->where).text : "", range_name,
+                     amount_time_text(own.first_ns).text, amount_time_text(own.last_ns).text);
 }

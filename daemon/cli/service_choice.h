@@ -2,7 +2,11 @@
 #ifndef DOTPROF_CLI_SERVICE_CHOICE_H
 #define DOTPROF_CLI_SERVICE_CHOICE_H
 
+#include "base/clock.h"
 #include "daemon/store/store.h"
+
+/* Without --since. */
+#define DEFAULT_SPAN_NS NS_PER_HOUR
 
 struct service_list {
     const struct store_service *items;
@@ -16,5 +20,14 @@ const struct store_service *service_choice_find(struct service_list list, const 
 int service_choice_refuse(struct service_list list, const char *wanted, size_t fits, struct error *err);
 
 int service_choice_refuse_empty(const char *state_dir, struct error *err);
+
+/* Gives a range that has its end the start of the last hour that the chosen processes have. `extent` is their service,
+ * or without a name all of them together. */
+int service_choice_default_since(struct store *store, const struct store_service *extent, const struct where *where,
+                                 struct store_range *range, struct error *err);
+
+/* Goes on from the error's text, which says what is missing, with where the chosen processes do have history. */
+int service_choice_refuse_range(struct store *store, const struct store_service *extent,
+                                const struct store_range *range, const char *range_name, struct error *err);
 
 #endif

@@ -5,13 +5,10 @@
 #include "base/macros.h"
 #include "daemon/api/vitals_json.h"
 #include "daemon/cli/command.h"
+#include "daemon/cli/open_window.h"
 #include "daemon/cli/service_choice.h"
 #include "daemon/cli/vitals_table.h"
 #include "daemon/format/json_put.h"
-#include "daemon/profile/amount.h"
-
-/* Without --since. */
-#define DEFAULT_SPAN_NS NS_PER_HOUR
 
 /* What the list's services have, all together. */
 static struct store_service extent_of(struct service_list list) {
@@ -33,19 +30,23 @@ static int read_report(const struct invocation *invocation, struct store *store,
         if (service == NULL)
             return err->code;
         extent = *service;
+    } else if (list.count == 1) {
+        extent = list.items[0];
     }
-    int64_t now_ns = clock_unix();
-    int64_t until_ns = invocation->until_ns != 0 ? invocation->until_ns : MAX(now_ns, extent.last_ns);
-    int64_t since_ns =
-        invocation->since_ns != 0 ? invocation->since_ns : MIN(MIN(until_ns, extent.last_ns), now_ns) - DEFAULT_SPAN_NS;
-    struct store_range range = {extent.name, since_ns, until_ns, .where = &invocation->where};
+    struct store_range range = {extent.name, invocation->since_ns,
+                                invocation->until_ns != 0 ? invocation->until_ns : MAX(clock_unix(), extent.last_ns),
+                                .where = &invocation->where};
     int rc = store_check_where(store, &range, err);
+    if (rc == 0 && range.since_ns == 0)
+        rc = service_choice_default_since(store, &extent, range.where, &range, err);
     if (rc == 0)
         rc = store_read_vitals(store, &range, VITALS_MAX_PROCESSES, report, err);
-    if (rc == 0 && report->service_count == 0)
-        return error_set(err, -ENOENT, "history holds nothing of %s in the range; it runs from %s to %s",
-                         extent.name != NULL ? extent.name : "any service", amount_time_text(extent.first_ns).text,
-                         amount_time_text(extent.last_ns).text);
+    if (rc < 0 || report->service_count > 0)
+        return rc;
+    error_set(err, -ENOENT, "history holds nothing of %s", extent.name != NULL ? extent.name : "any service");
+    rc = service_choice_refuse_range(store, &extent, &range, "range", err);
+    if (rc == -ENOENT && extent.name != NULL && range.until_ns > extent.last_ns)
+        (void)open_window_explain(&invocation->settings, extent.name, err);
     return rc;
 }
 

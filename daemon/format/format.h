@@ -9,6 +9,7 @@
 
 struct gc_summary;
 struct heap_growth;
+struct profile_groups;
 
 /* What the text table of a snapshot's holders needs besides them. */
 struct snapshot_details {
@@ -30,6 +31,7 @@ struct profile_set {
     bool by_count;
     bool by_line; /* in the formats that otherwise go by function */
     struct snapshot_details snapshot;
+    const struct profile_groups *const *groups; /* by type; NULL where there are none */
 };
 
 static inline enum flat_detail profile_set_detail(const struct profile_set *set) {

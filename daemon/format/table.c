@@ -1,4 +1,5 @@
 /* The text output: for each profile a heading that says what it covers and what to beware of, then its tables. */
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -49,6 +50,26 @@ static void put_total(FILE *out, const struct profile *profile) {
     fputc('\n', out);
 }
 
+/* What makes a comparison of unlike numbers of processes fair. */
+static void put_basis(FILE *out, const struct profile *profile) {
+    struct profile_basis basis = profile_get_info(profile)->basis;
+    if (basis.processes == 0)
+        return;
+    fprintf(out, "         %s per process, of %s", table_per_process(profile, false).text,
+            units_count(basis.processes).text);
+    if (basis.requests > 0)
+        fprintf(out, "; %s per request, of %s",
+                amount_text((double)profile_total_value(profile) / basis.requests, table_unit(profile, false)).text,
+                units_count(llround(basis.requests)).text);
+    fputc('\n', out);
+}
+
+static void put_where(FILE *out, const char *lead, const struct profile *profile) {
+    const char *where = profile_get_label(profile, PROFILE_LABEL_WHERE);
+    if (where != NULL)
+        fprintf(out, "%s%s\n", lead, where);
+}
+
 static void put_warnings(FILE *out, const char *lead, const struct profile *profile) {
     struct profile_warnings warnings;
     profile_get_warnings(profile, &warnings);
@@ -76,18 +97,22 @@ static void put_title(FILE *out, const char *title, const struct profile *profil
 }
 
 static void put_heading(FILE *out, const struct profile *profile, const struct profile *base, int64_t idle_ns) {
+    put_where(out, "Where:   ", profile);
     fputs("Time:    ", out);
     put_range(out, profile);
     fputs("Total:   ", out);
     put_total(out, profile);
+    put_basis(out, profile);
     if (idle_ns > 0)
         fprintf(out, "Idle:    %s more in %s\n", amount_text((double)idle_ns, UNIT_NANOSECONDS).text,
                 profile_idle_text(profile));
     if (base != NULL) {
         fputs("Base:    ", out);
         put_range(out, base);
+        put_where(out, "         where ", base);
         fputs("         ", out);
         put_total(out, base);
+        put_basis(out, base);
     }
     if (profile_get_info(profile)->source[0] != '\0')
         fprintf(out, "Source:  %s\n", profile_get_info(profile)->source);
@@ -121,6 +146,8 @@ static int put_profile(FILE *out, const struct profile_set *set, const struct pr
         rc = flat_profile_open(&flat_base, base, profile_set_detail(set), err);
     if (rc == 0 && base == NULL && growth_of(set, profile) != NULL)
         rc = table_write_growth(out, growth_of(set, profile), profile_set_detail(set), err);
+    if (rc == 0 && set->groups != NULL)
+        rc = table_write_groups(out, set, profile, err);
     if (rc == 0)
         rc = base != NULL ? table_write_changes(out, flat_base.profile, flat.profile, set->by_count, err)
                           : table_write_methods(out, set, profile, flat.profile, err);

@@ -16,6 +16,7 @@ struct change_layout {
     FILE *out;
     enum profile_unit unit;
     const char *per;
+    int cell_width;
     double negligible; /* a change below a thousandth of the profile only lengthens the table */
     size_t shown;
     size_t shown_as_chance;
@@ -24,7 +25,7 @@ struct change_layout {
 static void put_cell(const struct change_layout *layout, const char *sign, double amount) {
     char cell[48];
     snprintf(cell, sizeof cell, "%s%s%s", sign, amount_text(amount, layout->unit).text, amount != 0 ? layout->per : "");
-    fprintf(layout->out, "%12s", cell);
+    fprintf(layout->out, " %*s", layout->cell_width, cell);
 }
 
 static void put_change(const struct change_layout *layout, const struct diff_row *row) {
@@ -54,8 +55,8 @@ static void put_changes(struct change_layout *layout, const struct diff_table *t
         if (row->may_be_chance && shown >= CHANCE_ROWS)
             continue;
         if (shown++ == 0)
-            fprintf(layout->out, "\n%12s %7s %12s%12s  %s\n", direction > 0 ? "GREW" : "SHRANK", "BY", "BASE", "NOW",
-                    names);
+            fprintf(layout->out, "\n %*s %7s  %*s %*s  %s\n", layout->cell_width, direction > 0 ? "GREW" : "SHRANK",
+                    "BY", layout->cell_width, "BASE", layout->cell_width, "NOW", names);
         put_change(layout, row);
         layout->shown_as_chance += row->may_be_chance;
     }
@@ -75,6 +76,7 @@ int table_write_changes(FILE *out, const struct profile *base, const struct prof
         .out = out,
         .unit = table_unit(profile, by_count),
         .per = diff_suffix(profile),
+        .cell_width = MAX(11, 9 + (int)strlen(diff_suffix(profile))),
         .negligible = fmax(diff_scaled_total(base, by_count), diff_scaled_total(profile, by_count)) / 1000};
     for (size_t i = 0; i < ARRAY_LENGTH(VIEWS); i++) {
         struct diff_table table;

@@ -190,7 +190,8 @@ int table_write_methods(FILE *out, const struct profile_set *set, const struct p
     if (rc == 0)
         rc = method_table_of_methods(flat, set->by_count, &methods, err);
     if (rc == 0 && methods.count > 0) {
-        put_activities(&layout, &methods);
+        if (set->groups == NULL) /* their frames look the same, and have a table of their own */
+            put_activities(&layout, &methods);
         rc = put_types(&layout, err);
         bool mostly_own = is_mostly_own(&layout, &methods);
         put_methods(&layout, &methods, mostly_own);

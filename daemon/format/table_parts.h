@@ -15,6 +15,11 @@ int table_write_changes(FILE *out, const struct profile *base, const struct prof
                         struct error *err);
 int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err);
 
+/* table_groups.c: the part of each pod, version or the like. */
+int table_write_groups(FILE *out, const struct profile_set *set, const struct profile *profile, struct error *err);
+/* Its total as a rate or a level of one process, by its basis. */
+struct units_text table_per_process(const struct profile *part, bool by_count);
+
 /* table_holders.c and table_pending.c: the two views of a heap snapshot. `base` may be NULL. */
 int table_write_holders(FILE *out, const struct profile_set *set, const struct profile *base,
                         const struct profile *profile, struct error *err);

@@ -196,7 +196,8 @@ int viewer_data_write(FILE *out, const struct profile *profile, const struct pro
     if (result == 0)
         result = write_members(out, shown.profile, err);
     if (result == 0 && base != NULL) {
-        fprintf(out, ",\"base_scale\":%.12g,\"base\":{", base_scale(profile, base));
+        fprintf(out, ",\"base_scale\":%.12g,\"base_per\":\"%s\",\"base\":{", base_scale(profile, base),
+                diff_per_name(profile_get_info(profile)->basis.per));
         result = write_members(out, shown.base, err);
         fputc('}', out);
     }

@@ -17,6 +17,27 @@ const char *http_query(const struct http_request *request, const char *name) {
     return MHD_lookup_connection_value(request->handle, MHD_GET_ARGUMENT_KIND, name);
 }
 
+struct query_search {
+    const char *name;
+    const char **values;
+    size_t room;
+    size_t count;
+};
+
+static enum MHD_Result take_if_named(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
+    (void)kind;
+    struct query_search *search = context;
+    if (strcasecmp(name, search->name) == 0 && search->count++ < search->room)
+        search->values[search->count - 1] = value != NULL ? value : "";
+    return MHD_YES;
+}
+
+size_t http_query_all(const struct http_request *request, const char *name, const char **values, size_t room) {
+    struct query_search search = {name, values, room, 0};
+    MHD_get_connection_values(request->handle, MHD_GET_ARGUMENT_KIND, take_if_named, &search);
+    return search.count;
+}
+
 const char *http_header(const struct http_request *request, const char *name) {
     return MHD_lookup_connection_value(request->handle, MHD_HEADER_KIND, name);
 }

@@ -39,6 +39,8 @@ int server_add_route(struct server *server, const struct http_route *route, stru
 /* These are borrowed until the request is answered. */
 const char *http_path(const struct http_request *request);
 const char *http_query(const struct http_request *request, const char *name); /* decoded; NULL if absent */
+/* Every value of a parameter that may be repeated. Returns how many there are, and stores the first `room`. */
+size_t http_query_all(const struct http_request *request, const char *name, const char **values, size_t room);
 const char *http_header(const struct http_request *request, const char *name);
 
 /* An answer, as a plain value that any thread may fill. Start from {0}. */

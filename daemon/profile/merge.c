@@ -123,6 +123,7 @@ struct choice {
     profile_stack_test *wants_stack;
     profile_frame_test *wants_frame;
     const void *context;
+    struct profile_label added; /* to each stack, if it has a key */
 };
 
 static bool add_stacks(struct profile *into, const struct profile *from, struct choice choice, struct scaling counts,
@@ -150,6 +151,8 @@ static bool add_stacks(struct profile *into, const struct profile *from, struct 
             struct profile_label label = profile_stack_label_of(from, stack.labels[n]);
             labels[n] = profile_stack_label(into, label.key, label.value);
         }
+        if (choice.added.key != NULL && stack.label_count < STACK_MAX_LABELS)
+            labels[stack.label_count++] = profile_stack_label(into, choice.added.key, choice.added.value);
         profile_add_stack(into, &(struct profile_stack){frames, depth, scale(&counts, stack.count),
                                                         scale(&values, stack.value), labels, stack.label_count});
     }
@@ -165,7 +168,12 @@ bool profile_add_scaled(struct profile *into, const struct profile *from, double
 bool profile_add_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                         const void *context) {
     const struct scaling none = {1, 0};
-    return add_stacks(into, from, (struct choice){wanted, NULL, context}, none, none);
+    return add_stacks(into, from, (struct choice){.wants_stack = wanted, .context = context}, none, none);
+}
+
+bool profile_add_labelled(struct profile *into, const struct profile *from, struct profile_label label) {
+    const struct scaling none = {1, 0};
+    return add_stacks(into, from, (struct choice){.added = label}, none, none);
 }
 
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
@@ -178,7 +186,7 @@ int profile_merge_frames(struct profile *into, const struct profile *from, profi
                          const void *context, struct error *err) {
     const struct scaling none = {1, 0};
     int rc = profile_merge_facts(into, from, err);
-    return rc < 0 || add_stacks(into, from, (struct choice){NULL, wanted, context}, none, none)
+    return rc < 0 || add_stacks(into, from, (struct choice){.wants_frame = wanted, .context = context}, none, none)
                ? rc
                : error_out_of_memory(err);
 }

@@ -7,6 +7,13 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *process_get_label(const struct process_identity *process, const char *name) {
+    for (size_t i = 0; i < process->label_count; i++)
+        if (strcasecmp(process->labels[i].name, name) == 0)
+            return process->labels[i].value;
+    return NULL;
+}
+
 bool process_set_label(struct process_identity *process, const char *name, const char *value) {
     struct process_label label;
     text_copy(label.name, sizeof label.name, name);

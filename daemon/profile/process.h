@@ -22,8 +22,14 @@ struct process_identity {
     char service[128];
     char runtime[48]; /* "8.0.15"; "" until it is known */
     size_t label_count;
-    struct process_label labels[PROCESS_MAX_LABELS]; /* host, unit, container, pod and the user's own */
+    struct process_label labels[PROCESS_MAX_LABELS]; /* host, unit, container, pod, version and the user's own */
 };
+
+/* The entry assembly's, once that has been read, unless the user has given one. */
+#define PROCESS_LABEL_VERSION "version"
+
+/* In any letter case; NULL if there is none. */
+const char *process_get_label(const struct process_identity *process, const char *name);
 
 /* Adds or replaces a label. False if there is no room. */
 bool process_set_label(struct process_identity *process, const char *name, const char *value);
@@ -85,6 +91,7 @@ struct process_status {
     uint64_t sessions_started;
     uint64_t sessions_open;
     uint64_t windows;
+    int64_t window_end_unix_ns; /* of the next one to be stored; 0 if none is open */
     uint64_t events;
     uint64_t events_lost;
     uint64_t stacks_overflowed;

@@ -24,6 +24,8 @@ struct profile;
 #define STACK_LABEL_THREAD "thread"     /* the name of one that runs no managed code */
 #define STACK_LABEL_ACTIVITY "activity" /* a request, or another activity */
 
+#define PROFILE_LABEL_WHERE "where" /* the profile's own: how its processes were chosen */
+
 /* For a profile made from others, which have had their limits. */
 #define PROFILE_NO_LIMIT ((size_t)1 << 34)
 
@@ -42,7 +44,10 @@ enum profile_per { PER_SECOND, PER_PROCESS, PER_REQUEST, PER_RUN };
 /* What amounts are divided by before they are compared. */
 struct profile_basis {
     enum profile_per per;
-    double amount; /* the requests; or the processes, times their seconds unless it is a level. Else 0 */
+    double amount;     /* the requests; or the processes, times their seconds unless it is a level. Else 0 */
+    int64_t processes; /* these three are counted for history that is per process or request */
+    double process_seconds;
+    double requests;
 };
 
 /* A new profile's fields are all zero, and zero always means "none" or "unknown". */

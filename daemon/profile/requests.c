@@ -30,6 +30,16 @@ static bool is_time(const struct series_point *point) {
     return point->at >= 0 && point->at <= LAST_BUCKET && point->value > 0;
 }
 
+double request_series_inbound_count(const struct series *series) {
+    if (strcmp(series->key.name, SERIES_REQUEST_TIMES) != 0 ||
+        strncmp(series->key.labels, INBOUND, strlen(INBOUND)) != 0)
+        return 0;
+    double count = 0;
+    for (const struct series_point *point = series->points; point < series->points + series->count; point++)
+        count += is_time(point) ? point->value : 0;
+    return count;
+}
+
 /* The times in a bucket may be spread evenly or all be equal, so the answer stays near its middle. */
 static double percentile_ms(const struct series *times, double rank) {
     double below = 0;

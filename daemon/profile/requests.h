@@ -31,6 +31,9 @@ double request_bucket_ms(int bucket);
 
 void request_labels(bool is_outbound, const char *name, char labels[REQUEST_LABELS_SIZE]);
 
+/* How many requests came in, by a series of any kind: 0 unless it has inbound times. */
+double request_series_inbound_count(const struct series *series);
+
 struct request_row {
     const char *direction; /* "in" or "out" */
     const char *name;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -28,16 +29,9 @@ void chosen_read_life(sqlite3_stmt *query, int first, struct process_life *life)
     text_copy(life->version.informal, sizeof life->version.informal, text_at(query, first + 5));
 }
 
-static const char *label_of(const struct process_identity *process, const char *key) {
-    for (size_t i = 0; i < process->label_count; i++)
-        if (strcasecmp(process->labels[i].name, key) == 0)
-            return process->labels[i].value;
-    return NULL;
-}
-
 struct where_text chosen_value_of(const struct process_life *life, const char *key) {
     struct where_text value = {""};
-    const char *label = label_of(&life->process, key);
+    const char *label = process_get_label(&life->process, key);
     if (label != NULL)
         text_copy(value.text, sizeof value.text, label);
     else if (strcasecmp(key, "pid") == 0)
@@ -83,4 +77,55 @@ void chosen_begin(struct store *store, const struct store_range *range) {
             error_out_of_memory(&store->error);
     }
     query_end(query);
+}
+
+/* Counted from 1. The last group takes all for which there is no room. */
+static uint64_t group_of(struct profile_groups *groups, const char *key, const struct process_life *life) {
+    struct where_text value = chosen_value_of(life, key);
+    struct profile_group group = {0};
+    snprintf(group.name, sizeof group.name, "%.63s=%.191s", key, value.text[0] != '\0' ? value.text : "(none)");
+    size_t place = 0;
+    while (place < groups->count && strcmp(groups->items[place].name, group.name) != 0)
+        place++;
+    if (place == PROFILE_MAX_GROUPS)
+        snprintf(groups->items[--place].name, sizeof group.name, "%.63s=(earlier ones)", key);
+    else if (place == groups->count)
+        groups->items[groups->count++] = group;
+    return place + 1;
+}
+
+static void choose_only(struct store *store, struct map groups) {
+    map_free(&store->chosen.groups);
+    store->chosen = (struct chosen_processes){true, groups, 0};
+}
+
+static void choose_those_of_level(struct store *store, const struct row_range *span) {
+    size_t count = 0;
+    struct last_row *rows = row_range_last_rows(store, span, &count);
+    struct map alive = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!map_put(&alive, (uint64_t)rows[i].process_id, 1))
+            error_out_of_memory(&store->error);
+    free(rows);
+    choose_only(store, alive);
+}
+
+void chosen_make_groups(struct store *store, const struct row_range *span, bool is_level, const char *key,
+                        struct profile_groups *groups) {
+    if (is_level)
+        choose_those_of_level(store, span);
+    struct map places = {0};
+    sqlite3_stmt *query =
+        query_start(store,
+                    FOLLOWED_PROCESSES " p.id IN (SELECT process_id FROM profiles WHERE" PROFILES_IN_SPAN
+                                       ") ORDER BY last_window_id DESC",
+                    VALUES(SPAN(span)));
+    while (query_next(store, query)) {
+        struct process_life life;
+        chosen_read_life(query, 1, &life);
+        if (!map_put(&places, (uint64_t)sqlite3_column_int64(query, 0), group_of(groups, key, &life)))
+            error_out_of_memory(&store->error);
+    }
+    query_end(query);
+    choose_only(store, places);
 }

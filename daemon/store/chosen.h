@@ -3,9 +3,9 @@
 #define DOTPROF_STORE_CHOSEN_H
 
 #include "base/where.h"
+#include "daemon/profile/groups.h"
 #include "daemon/profile/life.h"
-#include "daemon/store/database.h"
-#include "daemon/store/store.h"
+#include "daemon/store/row_range.h"
 
 /* The start of a query for the processes that have had a window: their id, then what chosen_read_life takes. */
 #define FOLLOWED_PROCESSES                                                                                 \
@@ -15,6 +15,11 @@
 
 /* Begins a transaction in which the conditions of row_range.h pass only the range's processes. */
 void chosen_begin(struct store *store, const struct store_range *range);
+
+/* Within one: sorts the processes that make up the span's profile by their value of `key`, and names the groups. Then
+ * store->chosen.group, counted from 1, narrows to one. */
+void chosen_make_groups(struct store *store, const struct row_range *span, bool is_level, const char *key,
+                        struct profile_groups *groups);
 
 /* Reads the columns instance, pid, runtime, labels, version and informal_version, from `first` on. */
 void chosen_read_life(sqlite3_stmt *query, int first, struct process_life *life);

@@ -4,106 +4,17 @@
 #include "base/macros.h"
 #include "daemon/profile/heap_growth.h"
 #include "daemon/profile/process.h"
+#include "daemon/store/basis.h"
 #include "daemon/store/chosen.h"
 #include "daemon/store/coverage.h"
 #include "daemon/store/hours.h"
-#include "daemon/store/row_range.h"
+#include "daemon/store/merge_sum.h"
+
+#define SMALLEST_GROUP_BYTES (64 * KIB)
 
 static void fail_with_nothing(struct store *store, const char *what) {
     if (database_ok(store))
         error_set(&store->error, -ENOENT, "history holds no %s for that service and time", what);
-}
-
-static size_t merge_query(struct store *store, const char *sql, const struct sql_value *values, struct profile *into) {
-    sqlite3_stmt *query = query_start(store, sql, values);
-    size_t count = 0;
-    for (; query_next(store, query); count++)
-        merge_stored_pprof(store, query, 0, into);
-    query_end(query);
-    return count;
-}
-
-/* Where single windows are gone, the range can only begin or end with an hour. */
-static bool widen_to_hour(struct store *store, struct row_range *span, int64_t edge_ns) {
-    struct row_range hour = *span;
-    hour.first_middle_ns = hour_start(edge_ns);
-    hour.last_middle_ns = hour.first_middle_ns + NS_PER_HOUR - 1;
-    if (!database_number(
-            store,
-            "SELECT max(middle_ns BETWEEN ?5 AND ?6 AND id <= (SELECT value FROM state WHERE name ="
-            " 'thinned_through')) AND NOT min(middle_ns BETWEEN ?5 AND ?6) FROM profiles WHERE" PROFILES_IN_SPAN,
-            VALUES(SPAN(&hour), NUMBER(span->first_middle_ns), NUMBER(span->last_middle_ns))))
-        return false;
-    span->first_middle_ns = MIN(span->first_middle_ns, hour.first_middle_ns);
-    span->last_middle_ns = MAX(span->last_middle_ns, hour.last_middle_ns);
-    return true;
-}
-
-/* Where single windows are gone, a merged hour is of no use if it also holds processes that are not wanted. */
-static bool skip_mixed_hours(struct store *store, struct row_range *span) {
-    if (!store->chosen.is_partial)
-        return false;
-    struct row_range hours = *span;
-    hours.first_middle_ns = hour_start(span->first_middle_ns);
-    hours.last_middle_ns = hour_start(span->last_middle_ns) + NS_PER_HOUR - 1;
-    int64_t last_ns = database_number(
-        store,
-        "SELECT max(last) FROM (SELECT max(iif(id <= (SELECT value FROM state WHERE name = 'thinned_through') AND"
-        " middle_ns BETWEEN ?5 AND ?6, middle_ns, 0)) last FROM profiles WHERE" PROFILES_IN_SPAN "GROUP BY hour_id"
-        " HAVING count(*) != (SELECT profile_count FROM hours WHERE hours.id = hour_id))",
-        VALUES(SPAN(&hours), NUMBER(span->first_middle_ns), NUMBER(span->last_middle_ns)));
-    if (last_ns != 0)
-        span->first_middle_ns = last_ns + 1;
-    return last_ns != 0;
-}
-
-static void note_skipped_hours(struct store *store, size_t merged, struct profile *profile) {
-    if (merged == 0)
-        error_set(&store->error, -ENODATA,
-                  "to stay within its size, history keeps that time only as merged hours, in which processes cannot "
-                  "be told apart; choose a later range, or all processes");
-    else
-        profile_add_note(profile,
-                         "The range's start was left out: history keeps it only as merged hours, in which processes "
-                         "cannot be told apart.",
-                         &store->error);
-}
-
-/* Takes a merged hour where all of it is wanted or it is all that is left, and single windows for the rest. */
-static size_t merge_sum(struct store *store, struct row_range *span, struct profile *into) {
-    bool skipped = skip_mixed_hours(store, span);
-    bool widened = widen_to_hour(store, span, span->first_middle_ns);
-    widened |= widen_to_hour(store, span, span->last_middle_ns);
-    sqlite3_stmt *parts = query_start(
-        store,
-        "SELECT hour_id, count(*) = (SELECT profile_count FROM hours WHERE hours.id = hour_id)"
-        " OR min(id) <= (SELECT value FROM state WHERE name = 'thinned_through'), min(middle_ns), max(middle_ns)"
-        " FROM profiles WHERE" PROFILES_IN_SPAN "GROUP BY hour_id ORDER BY 3",
-        VALUES(SPAN(span)));
-    size_t count = 0;
-    while (query_next(store, parts)) {
-        int64_t hour_id = sqlite3_column_int64(parts, 0);
-        struct row_range part = *span;
-        part.first_middle_ns = sqlite3_column_int64(parts, 2);
-        part.last_middle_ns = sqlite3_column_int64(parts, 3);
-        if (hour_id > 0 && sqlite3_column_int(parts, 1))
-            count += merge_query(store, "SELECT data FROM hours WHERE id = ?", VALUES(NUMBER(hour_id)), into);
-        else
-            count += merge_query(store,
-                                 "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id WHERE" PROFILES_IN_SPAN
-                                 "AND coalesce(hour_id, 0) = ?5",
-                                 VALUES(SPAN(&part), NUMBER(hour_id)), into);
-    }
-    query_end(parts);
-    coverage_describe(store, span, into);
-    if (skipped && database_ok(store))
-        note_skipped_hours(store, count, into);
-    if (widened && database_ok(store))
-        profile_add_note(into,
-                         "The range was widened to whole hours: single windows this old were dropped to keep "
-                         "history within its size.",
-                         &store->error);
-    return count;
 }
 
 /* Where a level's own pprof has been dropped, the process's next one stands in: the last of that hour. */
@@ -112,12 +23,32 @@ static size_t merge_level(struct store *store, const struct row_range *span, str
     struct last_row *rows = row_range_last_rows(store, span, &row_count);
     size_t count = 0;
     for (size_t i = 0; i < row_count; i++)
-        count += merge_query(store,
-                             "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id"
-                             " WHERE id >= ? AND process_id = ? AND type = ? ORDER BY id LIMIT 1",
-                             VALUES(NUMBER(rows[i].id), NUMBER(rows[i].process_id), TEXT(span->type)), into);
+        count += merge_stored_pprofs(store,
+                                     "SELECT data FROM profiles CROSS JOIN pprofs ON profile_id = id"
+                                     " WHERE id >= ? AND process_id = ? AND type = ? ORDER BY id LIMIT 1",
+                                     VALUES(NUMBER(rows[i].id), NUMBER(rows[i].process_id), TEXT(span->type)), into);
     free(rows);
     return count;
+}
+
+static size_t merge_span(struct store *store, const struct sum_span *span, struct profile *into) {
+    return profile_type_info(profile_get_type(into))->is_level ? merge_level(store, &span->rows, into)
+                                                               : sum_span_merge(store, span, into);
+}
+
+/* Ends the transaction. The profile is made of `count` stored ones. */
+static int hand_over(struct store *store, const struct sum_span *span, size_t count, struct profile *merged,
+                     struct profile **profile, struct error *err) {
+    if (!profile_type_info(profile_get_type(merged))->is_level)
+        sum_span_describe(store, span, count, merged);
+    if (count == 0)
+        fail_with_nothing(store, "such profile");
+    int rc = database_end(store, err);
+    if (rc < 0)
+        profile_free(merged);
+    else
+        *profile = merged;
+    return rc;
 }
 
 int store_read_profile(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
@@ -127,15 +58,81 @@ int store_read_profile(struct store *store, const struct store_range *range, enu
     if (merged == NULL)
         return error_out_of_memory(err);
     chosen_begin(store, range);
-    struct row_range span = row_range_of(store, range, info->name);
-    if ((info->is_level ? merge_level(store, &span, merged) : merge_sum(store, &span, merged)) == 0)
-        fail_with_nothing(store, "such profile");
-    int rc = database_end(store, err);
-    if (rc < 0)
-        profile_free(merged);
-    else
-        *profile = merged;
-    return rc;
+    struct sum_span span = {.rows = row_range_of(store, range, info->name)};
+    if (!info->is_level) {
+        sum_span_shorten(store, &span);
+        sum_span_widen(store, &span);
+    }
+    return hand_over(store, &span, merge_span(store, &span, merged), merged, profile, err);
+}
+
+/* All groups get the same span, so that their totals can be compared. */
+static void fit_span_to_groups(struct store *store, size_t group_count, struct sum_span *span) {
+    for (store->chosen.group = 1; store->chosen.group <= group_count; store->chosen.group++)
+        sum_span_shorten(store, span);
+    store->chosen.group = 0;
+    sum_span_widen(store, span);
+}
+
+/* Merges the group that is chosen now into the whole, and returns from how many stored profiles. */
+static size_t join_group(struct store *store, const struct store_range *range, const struct sum_span *span,
+                         size_t limit_bytes, struct profile_group *group, struct profile *whole) {
+    struct profile *part = profile_new(profile_get_type(whole), limit_bytes);
+    if (part == NULL) {
+        error_out_of_memory(&store->error);
+        return 0;
+    }
+    size_t count = merge_span(store, span, part);
+    if (count > 0)
+        group->basis = basis_measure(store, range, group->basis.per, part);
+    if (count > 0 && database_ok(store))
+        profile_group_join(group, whole, part, &store->error);
+    profile_free(part);
+    return count;
+}
+
+int store_read_groups(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
+                      const struct store_grouping *grouping, struct profile **profile, struct error *err) {
+    /* The groups share the limit, so that a stack that overflows stays in its group. */
+    struct profile *whole = profile_new(type, PROFILE_NO_LIMIT);
+    if (whole == NULL)
+        return error_out_of_memory(err);
+    chosen_begin(store, range);
+    struct sum_span span = {.rows = row_range_of(store, range, profile_type_info(type)->name)};
+    struct profile_groups *groups = grouping->groups;
+    chosen_make_groups(store, &span.rows, profile_type_info(type)->is_level, grouping->key, groups);
+    size_t named = groups->count;
+    if (!profile_type_info(type)->is_level)
+        fit_span_to_groups(store, named, &span);
+    groups->count = 0;
+    for (store->chosen.group = 1; store->chosen.group <= named; store->chosen.group++) {
+        struct profile_group group = groups->items[store->chosen.group - 1];
+        group.basis.per = grouping->per;
+        if (join_group(store, range, &span, MAX(limit_bytes / named, SMALLEST_GROUP_BYTES), &group, whole) > 0)
+            groups->items[groups->count++] = group;
+    }
+    store->chosen.group = 0;
+    return hand_over(store, &span, groups->count, whole, profile, err);
+}
+
+int store_read_extent(struct store *store, const struct store_range *range, int64_t *first_ns, int64_t *last_ns,
+                      struct error *err) {
+    chosen_begin(store, range);
+    struct row_range all = row_range_around(store, &(struct store_range){range->service, .until_ns = INT64_MAX}, "");
+    int64_t first = database_number(
+        store, "SELECT middle_ns - duration_ns / 2 FROM windows WHERE" WINDOWS_IN_SPAN "ORDER BY middle_ns LIMIT 1",
+        VALUES(SPAN(&all)));
+    int64_t last = database_number(store,
+                                   "SELECT middle_ns - duration_ns / 2 + duration_ns FROM windows WHERE" WINDOWS_IN_SPAN
+                                   "ORDER BY middle_ns DESC LIMIT 1",
+                                   VALUES(SPAN(&all)));
+    if (last == 0) {
+        fail_with_nothing(store, "window");
+    } else {
+        *first_ns = first;
+        *last_ns = last;
+    }
+    return database_end(store, err);
 }
 
 static void read_columns(struct store *store, const char *sql, const struct sql_value *values, int64_t *const *fields) {
@@ -182,7 +179,7 @@ static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes,
     struct profile *heap = profile_new(profile_get_type(heap_growth_rates(growth)), limit_bytes);
     if (heap == NULL)
         error_out_of_memory(&store->error);
-    merge_query(store, "SELECT data FROM pprofs WHERE profile_id = ?", VALUES(NUMBER(id)), heap);
+    merge_stored_pprofs(store, "SELECT data FROM pprofs WHERE profile_id = ?", VALUES(NUMBER(id)), heap);
     /* A damaged window has no time, and one that was not heard has no level. */
     if (database_ok(store) && profile_get_info(heap)->start_ns > 0 &&
         !(profile_is_unheard(heap) && profile_total_value(heap) == 0))

@@ -173,15 +173,17 @@ static int compare_starts(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static int read_service(struct store *store, struct store_range range, size_t room, struct service_vitals *service,
-                        struct error *err) {
+static int read_service(struct store *store, struct store_range range, size_t room, bool with_series,
+                        struct service_vitals *service, struct error *err) {
     text_copy(service->name, sizeof service->name, range.service);
     chosen_begin(store, &range);
     struct reader reader = {store, range, .service = service};
     struct row_range around = row_range_around(store, &range, "");
     read_processes(&reader, &around, room);
-    points_visit_readings(store, &around, NULL, add_readings, &reader);
-    read_requests(store, range, service);
+    if (with_series) {
+        points_visit_readings(store, &around, NULL, add_readings, &reader);
+        read_requests(store, range, service);
+    }
     map_free(&reader.places);
     if (service->process_count > 1)
         qsort(service->processes, service->process_count, sizeof *service->processes, compare_starts);
@@ -193,8 +195,8 @@ static bool is_wanted(const struct store_service *service, const struct store_ra
            service->last_ns > range->since_ns && service->first_ns < range->until_ns;
 }
 
-int store_read_vitals(struct store *store, const struct store_range *range, size_t max_processes,
-                      struct vitals_report *report, struct error *err) {
+static int read_report(struct store *store, const struct store_range *range, size_t max_processes, bool with_series,
+                       struct vitals_report *report, struct error *err) {
     *report = (struct vitals_report){range->since_ns, range->until_ns, NULL, 0};
     struct store_service *services = NULL;
     size_t count = 0;
@@ -210,7 +212,7 @@ int store_read_vitals(struct store *store, const struct store_range *range, size
         struct service_vitals *service = &report->services[report->service_count++];
         struct store_range own = *range;
         own.service = services[i].name;
-        rc = read_service(store, own, howmany(max_processes, left), service, err);
+        rc = read_service(store, own, howmany(max_processes, left), with_series, service, err);
         left--;
         max_processes -= service->process_count;
         if (rc == 0 && service->process_count + service->omitted == 0) {
@@ -220,4 +222,14 @@ int store_read_vitals(struct store *store, const struct store_range *range, size
     }
     store_free_services(services, count);
     return rc;
+}
+
+int store_read_vitals(struct store *store, const struct store_range *range, size_t max_processes,
+                      struct vitals_report *report, struct error *err) {
+    return read_report(store, range, max_processes, true, report, err);
+}
+
+int store_read_lives(struct store *store, const struct store_range *range, size_t max_processes,
+                     struct vitals_report *report, struct error *err) {
+    return read_report(store, range, max_processes, false, report, err);
 }

@@ -68,6 +68,23 @@ void retention_size_log(struct store *store, const struct retention_plan *plan) 
     disk_reserve_log(store->path, plan->log_bytes);
 }
 
+static void remove_process_hours(struct store *store, int64_t hour_id) {
+    database_run(store,
+                 "UPDATE state SET value = value - (SELECT coalesce(sum(length(data)), 0) FROM process_hours"
+                 " WHERE hour_id = ?) WHERE name = 'process_hour_bytes'",
+                 VALUES(NUMBER(hour_id)));
+    database_run(store, "DELETE FROM process_hours WHERE hour_id = ?", VALUES(NUMBER(hour_id)));
+}
+
+static void remove_hours_before(struct store *store, int64_t profile_id) {
+    sqlite3_stmt *query =
+        query_start(store, "SELECT id FROM hours WHERE last_profile_id < ?", VALUES(NUMBER(profile_id)));
+    while (query_next(store, query))
+        remove_process_hours(store, sqlite3_column_int64(query, 0));
+    query_end(query);
+    database_run(store, "DELETE FROM hours WHERE last_profile_id < ?", VALUES(NUMBER(profile_id)));
+}
+
 /* Ids of windows and of profiles rise together, so the oldest of both are at the start of their tables. */
 static void remove_windows_through(struct store *store, int64_t window_id) {
     int64_t kept = database_number(store,
@@ -76,7 +93,7 @@ static void remove_windows_through(struct store *store, int64_t window_id) {
                                    VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM pprofs WHERE profile_id < ?", VALUES(NUMBER(kept)));
     database_run(store, "DELETE FROM profiles WHERE id < ?", VALUES(NUMBER(kept)));
-    database_run(store, "DELETE FROM hours WHERE last_profile_id < ?", VALUES(NUMBER(kept)));
+    remove_hours_before(store, kept);
     database_run(
         store,
         "DELETE FROM processes WHERE last_window_id <= ?1 AND id IN (SELECT process_id FROM windows WHERE id <= ?1)",
@@ -147,10 +164,20 @@ static bool thin_oldest(struct store *store) {
     return true;
 }
 
-/* Old detail goes before old hours do, but a quarter of the room is always left to the detail of recent windows. */
+static bool thin_oldest_hour(struct store *store) {
+    int64_t hour_id = database_number(store, "SELECT min(hour_id) FROM process_hours", NULL);
+    remove_process_hours(store, hour_id);
+    return hour_id > 0;
+}
+
+/* Old detail goes before old hours do, but a quarter of the room is always left to recent windows, and another to the
+ * hours of single processes. */
 static bool make_room(struct store *store, uint64_t budget) {
     uint64_t detail = (uint64_t)database_number(store, "SELECT value FROM state WHERE name = 'pprof_bytes'", NULL);
-    return (detail > budget / 4 && thin_oldest(store)) || remove_oldest(store);
+    if (detail > budget / 4 && thin_oldest(store))
+        return true;
+    detail = (uint64_t)database_number(store, "SELECT value FROM state WHERE name = 'process_hour_bytes'", NULL);
+    return (detail > budget / 4 && thin_oldest_hour(store)) || remove_oldest(store);
 }
 
 /* Free pages are soon used again, so they go back to the file system only if they are many or break the limit. On a

@@ -55,7 +55,7 @@ static const char VERSION_1[] =
  * those with lines and those without. `prefix` makes them temporary, for reading a file that has not been upgraded.
  *
  * `distributions` is apart from `points`, so that thinning it frees whole pages. `lives` is apart from `processes`,
- * which has only those with a window. */
+ * which has only those with a window. `process_hours` has each process's share of a row of `hours` that has several. */
 #define VERSION_2(prefix)                                                                                         \
     "CREATE " prefix " TABLE series (id INTEGER PRIMARY KEY, name TEXT NOT NULL, labels TEXT NOT NULL,"           \
     " kind INTEGER NOT NULL, last_window_id INTEGER NOT NULL, UNIQUE (name, labels));"                            \
@@ -67,6 +67,8 @@ static const char VERSION_1[] =
     " pid INTEGER NOT NULL, runtime TEXT, labels TEXT, was_found INTEGER, started_ns INTEGER, seen_ns INTEGER,"   \
     " version TEXT, informal_version TEXT, exit_kind INTEGER, ended_ns INTEGER, exit_code INTEGER,"               \
     " exit_signal INTEGER, stored_clock_ns INTEGER NOT NULL, UNIQUE (service, instance, pid));"                   \
+    "CREATE " prefix " TABLE process_hours (hour_id INTEGER NOT NULL, process_id INTEGER NOT NULL,"               \
+    " profile_count INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (hour_id, process_id));"                    \
     "CREATE INDEX lives_by_age ON lives (stored_clock_ns);"
 
 /* Step N turns version N into version N + 1. A released step never changes: a new layout is a new step. */

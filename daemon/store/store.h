@@ -10,6 +10,7 @@
 struct gc_summary;
 struct heap_growth;
 struct process_identity;
+struct profile_groups;
 struct store;
 struct where;
 
@@ -45,12 +46,30 @@ struct store_range {
  * there is. It looks at all times, and without a service at all of those. */
 int store_check_where(struct store *store, const struct store_range *range, struct error *err);
 
+/* When the first window of the range's processes began and their last ended, whatever its times. -ENOENT if none. */
+int store_read_extent(struct store *store, const struct store_range *range, int64_t *first_ns, int64_t *last_ns,
+                      struct error *err);
+
 /* Merges the range's windows of one type into a new profile, which the caller frees; its info tells the time really
  * covered. A level (heap) is not summed over time: it is the last value of the processes alive at the range's end,
  * or else of the last to die. Returns 0; -ENOENT if there is no such window; -ENODATA if some processes are wanted of a
  * time that is left only as merged hours; or another -errno. */
 int store_read_profile(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
                        struct profile **profile, struct error *err);
+
+struct store_grouping {
+    const char *key;               /* as for a condition */
+    enum profile_per per;          /* process or request */
+    struct profile_groups *groups; /* empty; it gets those that have such a window */
+};
+
+/* The same, with each stack under its process's value of a key. */
+int store_read_groups(struct store *store, const struct store_range *range, enum profile_type type, size_t limit_bytes,
+                      const struct store_grouping *grouping, struct profile **profile, struct error *err);
+
+/* Gives a profile that was read from the range its basis, per process or per request. */
+int store_read_basis(struct store *store, const struct store_range *range, enum profile_per per,
+                     struct profile *profile, struct error *err);
 
 /* The range's collections: counts and pauses summed, sizes as a level. -ENOENT if no window has any such data. */
 int store_read_collections(struct store *store, const struct store_range *range, struct gc_summary *summary,
@@ -77,6 +96,10 @@ struct vitals_report;
  * reading belongs to the range that holds its own time. It has at most `max_processes`, the latest of each service. */
 int store_read_vitals(struct store *store, const struct store_range *range, size_t max_processes,
                       struct vitals_report *report, struct error *err);
+
+/* The same without any vital or request, which is much quicker. */
+int store_read_lives(struct store *store, const struct store_range *range, size_t max_processes,
+                     struct vitals_report *report, struct error *err);
 
 /* Divides the range as a timeline does, and fills `count` values for each vital of the mask `wanted`, from
  * values[vital * count] on: its mean over time, summed over the processes, or else its peak. NAN is no reading. */

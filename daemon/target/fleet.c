@@ -247,8 +247,22 @@ static void on_newcomer(void *context, const struct candidate *candidate, struct
     lives_add_newcomer(((struct fleet *)context)->lives, candidate, watch);
 }
 
+static void label_with_version(const struct fleet *fleet, const struct process_identity *known) {
+    const char *version = process_get_label(known, PROCESS_LABEL_VERSION);
+    for (struct member *member = fleet->members; member != NULL && version != NULL; member = member->next) {
+        struct process_identity *process = &member->candidate.identity;
+        if (process->instance != known->instance || process->pid != known->pid ||
+            process_get_label(process, PROCESS_LABEL_VERSION) != NULL)
+            continue;
+        (void)process_set_label(process, PROCESS_LABEL_VERSION, version);
+        if (member->target != NULL)
+            target_set_label(member->target, PROCESS_LABEL_VERSION, version);
+    }
+}
+
 static void on_life(void *context, const struct process_life *life) {
     const struct fleet *fleet = context;
+    label_with_version(fleet, &life->process);
     if (process_exit_is_failure(&life->exit) && life->exit.at_unix_ns - life->started_unix_ns < SHORT_LIFE_NS)
         discovery_expect_restart(fleet->discovery);
     if (fleet->options.on_life != NULL)

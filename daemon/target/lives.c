@@ -60,7 +60,10 @@ static bool is_settled(const struct life *life) {
     return life->known.exit.kind != EXIT_KIND_NONE;
 }
 
-static void tell(const struct life *life) {
+static void tell(struct life *life) {
+    const char *version = assembly_version_text(&life->known.version);
+    if (version[0] != '\0' && process_get_label(&life->known.process, PROCESS_LABEL_VERSION) == NULL)
+        (void)process_set_label(&life->known.process, PROCESS_LABEL_VERSION, version);
     if (life->known.was_found || is_settled(life))
         life->lives->on_life(life->lives->context, &life->known);
 }

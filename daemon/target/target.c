@@ -398,6 +398,10 @@ bool target_stand_still(struct target *target, int64_t until_ns) {
     return engine_state(target->parts.engine)->stands_still;
 }
 
+void target_set_label(struct target *target, const char *name, const char *value) {
+    (void)process_set_label(&target->parts.context.candidate.identity, name, value);
+}
+
 void target_read_status(const struct target *target, struct process_status *status) {
     status_describe(&target->parts, clock_monotonic(), status);
 }

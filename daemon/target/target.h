@@ -56,6 +56,9 @@ void target_fail(struct target *target, const struct error *failure);
 /* New settings take effect with a new window, and no event is lost or counted twice. */
 void target_configure(struct target *target, const struct settings *settings);
 
+/* For the windows that finish from now on. One that finds no room is left out. */
+void target_set_label(struct target *target, const char *name, const char *value);
+
 /* While paused, a target holds no session and its windows stay open: for a reader that is about to be suspended.
  * `on_paused` gets the listener's context, once the last session has ended. */
 void target_pause(struct target *target, void (*on_paused)(void *context));

@@ -249,6 +249,11 @@ static void count_result(struct windows *windows, const struct window_result *re
 }
 
 void windows_describe(const struct windows *windows, struct process_status *status) {
+    const struct held_window *next = windows->list;
+    while (next != NULL && !next->is_regular)
+        next = next->next;
+    if (next != NULL && !windows->context->one_window)
+        status->window_end_unix_ns = next->start_unix_ns + (next->due_ns - next->window->start_ns);
     status->windows = windows->finished;
     status->stacks_overflowed = windows->stacks_overflowed;
     status->allocated_bytes_per_second = windows->allocated_bytes_per_second;

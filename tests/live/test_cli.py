@@ -96,7 +96,7 @@ def test_the_man_page_renders_every_flag(lab):
 
 @pytest.mark.parametrize("line, offered", [
     ("re", ["record", "report"]),
-    ("report --base", ["--base-since", "--base-until"]),
+    ("report --base", ["--base-since", "--base-until", "--base-where"]),
     ("record -t cpu,h", ["cpu,heap"]),
     ("daemon --cpu-source ", ["auto", "kernel", "runtime"]),
     ("convert sh", []),

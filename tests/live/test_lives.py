@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import App, wait_until
-from harness.compiler import build_app, compile_csharp, write_runtime_config
+from harness.compiler import build_versioned
 from harness.limits import Cgroup
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="cgroups need root")
@@ -64,22 +64,9 @@ def test_an_out_of_memory_kill_is_no_other_kill(lab, runtime):
         assert lives(daemon)[app.pid]["series"]["memory_limit_bytes"]["last"] == 200 << 20
 
 
-def build_versioned(lab, runtime):
-    """The scenarios, as an assembly with versions of its own."""
-    scenarios = build_app(runtime).with_name("Scenarios.dll")
-    folder = lab.new_folder("v")
-    (folder / "Scenarios.dll").symlink_to(scenarios)
-    (folder / "Entry.cs").write_text("""
-        [assembly: System.Reflection.AssemblyVersion("4.3.2.1")]
-        [assembly: System.Reflection.AssemblyInformationalVersion("4.3.2-beta+0f3c1e")]
-        static class Entry { static int Main(string[] args) => Apps.Host.Run(args); }""")
-    compile_csharp(folder / "till.dll", [folder / "Entry.cs"], runtime, [scenarios], executable=True)
-    write_runtime_config(folder / "till.dll", runtime)
-    return folder / "till.dll"
-
-
 def test_a_crash_loop_of_young_processes_is_seen_with_its_version(lab, runtime):
-    program, service = build_versioned(lab, runtime), lab.folder.name
+    program = build_versioned(lab.new_folder("v"), runtime, "4.3.2.1", "4.3.2-beta+0f3c1e")
+    service = lab.folder.name
     daemon = lab.start_daemon(config={"include": [service], "min_process_age": "1h"})
 
     def start(name, *commands):

@@ -43,6 +43,20 @@ def build_app(runtime: Runtime, name: str = "app", web: bool = False) -> Path:
     return installed
 
 
+def build_versioned(folder: Path, runtime: Runtime, number: str, informal: str, web: bool = False) -> Path:
+    """The scenarios, as the assembly `till` with versions of its own."""
+    scenarios = build_app(runtime).with_name("Scenarios.dll")
+    for path in (scenarios, scenarios.with_suffix(".pdb")):
+        (folder / path.name).symlink_to(path)
+    (folder / "Entry.cs").write_text(f"""
+        [assembly: System.Reflection.AssemblyVersion("{number}")]
+        [assembly: System.Reflection.AssemblyInformationalVersion("{informal}")]
+        static class Entry {{ static int Main(string[] args) => Apps.Host.Run(args); }}""")
+    compile_csharp(folder / "till.dll", [folder / "Entry.cs"], runtime, [scenarios], executable=True)
+    write_runtime_config(folder / "till.dll", runtime, web)
+    return folder / "till.dll"
+
+
 def compile_csharp(output: Path, sources: Sequence[Path], target: Runtime, references: Sequence[Path] = (),
                    executable: bool = False, options: Sequence[str] = ("-debug:portable",),
                    framework_pattern: str = "*") -> None:

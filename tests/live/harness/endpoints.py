@@ -3,17 +3,18 @@
 import http.client
 import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Optional
 
-from . import Daemon, Lab, Runtime, wait_until
+from . import App, Daemon, Lab, Runtime, wait_until
 from .waiting import TIMEOUT
 
 Rows = dict[str, dict[str, Any]]
 
 
 class Service:
-    def __init__(self, lab: Lab, runtime: Runtime, **options: Any) -> None:
-        self.app = lab.start_app(runtime, "Endpoints", web=True, **options)
+    def __init__(self, lab: Lab, runtime: Runtime, app: Optional[App] = None, **options: Any) -> None:
+        """`app` stands in for Endpoints: another scenario with `Serve` and /files."""
+        self.app = app or lab.start_app(runtime, "Endpoints", web=True, **options)
         self.pid = self.app.pid
         self.port = self.app.call("Serve")
         self.marking_methods = iter(("GET", "POST", "PUT", "DELETE", "PATCH", "OPTIONS"))
@@ -56,7 +57,7 @@ def wait_for_rows(daemon: Daemon, condition: Callable[[Rows], object], *argument
     return rows
 
 
-def wait_until_heard(daemon: Daemon, service: Service) -> Rows:
+def wait_until_heard(daemon: Daemon, service: Service, *arguments: object) -> Rows:
     """Returns the rows once they hold a request made after the call, and so all that had ended before."""
     name = f"{next(service.marking_methods)} /files/{{*path}}"
-    return wait_for_rows(daemon, lambda rows: service.get("/files/a/b", name.split()[0]) and name in rows)
+    return wait_for_rows(daemon, lambda rows: service.get("/files/a/b", name.split()[0]) and name in rows, *arguments)

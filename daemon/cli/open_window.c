@@ -1,0 +1,47 @@
+#include "daemon/cli/open_window.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "daemon/api/client.h"
+#include "daemon/profile/amount.h"
+
+/* The newest of the service's processes that have a window open; or NULL. */
+static const json_t *find_newest(const json_t *status, const char *service) {
+    const json_t *processes = json_object_get(status, "processes"), *newest = NULL;
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        const char *name = json_string_value(json_object_get(process, "service"));
+        if (name != NULL && strcmp(name, service) == 0 && json_is_integer(json_object_get(process, "window_ends_ms")) &&
+            (newest == NULL || json_number_value(json_object_get(process, "followed_seconds")) <
+                                   json_number_value(json_object_get(newest, "followed_seconds"))))
+            newest = process;
+    }
+    return newest;
+}
+
+static void explain(const json_t *process, struct error *err) {
+    struct error cause = *err;
+    int64_t end_ns = json_integer_value(json_object_get(process, "window_ends_ms")) * NS_PER_MS;
+    int64_t seconds = howmany(MAX(end_ns - clock_unix(), 1), NS_PER_SECOND);
+    error_set(err, cause.code,
+              "%s. The open window is stored just after %s, in %s; `dotprof record --daemon %lld` shows the present",
+              cause.text, amount_time_text(end_ns).text, units_duration(seconds * NS_PER_SECOND).text,
+              (long long)json_integer_value(json_object_get(process, "pid")));
+}
+
+bool open_window_explain(const struct settings *settings, const char *service, struct error *err) {
+    struct control_client *client = NULL;
+    json_t *status = NULL;
+    struct error ignored;
+    if (control_client_open(settings, &client, &ignored) == 0)
+        (void)control_client_status(client, &status, &ignored);
+    control_client_close(client);
+    const json_t *process = find_newest(status, service);
+    bool is_followed = process != NULL;
+    if (is_followed)
+        explain(process, err);
+    json_decref(status);
+    return is_followed;
+}
