@@ -148,11 +148,11 @@ static void put_growth(FILE *out, const struct heap_growth *growth, const struct
     if (heap_growth_window_count(growth) < HEAP_GROWTH_MIN_WINDOWS)
         fprintf(out, "\nIt takes %d windows to tell what keeps growing; this range has %zu.\n", HEAP_GROWTH_MIN_WINDOWS,
                 heap_growth_window_count(growth));
+    else if (count == 0 && profile_stack_count(heap_growth_stopped(growth)) > 0)
+        fprintf(out, "\nNo stack's live bytes were still growing at the end of these %s.\n", span.text);
     else if (count == 0)
-        fprintf(out, "\nNo stack's live bytes %s %s.\n",
-                profile_stack_count(heap_growth_stopped(growth)) > 0 ? "were still growing at the end of these"
-                                                                     : "kept growing over",
-                span.text);
+        fprintf(out, "\nNo stack's live bytes kept growing over %s.%s\n", span.text,
+                heap_growth_has_past(growth) ? " For a leak that stopped before that, give an earlier --since." : "");
     else
         fprintf(out, "\n%17s %11s  %s (judged over %s)\n", "KEEPS GROWING", "LIVE NOW", names_heading(rates),
                 span.text);

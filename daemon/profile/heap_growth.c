@@ -25,6 +25,7 @@ struct heap_growth {
     struct profile *rates;
     struct profile *stopped;
     size_t most_windows;
+    bool has_past;
 
     /* The current process. Merging its windows gives each stack one index for all of them. */
     struct profile *sum;
@@ -214,6 +215,7 @@ static void judge_stack(struct heap_growth *growth, size_t index) {
 void heap_growth_end_process(struct heap_growth *growth) {
     if (growth->snapshot_count > growth->most_windows)
         growth->most_windows = growth->snapshot_count;
+    growth->has_past |= !growth->began_empty;
     for (size_t i = 0; growth->snapshot_count > 0 && i < profile_stack_count(growth->sum); i++)
         judge_stack(growth, i);
     forget_process(growth);
@@ -232,6 +234,10 @@ const struct profile *heap_growth_stopped(const struct heap_growth *growth) {
     return growth->stopped;
 }
 
+bool heap_growth_has_past(const struct heap_growth *growth) {
+    return growth->has_past;
+}
+
 size_t heap_growth_window_count(const struct heap_growth *growth) {
     return growth->most_windows;
 }
@@ -242,6 +248,7 @@ int heap_growth_filter(const struct heap_growth *growth, const struct profile_fi
     if (copy == NULL)
         return error_out_of_memory(err);
     copy->most_windows = growth->most_windows;
+    copy->has_past = growth->has_past;
     int rc = profile_filter_apply(filter, growth->rates, &copy->rates, err);
     if (rc == 0)
         rc = profile_filter_apply(filter, growth->stopped, &copy->stopped, err);

@@ -18,7 +18,7 @@ void heap_growth_free(struct heap_growth *growth);
 /* Give one process's profiles in time order, then call heap_growth_end_process; likewise for the next process.
  * Returns 0 or -ENOMEM. */
 int heap_growth_add(struct heap_growth *growth, const struct profile *heap, struct error *err);
-/* Says that the process was first profiled in this range, so even what its first profile holds is a gain. */
+/* Says that profiling began in this range, so even what its first profile holds is a gain. */
 void heap_growth_begin_empty(struct heap_growth *growth);
 void heap_growth_end_process(struct heap_growth *growth);
 
@@ -29,6 +29,8 @@ const struct profile *heap_growth_rates(const struct heap_growth *growth);
  * service has gone idle, and a cache that has filled. */
 const struct profile *heap_growth_stopped(const struct heap_growth *growth);
 void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list *prefixes);
+/* Whether some process was profiled before the range, so that it may have leaked then. */
+bool heap_growth_has_past(const struct heap_growth *growth);
 /* The most windows that any one process had. */
 size_t heap_growth_window_count(const struct heap_growth *growth);
 

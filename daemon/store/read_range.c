@@ -175,6 +175,8 @@ int store_read_collections(struct store *store, const struct store_range *range,
     return database_end(store, err);
 }
 
+#define SHORTEST_BREAK_NS (10 * NS_PER_MS)
+
 static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes, struct heap_growth *growth) {
     struct profile *heap = profile_new(profile_get_type(heap_growth_rates(growth)), limit_bytes);
     if (heap == NULL)
@@ -187,14 +189,31 @@ static void add_heap_window(struct store *store, int64_t id, size_t limit_bytes,
     profile_free(heap);
 }
 
+/* A level starts from nothing each time that its type is switched on, which shows as a break in the windows and a fall.
+ * Returns the middle of the first window after the latest such start, or 0. */
+static int64_t latest_restart(struct store *store, const struct row_range *span, int64_t process_id) {
+    return database_number(store,
+                           "SELECT coalesce(max(middle_ns), 0) FROM (SELECT middle_ns, 2 * value < lag(value) OVER w"
+                           " AND middle_ns - duration_ns / 2 - lag(middle_ns + duration_ns / 2) OVER w > ?6 AS is_new"
+                           " FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5"
+                           " WINDOW w AS (ORDER BY middle_ns)) WHERE is_new",
+                           VALUES(SPAN(span), NUMBER(process_id), NUMBER(SHORTEST_BREAK_NS)));
+}
+
+static bool has_earlier_windows(struct store *store, struct row_range span, int64_t process_id) {
+    span.last_middle_ns = MAX(span.first_middle_ns, 0) - 1;
+    span.first_middle_ns = 0;
+    return database_number(store, "SELECT EXISTS (SELECT 1 FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5)",
+                           VALUES(SPAN(&span), NUMBER(process_id))) != 0;
+}
+
 /* Takes the last window of each of HEAP_GROWTH_MAX_WINDOWS equal stretches of the process's time. */
-static void add_heap_series(struct store *store, const struct row_range *span, int64_t process_id, size_t limit_bytes,
+static void add_heap_series(struct store *store, struct row_range span, int64_t process_id, size_t limit_bytes,
                             struct heap_growth *growth) {
-    struct row_range before = *span;
-    before.first_middle_ns = 0;
-    before.last_middle_ns = MAX(span->first_middle_ns, 0) - 1;
-    if (!database_number(store, "SELECT EXISTS (SELECT 1 FROM profiles WHERE" PROFILES_IN_SPAN "AND process_id = ?5)",
-                         VALUES(SPAN(&before), NUMBER(process_id))))
+    int64_t restart_ns = latest_restart(store, &span, process_id);
+    if (restart_ns != 0)
+        span.first_middle_ns = restart_ns;
+    if (restart_ns != 0 || !has_earlier_windows(store, span, process_id))
         heap_growth_begin_empty(growth);
     sqlite3_stmt *query = query_start(
         store,
@@ -202,7 +221,7 @@ static void add_heap_series(struct store *store, const struct row_range *span, i
         " AND EXISTS (SELECT 1 FROM pprofs WHERE profile_id = id)),"
         " span AS (SELECT min(middle_ns) AS first, (max(middle_ns) - min(middle_ns)) / ?6 + 1 AS step FROM series)"
         " SELECT id, max(middle_ns) FROM series, span GROUP BY (middle_ns - first) / step ORDER BY 2",
-        VALUES(SPAN(span), NUMBER(process_id), NUMBER(HEAP_GROWTH_MAX_WINDOWS)));
+        VALUES(SPAN(&span), NUMBER(process_id), NUMBER(HEAP_GROWTH_MAX_WINDOWS)));
     while (query_next(store, query))
         add_heap_window(store, sqlite3_column_int64(query, 0), limit_bytes, growth);
     query_end(query);
@@ -219,7 +238,7 @@ int store_read_heap_growth(struct store *store, const struct store_range *range,
     size_t count = 0;
     struct last_row *rows = row_range_last_rows(store, &span, &count);
     for (size_t i = 0; i < count; i++)
-        add_heap_series(store, &span, rows[i].process_id, limit_bytes, found);
+        add_heap_series(store, span, rows[i].process_id, limit_bytes, found);
     free(rows);
     if (count == 0)
         fail_with_nothing(store, "such profile");

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "daemon/profile/heap_growth.h"
 #include "tests/unit/support/history.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/suite.h"
@@ -147,6 +148,50 @@ static void store_heap(struct history *history, int pid, int64_t start_s, const 
     window->process_exited = exited;
     history_store(history, window);
 }
+
+/* From nothing, a megabyte more in each of so many windows, and then no more. */
+static void store_leak(struct history *history, int64_t start_s, int growing, int windows) {
+    for (int i = 0; i < windows; i++) {
+        char line[32];
+        snprintf(line, sizeof line, "Main;Leak %d000000", MIN(i + 1, growing));
+        store_heap(history, 1, start_s + (int64_t)i * HISTORY_WINDOW_SECONDS, line, false, false);
+    }
+}
+
+static struct heap_growth *growth_in(const struct history *history, int64_t since_s, int64_t until_s) {
+    struct store *store = reader_of(history);
+    struct store_range range = history_range(since_s, until_s);
+    struct heap_growth *growth = NULL;
+    ck_assert_int_eq(store_read_heap_growth(store, &range, PROFILE_HEAP, MIB, &growth, &(struct error){0}), 0);
+    store_close(store);
+    return growth;
+}
+
+START_TEST(a_leak_is_found_after_its_type_was_switched_off_and_on) {
+    struct history history;
+    open_new(&history);
+    for (int64_t start_s = 0; start_s < 1800; start_s += 600)
+        store_leak(&history, start_s, 8, 8);
+    struct heap_growth *growth = growth_in(&history, 0, HOUR);
+    ck_assert_double_eq_tol((double)value_of(heap_growth_rates(growth), "Main;Leak"), 1e6 * WINDOWS_PER_HOUR, 1e3);
+    heap_growth_free(growth);
+    history_destroy(&history);
+}
+END_TEST
+
+START_TEST(a_leak_is_found_after_sixteen_idle_minutes) {
+    struct history history;
+    open_new(&history);
+    store_leak(&history, 0, 4, 4 + 16 * 60 / HISTORY_WINDOW_SECONDS);
+    struct heap_growth *whole = growth_in(&history, 0, HOUR), *idle = growth_in(&history, 300, HOUR);
+    ck_assert_int_eq(value_of(heap_growth_stopped(whole), "Main;Leak"), 4000000);
+    ck_assert(profile_stack_count(heap_growth_rates(whole)) == 0 && !heap_growth_has_past(whole));
+    ck_assert(profile_stack_count(heap_growth_stopped(idle)) == 0 && heap_growth_has_past(idle));
+    heap_growth_free(whole);
+    heap_growth_free(idle);
+    history_destroy(&history);
+}
+END_TEST
 
 START_TEST(the_heap_is_the_last_value_of_the_living) {
     struct history history;
@@ -329,4 +374,5 @@ TEST_MAIN(adjacent_ranges_share_no_window_and_gaps_are_no_time,
           rates_and_lanes_are_right_where_windows_do_not_line_up, a_window_that_was_not_heard_is_a_gap_in_the_lanes,
           the_timeline_shares_windows_among_buckets, rows_come_in_the_order_of_storing,
           over_its_size_history_loses_old_detail_before_old_hours,
-          age_is_time_since_storing_whatever_the_wall_clock_says)
+          age_is_time_since_storing_whatever_the_wall_clock_says,
+          a_leak_is_found_after_its_type_was_switched_off_and_on, a_leak_is_found_after_sixteen_idle_minutes)
