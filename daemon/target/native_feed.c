@@ -14,6 +14,8 @@
 #include <stdlib.h>
 
 #define LONGEST_RETRY_NS NS_PER_MINUTE
+#define HEAP_PATIENCE_NS (2 * NS_PER_SECOND) /* a process that is starting has none yet */
+#define NO_HEAP_TEXT "the managed heap was not found in the process's memory map"
 #define NOTABLE_PAUSED_SHARE 0.005
 #define REFUSAL_FORMAT "native cannot be had: %s."
 
@@ -26,6 +28,8 @@ struct native_feed {
     struct backoff retry; /* after a refusal that was a shortage of ours */
     struct fault_budget budget;
     struct switch_meter switches;
+    int64_t subscribed_ns;
+    bool is_on;
     bool is_paused;
     bool is_resuming;
     bool has_huge_pages; /* outside the managed heap */
@@ -69,7 +73,7 @@ static void unsubscribe(struct native_feed *feed) {
     page_looks_close(&feed->looks);
     switch_meter_close(&feed->switches);
     feed->switches = (struct switch_meter){0};
-    feed->budget = (struct fault_budget){0};
+    feed->budget.is_pausing = false; /* the debt stays, or switching off and on would lift the budget */
     feed->subscription = NULL;
     feed->state.is_starting = feed->is_paused = feed->is_resuming = false;
     feed->state.cost = 0;
@@ -96,6 +100,7 @@ static void subscribe(struct native_feed *feed, int64_t now_ns) {
         fault_sampler_subscribe(feed->sampler, context->candidate.proc_pid, context->settings.max_perf_descriptors,
                                 &(struct fault_sink){on_fault, on_lost, feed}, &feed->state.refusal);
     feed->state.is_starting = feed->subscription != NULL;
+    feed->subscribed_ns = now_ns;
 }
 
 static void await_start(struct native_feed *feed) {
@@ -123,7 +128,7 @@ static void step_budget(struct native_feed *feed, const struct cpu_feed_state *c
                         (struct switch_load){feed->switches.per_second, cpu->busy_cores}, context->settings.overhead,
                         now_ns);
     feed->state.cost = feed->budget.cost;
-    if (feed->is_paused == (feed->budget.is_pausing || context->phase.is_paused))
+    if (feed->is_paused == (feed->budget.is_pausing || context->phase.is_paused || feed->state.refusal.code != 0))
         return;
     feed->is_paused = !feed->is_paused;
     feed->is_resuming = !feed->is_paused;
@@ -145,9 +150,20 @@ static void await_resumption(struct native_feed *feed, int64_t now_ns) {
         refuse(feed, &failure);
 }
 
+/* Faults pause meanwhile, but the looks go on, and one of them may lift it. A recording goes on to its end. */
+static void refuse_while_heapless(struct native_feed *feed) {
+    const struct page_looks *looks = &feed->looks;
+    if (looks->failure == 0)
+        feed->state.refusal.code = 0;
+    else if (looks->failure == -ENODATA && !feed->context->one_window &&
+             looks->looked_ns - feed->subscribed_ns > HEAP_PATIENCE_NS)
+        error_set(&feed->state.refusal, -ENODATA, NO_HEAP_TEXT);
+}
+
 static void step_looks(struct native_feed *feed) {
     int code = feed->looks.failure;
     if (code == 0 || code == -ESRCH || code == -ENODATA || error_is_shortage(code)) {
+        refuse_while_heapless(feed);
         page_looks_step(&feed->looks, fault_sampler_drained_ns(feed->sampler));
         return;
     }
@@ -159,12 +175,17 @@ static void step_looks(struct native_feed *feed) {
     refuse(feed, &failure);
 }
 
-void native_feed_step(struct native_feed *feed, bool is_wanted, const struct cpu_feed_state *cpu, int64_t now_ns) {
-    if (!is_wanted && memory_of(feed) == NULL) {
+static void turn(struct native_feed *feed, bool is_on) {
+    feed->is_on = is_on;
+    if (!is_on)
         unsubscribe(feed);
+    if (is_on || error_is_shortage(feed->state.refusal.code))
         feed->state.refusal.code = 0;
-        return;
-    }
+}
+
+void native_feed_step(struct native_feed *feed, bool is_wanted, const struct cpu_feed_state *cpu, int64_t now_ns) {
+    if (feed->is_on != (is_wanted || memory_of(feed) != NULL))
+        turn(feed, !feed->is_on);
     if (feed->subscription == NULL && is_wanted && may_subscribe(feed, now_ns))
         subscribe(feed, now_ns);
     if (feed->state.is_starting)
@@ -197,13 +218,15 @@ static bool has_all_types(const struct window_result *result) {
 /* `all` means what can be had. */
 void native_feed_annotate(const struct native_feed *feed, struct window_result *result) {
     struct error note = {0};
+    if (result->profiles[PROFILE_NATIVE] == NULL)
+        return;
     if (feed->state.refusal.code != 0 && has_all_types(result)) {
         profile_free(result->profiles[PROFILE_NATIVE]);
         result->profiles[PROFILE_NATIVE] = NULL;
     } else if (feed->state.refusal.code != 0) {
         error_set(&note, -1, REFUSAL_FORMAT, feed->state.refusal.text);
     } else if (feed->looks.failure == -ENODATA) {
-        error_set(&note, -1, REFUSAL_FORMAT, "the managed heap was not found in the process's memory map");
+        error_set(&note, -1, REFUSAL_FORMAT, NO_HEAP_TEXT);
     } else if (result->process_exited) {
         error_set(&note, -1, "The process has ended, so this is what it held at the last look before that.");
     }

@@ -5,9 +5,11 @@
 #include "daemon/target/cpu_feed.h"
 
 struct native_feed_state {
-    bool is_starting;     /* the kernel's events are being opened */
-    struct error refusal; /* why it cannot be had; code 0 if it can, or was not tried */
-    double cost;          /* as in budget.h */
+    bool is_starting; /* the kernel's events are being opened */
+    /* Why it cannot be had; code 0 if it can, or was not tried. Unless it is a shortage of ours, it stays once the type
+     * is off, until that is switched on again. */
+    struct error refusal;
+    double cost; /* as in budget.h */
     uint64_t samples;
     uint64_t faults_lost;
 };

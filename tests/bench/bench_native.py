@@ -1,23 +1,26 @@
-"""What the native profile costs: a web service, a process that does nothing but fault, and others in between.
+"""How true the native profile is, and what it costs a web service, a process that only faults, and others in between.
 
 Where the budget calls for bursts, the cost is that while sampling, times the share of the time that is sampled.
 """
 
-import contextlib
 import os
+import re
+import statistics
 import sys
 import time
-from pathlib import Path
 from typing import Sequence
 
 from bench_live import saturate
-from harness import App, Daemon, Lab, newest_runtime
+from harness import CURRENT, App, Daemon, Lab, find_runtimes, newest_runtime
+from harness.process import descriptors
 from harness.shop import Shop
 from paired import PAIRS, Estimate, take_pairs, throughput_lost, type_switch
 
 PHASE_MS = 50
-SETTLING_SECONDS = 45  # for the budget's savings to be spent
-WATCHING_SECONDS = 45
+RUNS = int(os.environ.get("RUNS", "5"))  # on each runtime
+BLOCKS, BLOCK_BYTES = 512, 64 * 1024
+LEAK, LIBRARY, CHURN = (re.compile(rf"\.{name}\b") for name in ("LeakHGlobal", "LeakInLibrary", "Churn"))
+SETTLING_SECONDS = WATCHING_SECONDS = int(os.environ.get("WATCH_SECONDS", "45"))  # the budget's savings last 30 s
 
 
 def cost_while_on(daemon: Daemon, pid: int, measured: App) -> Estimate:
@@ -26,21 +29,13 @@ def cost_while_on(daemon: Daemon, pid: int, measured: App) -> Estimate:
     return throughput_lost(take_pairs(switch, lambda: measured.call("Rate", PHASE_MS), PAIRS))
 
 
-def perf_descriptors(pid: int) -> int:
-    count = 0
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            count += "perf_event" in os.readlink(link)
-    return count
-
-
 def sampled_share(daemon: Daemon, pid: int) -> float:
     """By when the daemon holds events for the process, beside the two that each CPU's rings take."""
     daemon.run("set", pid, "types=native,locks", "overhead=2%")
     time.sleep(SETTLING_SECONDS)
     readings = []
     for _ in range(WATCHING_SECONDS * 100):
-        readings.append(perf_descriptors(daemon.pid) > 2 * os.cpu_count())
+        readings.append(descriptors(daemon, "perf_event") > 2 * os.cpu_count())
         time.sleep(0.01)
     return sum(readings) / len(readings)
 
@@ -77,8 +72,37 @@ def threads(lab: Lab) -> None:
     report_scenario(lab, "nothing but starting threads", ["StartThreads"])
 
 
+def accuracy(lab: Lab) -> None:
+    for major in CURRENT:
+        leaks, churns = [], []
+        for _ in range(RUNS):
+            app = lab.start_app(find_runtimes()[major], "NativeLeaks")
+            recording = lab.record(app.pid, "-t", "native")
+            app.call("LeakBesideChurn", BLOCKS)
+            profile = recording.stop().profile()
+            app.kill()
+            leaks += [profile.total_of(method) / (BLOCKS * BLOCK_BYTES) for method in (LEAK, LIBRARY)]
+            churns.append(profile.total_of(CHURN) / (BLOCKS * BLOCK_BYTES))
+        print(f".NET {major}: leaks read {min(leaks):.0%} to {max(leaks):.0%} of the truth, deviating by "
+              f"{statistics.stdev(leaks):.1%}; what frees reads at most {max(churns):.1%} of one", flush=True)
+
+
+def bursts(lab: Lab) -> None:
+    app = lab.start_app(newest_runtime(), "NativeLeaks")
+    daemon = lab.start_daemon("-t", "native", "--overhead", "0.5%", targets=[app.pid])
+    daemon.wait_for_windows(app.pid)
+    app.call("LeakSteadily", 20)
+    app.call("ChurnSteadily", 10)
+    time.sleep(WATCHING_SECONDS)
+    app.call("Stop")
+    share = daemon.wait_for_windows(app.pid, 2)["observed"]["native"]
+    profile, leaked = daemon.report("-t", "native"), app.call("LeakedBytes")
+    print(f"in bursts, lately {share:.0%} on: the leak reads {profile.total_of(LEAK) / leaked:.0%} of the truth, "
+          f"what frees {profile.total_of(CHURN) / leaked:.1%}, and the total {profile.total / leaked:.0%}", flush=True)
+
+
 def main() -> None:
-    for case in (json, shop, faults, threads):
+    for case in (accuracy, bursts, json, shop, faults, threads):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:
                 case(lab)

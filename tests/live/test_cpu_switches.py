@@ -1,25 +1,16 @@
 """A process whose threads switch all the time is spared the kernel events that cost it at each switch."""
 
-import contextlib
 import os
-from pathlib import Path
 
 import pytest
 
 from harness import wait_until
 from harness.containers import needs_root
 from harness.cpu_recording import wait_for_cpu
+from harness.process import descriptors
 
 pytestmark = needs_root
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
-
-
-def descriptors(process, kind):
-    links = []
-    for link in Path(f"/proc/{process.pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            links.append(os.readlink(link))
-    return sum(kind in link for link in links)
 
 
 def assert_true_profile(app, daemon, used_before):

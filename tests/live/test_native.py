@@ -13,6 +13,7 @@ import pytest
 from harness import DOTPROF, HARNESS, ROOT, Folded, wait_until
 from harness.containers import APP_USER, needs_root
 from harness.marked_lines import marked_line
+from harness.process import descriptors
 from harness.real_programs import start_as
 from harness.receiver import Receiver
 from harness.shop import Shop
@@ -130,16 +131,16 @@ def test_the_daemon_serves_pushes_and_reports_a_leak(lab, runtime):
     with Receiver() as receiver:
         daemon = lab.start_daemon("-t", "locks", "--listen", "127.0.0.1:0", "--push", receiver.url, targets=[app.pid],
                                   window="300ms")
-        daemon.wait_for_windows(app.pid)
+        before = daemon.wait_for_windows(app.pid)["windows"]
         daemon.run("set", "types=native")
         daemon.wait_for_windows(app.pid, 2)
         app.call("LeakSteadily", 10)
-        daemon.wait_for_windows(app.pid, 12)
+        daemon.wait_for_windows(app.pid, 8)
         assert "NativeLeaks.LeakHGlobal" in section(daemon.run("report", "-t", "native").stdout, "KEEPS GROWING")
 
         app.call("Stop")
         leaked = pytest.approx(app.call("LeakedBytes"), rel=0.25)
-        daemon.wait_for_windows(app.pid, daemon.row(app.pid)["windows"])
+        daemon.wait_for_windows(app.pid, daemon.row(app.pid)["windows"] - before)
         table = daemon.run("report", "-t", "native").stdout
         assert "NativeLeaks.LeakHGlobal" in section(table, "GREW AND STAYED") and "LeakHGlobal" not in section(
             table, "KEEPS GROWING"), table
@@ -159,21 +160,34 @@ def test_the_daemon_serves_pushes_and_reports_a_leak(lab, runtime):
         daemon.stop()
 
 
-def test_in_bursts_a_leak_keeps_its_size(lab, runtime):
+def test_switching_it_on_and_off_restarts_no_session_and_leaves_nothing_open(lab, runtime):
     app = lab.start_app(runtime, "NativeLeaks")
-    daemon = lab.start_daemon("-t", "native", "--overhead", "0.5%", targets=[app.pid])
-    daemon.wait_for_windows(app.pid)
-    app.call("LeakSteadily", 20)
+    daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", targets=[app.pid], window="200ms")
+    sessions = daemon.wait_for_windows(app.pid, 2)["sessions_started"]
     app.call("ChurnSteadily", 10)
-    daemon.wait_for(app.pid, lambda row: row["observed"]["native"] < 0.7, "bursts")
+    for is_awaited in (False, False, False, True) * 2:
+        daemon.run("set", "types=locks,native")
+        wait_until(lambda: not is_awaited or descriptors(daemon, "perf_event"), "the events to open")
+        daemon.run("set", "types=locks")
+        wait_until(lambda: not is_awaited or not descriptors(daemon, "perf_event"), "the events to close")
+    assert daemon.row(app.pid)["sessions_started"] < sessions + 4, "names may take a rundown, but not each switch"
+    daemon.stop()
 
-    def most_of_the_leak():
-        daemon.wait_for_windows(app.pid)
+
+def test_in_bursts_the_total_stays_whole(lab, runtime):
+    """Sharing out the pauses takes longer: see `bursts` in bench_native.py."""
+    app = lab.start_app(runtime, "NativeLeaks")
+    daemon = lab.start_daemon("-t", "native", "--overhead", "0.2%", targets=[app.pid], window="300ms")
+    daemon.wait_for_windows(app.pid)
+    app.call("ChurnSteadily", 5)
+    daemon.wait_for(app.pid, lambda row: row["observed"]["native"] < 1, "bursts")
+    app.call("Stop")
+    app.call("LeakBesideMalloc", BLOCKS)
+
+    def with_the_leak():
         profile = daemon.report("-t", "native")
-        return profile if profile.total_of(LEAK) > 0.75 * app.call("LeakedBytes") else None
-    profile = wait_until(most_of_the_leak, "the pauses to be shared out", timeout=120)
-    leaked = app.call("LeakedBytes")
-    assert profile.total_of(LEAK) < 1.25 * leaked and profile.total_of(CHURN) < 0.05 * leaked, profile
+        return profile if profile.total_of(LEAK) + profile.total_of("[not sampled]") > 0.9 * LEAKED else None
+    assert wait_until(with_the_leak, "a look", interval=0.2).total == pytest.approx(LEAKED, rel=0.25)
     assert "in bursts" in daemon.run("report", "-t", "native").stdout
 
 
@@ -211,6 +225,13 @@ def test_a_heap_without_regions_is_refused(lab, runtime):
     app = lab.start_app(runtime, env={"DOTNET_GCName": "libclrgc.so"} if runtime.major > 6 else {})
     refused = lab.dotprof("record", app.pid, "-t", "native", "-d", "10s", check=False)
     assert refused.returncode == 1 and "from other memory" in refused.stderr
+
+
+def test_the_daemon_gives_up_on_a_heap_that_it_cannot_find(lab, runtime):
+    app = lab.start_app(runtime, env={**NO_HEAP_LIMIT, "DOTNET_GCRegionRange": hex(64 * MIB)})
+    daemon = lab.start_daemon("-t", "native", targets=[app.pid])
+    daemon.wait_for(app.pid, lambda row: row["observed"]["native"] == 0, "the refusal")
+    assert "the managed heap was not found" in " ".join(daemon.run("status").stdout.split())
 
 
 def test_a_trace_has_none(lab, runtime):

@@ -1,5 +1,6 @@
 """A child process whose messages go to a file, so that it never blocks on a pipe that nobody reads."""
 
+import contextlib
 import ctypes
 import os
 import signal
@@ -81,3 +82,12 @@ class Process:
         """CPU time to the nanosecond, where `cpu_seconds` moves in ticks, but only of the threads that still live."""
         threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def descriptors(process: Process, kind: str) -> int:
+    """How many of its open files have `kind` in their name."""
+    links = []
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            links.append(os.readlink(link))
+    return sum(kind in link for link in links)
