@@ -1,0 +1,14 @@
+global using System;
+global using System.Collections.Concurrent;
+global using System.Collections.Generic;
+global using System.Globalization;
+global using System.IO;
+global using System.Linq;
+global using System.Net;
+global using System.Net.Http;
+global using System.Net.Http.Json;
+global using System.Runtime.InteropServices;
+global using System.Text.Json;
+global using System.Threading;
+global using System.Threading.Tasks;
+global using Common;
