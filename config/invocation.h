@@ -56,8 +56,8 @@ struct invocation {
     int64_t until_ns;
     int64_t base_since_ns;
     int64_t base_until_ns;
-    struct where where;      /* report, vitals */
-    struct where base_where; /* report */
+    struct where where; /* report, vitals */
+    struct where base_where;
     const char *by;
 
     const char *base; /* snapshot: a file */

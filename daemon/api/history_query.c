@@ -89,6 +89,7 @@ static int parse_choices(struct history_query *query, const struct http_request 
         parse_conditions(request, "base_where", false, where_add_to_base, &base_where, err) < 0)
         return err->code;
     struct store_choices choices = {&where, &base_where, http_query(request, "by"), http_query(request, "per")};
+    query->compares_processes = choices.by != NULL || !where_is_empty(&base_where);
     return store_question_choose(&query->question, &choices, err);
 }
 

@@ -12,6 +12,7 @@
 struct history_query {
     char service[sizeof((struct process_identity *)NULL)->service];
     struct store_question question;
+    bool compares_processes; /* it has `by` or `base_where` */
     enum profile_type type;
     const struct profile_format *format; /* NULL for the viewer's own JSON */
     bool by_count;

@@ -126,8 +126,14 @@ static int add_vitals(struct store *store, const struct history_query *query, js
     return result;
 }
 
+static int refuse_comparison(struct error *err) {
+    return error_set(err, -EINVAL, "by and base_where are for the routes profile and vitals; here, use where");
+}
+
 int history_answer_timeline(struct store *store, const struct history_query *query, struct http_reply *reply,
                             struct error *err) {
+    if (query->compares_processes)
+        return refuse_comparison(err);
     struct store_bucket *buckets = calloc(query->points, sizeof *buckets);
     if (buckets == NULL)
         return error_out_of_memory(err);
@@ -147,8 +153,20 @@ static size_t room_for_processes(const struct history_query *query) {
     return CLAMP(query->merge_limit_bytes / PROCESS_BYTES, 2, VITALS_MAX_PROCESSES);
 }
 
+static int answer_groups(struct store *store, const struct history_query *query, struct http_reply *reply,
+                         struct error *err) {
+    struct vitals_groups groups;
+    int result = store_answer_read_vitals(store, &query->question, room_for_processes(query), &groups, err);
+    if (result == 0)
+        http_reply_json(reply, vitals_json_groups(&groups));
+    vitals_groups_free(&groups);
+    return result;
+}
+
 int history_answer_vitals(struct store *store, const struct history_query *query, struct http_reply *reply,
                           struct error *err) {
+    if (query->compares_processes)
+        return answer_groups(store, query, reply, err);
     struct vitals_report report;
     int result = store_read_vitals(store, &query->question.range, room_for_processes(query), &report, err);
     if (result == 0)
@@ -159,6 +177,8 @@ int history_answer_vitals(struct store *store, const struct history_query *query
 
 int history_answer_processes(struct store *store, const struct history_query *query, struct http_reply *reply,
                              struct error *err) {
+    if (query->compares_processes)
+        return refuse_comparison(err);
     struct vitals_report report;
     int result = store_read_lives(store, &query->question.range, room_for_processes(query), &report, err);
     if (result == 0)

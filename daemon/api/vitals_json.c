@@ -176,3 +176,27 @@ json_t *vitals_json_lives(const struct vitals_report *report) {
     put_count(&document, "processes_omitted", omitted);
     return document;
 }
+
+static json_t *group_json(const struct vitals_group *group) {
+    json_t *object = service_json(&group->service);
+    json_object_del(object, "processes_omitted");
+    put_text(&object, "name", group->name);
+    put_text(&object, "service", group->service.name);
+    put(&object, "since_ms", time_json(group->since_ns));
+    put(&object, "until_ms", time_json(group->until_ns));
+    put(&object, "mean", vitals_json_latest(&group->means));
+    put(&object, "max", vitals_json_latest(&group->peaks));
+    put(&object, "requests", vitals_json_requests(&group->service.requests));
+    return object;
+}
+
+json_t *vitals_json_groups(const struct vitals_groups *groups) {
+    json_t *list = json_array(), *document = json_object();
+    for (size_t i = 0; i < groups->count; i++)
+        put_last(&list, group_json(&groups->items[i]));
+    put(&document, "since_ms", time_json(groups->since_ns));
+    put(&document, "until_ms", time_json(groups->until_ns));
+    put(&document, "groups", list);
+    put_count(&document, "groups_omitted", groups->omitted);
+    return document;
+}

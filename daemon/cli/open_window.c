@@ -7,21 +7,41 @@
 #include "daemon/api/client.h"
 #include "daemon/profile/amount.h"
 
-/* The newest of the service's processes that have a window open; or NULL. */
+static const char *text_of(const json_t *process, const char *key) {
+    const char *text = json_string_value(json_object_get(process, key));
+    return text != NULL ? text : "";
+}
+
+static bool has_window(const json_t *process) {
+    return json_is_integer(json_object_get(process, "window_ends_ms"));
+}
+
+static bool tells_more(const json_t *process, const json_t *other) {
+    return has_window(process) != has_window(other) ? has_window(process)
+                                                    : json_number_value(json_object_get(process, "followed_seconds")) <
+                                                          json_number_value(json_object_get(other, "followed_seconds"));
+}
+
+/* The newest of the service's processes, if possible one with a window open; or NULL. */
 static const json_t *find_newest(const json_t *status, const char *service) {
     const json_t *processes = json_object_get(status, "processes"), *newest = NULL;
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
-        const char *name = json_string_value(json_object_get(process, "service"));
-        if (name != NULL && strcmp(name, service) == 0 && json_is_integer(json_object_get(process, "window_ends_ms")) &&
-            (newest == NULL || json_number_value(json_object_get(process, "followed_seconds")) <
-                                   json_number_value(json_object_get(newest, "followed_seconds"))))
+        if (strcmp(text_of(process, "service"), service) == 0 && (newest == NULL || tells_more(process, newest)))
             newest = process;
     }
     return newest;
 }
 
-static void explain(const json_t *process, struct error *err) {
+static void explain_state(const json_t *process, struct error *err) {
+    struct error cause = *err;
+    const char *reason = text_of(process, "reason");
+    error_set(err, cause.code, "%s. The daemon has no window open for pid %lld, whose state is '%s'%s%s", cause.text,
+              (long long)json_integer_value(json_object_get(process, "pid")), text_of(process, "state"),
+              reason[0] != '\0' ? ": " : "", reason);
+}
+
+static void explain_window(const json_t *process, struct error *err) {
     struct error cause = *err;
     int64_t end_ns = json_integer_value(json_object_get(process, "window_ends_ms")) * NS_PER_MS;
     int64_t seconds = howmany(MAX(end_ns - clock_unix(), 1), NS_PER_SECOND);
@@ -40,8 +60,10 @@ bool open_window_explain(const struct settings *settings, const char *service, s
     control_client_close(client);
     const json_t *process = find_newest(status, service);
     bool is_followed = process != NULL;
-    if (is_followed)
-        explain(process, err);
+    if (is_followed && has_window(process))
+        explain_window(process, err);
+    else if (is_followed)
+        explain_state(process, err);
     json_decref(status);
     return is_followed;
 }

@@ -7,7 +7,7 @@
 struct settings;
 
 /* If the daemon follows the service, adds to the error's text when its next window closes, and how to see the present
- * meanwhile. Returns whether it does. */
+ * meanwhile; or why none is open. Returns whether it does. */
 bool open_window_explain(const struct settings *settings, const char *service, struct error *err);
 
 #endif

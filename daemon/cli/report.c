@@ -74,10 +74,10 @@ static int refuse_if_windowless(const struct report *report, struct error *err) 
     if (meant != NULL && !has_windows(report, meant->name)) {
         rc = error_set(err, -ENOENT, "history holds no window of %s yet", meant->name);
         if (!open_window_explain(&invocation->settings, meant->name, err))
-            error_set(err, rc,
-                      "history holds no window of %s, which was last seen at %s; `dotprof vitals` shows how it ended, "
-                      "and `dotprof status` why it is not profiled",
-                      meant->name, amount_time_text(meant->last_ns).text);
+            error_set(
+                err, rc,
+                "history holds no window of %s, which was last seen at %s; `dotprof vitals` shows its start and end",
+                meant->name, amount_time_text(meant->last_ns).text);
     }
     store_free_services(lived, count);
     return rc;

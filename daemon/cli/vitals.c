@@ -9,6 +9,7 @@
 #include "daemon/cli/service_choice.h"
 #include "daemon/cli/vitals_table.h"
 #include "daemon/format/json_put.h"
+#include "daemon/store/question.h"
 
 /* What the list's services have, all together. */
 static struct store_service extent_of(struct service_list list) {
@@ -20,32 +21,77 @@ static struct store_service extent_of(struct service_list list) {
     return extent;
 }
 
-static int read_report(const struct invocation *invocation, struct store *store, struct service_list list,
-                       struct vitals_report *report, struct error *err) {
+static int choose_extent(const struct invocation *invocation, struct service_list list, struct store_service *extent,
+                         struct error *err) {
     if (list.count == 0)
         return service_choice_refuse_empty(invocation->settings.state_dir, err);
-    struct store_service extent = extent_of(list);
-    if (invocation->argument_count > 0) {
-        const struct store_service *service = service_choice_find(list, invocation->arguments[0], err);
-        if (service == NULL)
-            return err->code;
-        extent = *service;
-    } else if (list.count == 1) {
-        extent = list.items[0];
-    }
-    struct store_range range = {extent.name, invocation->since_ns,
-                                invocation->until_ns != 0 ? invocation->until_ns : MAX(clock_unix(), extent.last_ns),
-                                .where = &invocation->where};
-    int rc = store_check_where(store, &range, err);
-    if (rc == 0 && range.since_ns == 0)
-        rc = service_choice_default_since(store, &extent, range.where, &range, err);
+    *extent = list.count == 1 ? list.items[0] : extent_of(list);
+    if (invocation->argument_count == 0)
+        return 0;
+    const struct store_service *service = service_choice_find(list, invocation->arguments[0], err);
+    if (service == NULL)
+        return err->code;
+    *extent = *service;
+    return 0;
+}
+
+static int choose_question(const struct invocation *invocation, struct store *store, const struct store_service *extent,
+                           struct store_question *question, struct error *err) {
+    question->range = (struct store_range){extent->name, invocation->since_ns,
+                                           .until_ns = invocation->until_ns != 0 ? invocation->until_ns
+                                                                                 : MAX(clock_unix(), extent->last_ns)};
+    int rc = invocation->since_ns != 0
+                 ? 0
+                 : service_choice_default_since(store, extent, &invocation->where, &question->range, err);
+    struct store_choices choices = {&invocation->where, &invocation->base_where, invocation->by, NULL};
     if (rc == 0)
-        rc = store_read_vitals(store, &range, VITALS_MAX_PROCESSES, report, err);
-    if (rc < 0 || report->service_count > 0)
+        rc = store_question_choose(question, &choices, err);
+    return rc < 0 ? rc : store_question_check(store, question, err);
+}
+
+/* These two return -ENOENT, with no text, if the range has no process. */
+static int print_processes(const struct invocation *invocation, struct store *store, const struct store_range *range,
+                           struct error *err) {
+    struct vitals_report report;
+    int rc = store_read_vitals(store, range, VITALS_MAX_PROCESSES, &report, err);
+    if (rc == 0 && report.service_count == 0)
+        rc = -ENOENT;
+    if (rc == 0)
+        rc =
+            invocation->json ? put_print(stdout, vitals_json_report(&report), err) : vitals_print(stdout, &report, err);
+    vitals_report_free(&report);
+    return rc;
+}
+
+static int print_groups(const struct invocation *invocation, struct store *store, const struct store_question *question,
+                        struct error *err) {
+    struct vitals_groups groups;
+    int rc = store_answer_read_vitals(store, question, VITALS_MAX_PROCESSES, &groups, err);
+    if (rc == 0 && groups.count == 0)
+        rc = -ENOENT;
+    if (rc == 0)
+        rc = invocation->json ? put_print(stdout, vitals_json_groups(&groups), err)
+                              : vitals_print_groups(stdout, &groups, err);
+    vitals_groups_free(&groups);
+    return rc;
+}
+
+static int print_answer(const struct invocation *invocation, struct store *store, struct service_list list,
+                        struct error *err) {
+    struct store_service extent = {0};
+    struct store_question question = {0};
+    int rc = choose_extent(invocation, list, &extent, err);
+    if (rc == 0)
+        rc = choose_question(invocation, store, &extent, &question, err);
+    if (rc < 0)
+        return rc;
+    rc = store_question_compares(&question) ? print_groups(invocation, store, &question, err)
+                                            : print_processes(invocation, store, &question.range, err);
+    if (rc != -ENOENT)
         return rc;
     error_set(err, -ENOENT, "history holds nothing of %s", extent.name != NULL ? extent.name : "any service");
-    rc = service_choice_refuse_range(store, &extent, &range, "range", err);
-    if (rc == -ENOENT && extent.name != NULL && range.until_ns > extent.last_ns)
+    rc = service_choice_refuse_range(store, &extent, &question.range, "range", err);
+    if (rc == -ENOENT && extent.name != NULL && question.range.until_ns > extent.last_ns)
         (void)open_window_explain(&invocation->settings, extent.name, err);
     return rc;
 }
@@ -54,19 +100,14 @@ int command_vitals(const struct invocation *invocation) {
     struct store *store = NULL;
     struct store_service *services = NULL;
     size_t count = 0;
-    struct vitals_report report = {0};
     struct error err;
     int rc = store_open_reader(invocation->settings.state_dir, &store, &err);
     if (rc == 0)
         rc = store_list_lived_services(store, &services, &count, &err);
     if (rc == 0)
-        rc = read_report(invocation, store, (struct service_list){services, count}, &report, &err);
-    if (rc == 0)
-        rc = invocation->json ? put_print(stdout, vitals_json_report(&report), &err)
-                              : vitals_print(stdout, &report, &err);
+        rc = print_answer(invocation, store, (struct service_list){services, count}, &err);
     if (rc < 0)
         log_error("%s", err.text);
-    vitals_report_free(&report);
     store_free_services(services, count);
     store_close(store);
     return rc == 0 ? EXIT_STATUS_DONE : rc == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;

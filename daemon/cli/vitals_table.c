@@ -183,7 +183,7 @@ static void print_tables(FILE *out, const struct service_vitals *service) {
     if (left == 0)
         fputs("  No vitals: they were off, or no window has closed.\n", out);
     if (left > MAX_TABLES)
-        fprintf(out, "  The vitals of the last %d follow. --json has those of %zu more.\n", MAX_TABLES,
+        fprintf(out, "  The vitals of the last %d follow. --by pid or --json has those of %zu more.\n", MAX_TABLES,
                 left - MAX_TABLES);
     for (size_t i = 0; i < service->process_count; i++)
         if (has_readings(&service->processes[i]) && left-- <= MAX_TABLES)
@@ -202,9 +202,13 @@ static struct units_text time_text(double ms, bool is_least) {
     return isnan(ms) ? (struct units_text){"-"} : marked(is_least ? ">=" : "", units_duration(llround(ms * NS_PER_MS)));
 }
 
-static void print_request(FILE *out, const struct request_row *row, int name_columns) {
+void vitals_print_request_heading(FILE *out, const char *heading, int name_columns) {
+    fprintf(out, "  %-*s %11s %9s %10s %10s\n", name_columns, heading, "COUNT", "ERRORS", "MEDIAN", "P99");
+}
+
+void vitals_print_request(FILE *out, const char *title, const struct request_row *row, int name_columns) {
     char name[REQUEST_NAME_SIZE];
-    text_copy(name, sizeof name, row->name);
+    text_copy(name, sizeof name, title);
     const char *about = row->estimated > 0 ? "~" : "";
     fprintf(out, "  %s%*s %11s %9s %10s %10s\n", name, MAX(name_columns - text_columns(name), 0), "",
             marked(about, units_count(llround(row->count))).text,
@@ -226,16 +230,16 @@ static void print_direction(FILE *out, struct request_rows rows, const char *dir
     }
     if (count == 0)
         return;
-    fprintf(out, "  %-*s %11s %9s %10s %10s\n", name_columns, heading, "COUNT", "ERRORS", "MEDIAN", "P99");
+    vitals_print_request_heading(out, heading, name_columns);
     size_t shown = 0;
     for (const struct request_row *row = rows.items; row < rows.items + rows.count; row++)
         if (strcmp(row->direction, direction) == 0 && shown++ < MAX_REQUESTS)
-            print_request(out, row, name_columns);
+            vitals_print_request(out, row->name, row, name_columns);
     if (count > MAX_REQUESTS)
         fprintf(out, "  and %zu more that --json lists\n", count - MAX_REQUESTS);
 }
 
-static void print_request_notes(FILE *out, struct request_rows rows) {
+void vitals_print_request_notes(FILE *out, const struct service_vitals *service, struct request_rows rows) {
     bool has_estimates = false, has_bounds = false;
     for (const struct request_row *row = rows.items; row < rows.items + rows.count; row++) {
         has_estimates |= row->estimated > 0;
@@ -250,6 +254,10 @@ static void print_request_notes(FILE *out, struct request_rows rows) {
         fputs("  ~ is an estimate: requests were heard in bursts, to stay within the budget.\n", out);
     if (has_bounds)
         fputs("  >= is a lower bound: the end or the status of some was not heard.\n", out);
+    if (service->lost_requests)
+        fputs("  Events were lost, so the counts are too low: raise buffer_size.\n", out);
+    if (service->lacks_requests)
+        fputs("  The range has too many names, and some are missing: choose a shorter one.\n", out);
 }
 
 static bool print_requests(FILE *out, const struct vitals_report *report, const struct service_vitals *service) {
@@ -260,16 +268,12 @@ static bool print_requests(FILE *out, const struct vitals_report *report, const 
         fprintf(out, "\nRequests of %s, by the time that they took in all\n", service->name);
     print_direction(out, rows, "in", "ROUTE");
     print_direction(out, rows, "out", "HOST CALLED");
-    print_request_notes(out, rows);
+    vitals_print_request_notes(out, service, rows);
     if (rows.count > 0 &&
         (service->requests_since_ns != report->since_ns || service->requests_until_ns != report->until_ns))
         print_paragraph(out, 2, "After a day, requests are kept by ten minutes, so these are from %s to %s.",
                         amount_time_text(service->requests_since_ns).text,
                         amount_time_text(service->requests_until_ns).text);
-    if (service->lost_requests)
-        fputs("  Events were lost, so the counts are too low: raise buffer_size.\n", out);
-    if (service->lacks_requests)
-        fputs("  The range has too many names, and some are missing: choose a shorter one.\n", out);
     free(rows.items);
     return true;
 }

@@ -55,10 +55,10 @@ static void put_basis(FILE *out, const struct profile *profile) {
     struct profile_basis basis = profile_get_info(profile)->basis;
     if (basis.processes == 0)
         return;
-    fprintf(out, "         %s per process, of %s", table_per_process(profile, false).text,
-            units_count(basis.processes).text);
+    fprintf(out, "         %s per process (%s process%s)", table_per_process(profile, false).text,
+            units_count(basis.processes).text, basis.processes == 1 ? "" : "es");
     if (basis.requests > 0)
-        fprintf(out, "; %s per request, of %s",
+        fprintf(out, ", %s per request (%s served)",
                 amount_text((double)profile_total_value(profile) / basis.requests, table_unit(profile, false)).text,
                 units_count(llround(basis.requests)).text);
     fputc('\n', out);

@@ -58,12 +58,14 @@ bool chosen_includes(const struct store_range *range, const struct process_life 
     const struct process_identity *only = range->process;
     if (only != NULL && (only->instance != life->process.instance || only->pid != life->process.pid))
         return false;
+    if (range->group != NULL && strcmp(chosen_value_of(life, range->group->key).text, range->group->value) != 0)
+        return false;
     return where_is_empty(range->where) || where_matches(range->where, chosen_has_value, life);
 }
 
 void chosen_begin(struct store *store, const struct store_range *range) {
     database_begin(store);
-    store->chosen.is_partial = range->process != NULL || !where_is_empty(range->where);
+    store->chosen.is_partial = range->process != NULL || range->group != NULL || !where_is_empty(range->where);
     if (!store->chosen.is_partial)
         return;
     sqlite3_stmt *query =
@@ -79,11 +81,16 @@ void chosen_begin(struct store *store, const struct store_range *range) {
     query_end(query);
 }
 
+struct where_text chosen_group_name(const struct process_life *life, const char *key) {
+    struct where_text value = chosen_value_of(life, key), name;
+    snprintf(name.text, sizeof name.text, "%.63s=%.191s", key, value.text[0] != '\0' ? value.text : "(none)");
+    return name;
+}
+
 /* Counted from 1. The last group takes all for which there is no room. */
 static uint64_t group_of(struct profile_groups *groups, const char *key, const struct process_life *life) {
-    struct where_text value = chosen_value_of(life, key);
     struct profile_group group = {0};
-    snprintf(group.name, sizeof group.name, "%.63s=%.191s", key, value.text[0] != '\0' ? value.text : "(none)");
+    text_copy(group.name, sizeof group.name, chosen_group_name(life, key).text);
     size_t place = 0;
     while (place < groups->count && strcmp(groups->items[place].name, group.name) != 0)
         place++;

@@ -21,6 +21,9 @@ void chosen_begin(struct store *store, const struct store_range *range);
 void chosen_make_groups(struct store *store, const struct row_range *span, bool is_level, const char *key,
                         struct profile_groups *groups);
 
+/* "pod=shop-7", or "pod=(none)". */
+struct where_text chosen_group_name(const struct process_life *life, const char *key);
+
 /* Reads the columns instance, pid, runtime, labels, version and informal_version, from `first` on. */
 void chosen_read_life(sqlite3_stmt *query, int first, struct process_life *life);
 

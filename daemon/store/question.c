@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "base/text.h"
+#include "config/values.h"
 #include "daemon/profile/diff.h"
 #include "daemon/store/chosen.h"
 #include "daemon/store/coverage.h"
@@ -33,13 +33,14 @@ int store_question_choose(struct store_question *question, const struct store_ch
     question->range.where = &question->where;
     question->base.where = &question->base_where;
     question->per = has_other_processes || choices->by != NULL ? PER_PROCESS : PER_SECOND;
-    text_copy(question->by, sizeof question->by, choices->by);
+    if (choices->by == NULL || !value_trim(choices->by, strlen(choices->by), question->by, sizeof question->by))
+        question->by[0] = '\0';
     if (choices->base_where->is_rest && where_is_empty(choices->where))
         return error_set(err, -EINVAL, "there is no 'rest' to compare with, since no processes were chosen");
-    if (choices->by != NULL && (choices->by[0] == '\0' || strpbrk(choices->by, "=,") != NULL))
+    if (choices->by != NULL && (question->by[0] == '\0' || strpbrk(choices->by, "=,") != NULL))
         return error_set(err, -EINVAL, "groups go by one key, such as pid, pod or version, not '%.60s'", choices->by);
     if (choices->by != NULL && question->has_base)
-        return error_set(err, -EINVAL, "a profile in groups cannot be compared with a base; leave one of them out");
+        return error_set(err, -EINVAL, "groups cannot be compared with a base; leave one of them out");
     return choose_per(question, choices->per, err);
 }
 
@@ -66,42 +67,45 @@ static int describe(struct store *store, const struct store_range *range, enum p
     return rc;
 }
 
-/* A canary is compared with the rest while both ran. Where the base had all but ended by then, as the old version has
- * after a deployment, it keeps the whole range. */
-static int narrow_to_same_time(struct store *store, struct store_range *base, const struct profile *profile,
-                               struct error *err) {
-    const struct profile_info *info = profile_get_info(profile);
+int store_narrow_to_same_time(struct store *store, struct store_range *base, const char *type, int64_t since_ns,
+                              int64_t duration_ns, struct error *err) {
     struct store_range same = *base;
-    same.since_ns = info->start_ns;
-    same.until_ns = info->start_ns + info->duration_ns;
+    same.since_ns = since_ns;
+    same.until_ns = since_ns + duration_ns;
     chosen_begin(store, &same);
-    struct row_range span = row_range_of(store, &same, profile_type_info(profile_get_type(profile))->name);
-    if (2 * coverage_measure(store, &span).time.covered_ns >= profile_covered_ns(profile))
+    struct row_range span = row_range_of(store, &same, type);
+    int64_t shared_ns = coverage_measure(store, &span).time.covered_ns;
+    span = row_range_of(store, base, type);
+    if (2 * shared_ns >= MIN(duration_ns, coverage_measure(store, &span).time.covered_ns))
         *base = same;
     return database_end(store, err);
 }
 
 static int note_unequal_load(struct store_answer *answer, struct error *err) {
+    static const char *const NOTES[][2] = {
+        [PER_PROCESS] = {"Each process served fewer requests than in the base. Comparing per request allows for that.",
+                         "Each process served more requests than in the base. Comparing per request allows for that."},
+        [PER_REQUEST] = {
+            "Each process served fewer requests than in the base, so work outside requests seems to grow.",
+            "Each process served more requests than in the base, so work outside requests seems to shrink."}};
     struct profile_basis own = profile_get_info(answer->profile)->basis, base = profile_get_info(answer->base)->basis;
-    if (own.per != PER_PROCESS || own.requests <= 0 || base.requests <= 0)
+    if (own.requests <= 0 || base.requests <= 0) /* they are counted only for these two */
         return 0;
-    double ratio = (own.requests / own.amount) / (base.requests / base.amount);
-    if (MAX(ratio, 1 / ratio) < NOTABLE_LOAD_RATIO)
-        return 0;
-    return profile_add_note(answer->profile,
-                            ratio > 1
-                                ? "Each process served more requests than in the base. --per request allows for that."
-                                : "Each process served fewer requests than in the base. --per request allows for that.",
-                            err);
+    double ratio = (own.requests / own.process_seconds) / (base.requests / base.process_seconds);
+    return MAX(ratio, 1 / ratio) < NOTABLE_LOAD_RATIO
+               ? 0
+               : profile_add_note(answer->profile, NOTES[own.per][ratio > 1], err);
 }
 
 static int read_base(struct store *store, const struct store_question *question, size_t limit_bytes,
                      struct store_answer *answer, struct error *err) {
     enum profile_type type = profile_get_type(answer->profile);
+    const struct profile_info *own = profile_get_info(answer->profile);
     struct store_range range = question->base;
     int rc = 0;
     if (!question->base_has_own_time && !profile_type_info(type)->is_level)
-        rc = narrow_to_same_time(store, &range, answer->profile, err);
+        rc = store_narrow_to_same_time(store, &range, profile_type_info(type)->name, own->start_ns, own->duration_ns,
+                                       err);
     if (rc == 0)
         rc = store_read_profile(store, &range, type, limit_bytes, &answer->base, err);
     if (rc < 0)

@@ -43,4 +43,20 @@ int store_answer_read(struct store *store, const struct store_question *question
                       size_t limit_bytes, struct store_answer *answer, struct error *err);
 void store_answer_free(struct store_answer *answer);
 
+static inline bool store_question_compares(const struct store_question *question) {
+    return question->has_base || question->by[0] != '\0';
+}
+
+struct vitals_groups;
+
+/* For a question that compares: a group for each value, or the range's and then the base's. It reads as many processes
+ * of each as store_read_vitals. There is no group if the range has no process. Free them in any case. */
+int store_answer_read_vitals(struct store *store, const struct store_question *question, size_t max_processes,
+                             struct vitals_groups *groups, struct error *err);
+
+/* A canary is compared with the rest while both ran: this gives the base the canary's time, by the windows of a type or
+ * by all (""). Where the base had all but ended by then, as the old version has after a deployment, it stays. */
+int store_narrow_to_same_time(struct store *store, struct store_range *base, const char *type, int64_t since_ns,
+                              int64_t duration_ns, struct error *err);
+
 #endif

@@ -32,6 +32,12 @@ int store_list_services(struct store *store, struct store_service **services, si
 int store_list_lived_services(struct store *store, struct store_service **services, size_t *count, struct error *err);
 void store_free_services(struct store_service *services, size_t count);
 
+/* The processes with exactly this value of a key; "" is none. */
+struct store_group {
+    const char *key;
+    const char *value;
+};
+
 /* A window belongs to the range that holds its middle, so adjacent ranges share none. But a process with no middle in
  * a range brings the windows that touch it. INT64_MIN and INT64_MAX leave an end open. */
 struct store_range {
@@ -40,6 +46,7 @@ struct store_range {
     int64_t until_ns;
     const struct where *where;              /* the processes to read; NULL for all */
     const struct process_identity *process; /* if not NULL, only the one with this instance and pid */
+    const struct store_group *group;        /* if not NULL, only those */
 };
 
 /* Refuses the range's `where` if no stored process has one of its keys (-EINVAL) or fits it (-ENOENT), and says what

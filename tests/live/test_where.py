@@ -122,7 +122,7 @@ def test_per_request_only_the_new_method_has_grown(fleet: Fleet) -> None:
     table = fleet.text("report", "-t", "exceptions", *AGAINST_THE_REST, "--per", "request")
     change, *_, method = row_under(table, "GREW")
     assert (float(change.removesuffix("/req")), method) == (2, "Apps.Rollout.Audit")
-    assert "Rollout.Price" not in table and "SHRANK" not in table
+    assert "Rollout.Price" not in table and "SHRANK" not in table and "work outside requests" in table
     assert row_under(fleet.text("report", *AGAINST_THE_REST, "--per", "request"), "GREW")[-1] == "Apps.Rollout.Audit"
 
 
@@ -131,6 +131,19 @@ def test_per_process_the_rest_is_not_summed_and_less_traffic_is_pointed_out(flee
     _, share, *_, method = row_under(table, "SHRANK")
     assert (share.rstrip("?"), method) == ("-44%", "Apps.Rollout.Price")  # 100 against the mean of 200 and 160
     assert "fewer requests" in table and "all but version=2.0.0-rc.1" in table
+
+
+def test_vitals_sets_groups_side_by_side(fleet: Fleet) -> None:
+    def rows(document: dict) -> list[tuple]:
+        return [(group["name"], group["processes"], row["count"], row["errors"]) for group in document["groups"]
+                for row in group["requests"] if row["name"] == ROUTE]
+    by_version = [(f"version={STABLE}", 2, 360, 0), (f"version={CANARY}", 1, 100, 10)]
+    assert rows(json.loads(fleet.text("vitals", "--json", "--by", "version"))) == by_version
+    assert rows(json.loads(fetch_ok(fleet.url("vitals", "by=version")))) == by_version
+    assert rows(json.loads(fleet.text("vitals", "--json", *AGAINST_THE_REST))) == [
+        ("version=2.0.0-rc.1", 1, 100, 10), ("all but version=2.0.0-rc.1", 2, 360, 0)]
+    assert re.search(rf"{re.escape(ROUTE)}\n +pod=till-b +160 +0 .*\n +pod=till-canary +100 +10 ",
+                     fleet.text("vitals", "--by", "pod", "--where", "pod!=till-a"))
 
 
 def test_the_routes_choose_as_the_commands_do(fleet: Fleet) -> None:
@@ -163,7 +176,7 @@ def test_the_routes_refuse_what_they_cannot_choose(fleet: Fleet, query: str, sta
     (["--where", "env=test", "--base-where", "rest"], 1, "the base: no process"),
     (["--by", "pod", "--base-where", "pod=till-a"], 2, "leave one of them out")])
 def test_so_do_the_commands(fleet: Fleet, flags: list[str], status: int, cause: str) -> None:
-    for command in ("report",):
+    for command in ("report", "vitals"):
         refused = fleet.daemon.run(command, *fleet.range, *flags, check=False)
         assert refused.returncode == status and cause in refused.stderr
 
