@@ -22,6 +22,10 @@ int value_parse_duration(const char *text, int64_t *ns, struct error *err);
  * not after `now_unix_ns`), or an ISO 8601 date or time (local unless it has `Z` or an offset). */
 int value_parse_when(const char *text, int64_t now_unix_ns, int64_t *unix_ns, struct error *err);
 
+/* For the end of a range, which was read from `text` or is NULL. A time of day that is yet to come is today's, where
+ * yesterday's lies before the start: 02:00 to 03:00, asked at 02:30. */
+void value_fit_until(const char *text, int64_t now_unix_ns, int64_t since_ns, int64_t *until_ns);
+
 /* Bytes, bare or with a unit. K, KB and KiB all mean 1,024, as they do to the runtime; likewise M, G and T. */
 int value_parse_size(const char *text, uint64_t *bytes, struct error *err);
 

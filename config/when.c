@@ -44,7 +44,7 @@ static time_t local_seconds(struct tm fields, time_t now) {
     return later <= now ? later : MIN(readings[0], readings[1]);
 }
 
-static bool read_clock_time(const char *text, int64_t now_ns, int64_t *unix_ns) {
+static bool read_clock_time(const char *text, int64_t now_ns, bool may_be_ahead, int64_t *unix_ns) {
     time_t now = (time_t)(now_ns / NS_PER_SECOND);
     struct tm fields;
     int64_t fraction_ns = 0;
@@ -54,7 +54,7 @@ static bool read_clock_time(const char *text, int64_t now_ns, int64_t *unix_ns) 
     const char *rest = read_time_of_day(text, &fields, &fraction_ns);
     if (rest == NULL || *rest != '\0')
         return false;
-    if (local_seconds(fields, now) > now)
+    if (!may_be_ahead && local_seconds(fields, now) > now)
         fields.tm_mday--;
     *unix_ns = local_seconds(fields, now) * NS_PER_SECOND + fraction_ns;
     return true;
@@ -104,7 +104,7 @@ static bool read_when(char *text, int64_t now_ns, int64_t *unix_ns, struct error
     if (strspn(text, "0123456789") == 4 && text[4] == '-')
         return read_date_and_time(text, (time_t)(now_ns / NS_PER_SECOND), unix_ns);
     if (strchr(text, ':') != NULL)
-        return read_clock_time(text, now_ns, unix_ns);
+        return read_clock_time(text, now_ns, false, unix_ns);
     return read_time_ago(text, now_ns, unix_ns, err);
 }
 
@@ -121,4 +121,10 @@ int value_parse_when(const char *text, int64_t now_unix_ns, int64_t *unix_ns, st
     /* Callers take 0 for "not given". */
     *unix_ns = result > 0 ? result : 1;
     return 0;
+}
+
+void value_fit_until(const char *text, int64_t now_unix_ns, int64_t since_ns, int64_t *until_ns) {
+    char trimmed[VALUE_TEXT_SIZE] = "";
+    if (text != NULL && *until_ns <= since_ns && value_trim(text, strlen(text), trimmed, sizeof trimmed))
+        (void)read_clock_time(trimmed, now_unix_ns, true, until_ns);
 }

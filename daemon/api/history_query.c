@@ -30,6 +30,7 @@ static int parse_range(const struct http_request *request, const char *since_nam
     range->since_ns = range->until_ns > DEFAULT_SPAN ? range->until_ns - DEFAULT_SPAN : 0;
     if (parse_time(request, since_name, now, &range->since_ns, err) < 0)
         return err->code;
+    value_fit_until(http_query(request, until_name), now, range->since_ns, &range->until_ns);
     if (range->since_ns >= range->until_ns)
         return error_set(err, -EINVAL, "%s must be earlier than %s", since_name, until_name);
     return 0;

@@ -101,8 +101,11 @@ static int take_words(struct invocation *invocation, const struct command *comma
     int64_t now_ns = clock_unix();
     struct word_reader reader = read_words(invocation, command);
     struct word word;
+    const char *until = NULL;
     int result;
     while ((result = word_next(&reader, &word, err)) > 0) {
+        if (word.is_flag && strcmp(word.flag.name, "until") == 0)
+            until = word.value;
         if (!word.is_flag && invocation->id == COMMAND_SET && strchr(word.value, '=') != NULL)
             result = add_assignment(invocation, word.value, err);
         else if (!word.is_flag)
@@ -112,6 +115,7 @@ static int take_words(struct invocation *invocation, const struct command *comma
         if (result < 0 || invocation->help || invocation->help_all)
             return result < 0 ? result : 0;
     }
+    value_fit_until(until, now_ns, invocation->since_ns, &invocation->until_ns);
     return result < 0 ? result : take_rest(invocation, &reader, err);
 }
 

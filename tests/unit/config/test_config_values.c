@@ -102,6 +102,25 @@ START_TEST(a_time_in_the_hour_that_comes_twice_is_the_latest_such) {
 }
 END_TEST
 
+START_TEST(a_range_that_is_under_way_ends_today) {
+    static const struct {
+        const char *since;
+        const char *until;
+        int64_t minutes_after_noon;
+    } CASES[] = {
+        {"11:30", " 12:30 ", 30}, {"12:10", "12:30", 30 - 24 * 60L}, {"11:30", "11:00", -60}, {"1h", "2h", -120}};
+    setenv("TZ", "UTC", 1);
+    for (size_t i = 0; i < ARRAY_LENGTH(CASES); i++) {
+        int64_t since = 0, until = 0;
+        struct error err;
+        ck_assert_int_eq(value_parse_when(CASES[i].since, NOON, &since, &err), 0);
+        ck_assert_int_eq(value_parse_when(CASES[i].until, NOON, &until, &err), 0);
+        value_fit_until(CASES[i].until, NOON, since, &until);
+        ck_assert_int_eq(until, NOON + CASES[i].minutes_after_noon * NS_PER_MINUTE);
+    }
+}
+END_TEST
+
 START_TEST(doubtful_times_are_refused) {
     static const char *const texts[] = {"",           "25:00",      "14:60",    "2026-02-30",  "2026-13-01",
                                         "01/02/2026", "1774785540", "20260329", "2026-03-29T", "2026-03-29T11:00 CET",
@@ -189,7 +208,7 @@ START_TEST(only_a_near_word_is_suggested) {
 }
 END_TEST
 
-TEST_MAIN(durations_are_read_as_typed, doubtful_durations_are_refused, times_are_read_in_the_local_zone,
-          a_time_in_the_hour_that_comes_twice_is_the_latest_such, doubtful_times_are_refused,
-          a_time_before_1970_still_counts_as_given, sizes_percentages_and_counts, types_are_a_list,
-          what_is_written_reads_back, only_a_near_word_is_suggested)
+TEST_MAIN(a_range_that_is_under_way_ends_today, durations_are_read_as_typed, doubtful_durations_are_refused,
+          times_are_read_in_the_local_zone, a_time_in_the_hour_that_comes_twice_is_the_latest_such,
+          doubtful_times_are_refused, a_time_before_1970_still_counts_as_given, sizes_percentages_and_counts,
+          types_are_a_list, what_is_written_reads_back, only_a_near_word_is_suggested)
