@@ -25,7 +25,7 @@ def stored_throws(lab: Lab, state_dir: Path, wrapper=()) -> int:
     path = lab.new_folder() / "p.folded"
     done = lab.dotprof("report", "--state-dir", state_dir, "--since", "2001-01-01", "-o", path, wrapper=wrapper,
                        check=False)
-    assert done.returncode == 0 or re.search("is empty|no window of", done.stderr), done.stderr
+    assert done.returncode == 0 or "is empty" in done.stderr or "no window of" in done.stderr, done.stderr
     return Folded.read(path).total_of(THROW) if path.exists() else 0
 
 

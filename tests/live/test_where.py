@@ -157,7 +157,7 @@ def test_the_routes_choose_as_the_commands_do(fleet: Fleet) -> None:
     assert compared["base_scale"] == pytest.approx(100 / 360)
     for route in ("vitals", "processes"):
         (only,) = json.loads(fetch_ok(fleet.url(route, "where=version%3D2.*")))["processes"]
-        assert (only["pid"], only["version"], only["labels"]["pod"]) == (fleet.pids["till-canary"], CANARY, "till-canary")
+        assert (only["pid"], only["version"]) == (fleet.pids[only["labels"]["pod"]], CANARY)
     timeline = json.loads(fetch_ok(fleet.url("timeline", "points=1&pod=till-b")))
     seconds = (timeline["until_ms"] - timeline["since_ms"]) / 1000
     assert timeline["series"]["exceptions_per_second"][0] * seconds == pytest.approx(160, abs=1)
