@@ -43,6 +43,11 @@ static uint32_t enter(struct search *search, uint32_t vertex, uint32_t parent) {
     return place;
 }
 
+/* Returns the parent. */
+static uint32_t leave(struct search *search, uint32_t place) {
+    return search->semis[place] = search->parents[place];
+}
+
 /* Lets the cache misses of an object's next few references overlap. */
 __attribute__((always_inline)) static inline void prefetch_targets(const struct search *search,
                                                                    const struct heap_edges *edges, uint32_t first) {
@@ -53,12 +58,13 @@ __attribute__((always_inline)) static inline void prefetch_targets(const struct 
 }
 
 /* Goes on with the edges of a place. Returns its next child, or its parent if there is none. */
-static uint32_t step(struct search *search, uint32_t place) {
+static inline uint32_t step(struct search *search, uint32_t place) {
     uint32_t first = search->semis[place];
-    struct heap_edges edges = {0};
-    if (first != NO_EDGE_LEFT)
-        edges = heap_edges_from(search->links, search->vertices[place]);
-    prefetch_targets(search, &edges, first);
+    if (first == NO_EDGE_LEFT)
+        return leave(search, place);
+    struct heap_edges edges = heap_edges_from(search->links, search->vertices[place]);
+    if (first < edges.reference_count && heap_are_far_apart(search->vertices[place], edges.references[first]))
+        prefetch_targets(search, &edges, first);
     for (uint32_t i = first; i < edges.count; i++) {
         uint32_t vertex = heap_edge_target(&edges, i);
         uint32_t target = search->places[vertex];
@@ -71,7 +77,7 @@ static uint32_t step(struct search *search, uint32_t place) {
         else if (is_return(search, place, target))
             search->returns[target]++;
     }
-    return search->semis[place] = search->parents[place];
+    return leave(search, place);
 }
 
 static void search_from(struct search *search, uint32_t vertex, uint32_t parent) {
@@ -136,7 +142,10 @@ static void find_semidominators(struct search *search) {
     uint32_t end = search->returns[search->count];
     for (uint32_t place = search->count - 1; place > HEAP_TOP; place--) {
         uint32_t semi = search->semis[place], start = search->returns[place];
-        for (uint32_t i = start; i < end && semi > HEAP_TOP; i++) {
+        for (uint32_t i = end; i-- > start && semi > HEAP_TOP;) {
+            uint32_t coming = search->sources[i - MIN(i, LOOK_AHEAD)];
+            __builtin_prefetch(&ancestors[coming]);
+            __builtin_prefetch(&least[coming]);
             uint32_t candidate = least_on_way(ancestors, least, search->sources[i], place);
             semi = MIN(semi, candidate);
         }

@@ -55,4 +55,9 @@ static inline uint32_t heap_edge_target(const struct heap_edges *edges, uint32_t
     return index < edges->reference_count ? edges->references[index] : edges->links[index - edges->reference_count];
 }
 
+/* Objects that are numbered close together are in the cache together, and need no prefetching. */
+static inline bool heap_are_far_apart(uint32_t a, uint32_t b) {
+    return (a > b ? a - b : b - a) > 1024;
+}
+
 #endif

@@ -8,7 +8,10 @@
 #include <string.h>
 
 enum {
-    MAX_FIELDS = 256, /* that are looked at in one object, so that no array makes the work quadratic */
+    /* How many references are looked at, so that no graph makes the work quadratic. */
+    MAX_FIELDS = 256,
+    MAX_STRUCT_FIELDS = 64,
+    MAX_SOURCE_FIELDS = 32,
     TYPE_NAME_SIZE = 4 * CSHARP_NAME_MAX,
 };
 
@@ -117,13 +120,15 @@ static struct heap_objects structs_of(const struct heap_tasks *tasks, uint32_t b
     *is_iterator = machine != box && fields.at != fields.end && heap_task_role(tasks, *fields.at) == TASK_ROLE_CALLBACK;
     if (*is_iterator)
         fields.at += MIN(2, fields.end - fields.at);
+    if (fields.at != fields.end)
+        fields.end = fields.at + MIN(fields.end - fields.at, MAX_STRUCT_FIELDS);
     return fields;
 }
 
 static bool may_be_awaited(const struct heap_tasks *tasks, uint32_t object, uint32_t box) {
     enum task_role role = heap_task_role(tasks, object);
     return role == TASK_ROLE_BOX || role == TASK_ROLE_PROMISE || role == TASK_ROLE_OTHER_TASK ||
-           find(fields_of(tasks, object), box) != NULL;
+           find(references_of(tasks, object, MAX_SOURCE_FIELDS), box) != NULL;
 }
 
 bool heap_call_is_pending(const struct heap_tasks *tasks, uint32_t object) {
@@ -182,9 +187,11 @@ static bool may_resume(const struct heap_tasks *tasks, uint32_t task, uint32_t b
 
 /* The box of an iterator that is busy with its next item. */
 static uint32_t box_of_iterator(const struct heap_tasks *tasks, uint32_t machine) {
-    for (struct heap_objects rest = fields_of(tasks, machine); rest.at != rest.end; rest.at++)
-        if (heap_task_role(tasks, *rest.at) == TASK_ROLE_BOX && machine_of(tasks, *rest.at) == machine)
+    for (struct heap_objects rest = fields_of(tasks, machine); rest.at != rest.end; rest.at++) {
+        struct heap_objects fields = fields_of(tasks, *rest.at);
+        if (heap_task_role(tasks, *rest.at) == TASK_ROLE_BOX && fields.at != fields.end && fields.end[-1] == machine)
             return heap_call_is_pending(tasks, *rest.at) ? *rest.at : HEAP_NO_OBJECT;
+    }
     return HEAP_NO_OBJECT;
 }
 
