@@ -259,17 +259,20 @@ bool runtime_bulk_type_decode(const struct runtime_payload *payload, struct runt
 }
 
 bool runtime_bulk_type_next(struct runtime_bulk_type *types, struct runtime_type *type) {
+    enum { TYPE_FLAG_ARRAY = 0x8 };
     if (types->count == 0)
         return false;
     struct cursor cursor = cursor_over(types->bytes, types->size);
     type->type_id = cursor_u64(&cursor);
     type->module_id = cursor_u64(&cursor);
-    cursor_skip(&cursor, sizeof(uint32_t)); /* the token */
+    type->token = cursor_u32(&cursor);
     type->flags = cursor_u32(&cursor);
     cursor_skip(&cursor, sizeof(uint8_t)); /* the element type */
     type->name = cursor_utf16(&cursor);
     uint32_t type_arguments = cursor_u32(&cursor);
-    cursor_skip(&cursor, type_arguments * sizeof(uint64_t));
+    bool is_array = (type->flags & TYPE_FLAG_ARRAY) != 0 && type_arguments > 0;
+    type->element_id = is_array ? cursor_u64(&cursor) : 0;
+    cursor_skip(&cursor, (type_arguments - is_array) * sizeof(uint64_t));
     *types = (struct runtime_bulk_type){types->count - 1, cursor.at, cursor_left(&cursor)};
     return !cursor.failed;
 }

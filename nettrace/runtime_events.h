@@ -353,8 +353,10 @@ bool runtime_object_allocation_decode(const struct runtime_payload *payload,
 struct runtime_type {
     uint64_t type_id;
     uint64_t module_id;
+    uint32_t token; /* in its module's metadata */
     uint32_t flags;
     struct utf16 name;
+    uint64_t element_id; /* of an array; else 0 */
 };
 
 /* The types of one event that runtime_bulk_type_next has not yet given. */

@@ -45,6 +45,7 @@ struct showing {
     const struct invocation *invocation;
     struct text_list own_code;
     struct heap_summary base; /* all zeros without --base */
+    struct profile *base_allocations;
     struct heap_summary summary;
     struct snapshot snapshot;
     bool has_failed; /* at one output, which does not keep the others from being written */
@@ -75,6 +76,8 @@ static int read_base(struct showing *showing, struct error *err) {
     int code = snapshot_load(showing->invocation->base, &base, err);
     if (code == 0)
         code = summarize(showing, &base, &showing->base, err);
+    showing->base_allocations = base.allocations;
+    base.allocations = NULL;
     snapshot_close(&base);
     return code;
 }
@@ -86,6 +89,7 @@ static int write_report(FILE *out, const void *content, struct error *err) {
         .base = showing->base.profile != NULL ? &showing->base : NULL,
         .allocations = showing->snapshot.allocations,
         .by_count = showing->invocation->count,
+        .base_allocations = showing->base_allocations,
     };
     return heap_report_write(out, &report, err);
 }
@@ -163,5 +167,6 @@ int command_snapshot(const struct invocation *invocation) {
     snapshot_close(&showing.snapshot);
     heap_summary_close(&showing.summary);
     heap_summary_close(&showing.base);
+    profile_free(showing.base_allocations);
     return code == -EINVAL ? EXIT_STATUS_USAGE : showing.has_failed ? EXIT_STATUS_FAILED : EXIT_STATUS_DONE;
 }

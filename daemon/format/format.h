@@ -16,6 +16,7 @@ struct snapshot_details {
     const struct profile *types; /* one stack of one frame for each type; NULL leaves out their table */
     const struct profile *base_types;
     const struct profile *allocations; /* the process's `heap` profile; or NULL */
+    const struct profile *base_allocations;
 };
 
 /* What one file shows. Everything is borrowed, and all but the profiles is optional. */

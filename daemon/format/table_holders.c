@@ -19,6 +19,7 @@ enum {
     TYPE_ROWS = 10,
     SITE_ROWS = 3,
     TYPES_WITH_SITES = 5,
+    LEAST_SITE_SAMPLES = 3, /* fewer say too little about how much a line has allocated */
     /* A branch is listed if it has this part of the whole, and this part of its root. */
     PART_OF_WHOLE = 100,
     PART_OF_ROOT = 20,
@@ -33,6 +34,7 @@ struct layout {
     struct profile_tree holders;
     struct profile_tree types;
     struct flat_profile allocations;
+    struct flat_profile base_allocations;
     int64_t *held_gains; /* by frame of `holders`: how much more its objects hold, on whatever chain */
     bool by_count;
     bool compares;
@@ -157,14 +159,16 @@ static size_t put_holders(const struct layout *layout, size_t limit) {
     return roots.count;
 }
 
-/* The user's static field if the chain begins with one, else the first of the user's types in it, else its root. */
+/* The user's static field if the chain begins with one, else the first of the user's types in it, else its root. A
+ * closure says less than any class below it. */
 static uint32_t answering_holder(const struct profile_tree *tree, uint32_t node) {
     uint32_t holder = tree->nodes[node].root;
     if (heap_root_rank(profile_tree_name(tree, holder)) == HEAP_RANK_OWN_FIELD)
         return holder;
     for (uint32_t above = tree->nodes[node].parent; above != 0 && above != tree->nodes[node].root;
          above = tree->nodes[above].parent)
-        if (profile_frame_is_own(tree->names, tree->nodes[above].frame))
+        if (profile_frame_is_own(tree->names, tree->nodes[above].frame) &&
+            (holder == tree->nodes[node].root || !text_ends_with(profile_tree_name(tree, above), "<closure>")))
             holder = above;
     return holder;
 }
@@ -199,9 +203,8 @@ static int put_main_holder(const struct layout *layout, const char *type, int64_
     return 0;
 }
 
-/* The frame `new T`; 0 if there is none, or no telling which. A snapshot names a nested type without its class. */
-static uint32_t find_allocated(const struct layout *layout, const char *type) {
-    const struct profile *allocations = layout->allocations.profile;
+/* The frame `new T`; 0 if there is none, or no telling which. A nested type may lack its class. */
+static uint32_t find_allocated(const struct layout *layout, const struct profile *allocations, const char *type) {
     uint32_t found = 0;
     size_t nested = 0;
     for (uint32_t frame = 1; frame < profile_frame_count(allocations); frame++) {
@@ -218,17 +221,41 @@ static uint32_t find_allocated(const struct layout *layout, const char *type) {
     return nested == 1 ? found : 0;
 }
 
-static int put_sites(const struct layout *layout, const char *type, struct error *err) {
-    const struct profile *allocations = layout->allocations.profile;
-    uint32_t frame = find_allocated(layout, type);
-    if (frame == 0)
-        return 0;
-    struct method_table sites;
-    int rc = method_table_of_leaf_sites(allocations, frame, layout->by_count, &sites, err);
-    for (size_t i = 0; i < MIN(sites.count, SITE_ROWS) && sites.rows[i].self >= sites.total / PART_OF_ROOT; i++)
-        fprintf(layout->out, "%*s  allocated by %s (%.0f%%)\n", columns_width(layout), "", sites.rows[i].name,
-                100 * (double)sites.rows[i].self / (double)sites.total);
+/* By bytes. Leaves the table empty if there is no profile, or no such type in it. */
+static int find_sites(const struct layout *layout, const struct profile *allocations, const char *type,
+                      struct method_table *sites, struct error *err) {
+    uint32_t frame = allocations != NULL ? find_allocated(layout, allocations, type) : 0;
+    return frame != 0 ? method_table_of_leaf_sites(allocations, frame, false, sites, err) : 0;
+}
+
+static void subtract_sites(struct method_table *sites, struct method_table *base) {
+    method_table_sort(sites, METHODS_BY_NAME);
+    method_table_sort(base, METHODS_BY_NAME);
+    for (size_t i = 0, j = 0; i < sites->count && j < base->count;) {
+        int order = method_row_compare_names(&sites->rows[i], &base->rows[j]);
+        if (order == 0)
+            sites->rows[i].self -= base->rows[j].self;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    method_table_sort(sites, METHODS_BY_SELF);
+}
+
+/* Amounts, not shares: the profile knows nothing of the objects from before it was switched on. */
+static int put_sites(const struct layout *layout, const char *type, int64_t type_bytes, struct error *err) {
+    struct method_table sites = {0}, base = {0};
+    int rc = find_sites(layout, layout->allocations.profile, type, &sites, err);
+    if (rc == 0)
+        rc = find_sites(layout, layout->base_allocations.profile, type, &base, err);
+    if (sites.count > 0 && base.count > 0)
+        subtract_sites(&sites, &base);
+    int64_t period = profile_get_info(layout->allocations.profile)->period;
+    int64_t least = MAX(type_bytes / PART_OF_ROOT, MAX(LEAST_SITE_SAMPLES * MIN(period, INT32_MAX), 1));
+    for (size_t i = 0; rc == 0 && i < MIN(sites.count, SITE_ROWS) && MIN(sites.rows[i].self, type_bytes) >= least; i++)
+        fprintf(layout->out, "%*s  about %s allocated by %s\n", columns_width(layout), "",
+                amount_text((double)MIN(sites.rows[i].self, type_bytes), UNIT_BYTES).text, sites.rows[i].name);
     method_table_free(&sites);
+    method_table_free(&base);
     return rc;
 }
 
@@ -247,7 +274,7 @@ static int put_types(const struct layout *layout, size_t *shown, struct error *e
         rc = put_main_holder(layout, name, types.amounts[i], err);
         fputc('\n', layout->out);
         if (rc == 0 && layout->allocations.profile != NULL && (layout->compares || i < TYPES_WITH_SITES))
-            rc = put_sites(layout, name, err);
+            rc = put_sites(layout, name, tree_gain(tree->nodes[types.nodes[i]].total, false), err);
     }
     put_rest(layout, &types, types.count, "type");
     *shown += types.count;
@@ -301,10 +328,13 @@ int table_write_holders(FILE *out, const struct profile_set *set, const struct p
     if (rc == 0)
         rc = flat_profile_open(&layout.allocations, set->snapshot.allocations, FLAT_LINE_NAMES, err);
     if (rc == 0)
+        rc = flat_profile_open(&layout.base_allocations, set->snapshot.base_allocations, FLAT_LINE_NAMES, err);
+    if (rc == 0)
         rc = put_tables(&layout, err);
     free(layout.held_gains);
     profile_tree_close(&layout.holders);
     profile_tree_close(&layout.types);
     flat_profile_close(&layout.allocations);
+    flat_profile_close(&layout.base_allocations);
     return rc;
 }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "daemon/heap/linker.h"
+#include "daemon/heap/nested_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -211,6 +212,10 @@ static int check_whole(const struct heap_builder *builder, struct error *err) {
         return error_set(err, -ENODATA, "the runtime sent no heap dump");
     return builder->is_proven ? 0
                               : error_set(err, -ENODATA, "the stream ends before the heap dump is known to be whole");
+}
+
+int heap_builder_name_nested_types(struct heap_builder *builder, pid_t pid, struct error *err) {
+    return builder->is_proven ? heap_name_nested_types(&builder->types, pid, err) : 0;
 }
 
 int heap_builder_finish(struct heap_builder *builder, struct heap_graph **graph, struct error *err) {

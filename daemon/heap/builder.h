@@ -5,6 +5,8 @@
 #include "daemon/heap/graph.h"
 #include "nettrace/sink.h"
 
+#include <sys/types.h>
+
 enum heap_dump_state {
     HEAP_DUMP_AWAITED,  /* no part of it has come yet */
     HEAP_DUMP_ARRIVING, /* some have */
@@ -29,6 +31,9 @@ void heap_builder_free(struct heap_builder *builder);
 struct nettrace_sink heap_builder_sink(struct heap_builder *builder);
 
 struct heap_progress heap_builder_progress(const struct heap_builder *builder);
+
+/* Optional, after the stream has ended: see nested_names.h. */
+int heap_builder_name_nested_types(struct heap_builder *builder, pid_t pid, struct error *err);
 
 /* Call it once, after the whole stream: only its end proves that nothing was lost. The caller frees the graph. Of
  * its origin, the time and the pause are filled in.

@@ -30,6 +30,13 @@ uint32_t heap_graph_add_name(struct heap_graph *graph, const char *name) {
     return frame_table_intern(&graph->names, name, NULL);
 }
 
+uint32_t heap_graph_count_unnamed(const struct heap_graph *graph) {
+    uint32_t unknown = frame_table_find(&graph->names, HEAP_UNKNOWN_TYPE, ""), count = 0;
+    for (uint32_t object = 0; unknown != 0 && object < graph->object_count; object++)
+        count += graph->types[object] == unknown;
+    return count;
+}
+
 static int compare_to_huge(const void *key, const void *item) {
     uint64_t object = *(const uint32_t *)key;
     const struct heap_huge_object *huge = item;

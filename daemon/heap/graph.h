@@ -14,7 +14,8 @@
 #define HEAP_MAX_BYTES (UINT64_C(1) << 56)
 #define HEAP_NAME_SIZE 4096 /* with the NUL */
 
-/* The name of a type that the runtime has not named. */
+/* The name of a type that the runtime has not named. While any session listens to its Type keyword, it names each only
+ * once, so a dump can lack those that went to that session or to an earlier dump. */
 #define HEAP_UNKNOWN_TYPE "[unknown type]"
 
 /* Where a snapshot comes from. The text is clean, and zero or "" means unknown. */
@@ -61,8 +62,7 @@ struct heap_huge_object {
  * never die, such as string literals, unless something refers to them. */
 struct heap_graph {
     struct heap_origin origin;
-    struct frame_table
-        names; /* of fields, and of types as the runtime spells them: a nested one lacks its outer class */
+    struct frame_table names; /* of fields, and of types as the runtime spells them; a nested one may be bare */
     uint32_t object_count;
     uint32_t *types; /* by object: a name */
     uint32_t *sizes; /* by object; read it with heap_graph_size */
@@ -84,6 +84,9 @@ void heap_graph_free(struct heap_graph *graph);
 
 /* The id of a name, which is copied. 0 if the table of names, or memory, is full. */
 uint32_t heap_graph_add_name(struct heap_graph *graph, const char *name);
+
+/* How many objects are of HEAP_UNKNOWN_TYPE. */
+uint32_t heap_graph_count_unnamed(const struct heap_graph *graph);
 
 uint64_t heap_graph_huge_size(const struct heap_graph *graph, uint32_t object);
 

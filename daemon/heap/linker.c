@@ -74,7 +74,7 @@ static bool is_object_array(const struct linker *linker, uint32_t object) {
 
 static void note_static(struct linker *linker, const struct listed_root *field, uint32_t object) {
     uint32_t table = object_around(linker, field->slot);
-    if (!is_object_array(linker, table))
+    if (table == HEAP_NO_OBJECT)
         return;
     add_table(linker, table, field->kind);
     uint64_t *count = map_insert(&linker->named, pair_of(table, object));

@@ -10,6 +10,6 @@ int heap_report_write(FILE *out, const struct heap_report *report, struct error 
                               .profile_count = 1,
                               .bases = bases,
                               .by_count = report->by_count,
-                              .snapshot = {now->types, base.types, report->allocations}};
+                              .snapshot = {now->types, base.types, report->allocations, report->base_allocations}};
     return table_write(out, &set, err);
 }

@@ -12,6 +12,7 @@ struct heap_report {
     const struct heap_summary *base;   /* of the same view; or NULL */
     const struct profile *allocations; /* the process's `heap` profile, which has the allocating lines; or NULL */
     bool by_count;
+    const struct profile *base_allocations; /* the same, of the base; or NULL */
 };
 
 /* Returns 0 or -ENOMEM. A failed write is left in the stream's error flag, for whoever closes it. */

@@ -42,7 +42,8 @@ static bool spread(struct heap_sharing *sharing, const struct heap_links *links,
             count -= next;
             next = 0;
         }
-        if (next + 3 * LOOK_AHEAD < count && heap_are_far_apart(queue[next], queue[next + LOOK_AHEAD]) && links->graph->references != NULL)
+        if (next + 3 * LOOK_AHEAD < count && heap_are_far_apart(queue[next], queue[next + LOOK_AHEAD]) &&
+            links->graph->references != NULL)
             prefetch(sharing, links->graph, &queue[next]);
         struct heap_edges edges = heap_edges_from(links, queue[next]);
         for (uint32_t i = 0; i < edges.count; i++) {

@@ -1,5 +1,4 @@
-/* A dump names a static field, but not its class. This finds the class in the assemblies that the process has loaded.
- */
+/* A dump names a static field, but not its class. This finds the class in the process's assemblies. */
 #ifndef DOTPROF_HEAP_STATIC_NAMES_H
 #define DOTPROF_HEAP_STATIC_NAMES_H
 

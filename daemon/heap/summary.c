@@ -28,7 +28,7 @@ static int start_profile(struct profile **profile, enum profile_type type, const
     return profile_set_label(*profile, "runtime", origin->runtime, err);
 }
 
-/* A nested type comes without its classes, but with their type arguments before its own. Without its arity it shows
+/* A nested type whose classes are not known has their type arguments before its own. Without its arity it shows
  * them all, so that an async call's box says whose it is. Returns false if there is no name. */
 static bool spell_type(const char *type, char spelled[CSHARP_NAME_MAX]) {
     size_t name_length = strcspn(type, ".+[`");
@@ -63,6 +63,13 @@ static bool add_types(struct heap_summary *summary, const struct heap_graph *gra
     return has_memory && profile_get_info(summary->types)->stacks_overflowed == 0;
 }
 
+static int note_unnamed(struct profile *profile, const struct heap_graph *graph, struct error *err) {
+    static const char NOTE[] =
+        "Some objects are of " HEAP_UNKNOWN_TYPE ": while another tool listens for types, the runtime "
+        "names each only once. Stop that tool, and take the snapshot again.";
+    return heap_graph_count_unnamed(graph) > 0 ? profile_add_note(profile, NOTE, err) : 0;
+}
+
 static int find_holders(struct heap_summary *summary, const struct heap_graph *graph, struct error *err) {
     if (start_profile(&summary->profile, PROFILE_HOLDERS, &graph->origin, err) < 0 ||
         start_profile(&summary->types, PROFILE_HOLDERS, &graph->origin, err) < 0)
@@ -75,13 +82,16 @@ static int find_holders(struct heap_summary *summary, const struct heap_graph *g
     return rc;
 }
 
+static int find_awaits(struct heap_summary *summary, const struct heap_graph *graph, struct error *err) {
+    int rc = start_profile(&summary->profile, PROFILE_PENDING, &graph->origin, err);
+    return rc < 0 ? rc : heap_add_awaits(summary->profile, graph, err);
+}
+
 int heap_summary_open(struct heap_summary *summary, const struct heap_graph *graph, enum heap_view view,
                       struct error *err) {
     *summary = (struct heap_summary){.origin = graph->origin};
-    if (view == HEAP_VIEW_HOLDERS)
-        return find_holders(summary, graph, err);
-    int rc = start_profile(&summary->profile, PROFILE_PENDING, &graph->origin, err);
-    return rc < 0 ? rc : heap_add_awaits(summary->profile, graph, err);
+    int rc = view == HEAP_VIEW_HOLDERS ? find_holders(summary, graph, err) : find_awaits(summary, graph, err);
+    return rc < 0 ? rc : note_unnamed(summary->profile, graph, err);
 }
 
 void heap_summary_close(struct heap_summary *summary) {

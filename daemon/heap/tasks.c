@@ -15,7 +15,7 @@ enum {
     TYPE_NAME_SIZE = 4 * CSHARP_NAME_MAX,
 };
 
-/* A dump gives a nested type without the types around it, so these are innermost names. */
+/* A nested type may come without the types around it, so these are innermost names. */
 static const struct {
     const char *start;
     enum task_role role;

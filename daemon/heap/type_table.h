@@ -6,12 +6,19 @@
 #include "daemon/heap/graph.h"
 #include "nettrace/runtime_events.h"
 
+struct heap_type {
+    uint64_t module_id;
+    uint64_t element_id; /* of an array; else 0 */
+    uint32_t row;        /* in its module's TypeDef table; 0 for none */
+    uint32_t name;       /* 0 while none has come */
+};
+
 /* All zeros is a closed table. Its functions fail with -ENOMEM, -E2BIG or -EPROTO. */
 struct heap_type_table {
     struct heap_graph *graph; /* borrowed; it keeps the names */
     struct text_decoder decoder;
-    struct map numbers; /* the runtime's id of a type, to its number, which counts from 0 */
-    uint32_t *names;    /* by number; 0 while none has come */
+    struct map numbers;      /* the runtime's id of a type, to its number, which counts from 0 */
+    struct heap_type *types; /* by number */
     size_t capacity;
 };
 

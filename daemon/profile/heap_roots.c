@@ -11,7 +11,7 @@
 
 #define SHARED_BY "[shared by "
 
-enum { MAX_PARTS = HEAP_SHARERS_NAMED + 1, PART_BYTES = PROFILE_MAX_NAME_BYTES / MAX_PARTS };
+enum { MAX_PARTS = HEAP_SHARERS_NAMED + 1, PART_BYTES = PROFILE_MAX_NAME_BYTES / MAX_PARTS, BRIEF_BYTES = 60 };
 
 /* NULL unless it names one. */
 static const char *field_of(const char *root) {
@@ -88,11 +88,20 @@ static void drop_namespace(char *field) {
 struct frame_name heap_root_brief(const char *root) {
     struct frame_name name;
     char *parts[MAX_PARTS];
-    size_t count = split(&name, root, parts);
-    for (size_t i = 0; i < count; i++)
-        if (heap_root_rank(parts[i]) == HEAP_RANK_FRAMEWORK_FIELD)
+    size_t count = split(&name, root, parts), length = 0;
+    const char *kept[MAX_PARTS];
+    for (size_t i = 0; i < count; i++) {
+        enum heap_root_rank rank = heap_root_rank(parts[i]);
+        if (rank == HEAP_RANK_FRAMEWORK_FIELD)
             drop_namespace(parts[i] + (field_of(parts[i]) - parts[i]));
-    return count > 0 ? join((const char *const *)parts, count, parts[count - 1]) : unchanged(root);
+        length += strlen(parts[i]);
+        kept[i] = parts[i];
+        if (i > 0 && i < HEAP_SHARERS_NAMED && rank == HEAP_RANK_FRAMEWORK_FIELD && length > BRIEF_BYTES) {
+            kept[i] = "others";
+            count = i + 1;
+        }
+    }
+    return count > 0 ? join(kept, count, kept[count - 1]) : unchanged(root);
 }
 
 struct frame_name heap_root_steady(const char *root) {

@@ -18,7 +18,7 @@ enum heap_root_rank heap_root_rank(const char *root);
 /* "[shared by static A.B and a thread's stack]". A root past HEAP_SHARERS_NAMED is written as "others". */
 struct frame_name heap_shared_root(const char *const *roots, size_t count);
 
-/* For a table: with .NET's fields in a shared root cut to their class and name. */
+/* For a table: with .NET's fields in a shared root cut to their class and name, and to as many as keep it short. */
 struct frame_name heap_root_brief(const char *root);
 
 /* Stacks and .NET's queues refer to other objects at each moment, so which roots share an object changes though nothing

@@ -13,13 +13,14 @@
 #define PAUSE_NS_PER_REFERENCE 40.0
 #define PAUSE_NS_PER_HEAP_BYTE 0.1 /* the collection may compact */
 #define INSIDE_BASE_BYTES (8 * MIB)
-#define INSIDE_BYTES_PER_OBJECT 34
-#define INSIDE_BYTES_PER_REFERENCE 13
-#define OWN_BASE_BYTES (16 * MIB)
+#define INSIDE_BYTES_PER_OBJECT 30
+#define INSIDE_BYTES_PER_REFERENCE 21 /* 12 in its event, and 8 while the runtime walks a large array */
+#define OWN_BASE_BYTES (24 * MIB)
 #define OWN_BYTES_PER_OBJECT 48
 #define OWN_BYTES_PER_REFERENCE 12
 
 #define SMALLEST_OBJECT_BYTES 24
+#define FEWEST_OBJECTS 10000              /* the samples can miss so few */
 #define LARGE_BYTES_PER_REFERENCE 32      /* a quarter of the large objects are taken to be arrays of references */
 #define LARGEST_BUFFER_BYTES (4095 * MIB) /* the runtime counts it in 32 bits */
 #define BLIND_BUFFER_FACTOR 2
@@ -45,7 +46,7 @@ struct snapshot_estimate snapshot_estimate(const struct snapshot_look *look, con
     return (struct snapshot_estimate){
         .is_known = true,
         .collections = collections,
-        .objects = census.objects,
+        .objects = MAX(census.objects, FEWEST_OBJECTS),
         .pause_ns = llround(cores > 0 && cores < 1 ? work_ns / cores : work_ns), /* one thread lists the heap */
         .inside_bytes = (int64_t)INSIDE_BASE_BYTES + INSIDE_BYTES_PER_OBJECT * census.objects +
                         INSIDE_BYTES_PER_REFERENCE * census.references,

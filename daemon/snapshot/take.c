@@ -173,6 +173,9 @@ static void refuse_pause(void *context) {
 /* The graph */
 
 static int finish_graph(const struct taking *taking, struct heap_graph **graph, struct error *err) {
+    pid_t pid = taking->candidate.proc_pid;
+    if (pid != 0 && heap_builder_name_nested_types(taking->builder, pid, err) < 0)
+        return err->code;
     int code = heap_builder_finish(taking->builder, graph, err);
     if (code == -ENOBUFS)
         return error_set(err, code,
@@ -187,7 +190,13 @@ static int finish_graph(const struct taking *taking, struct heap_graph **graph, 
     text_copy(origin->service, sizeof origin->service, process->service);
     text_copy(origin->runtime, sizeof origin->runtime, process->runtime);
     origin->pid = process->pid;
-    return taking->candidate.proc_pid != 0 ? heap_name_statics(*graph, taking->candidate.proc_pid, err) : 0;
+    if (origin->pause_ns > 0)
+        log_info("Listing %s objects stopped it for %s%s.", units_count((*graph)->object_count).text,
+                 units_duration(origin->pause_ns).text,
+                 runtime_traits(taking->candidate.version.major)->dumps_in_one_collection
+                     ? ""
+                     : ", and a second collection followed");
+    return pid != 0 ? heap_name_statics(*graph, pid, err) : 0;
 }
 
 int snapshot_take(const struct invocation *invocation, struct snapshot *snapshot, struct error *err) {

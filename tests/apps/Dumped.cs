@@ -72,5 +72,7 @@ public sealed class Dumped : Scenario
 
     public int FullCollections() => GC.CollectionCount(2);
 
+    public long HeapBytes() => GC.GetTotalMemory(false);
+
     public double PausedSeconds() => GC.GetTotalPauseDuration().TotalSeconds;
 }

@@ -1,17 +1,16 @@
 using System;
 using System.Collections.Generic;
+using System.IO;
+using System.Reflection;
 using System.Runtime.InteropServices;
+using System.Text;
+using System.Threading;
 
 namespace Apps;
 
-/// <summary>Heaps of known shapes and sizes, and the application's own account of what a snapshot did to it.</summary>
+/// <summary>Heaps of known shapes, and static fields that are hard to name. A field's size says which one it is.</summary>
 public sealed class Snapshots : Scenario
 {
-    private sealed class Link
-    {
-        public Link Next;
-    }
-
     private sealed class Customer
     {
         public string Name;
@@ -24,24 +23,71 @@ public sealed class Snapshots : Scenario
         public long Cents;
     }
 
-    private sealed class Voucher
+    public class Crate(int megabytes)
     {
-        public decimal Amount = 1, Spent = 2, Left = 3;
+        public readonly byte[] Bytes = new byte[megabytes * 1_000_000];
     }
 
-    private static Link chain;
+    public sealed class Barrel(int megabytes) : Crate(megabytes);
+
+    public sealed class Sack(int megabytes) : Crate(megabytes);
+
+    public struct Pallet
+    {
+        public Crate Top;
+    }
+
+    public static class Depot
+    {
+        public static class Cellar
+        {
+            public static volatile Crate Deepest;
+        }
+
+        public static Crate Latest { get; set; }
+
+        public static Pallet Loaded;
+
+        [ThreadStatic] public static Crate InHand;
+    }
+
+    public static class Shelf<T>
+    {
+        public static T Reserve;
+
+        public sealed class Label;
+    }
+
+    // Namesakes: two that their types tell apart, one that its neighbours do, and one that nothing does.
+    public static class East
+    {
+        public static List<Barrel> Rows;
+        public static Barrel Sample;
+        public static object Middle;
+        public static object Undecided;
+
+        public sealed class Tag;
+    }
+
+    public static class West
+    {
+        public static object Undecided;
+        public static List<Sack> Rows;
+        public static Sack Sample;
+
+        public sealed class Tag;
+    }
+
+    public static class Harbour
+    {
+        public static object FirstInHarbour = new(), Middle, LastInHarbour = new();
+        public static byte[] AlsoInPlugin;
+    }
+
     private static readonly Dictionary<int, Customer> Customers = new();
-    private static readonly List<object> Kept = new();
-    private static object garbage;
+    private static readonly List<object> Vault = new();
 
-    /// <summary>A list of the smallest objects that there are: 24 bytes and one reference each.</summary>
-    public void Chain(int count)
-    {
-        for (int i = 0; i < count; i++)
-            chain = new Link { Next = chain };
-    }
-
-    /// <summary>Five objects for each five asked for: a customer, a name, a list, its array and a purchase.</summary>
+    /// <summary>In fives: a customer, a name, a list, its array and a purchase.</summary>
     public void Shop(int objects)
     {
         for (int i = 0; i < objects / 5; i++)
@@ -52,58 +98,59 @@ public sealed class Snapshots : Scenario
         }
     }
 
-    /// <summary>An array that points at one object over and over: the most references that a byte of heap can hold.</summary>
-    public void References(int count)
+    /// <summary>A little garbage all the time, so that a session is never silent.</summary>
+    public void Trickle() => Loop(() =>
     {
-        var references = new object[count];
-        Array.Fill(references, new object());
-        Kept.Add(references);
-    }
-
-    public void Buffers(int megabytes)
-    {
-        for (int i = 0; i < megabytes; i++)
-        {
-            var buffer = new byte[1 << 20];
-            Array.Fill(buffer, (byte)1);
-            Kept.Add(buffer);
-        }
-    }
-
-    public void Native(int megabytes)
-    {
-        byte[] ones = new byte[1 << 20];
-        Array.Fill(ones, (byte)1);
-        for (int i = 0; i < megabytes; i++)
-            Marshal.Copy(ones, 0, Marshal.AllocHGlobal(ones.Length), ones.Length);
-    }
-
-    public void Vouchers(int count)
-    {
-        for (int i = 0; i < count; i++)
-            Kept.Add(new Voucher()); // line: voucher
-    }
-
-    public void Secret(string text) => Kept.Add(new object[] { text, System.Text.Encoding.ASCII.GetBytes(text) });
-
-    /// <summary>Throws all the time, so that a daemon takes exceptions in bursts.</summary>
-    public void Storm() => Loop(() =>
-    {
-        try
-        {
-            throw new InvalidOperationException();
-        }
-        catch (InvalidOperationException exception)
-        {
-            garbage = exception;
-        }
+        GC.KeepAlive(new byte[50_000]);
+        Thread.Sleep(10);
     });
 
-    public void Churn() => Loop(() => garbage = new byte[200]);
+    /// <summary>On a thread that then ends, so that no stack keeps a stale reference.</summary>
+    private static void Apart(ThreadStart work)
+    {
+        var thread = new Thread(work);
+        thread.Start();
+        thread.Join();
+    }
 
-    public int FullCollections() => GC.CollectionCount(2);
+    public void FillStatics()
+    {
+        Apart(() =>
+        {
+            Depot.Cellar.Deepest = new Crate(1);
+            Depot.Latest = new Crate(2);
+            Depot.Loaded = new Pallet { Top = new Crate(3) };
+            Shelf<Crate>.Reserve = new Crate(4);
+            West.Rows = [new Sack(5)];
+            West.Sample = new Sack(6);
+            Harbour.Middle = new Crate(7);
+            West.Undecided = new Crate(8);
+            GC.KeepAlive(Harbour.FirstInHarbour);
+        });
+        Depot.InHand = new Crate(9);
+    }
 
-    public int Collections() => GC.CollectionCount(0);
+    public void Namesakes(int east, int west) => Apart(() =>
+    {
+        for (int i = 0; i < east + west; i++)
+            Vault.Add(i < east ? new East.Tag() : new West.Tag());
+        Vault.AddRange([new East.Tag[1], new West.Tag[1][], new Shelf<int>.Label(), Remember(east)]);
+    });
 
-    public double PausedSeconds() => GC.GetTotalPauseDuration().TotalSeconds;
+    private static Func<int> Remember(int number) => () => number;
+
+    /// <summary>From bytes, so that nothing outside the process can read its metadata.</summary>
+    public void LoadPlugin(string path) =>
+        Apart(() => Assembly.Load(File.ReadAllBytes(path)).GetType("Plugin").GetMethod("Fill").Invoke(null, null));
+
+    /// <summary>Its pages are never touched.</summary>
+    public void Huge(int elements) => Vault.Add(GC.AllocateUninitializedArray<long>(elements));
+
+    /// <summary>Keeps the text in three forms, and returns the address of one.</summary>
+    public long Secret(string text)
+    {
+        byte[] bytes = Encoding.ASCII.GetBytes(text);
+        Vault.Add(new object[] { text, bytes, BitConverter.ToInt64(bytes) });
+        return GCHandle.Alloc(bytes, GCHandleType.Pinned).AddrOfPinnedObject() - 2 * IntPtr.Size;
+    }
 }

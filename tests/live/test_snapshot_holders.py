@@ -76,16 +76,20 @@ def held(request, module_lab, module_runtime):
     return types.SimpleNamespace(lab=module_lab, holders=holders, tree_bytes=tree_bytes)
 
 
+def own(name):
+    return f"Apps.Holders.{name}"
+
+
 def buffer_holder(held, load):
     """The chain of holders of the one buffer that an object of this type has."""
-    (chain,) = held.holders.under(load).where(lambda stack: stack[-1] == "System.Byte[]").stacks
-    assert held.holders.total_of(load) == LOAD
-    return chain[:-1]
+    (chain,) = held.holders.under(own(load)).where(lambda stack: stack[-1] == "System.Byte[]").stacks
+    assert held.holders.total_of(own(load)) == LOAD
+    return tuple(frame.removeprefix(own("")) for frame in chain[:-1])
 
 
 def test_a_static_event_holds_its_subscribers(held):
     assert held.holders.total_of(EVENT) == EVENT_BYTES
-    chain = (EVENT, "System.Action", "System.Object[]", "System.Action", "Subscriber", "System.Byte[]")
+    chain = (EVENT, "System.Action", "System.Object[]", "System.Action", own("Subscriber"), "System.Byte[]")
     assert held.holders.stacks[chain] == SUBSCRIBERS * BUFFER
     assert folded(held.lab, "held.dotheap", "--count").total_of(EVENT) == 2 + 3 * SUBSCRIBERS
 
@@ -99,14 +103,14 @@ def test_each_kind_of_root_is_named(held, module_runtime):
     assert buffer_holder(held, "PerThread") == (*per_thread, "PerThread")
     assert buffer_holder(held, "OfGeneric") == ("[a static field]", "OfGeneric")
     assert held.holders.stacks["[a pinned GC handle]", "System.Int16[]"] == BUFFER
-    assert held.holders.under("[the finaliser queue]").total_of("Unfinalized") == 3 * LOAD
+    assert held.holders.under("[the finaliser queue]").total_of(own("Unfinalized")) == 3 * LOAD
     assert held.holders.total_of("[no root]") < BUFFER
 
 
 def test_weak_references_hold_nothing_and_a_weak_tables_key_holds_its_value(held):
     assert buffer_holder(held, "WeaklySeen") == ("static Apps.Holders.strong", "WeaklySeen")
     assert buffer_holder(held, "Attached") == ("static Apps.Holders.key", "Key", "Attached")
-    assert held.holders.total_of("Orphan") == 0
+    assert held.holders.total_of(own("Orphan")) == 0
 
 
 def test_a_shared_object_names_its_roots(held):
@@ -115,7 +119,7 @@ def test_a_shared_object_names_its_roots(held):
 
 
 def test_a_list_and_a_tree_fold(held):
-    assert held.holders.under("Link").stacks == {("static Apps.Holders.chain", "Link"): LINKS * SMALL}
+    assert held.holders.under(own("Link")).stacks == {("static Apps.Holders.chain", own("Link")): LINKS * SMALL}
     tree = held.holders.under("static Apps.Holders.tree")
     assert tree.total == held.tree_bytes
     assert len(tree.stacks) <= 6
@@ -163,7 +167,7 @@ def test_pending_calls_while_awaits_are_recorded(lab, runtime):
     hang(app)
     recording.stop()
     assert pending_chains(lab, app.pid) == CHAINS
-    assert any(frame.startswith("ContinuationWrapper") for frame in folded(lab, app.pid).frames())
+    assert any(frame.endswith(".ContinuationWrapper") for frame in folded(lab, app.pid).frames())
 
 
 def test_the_shops_leak_is_what_grew(lab, runtime):

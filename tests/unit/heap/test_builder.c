@@ -349,6 +349,7 @@ START_TEST(names_are_clean_and_may_come_with_a_later_dump) {
     ck_assert(graph->types[2] != graph->types[3] && strlen(heap_graph_name(graph, graph->types[2])) < HEAP_NAME_SIZE);
     ck_assert_str_eq(heap_graph_name(graph, graph->types[4]), "Late");
     ck_assert_str_eq(heap_graph_name(graph, graph->types[5]), "[unknown type]");
+    ck_assert_uint_eq(heap_graph_count_unnamed(graph), 2);
     heap_graph_free(graph);
 }
 END_TEST

@@ -61,14 +61,23 @@ END_TEST
 START_TEST(growth_is_listed_by_holder_and_type_with_the_allocating_lines) {
     struct heap_summary base = shop(8, 950), now = shop(10, 900);
     struct profile *allocations = profile_new(PROFILE_HEAP, MIB);
-    add_stack(allocations, "Shop.Cache.Add@shop@Cache.cs:12;System.GC.AllocateArray;new System.Byte[]", 3, 300);
-    add_stack(allocations, "Shop.Log.Open@shop@Log.cs:5;new System.Byte[]", 1, 100);
-    char *text = text_of(&(struct heap_report){&now, &base, .allocations = allocations});
+    add_stack(allocations, "Shop.Cache.Add@shop@Cache.cs:12;System.GC.AllocateArray;new System.Byte[]", 3, 25000);
+    add_stack(allocations, "Shop.Log.Open@shop@Log.cs:5;new System.Byte[]", 1, 4000);
+    add_stack(allocations, "Shop.Cache.Fill;new System.Byte[]", 6, 60000);
+    add_stack(allocations, "Shop.Rare.Add;new System.Byte[]", 1, 2000);
+    profile_edit_info(allocations)->period = 1000;
+    struct profile *earlier = profile_new(PROFILE_HEAP, MIB);
+    add_stack(earlier, "Shop.Cache.Fill;new System.Byte[]", 6, 60000);
+    add_stack(earlier, "Shop.Cache.Add@shop@Cache.cs:12;new System.Byte[]", 1, 10000);
+    char *text = text_of(&(struct heap_report){&now, &base, allocations, .base_allocations = earlier});
+    profile_free(earlier);
     assert_contains(text, "KEEPS ALIVE\n    +20.0 kB     81.0 kB      101 kB              static Shop.Cache.pages\n");
     assert_contains(text,
                     "    +19.8 kB     79.2 kB     99.0 kB          +2  System.Byte[]  <- static Shop.Cache.pages");
-    assert_contains(text, "allocated by Shop.Cache.Add (Cache.cs:12) (75%)\n");
-    assert_contains(text, "allocated by Shop.Log.Open (Log.cs:5) (25%)\n");
+    assert_contains(text, "about 15.0 kB allocated by Shop.Cache.Add (Cache.cs:12)\n");
+    assert_contains(text, "about 4.00 kB allocated by Shop.Log.Open (Log.cs:5)\n");
+    assert_lacks(text, "Shop.Cache.Fill");
+    assert_lacks(text, "Shop.Rare.Add");
     assert_contains(strstr(text, "SHRANK"), "    -1.00 kB     19.0 kB     18.0 kB              [a thread's stack]\n");
     assert_lacks(text, "Link");
     free(text);
@@ -84,12 +93,12 @@ END_TEST
 START_TEST(a_nested_type_gets_its_lines_only_where_no_other_could_be_meant) {
     struct heap_summary now = shop(1, 950);
     struct profile *allocations = profile_new(PROFILE_HEAP, MIB);
-    add_stack(allocations, "Shop.Chain.Add;new Shop.Chain.Link", 1, 100);
-    add_stack(allocations, "Shop.Web.Add;new Shop.HyperLink", 1, 100);
+    add_stack(allocations, "Shop.Chain.Add;new Shop.Chain.Link", 1, 5000);
+    add_stack(allocations, "Shop.Web.Add;new Shop.HyperLink", 1, 5000);
     char *text = text_of(&(struct heap_report){&now, .allocations = allocations});
-    assert_contains(text, "allocated by Shop.Chain.Add (100%)");
+    assert_contains(text, "about 5.00 kB allocated by Shop.Chain.Add\n");
     free(text);
-    add_stack(allocations, "Shop.Fence.Add;new Shop.Fence.Link", 1, 100);
+    add_stack(allocations, "Shop.Fence.Add;new Shop.Fence.Link", 1, 5000);
     text = text_of(&(struct heap_report){&now, .allocations = allocations});
     assert_lacks(text, "allocated by");
     free(text);
@@ -149,6 +158,18 @@ START_TEST(a_change_in_who_shares_an_object_is_no_growth) {
 }
 END_TEST
 
+START_TEST(a_shared_root_keeps_the_users_fields_and_few_of_the_frameworks) {
+    char *text = table_of(PROFILE_HOLDERS, NULL,
+                          "[shared by static System.Net.SocketAsyncEngine.s_registeredContexts, static "
+                          "System.Threading.ThreadPool.s_workQueue and a thread's stack];Shop.Log 5000\n"
+                          "[shared by static Shop.Catalogue.Products.everyOneByItsName, static "
+                          "Shop.Catalogue.Products.everyOneByItsNumber and a GC handle];Shop.Item 3000\n");
+    assert_contains(text, "  [shared by static SocketAsyncEngine.s_registeredContexts and others]\n");
+    assert_contains(text, "ByItsName, static Shop.Catalogue.Products.everyOneByItsNumber and a GC handle]\n");
+    free(text);
+}
+END_TEST
+
 START_TEST(what_has_only_moved_to_another_chain_is_not_listed) {
     char *text = table_of(PROFILE_HOLDERS, "static S.a;Shop.Host;Shop.Catalog 5000\n",
                           "static S.a;Shop.Catalog 5000\nstatic S.a;Shop.Leak 100\n");
@@ -159,14 +180,15 @@ START_TEST(what_has_only_moved_to_another_chain_is_not_listed) {
 END_TEST
 
 START_TEST(a_service_that_the_frameworks_roots_share_answers_for_what_it_holds) {
-    struct heap_graph *graph = sketch_of("Node`1[Shop.A+B] 10 1\nShop.Log 10 2\nSystem.Byte[] 980\n");
+    struct heap_graph *graph = sketch_of("Shop.Program+<>c__DisplayClass0_0 10 1\nShop.Log 10 2\nSystem.Byte[] 980\n");
     sketch_root(graph, HEAP_ROOT_STATIC, "System.Threading.ThreadPool.s_workQueue", 0);
     sketch_root(graph, HEAP_ROOT_STACK, NULL, 0);
     struct heap_summary now = sketch_summary(graph, HEAP_VIEW_HOLDERS);
     char *text = text_of(&(struct heap_report){.summary = &now});
     assert_contains(text, "  [shared by static ThreadPool.s_workQueue and a thread's stack]\n");
     assert_contains(text, "  System.Byte[]  <- Shop.Log (100%)\n");
-    assert_contains(text, "  Shop.Log  <- [shared by several roots] (100%)\n");
+    assert_contains(text, "  Shop.Log  <- Shop.Program.<closure> (100%)\n");
+    assert_contains(text, "  Shop.Program.<closure>  <- [shared by several roots] (100%)\n");
     free(text);
     heap_summary_close(&now);
 }
@@ -198,6 +220,7 @@ END_TEST
 TEST_MAIN(the_largest_holders_and_types_lead, growth_is_listed_by_holder_and_type_with_the_allocating_lines,
           a_nested_type_gets_its_lines_only_where_no_other_could_be_meant,
           a_long_chain_keeps_its_ends_and_the_users_types, a_holder_that_is_gone_stays_in_a_comparison,
-          a_change_in_who_shares_an_object_is_no_growth, what_has_only_moved_to_another_chain_is_not_listed,
+          a_change_in_who_shares_an_object_is_no_growth, a_shared_root_keeps_the_users_fields_and_few_of_the_frameworks,
+          what_has_only_moved_to_another_chain_is_not_listed,
           a_service_that_the_frameworks_roots_share_answers_for_what_it_holds,
           pending_chains_with_the_users_code_come_first)
