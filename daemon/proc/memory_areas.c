@@ -109,10 +109,13 @@ static void find_regions(struct memory_areas *areas) {
     }
 }
 
-/* A thread's stack, or that of its signals, has a guard below it. What malloc maps has no round size. */
+/* A thread's stack, or that of its signals, has a guard below it. What malloc maps has no round size. The rest
+ * of a full arena looks like a guard too, but ends where the next arena would start. */
 static bool is_stack(const struct memory_areas *areas, size_t index) {
     const struct memory_area *area = &areas->items[index];
     if (!area->is_writable || !continues(areas, index) || !area[-1].is_reserved || size_of(area - 1) > LARGEST_GUARD)
+        return false;
+    if (area->start % ARENA_BYTES == 0)
         return false;
     uint64_t size = size_of(area);
     return size < STACK_GRAIN ||

@@ -87,6 +87,17 @@ def accuracy(lab: Lab) -> None:
               f"{statistics.stdev(leaks):.1%}; what frees reads at most {max(churns):.1%} of one", flush=True)
 
 
+def large(lab: Lab) -> None:
+    """Over several of malloc's arenas."""
+    for major in CURRENT:
+        app = lab.start_app(find_runtimes()[major], "NativeLeaks")
+        recording = lab.record(app.pid, "-t", "native")
+        app.call("LeakBesideMalloc", 14 * BLOCKS)
+        profile, leaked = recording.stop().profile(), app.call("LeakedBytes")
+        app.kill()
+        print(f".NET {major}: a leak of {leaked >> 20} MiB reads {profile.total_of(LEAK) / leaked:.0%}", flush=True)
+
+
 def bursts(lab: Lab) -> None:
     app = lab.start_app(newest_runtime(), "NativeLeaks")
     daemon = lab.start_daemon("-t", "native", "--overhead", "0.5%", targets=[app.pid])
@@ -102,7 +113,7 @@ def bursts(lab: Lab) -> None:
 
 
 def main() -> None:
-    for case in (accuracy, bursts, json, shop, faults, threads):
+    for case in (accuracy, large, bursts, json, shop, faults, threads):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:
                 case(lab)

@@ -81,6 +81,23 @@ START_TEST(each_kind_of_area_is_told_from_its_neighbours) {
 }
 END_TEST
 
+START_TEST(full_arenas_are_neither_stacks_nor_the_heap) {
+    for (uint64_t rest = PAGE; rest <= 128 * KIB; rest += PAGE) {
+        struct maps maps = {.end = BASE};
+        for (int i = 0; i < 4; i++)
+            put_committed(&maps, 64 * MIB - rest, 64 * MIB);
+        put_committed(&maps, MIB, 64 * MIB);
+        uint64_t heap = put_committed(&maps, 64 * KIB, 8 * REGION);
+        put_committed(&maps, 64 * KIB, RESERVE);
+        struct memory_areas areas = parse(&maps, (struct address_range){0});
+        for (uint64_t arena = BASE; arena < heap; arena += 64 * MIB)
+            ck_assert_int_eq(kind_at(&areas, arena), AREA_PRIVATE);
+        ck_assert_uint_eq(areas.heap.start, heap);
+        memory_areas_free(&areas);
+    }
+}
+END_TEST
+
 /* Regions are free, partly committed or full. The kernel lists a commit in parts, and joins neighbours. */
 static void put_random_regions(struct maps *maps, struct random *random) {
     for (uint64_t count = random_below(random, 200); count > 0; count--) {
@@ -150,5 +167,6 @@ START_TEST(a_look_tells_written_pages_from_read_and_returned_ones) {
 }
 END_TEST
 
-TEST_MAIN(each_kind_of_area_is_told_from_its_neighbours, the_heap_is_found_whatever_its_regions_hold,
-          a_heap_that_has_filled_is_remembered, a_look_tells_written_pages_from_read_and_returned_ones)
+TEST_MAIN(each_kind_of_area_is_told_from_its_neighbours, full_arenas_are_neither_stacks_nor_the_heap,
+          the_heap_is_found_whatever_its_regions_hold, a_heap_that_has_filled_is_remembered,
+          a_look_tells_written_pages_from_read_and_returned_ones)
