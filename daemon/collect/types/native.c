@@ -17,7 +17,8 @@ static const char GAPS_NOTE[] = "Some page faults came too fast and were lost. W
                                 "[not sampled], or under the stack that had those pages before.";
 static const char UNSEEN_NOTE[] =
     "[not sampled] is memory that came with no sample: mapped with MAP_POPULATE, locked, merged "
-    "into huge pages, touched in a sudden rush or, without privilege, filled by a system call.";
+    "into huge pages, touched in a sudden rush or by very short threads, or, without privilege, filled by a system "
+    "call.";
 static const char NO_TOTALS_NOTE[] =
     "The process has too much address space to count it all, so this holds only the sampled pages.";
 
