@@ -192,7 +192,7 @@ int setting_append(const struct setting *setting, struct settings *settings, con
 
 int setting_assign(const struct setting *setting, struct settings *settings, const char *text, struct error *err) {
     void *field = (char *)settings + setting->offset;
-    settings->given |= setting_bit(setting);
+    settings->given.rows[setting_row(setting)] = true;
     switch (setting->kind) {
     case SETTING_BOOL:
         return value_parse_bool(text, field, err);

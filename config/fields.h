@@ -15,6 +15,7 @@
 #define SETTINGS_ITEM_SIZE 256 /* one item of a list, with its NUL */
 #define SETTINGS_MAX_ITEMS 16
 #define SETTINGS_LABEL_NAME_SIZE 64
+#define SETTINGS_MAX_ROWS 96
 
 /* The commands, as bits, so that a setting can name those that it applies to. */
 enum command_id {
@@ -30,6 +31,7 @@ enum command_id {
     COMMAND_VITALS = 1U << 9,
     COMMAND_STACKS = 1U << 10,
     COMMAND_SNAPSHOT = 1U << 11,
+    COMMAND_DIAGNOSE = 1U << 13,
     COMMAND_DIFF = 1U << 12,
 };
 
@@ -57,6 +59,24 @@ struct setting_address {
     uint16_t port;
 };
 
+/* From where on something is a symptom, for captures and for findings. */
+struct thresholds {
+    double throttled_share; /* of the scheduler's periods */
+    double gc_share;
+    int64_t gc_pause_ns;
+    uint32_t exceptions_per_second;
+    double lock_share; /* 1 is one thread that waits all the time */
+    uint32_t pool_queue;
+    int64_t slow_request_ns;
+    int64_t stuck_request_ns;
+    uint64_t leak_bytes;
+};
+
+/* A mark for each row of the table, by setting_row. */
+struct setting_marks {
+    bool rows[SETTINGS_MAX_ROWS];
+};
+
 struct settings {
     /* `set` changes these for one process, and SIGHUP for all. */
     unsigned types; /* a mask of PROFILE_BIT */
@@ -65,6 +85,7 @@ struct settings {
     enum alloc_source alloc_source;
     bool wait_handles;
     bool vitals;
+    bool captures;
     bool requests;
     bool request_details;
     bool exception_details;
@@ -91,6 +112,7 @@ struct settings {
     struct setting_list pdb_dirs;
     struct setting_list source_dirs;
     bool share_source;
+    struct thresholds thresholds;
     int64_t history_age_ns;
     uint64_t history_size;
     uint64_t memory_limit; /* in a target's copy, its part of the daemon's */
@@ -124,7 +146,7 @@ struct settings {
 
     int64_t max_pause_ns; /* of a snapshot */
 
-    uint64_t given; /* one bit per row of the table; read it with settings_was_given */
+    struct setting_marks given; /* read it with settings_was_given */
 };
 
 #endif

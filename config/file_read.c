@@ -135,16 +135,16 @@ static int apply_object(struct settings *settings, enum command_id command, json
                         const char *path, struct error *err) {
     struct settings others = *settings; /* takes what is meant for other commands, so that it is checked too */
     const int *line = scan->key_lines;
-    uint64_t seen = 0;
+    struct setting_marks seen = {0};
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
         const struct setting *setting = setting_require(key, err);
         if (setting == NULL)
             return error_prefix(err, "%s:%d", path, *line);
-        if (seen & setting_bit(setting))
+        if (seen.rows[setting_row(setting)])
             return error_set(err, -EINVAL, "%s:%d: %s is set twice; keep one", path, *line, setting->key);
-        seen |= setting_bit(setting);
+        seen.rows[setting_row(setting)] = true;
         if (apply_value(setting, setting->commands & command ? settings : &others, value, err) < 0)
             return error_prefix(err, "%s:%d: %s", path, *line, setting->key);
         line++;

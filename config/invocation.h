@@ -63,6 +63,7 @@ struct invocation {
     const char *base; /* snapshot: a file */
     bool awaits;
     bool force;
+    bool snapshot; /* diagnose */
 
     const char *fail_above; /* diff: as typed */
     const char *per;

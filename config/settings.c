@@ -17,7 +17,7 @@ void settings_init(struct settings *settings, enum command_id command) {
         if (text != NULL)
             setting_assign(setting, settings, text, &err);
     }
-    settings->given = 0;
+    settings->given = (struct setting_marks){0};
 }
 
 static int assign_or_keep(const struct setting *setting, struct settings *settings, const char *value,
@@ -47,7 +47,7 @@ int settings_set_for_process(struct settings *settings, const char *key, const c
 
 bool settings_was_given(const struct settings *settings, const char *key) {
     const struct setting *setting = setting_find(key);
-    return setting != NULL && (settings->given & setting_bit(setting)) != 0;
+    return setting != NULL && settings->given.rows[setting_row(setting)];
 }
 
 static bool is_loopback(const char *host) {
@@ -76,7 +76,7 @@ void settings_adopt(struct settings *running, const struct settings *fresh) {
         const char *fresh_field = (const char *)fresh + setting->offset;
         if (setting->change != CHANGE_BY_RESTART) {
             memcpy(field, fresh_field, setting->size);
-            running->given = (running->given & ~setting_bit(setting)) | (fresh->given & setting_bit(setting));
+            running->given.rows[setting_row(setting)] = fresh->given.rows[setting_row(setting)];
         } else if (memcmp(field, fresh_field, setting->size) != 0) {
             log_warn("%s has changed, which takes effect only after a restart", setting->key);
         }

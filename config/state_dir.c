@@ -20,7 +20,7 @@ static bool find_user_dir(char out[SETTINGS_TEXT_SIZE]) {
 
 static bool serves_command(const char *dir, enum command_id command) {
     char path[2 * SETTINGS_TEXT_SIZE];
-    bool reads_history = command == COMMAND_REPORT || command == COMMAND_VITALS;
+    bool reads_history = (command & (COMMAND_REPORT | COMMAND_VITALS | COMMAND_DIAGNOSE)) != 0;
     snprintf(path, sizeof path, "%s/%s", dir, reads_history ? STATE_DATABASE_NAME : STATE_SOCKET_NAME);
     return access(path, F_OK) == 0;
 }

@@ -8,7 +8,9 @@
 #define PROFILING (COMMAND_DAEMON | COMMAND_RECORD | COMMAND_TOP)
 #define READING_FILES (COMMAND_CONVERT | COMMAND_DIFF)
 #define READING_STREAMS (PROFILING | READING_FILES | COMMAND_EVENTS)
-#define FINDING_PROCESSES (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS | COMMAND_SNAPSHOT)
+#define FINDING_PROCESSES \
+    (PROFILING | COMMAND_PS | COMMAND_EVENTS | COMMAND_STACKS | COMMAND_SNAPSHOT | COMMAND_DIAGNOSE)
+#define DIAGNOSING (COMMAND_DAEMON | COMMAND_DIAGNOSE)
 
 #define SETTING(name, field, its_kind, its_change, its_commands, ...)                                                \
     {                                                                                                                \
@@ -40,6 +42,10 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("vitals", vitals, SETTING_BOOL, CHANGE_BY_SET, COMMAND_DAEMON, .fallback = "true",
             .one_off_fallback = "false",
             .help = "Keep vitals: memory, threads, the thread pool, collections and request rates, every 5 s"),
+    SETTING("captures", captures, SETTING_BOOL, CHANGE_BY_SET, COMMAND_DAEMON, .fallback = "true",
+            .one_off_fallback = "false",
+            .help = "When the vitals show a symptom, record stacks, wall and await for a few seconds, or native while "
+                    "memory grows"),
     SETTING(
         "requests", requests, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "true", .one_off_fallback = "false",
         .help = "Count and time requests by route and outbound HTTP calls by host, and put awaits under their route"),
@@ -63,15 +69,44 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("labels", labels, SETTING_LABELS, CHANGE_BY_RELOAD, COMMAND_DAEMON | COMMAND_RECORD,
             .value_name = "NAME=VALUE", .singular = "label", .help = "Labels to add to every profile"),
     SETTING("own_code", own_code, SETTING_PREFIXES, CHANGE_BY_RELOAD,
-            PROFILING | READING_FILES | COMMAND_REPORT | COMMAND_SNAPSHOT, .value_name = "PREFIX",
+            PROFILING | READING_FILES | COMMAND_REPORT | COMMAND_SNAPSHOT | COMMAND_DIAGNOSE, .value_name = "PREFIX",
             .help = "Namespaces or assemblies that count as your code; by default all but System and Microsoft"),
-    SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, PROFILING | READING_FILES, .value_name = "DIR",
-            .singular = "pdb_dir", .help = "Folders with PDB files that do not lie beside their assemblies"),
+    SETTING("pdb_dirs", pdb_dirs, SETTING_PATHS, CHANGE_BY_RELOAD, COMMAND_DIAGNOSE | PROFILING | READING_FILES,
+            .value_name = "DIR", .singular = "pdb_dir",
+            .help = "Folders with PDB files that do not lie beside their assemblies"),
     SETTING("source_dirs", source_dirs, SETTING_PATHS, CHANGE_BY_RELOAD,
             COMMAND_DAEMON | COMMAND_RECORD | READING_FILES | COMMAND_REPORT, .value_name = "DIR",
             .singular = "source_dir", .help = "Folders with your source code, to show its lines"),
     SETTING("share_source", share_source, SETTING_BOOL, CHANGE_BY_RELOAD, COMMAND_DAEMON, .fallback = "false",
             .advanced = true, .help = "Let the daemon store and serve the text of source lines"),
+    SETTING("threshold_throttled", thresholds.throttled_share, SETTING_PERCENT, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "PERCENT", .fallback = "25%", .least = "1%", .most = "100%", .advanced = true,
+            .help = "Share of the scheduler's periods in which the CPU limit must run out to count as throttling"),
+    SETTING("threshold_gc_time", thresholds.gc_share, SETTING_PERCENT, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "PERCENT", .fallback = "10%", .least = "0.1%", .most = "100%", .advanced = true,
+            .help = "Share of the time in GC pauses that counts as too much"),
+    SETTING("threshold_gc_pause", thresholds.gc_pause_ns, SETTING_DURATION, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "DURATION", .fallback = "500ms", .least = "1ms", .most = "1d", .advanced = true,
+            .help = "A GC pause that counts as too long"),
+    SETTING("threshold_exceptions", thresholds.exceptions_per_second, SETTING_COUNT, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "N", .fallback = "20", .least = "1", .most = "1000000000", .advanced = true,
+            .help = "Exceptions a second that count as a storm"),
+    SETTING("threshold_lock_wait", thresholds.lock_share, SETTING_PERCENT, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "PERCENT", .fallback = "50%", .least = "1%", .most = "1000000%", .advanced = true,
+            .help = "Waiting for locks that counts as contention; 100% is one thread that waits all the time"),
+    SETTING("threshold_pool_queue", thresholds.pool_queue, SETTING_COUNT, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "N", .fallback = "5", .least = "1", .most = "1000000000", .advanced = true,
+            .help = "Queued work items that make the thread pool suspect"),
+    SETTING("threshold_slow_request", thresholds.slow_request_ns, SETTING_DURATION, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "DURATION", .fallback = "500ms", .least = "1ms", .most = "1d", .advanced = true,
+            .help = "A median that counts as slow. A route that has become three times slower counts if it has lost a "
+                    "fifth of this"),
+    SETTING("threshold_stuck_request", thresholds.stuck_request_ns, SETTING_DURATION, CHANGE_BY_RELOAD, DIAGNOSING,
+            .value_name = "DURATION", .fallback = "20s", .least = "5s", .most = "1d", .advanced = true,
+            .help = "Age at which a request of a quick route counts as stuck"),
+    SETTING("threshold_leak", thresholds.leak_bytes, SETTING_SIZE, CHANGE_BY_RELOAD, DIAGNOSING, .value_name = "SIZE",
+            .fallback = "20MiB", .least = "1MiB", .most = "1TiB", .advanced = true,
+            .help = "Steady growth of memory that counts as a leak"),
     SETTING("history_age", history_age_ns, SETTING_DURATION, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "DURATION",
             .fallback = "7d", .least = "1s", .most = "3650d", .help = "Windows older than this are deleted"),
     SETTING("history_size", history_size, SETTING_SIZE, CHANGE_BY_RELOAD, COMMAND_DAEMON, .value_name = "SIZE",
@@ -136,7 +171,7 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Disk space for fetched symbols; those unused for longest are deleted"),
     SETTING("state_dir", state_dir, SETTING_TEXT, CHANGE_BY_RESTART,
             PROFILING | COMMAND_STATUS | COMMAND_SET | COMMAND_REPORT | COMMAND_VITALS | COMMAND_STACKS |
-                COMMAND_SNAPSHOT,
+                COMMAND_SNAPSHOT | COMMAND_DIAGNOSE,
             .value_name = "DIR",
             .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "
                     "and ~/.local/state/dotprof for others"),
@@ -184,13 +219,13 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("push_max_samples", push_max_samples, SETTING_COUNT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "N",
             .fallback = "16000", .least = "1", .most = "16777216", .advanced = true,
             .help = "A profile with more stacks is split"),
-    SETTING("max_pause", max_pause_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_SNAPSHOT, .value_name = "DURATION",
-            .fallback = "2s", .least = "1ms", .most = "1d",
+    SETTING("max_pause", max_pause_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_SNAPSHOT | COMMAND_DIAGNOSE,
+            .value_name = "DURATION", .fallback = "2s", .least = "1ms", .most = "1d",
             .help = "Refuse a snapshot that could stop the process for longer"),
     {.key = NULL},
 };
 
-_Static_assert(ARRAY_LENGTH(SETTINGS_TABLE) <= 64, "settings.given has one bit per row");
+_Static_assert(ARRAY_LENGTH(SETTINGS_TABLE) <= SETTINGS_MAX_ROWS, "settings.given has a mark for each row");
 
 const struct setting *setting_find(const char *key) {
     for (const struct setting *setting = SETTINGS_TABLE; setting->key != NULL; setting++)
@@ -220,8 +255,8 @@ const char *setting_default(const struct setting *setting, enum command_id comma
                                                                           : setting->fallback;
 }
 
-uint64_t setting_bit(const struct setting *setting) {
-    return UINT64_C(1) << (setting - SETTINGS_TABLE);
+size_t setting_row(const struct setting *setting) {
+    return (size_t)(setting - SETTINGS_TABLE);
 }
 
 bool setting_is_list(const struct setting *setting) {

@@ -54,7 +54,7 @@ const struct setting *setting_find(const char *key);
 const struct setting *setting_require(const char *key, struct error *err);
 
 const char *setting_default(const struct setting *setting, enum command_id command);
-uint64_t setting_bit(const struct setting *setting);
+size_t setting_row(const struct setting *setting);
 bool setting_is_list(const struct setting *setting);
 
 /* Parses `text` into the setting's field, and marks it as given. Text for a list is split at commas. These two return 0

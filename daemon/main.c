@@ -39,8 +39,8 @@ static int check_config(const struct invocation *invocation) {
 
 static int dispatch(const struct invocation *invocation) {
     /* These must stop their sessions even when their reader has gone. The others may end as any filter does. */
-    if (invocation->id &
-        (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_DAEMON | COMMAND_TOP | COMMAND_STACKS | COMMAND_SNAPSHOT))
+    if (invocation->id & (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_DAEMON | COMMAND_TOP | COMMAND_STACKS |
+                          COMMAND_SNAPSHOT | COMMAND_DIAGNOSE))
         signal(SIGPIPE, SIG_IGN);
     switch (invocation->id) {
     case COMMAND_PS:
@@ -63,6 +63,8 @@ static int dispatch(const struct invocation *invocation) {
         return command_report(invocation);
     case COMMAND_TOP:
         return command_top(invocation);
+    case COMMAND_DIAGNOSE:
+        return command_diagnose(invocation);
     case COMMAND_VITALS:
         return command_vitals(invocation);
     case COMMAND_STACKS:

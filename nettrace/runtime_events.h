@@ -50,6 +50,7 @@ enum runtime_level {
 /* Ids overlap between providers. These are NETTRACE_PROVIDER_RUNTIME's. */
 enum runtime_event_id {
     RUNTIME_EVENT_GC_START = 1,
+    RUNTIME_EVENT_GC_TRIGGERED = 35,
     RUNTIME_EVENT_GC_END = 2,
     RUNTIME_EVENT_GC_RESTART_END = 3,
     RUNTIME_EVENT_GC_HEAP_STATS = 4,

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Profiles the sample shop under load with the daemon, prints the report and writes a flame graph.
+# Profiles the sample shop under load with the daemon, prints the report, writes a flame graph, and then causes an
+# incident and prints its diagnosis.
 # On a terminal it then keeps serving the web page until Ctrl-C.
 . scripts/common.sh
 
@@ -72,7 +73,17 @@ if [[ $types == *native ]]; then
 fi
 "$dotprof" report shop --types "$types" --output "$out/shop.html"
 
+say "An incident: a rush of requests for shipping quotes"
+rush_start=$SECONDS
+start rush env DOTNET_EnableDiagnostics=0 scripts/dotnet.sh build/shop/shop.dll rush "$shop_url" 20
+until [[ $("$dotprof" diagnose shop) == *Shop.Shipping.Quote* ]]; do
+    ((SECONDS < rush_start + 90)) || die "the incident was not found; see the logs in $out"
+    sleep 1
+done
+say "dotprof diagnose shop"
+"$dotprof" diagnose shop
+
 if [[ -t 0 && -t 1 ]]; then
     say "Still running: open $page_url, or try '$dotprof top shop --state-dir $DOTPROF_STATE_DIR'. Ctrl-C ends it."
-    wait "${children[0]}"
+    wait "${children[1]}"
 fi

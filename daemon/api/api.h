@@ -3,6 +3,7 @@
 #define DOTPROF_API_API_H
 
 #include "daemon/api/backend.h"
+#include "daemon/api/open_findings.h"
 #include "daemon/api/slices.h"
 #include "daemon/http/routes.h"
 
@@ -10,6 +11,7 @@
 struct api {
     struct api_backend backend;
     struct slices slices;
+    struct open_findings findings;
 };
 
 /* Adds the routes. `backend` is copied. `api` must stay in place until the loop has ended. */
@@ -24,6 +26,7 @@ void api_handle_status(struct http_request *request, void *context);
 void api_handle_process(struct http_request *request, void *context);
 void api_handle_set(struct http_request *request, void *context);
 void api_handle_standstill(struct http_request *request, void *context);
+void api_handle_capture(struct http_request *request, void *context);
 void api_handle_targets(struct http_request *request, void *context);
 void api_handle_metrics(struct http_request *request, void *context);
 void api_handle_pprof(struct http_request *request, void *context);

@@ -53,6 +53,8 @@ struct api_backend {
     int (*set)(void *context, uint64_t process_id, const char *const *assignments, size_t count, struct error *err);
     /* As fleet_stand_still. */
     int (*stand_still)(void *context, uint64_t process_id, uint64_t key, int64_t duration_ns, struct error *err);
+    /* Starts a capture. Fails as start_slice does. */
+    int (*capture)(void *context, uint64_t process_id, int64_t duration_ns, struct error *err);
 };
 
 #endif

@@ -218,6 +218,16 @@ int control_client_instance(struct control_client *client, uint64_t instance, js
     return call_for_json(client, &call, process, err);
 }
 
+int control_client_capture(struct control_client *client, uint64_t instance, int64_t duration_ns, struct error *err) {
+    struct call call;
+    call_init(&call, "/api/capture", NULL);
+    call.body = "";
+    buffer_printf(&call.url, "instance=%" PRIx64 "&seconds=%.3f", instance, clock_seconds(duration_ns));
+    int code = call_perform(client, &call, err);
+    call_free(&call);
+    return code;
+}
+
 /* Returns whether the sessions are at rest, or -errno. */
 static int ask_for_standstill(struct control_client *client, uint64_t instance, int64_t duration_ns,
                               struct error *err) {

@@ -59,6 +59,9 @@ int control_client_instance(struct control_client *client, uint64_t instance, js
 int control_client_stand_still(struct control_client *client, uint64_t instance, int64_t duration_ns,
                                struct error *err);
 
+/* Has the daemon start a capture of that process. -EPERM without the right to `set`. */
+int control_client_capture(struct control_client *client, uint64_t instance, int64_t duration_ns, struct error *err);
+
 /* What `dotprof stacks --json` prints. */
 int control_client_stacks(struct control_client *client, const char *target, json_t **stacks, struct error *err);
 

@@ -56,6 +56,7 @@ static void start_job(struct http_request *request, const struct settings *setti
         refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
         return;
     }
+    job->query.settings = &job->settings;
     job->query.shares_source = settings->share_source;
     job->query.user_code.prefixes = setting_list_texts(&job->settings.own_code);
     if (settings->share_source)
@@ -85,12 +86,17 @@ static void handle_processes(struct http_request *request, void *settings) {
     start_job(request, settings, history_answer_processes, HISTORY_ANY_SERVICE);
 }
 
+static void handle_findings(struct http_request *request, void *settings) {
+    start_job(request, settings, history_answer_findings, HISTORY_ANY_SERVICE);
+}
+
 int history_add_routes(struct server *server, const struct settings *settings, struct error *err) {
     const struct http_route routes[] = {
         {"/api/history/services", HTTP_ACCESS_READ, handle_services, (void *)settings},
         {"/api/history/timeline", HTTP_ACCESS_READ, handle_timeline, (void *)settings},
         {"/api/history/profile", HTTP_ACCESS_READ, handle_profile, (void *)settings},
         {"/api/history/vitals", HTTP_ACCESS_READ, handle_vitals, (void *)settings},
+        {"/api/history/findings", HTTP_ACCESS_READ, handle_findings, (void *)settings},
         {"/api/history/processes", HTTP_ACCESS_READ, handle_processes, (void *)settings},
     };
     int result = 0;

@@ -18,6 +18,7 @@ struct history_query {
     bool by_count;
     bool by_line;
     struct user_code user_code;
+    const struct settings *settings;
     bool shares_source;
     size_t points;
     uint64_t vitals;          /* a bit for each that a timeline is to have */
@@ -36,6 +37,6 @@ int history_query_parse(struct history_query *query, const struct http_request *
 typedef int history_answer_fn(struct store *store, const struct history_query *query, struct http_reply *reply,
                               struct error *err);
 history_answer_fn history_answer_services, history_answer_timeline, history_answer_profile, history_answer_vitals,
-    history_answer_processes;
+    history_answer_processes, history_answer_findings;
 
 #endif

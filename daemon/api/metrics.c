@@ -24,6 +24,7 @@ struct exposition {
     size_t count;
     struct selector selector;
     struct map pid_counts;
+    const struct findings *findings;
     struct buffer labels; /* of the process being written; empty for the daemon's own metrics */
     bool failed;
 };
@@ -121,6 +122,7 @@ static void write_costs(struct exposition *out, const struct process_status *sta
     write_value(out, "dotprof_sessions_started_total", "EventPipe sessions started in the process.",
                 (double)status->sessions_started);
     write_value(out, "dotprof_sessions_open", "EventPipe sessions open in the process.", (double)status->sessions_open);
+    write_value(out, "dotprof_captures_total", "Captures started.", (double)status->captures);
     write_value(out, "dotprof_windows_total", "Windows closed.", (double)status->windows);
     write_value(out, "dotprof_events_total", "Events and samples read.", (double)status->events);
     write_value(out, "dotprof_events_lost_total", "Events and samples lost before they were read.",
@@ -177,17 +179,38 @@ static void write_long_requests(struct exposition *out, const struct long_reques
     }
 }
 
+static void append_process(struct exposition *out, const char *service, int pid, uint64_t instance) {
+    char number[16];
+    snprintf(number, sizeof number, "%d", pid);
+    append_label(&out->labels, "service", service);
+    append_label(&out->labels, "pid", number);
+    if (process_choice_pid_is_shared(&out->pid_counts, pid))
+        append_label(&out->labels, "process", instance_text(instance).text);
+}
+
+/* Those of one process, or with NULL those of all: an exit's process is no longer there. */
+static void write_findings(struct exposition *out, const struct process_identity *process) {
+    for (size_t i = 0; i < out->findings->count; i++, out->labels.size = 0) {
+        const struct finding *finding = &out->findings->items[i];
+        if (process != NULL && (finding->pid != process->pid || finding->instance != process->instance))
+            continue;
+        append_process(out, finding->service, finding->pid, finding->instance);
+        append_label(&out->labels, "kind", finding_kind_info(finding->kind)->name);
+        append_label(&out->labels, "method", finding->site.method);
+        append_label(&out->labels, "suspected", finding->is_suspected ? "true" : "false");
+        write_value(out, "dotprof_finding_open",
+                    "1 for each finding that still goes on, and for an exit of the last ten minutes.", 1);
+    }
+}
+
 static void write_process(void *user, const struct process_status *status) {
     struct exposition *out = user;
     const struct process_identity *process = &status->identity;
     if (!selector_fits(&out->selector, status))
         return;
-    char pid[16];
-    snprintf(pid, sizeof pid, "%d", process->pid);
-    append_label(&out->labels, "service", process->service);
-    append_label(&out->labels, "pid", pid);
-    if (process_choice_pid_is_shared(&out->pid_counts, process->pid))
-        append_label(&out->labels, "process", instance_text(process->instance).text);
+    if (!selector_is_empty(&out->selector))
+        write_findings(out, process);
+    append_process(out, process->service, process->pid, process->instance);
     write_labelled(out, "dotprof_process_state", "1 for the state that the process is in.", "state",
                    process_state_name(status->state), 1);
     if (status->sessions_started > 0) {
@@ -238,6 +261,8 @@ static void write_daemon(struct exposition *out, const struct api *api) {
     struct daemon_health health = {0};
     api->backend.read_health(api->backend.context, &health);
     write_own_cost(out);
+    write_value(out, "dotprof_findings_open", "How many findings are open.", (double)out->findings->count);
+    write_findings(out, NULL);
     write_value(out, "dotprof_slices_running", "Slices that are being collected or encoded.",
                 (double)api->slices.count);
     write_value(out, "dotprof_memory_limit_bytes", "Memory that the daemon may use.",
@@ -248,8 +273,9 @@ static void write_daemon(struct exposition *out, const struct api *api) {
 }
 
 void api_handle_metrics(struct http_request *request, void *context) {
-    const struct api *api = context;
-    struct exposition out = {0};
+    struct api *api = context;
+    open_findings_note_interest(&api->findings);
+    struct exposition out = {.findings = &api->findings.latest};
     struct error err;
     if (selector_parse(request, &out.selector, &err) < 0) {
         http_send_failure(request, &err);

@@ -33,14 +33,17 @@ const char *status_generation_name(enum gc_generation generation) {
 }
 
 static void put_types(json_t **object, const struct process_status *status) {
-    json_t *types = json_array(), *observed = json_object();
+    json_t *types = json_array(), *captured = json_array(), *observed = json_object();
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        if ((status->captured_types & PROFILE_BIT(type)) != 0)
+            put_last(&captured, json_string(profile_type_info(type)->name));
         if ((status->types & PROFILE_BIT(type)) == 0)
             continue;
         put_last(&types, json_string(profile_type_info(type)->name));
         put_real(&observed, profile_type_info(type)->name, status->observed[type]);
     }
     put(object, "types", types);
+    put(object, "captured_types", captured);
     put(object, "observed", observed);
 }
 
@@ -80,6 +83,7 @@ json_t *status_json_process(const struct process_status *status) {
     put_real(&object, "followed_seconds", clock_seconds(status->followed_ns));
     put_count(&object, "sessions_started", status->sessions_started);
     put_count(&object, "sessions_open", status->sessions_open);
+    put_count(&object, "captures", status->captures);
     put_count(&object, "windows", status->windows);
     put(&object, "window_ends_ms",
         status->window_end_unix_ns > 0 ? json_integer(status->window_end_unix_ns / NS_PER_MS) : json_null());

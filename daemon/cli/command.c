@@ -124,19 +124,19 @@ static int apply_setting_flags(const struct invocation *invocation, const struct
                                struct settings *settings, struct error *err) {
     struct word_reader reader = read_words(invocation, command);
     struct word word;
-    uint64_t seen = 0;
+    struct setting_marks seen = {0};
     while (word_next(&reader, &word, err) > 0) {
         const struct setting *setting = word.is_flag ? word.flag.setting : NULL;
         if (setting == NULL)
             continue;
-        bool repeated = (seen & setting_bit(setting)) != 0;
+        bool repeated = seen.rows[setting_row(setting)];
         unsigned earlier_types = settings->types;
         if ((repeated && setting_is_list(setting) ? setting_append : setting_assign)(setting, settings, word.value,
                                                                                      err) < 0)
             return error_prefix(err, "--%s", word.flag.name);
         if (repeated && setting->kind == SETTING_TYPES)
             settings->types |= earlier_types;
-        seen |= setting_bit(setting);
+        seen.rows[setting_row(setting)] = true;
     }
     return 0;
 }
@@ -181,7 +181,20 @@ static bool runs_backwards(int64_t since_ns, int64_t until_ns) {
     return since_ns != 0 && until_ns != 0 && since_ns >= until_ns;
 }
 
+static int check_diagnosis(const struct invocation *invocation, struct error *err) {
+    bool has_range = invocation->since_ns != 0 || invocation->until_ns != 0 || !where_is_empty(&invocation->where);
+    if (invocation->duration_ns != 0 && has_range)
+        return error_set(err, -EINVAL,
+                         "-d looks at a running process, and --since, --until and --where at the history; choose one");
+    if (invocation->duration_ns == 0 && (invocation->snapshot || invocation->target_is_process))
+        return error_set(err, -EINVAL, "%s is for a running process, so it needs -d, as in -d 15s",
+                         invocation->snapshot ? "--snapshot" : "-p or -n");
+    return 0;
+}
+
 static int check_flags(const struct invocation *invocation, struct error *err) {
+    if (invocation->id == COMMAND_DIAGNOSE && check_diagnosis(invocation, err) < 0)
+        return -EINVAL;
     if (invocation->every_allocation && invocation->command == NULL)
         return error_set(
             err, -EINVAL,

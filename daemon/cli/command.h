@@ -28,6 +28,7 @@ int command_daemon(const struct invocation *invocation);
 int command_status(const struct invocation *invocation);
 int command_set(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);
+int command_diagnose(const struct invocation *invocation);
 int command_vitals(const struct invocation *invocation);
 int command_stacks(const struct invocation *invocation);
 int command_snapshot(const struct invocation *invocation);

@@ -11,6 +11,19 @@
     "TARGET is a pid or a name: 'shop' finds 'dotnet shop.dll'. It may be left out where only one process fits. "
 
 const struct command COMMANDS[] = {
+    {"diagnose",
+     COMMAND_DIAGNOSE,
+     "[SERVICE|TARGET] [OPTIONS]",
+     "Say what went wrong, when, and on which line",
+     "It reads the history, with or without a running daemon: that of every service unless one is named, and without "
+     "--since the last 24 hours of it. WHEN is a duration ago (10m), a time of day (14:05) or an ISO 8601 time. With "
+     "-d "
+     "it watches a running process instead, named by its pid or name. It exits with 0 whatever it finds.",
+     1,
+     {{"dotprof diagnose", "What went wrong anywhere, since this time yesterday"},
+      {"dotprof diagnose shop --since 02:00 --until 03:00", "What happened last night"},
+      {"dotprof diagnose 4242 -d 15s", "What is wrong with a process now"},
+      {"dotprof diagnose shop -d 1m --snapshot", "The same, and what holds a heap that grows"}}},
     {"ps",
      COMMAND_PS,
      "[OPTIONS]",
@@ -138,7 +151,9 @@ const struct command COMMANDS[] = {
 
 #define ATTACHING (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_TOP)
 #define WRITING (COMMAND_RECORD | COMMAND_CONVERT | COMMAND_DIFF | COMMAND_REPORT)
-#define NAMING_PROCESSES (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS | COMMAND_SNAPSHOT)
+#define NAMING_PROCESSES \
+    (ATTACHING | COMMAND_DAEMON | COMMAND_SET | COMMAND_STACKS | COMMAND_SNAPSHOT | COMMAND_DIAGNOSE)
+#define READING_HISTORY (COMMAND_REPORT | COMMAND_VITALS | COMMAND_DIAGNOSE)
 #define FIELD(name) offsetof(struct invocation, name)
 
 static const struct flag OWN_FLAGS[] = {
@@ -146,9 +161,13 @@ static const struct flag OWN_FLAGS[] = {
     {"name", 'n', FLAG_NAME, 0, NAMING_PROCESSES, "NAME", "The target, by its name", NULL},
     {"duration", 'd', FLAG_DURATION, FIELD(duration_ns), ATTACHING | COMMAND_DAEMON, "DURATION",
      "Stop after this time, such as 30s or 1h30m, rather than at Ctrl-C", NULL},
-    {"since", 0, FLAG_WHEN, FIELD(since_ns), COMMAND_REPORT | COMMAND_VITALS, "WHEN", "Start of the range", NULL},
-    {"until", 0, FLAG_WHEN, FIELD(until_ns), COMMAND_REPORT | COMMAND_VITALS, "WHEN", "End of the range", NULL},
-    {"where", 0, FLAG_WHERE, FIELD(where), COMMAND_REPORT | COMMAND_VITALS, "KEY=VALUE",
+    {"duration", 'd', FLAG_DURATION, FIELD(duration_ns), COMMAND_DIAGNOSE, "DURATION",
+     "Watch a running process for this time, from 7s to 1h", NULL},
+    {"snapshot", 0, FLAG_SWITCH, FIELD(snapshot), COMMAND_DIAGNOSE, NULL,
+     "With -d: take a heap snapshot before and after, to name the holder of a leak. Each stops the process", NULL},
+    {"since", 0, FLAG_WHEN, FIELD(since_ns), READING_HISTORY, "WHEN", "Start of the range", NULL},
+    {"until", 0, FLAG_WHEN, FIELD(until_ns), READING_HISTORY, "WHEN", "End of the range", NULL},
+    {"where", 0, FLAG_WHERE, FIELD(where), READING_HISTORY, "KEY=VALUE",
      "Read only the processes with this pid, version, pod or other label; KEY!=VALUE leaves them out. May be repeated",
      NULL},
     {"base-since", 0, FLAG_WHEN, FIELD(base_since_ns), COMMAND_REPORT, "WHEN", "Start of a range to compare with",
@@ -176,8 +195,8 @@ static const struct flag OWN_FLAGS[] = {
     {"count", 0, FLAG_SWITCH, FIELD(count), COMMAND_SNAPSHOT, NULL, "Give objects rather than bytes", NULL},
     {"awaits", 0, FLAG_SWITCH, FIELD(awaits), COMMAND_SNAPSHOT, NULL,
      "Show the pending async calls by chain, rather than the holders", NULL},
-    {"force", 0, FLAG_SWITCH, FIELD(force), COMMAND_SNAPSHOT, NULL,
-     "Take it even if the pause could pass --max-pause, or the memory may not fit", NULL},
+    {"force", 0, FLAG_SWITCH, FIELD(force), COMMAND_SNAPSHOT | COMMAND_DIAGNOSE, NULL,
+     "Take a snapshot even if the pause could pass --max-pause, or the memory may not fit", NULL},
     {"lines", 0, FLAG_SWITCH, FIELD(lines), WRITING | COMMAND_TOP, NULL,
      "Go by source line rather than by method, in tables, folded stacks and speedscope", NULL},
     {"focus", 0, FLAG_TEXT, FIELD(focus), WRITING | COMMAND_TOP, "PATTERN",
@@ -202,8 +221,8 @@ static const struct flag OWN_FLAGS[] = {
     {"stacks", 0, FLAG_SWITCH, FIELD(stacks), COMMAND_EVENTS, NULL, "Add each event's stack", NULL},
     {"summary", 0, FLAG_SWITCH, FIELD(summary), COMMAND_EVENTS, NULL,
      "Print only a count for each provider and event id", NULL},
-    {"json", 0, FLAG_SWITCH, FIELD(json), COMMAND_PS | COMMAND_STATUS | COMMAND_VITALS | COMMAND_STACKS, NULL,
-     "Print JSON", NULL},
+    {"json", 0, FLAG_SWITCH, FIELD(json),
+     COMMAND_PS | COMMAND_STATUS | COMMAND_VITALS | COMMAND_STACKS | COMMAND_DIAGNOSE, NULL, "Print JSON", NULL},
     {"check-config", 0, FLAG_SWITCH, FIELD(check_config), COMMAND_DAEMON, NULL,
      "Check the settings, print them as JSON and exit", NULL},
     {"config", 0, FLAG_TEXT, FIELD(config_path), COMMAND_ANY, "FILE",

@@ -99,6 +99,13 @@ static int stand_still(void *context, uint64_t id, uint64_t key, int64_t duratio
     return fleet_stand_still(((struct daemon *)context)->fleet, id, key, duration_ns, err);
 }
 
+static int capture(void *context, uint64_t id, int64_t duration_ns, struct error *err) {
+    struct target *target = fleet_target(((struct daemon *)context)->fleet, id, err);
+    if (target != NULL)
+        target_capture(target, duration_ns);
+    return target != NULL ? 0 : err->code;
+}
+
 static void on_window(void *context, struct window_result *result) {
     struct daemon *daemon = context;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && !daemon->settings.share_source; type++)
@@ -112,7 +119,9 @@ static void on_life(void *context, const struct process_life *life) {
 }
 
 static void on_stored(void *context) {
-    push_wake(((struct daemon *)context)->push);
+    struct daemon *daemon = context;
+    push_wake(daemon->push);
+    open_findings_note_change(&daemon->api.findings);
 }
 
 static void close_handles(void *context) {
@@ -219,8 +228,8 @@ static void start_handles(struct daemon *daemon) {
 static int open_parts(struct daemon *daemon, struct error *err) {
     const struct settings *settings = &daemon->settings;
     struct store_writer_options store = {settings->state_dir, retention_of(settings), on_stored, daemon};
-    struct api_backend backend = {daemon,       visit_processes, read_health, start_slice,
-                                  finish_slice, cancel_slice,    set_process, stand_still};
+    struct api_backend backend = {daemon,       visit_processes, read_health, start_slice, finish_slice,
+                                  cancel_slice, set_process,     stand_still, capture};
     struct fleet_options fleet = {
         settings, daemon->invocation->arguments, daemon->invocation->argument_count, on_window, daemon, on_life};
     if (store_writer_open(&daemon->loop, &store, &daemon->store, err) < 0 ||

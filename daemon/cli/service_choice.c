@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "base/where.h"
+#include "daemon/cli/open_window.h"
 #include "daemon/discover/candidate.h"
 #include "daemon/profile/amount.h"
 
@@ -109,4 +110,38 @@ int service_choice_refuse_range(struct store *store, const struct store_service 
     return error_set(err, -ENOENT, "%s%s%s in the %s; its windows run from %s to %s", missing.text,
                      is_partial ? " where " : "", is_partial ? where_text(range->where).text : "", range_name,
                      amount_time_text(own.first_ns).text, amount_time_text(own.last_ns).text);
+}
+
+/* What the list's services have, all together. */
+static struct store_service extent_of(struct service_list list) {
+    struct store_service extent = {.first_ns = INT64_MAX};
+    for (size_t i = 0; i < list.count; i++) {
+        extent.first_ns = MIN(extent.first_ns, list.items[i].first_ns);
+        extent.last_ns = MAX(extent.last_ns, list.items[i].last_ns);
+    }
+    return extent;
+}
+
+int service_choice_extent(struct service_list list, const struct invocation *invocation, struct store_service *extent,
+                          struct error *err) {
+    if (list.count == 0)
+        return service_choice_refuse_empty(invocation->settings.state_dir, err);
+    *extent = list.count == 1 ? list.items[0] : extent_of(list);
+    if (invocation->argument_count == 0)
+        return 0;
+    const struct store_service *service = service_choice_find(list, invocation->arguments[0], err);
+    if (service == NULL)
+        return err->code;
+    *extent = *service;
+    return 0;
+}
+
+int service_choice_refuse_nothing(struct store *store, const struct settings *settings,
+                                  const struct store_service *extent, const struct store_range *range,
+                                  struct error *err) {
+    error_set(err, -ENOENT, "history holds nothing of %s", extent->name != NULL ? extent->name : "any service");
+    int rc = service_choice_refuse_range(store, extent, range, "range", err);
+    if (rc == -ENOENT && extent->name != NULL && range->until_ns > extent->last_ns)
+        (void)open_window_explain(settings, extent->name, err);
+    return rc;
 }

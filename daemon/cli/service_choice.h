@@ -3,6 +3,7 @@
 #define DOTPROF_CLI_SERVICE_CHOICE_H
 
 #include "base/clock.h"
+#include "config/invocation.h"
 #include "daemon/store/store.h"
 
 /* Without --since. */
@@ -29,5 +30,14 @@ int service_choice_default_since(struct store *store, const struct store_service
 /* Goes on from the error's text, which says what is missing, with where the chosen processes do have history. */
 int service_choice_refuse_range(struct store *store, const struct store_service *extent,
                                 const struct store_range *range, const char *range_name, struct error *err);
+
+/* The service that the command line names, or the only one; or else all together, without a name. */
+int service_choice_extent(struct service_list list, const struct invocation *invocation, struct store_service *extent,
+                          struct error *err);
+
+/* The error for a range in which those have no process. */
+int service_choice_refuse_nothing(struct store *store, const struct settings *settings,
+                                  const struct store_service *extent, const struct store_range *range,
+                                  struct error *err);
 
 #endif

@@ -5,35 +5,10 @@
 #include "base/macros.h"
 #include "daemon/api/vitals_json.h"
 #include "daemon/cli/command.h"
-#include "daemon/cli/open_window.h"
 #include "daemon/cli/service_choice.h"
 #include "daemon/cli/vitals_table.h"
 #include "daemon/format/json_put.h"
 #include "daemon/store/question.h"
-
-/* What the list's services have, all together. */
-static struct store_service extent_of(struct service_list list) {
-    struct store_service extent = {.first_ns = INT64_MAX};
-    for (size_t i = 0; i < list.count; i++) {
-        extent.first_ns = MIN(extent.first_ns, list.items[i].first_ns);
-        extent.last_ns = MAX(extent.last_ns, list.items[i].last_ns);
-    }
-    return extent;
-}
-
-static int choose_extent(const struct invocation *invocation, struct service_list list, struct store_service *extent,
-                         struct error *err) {
-    if (list.count == 0)
-        return service_choice_refuse_empty(invocation->settings.state_dir, err);
-    *extent = list.count == 1 ? list.items[0] : extent_of(list);
-    if (invocation->argument_count == 0)
-        return 0;
-    const struct store_service *service = service_choice_find(list, invocation->arguments[0], err);
-    if (service == NULL)
-        return err->code;
-    *extent = *service;
-    return 0;
-}
 
 static int choose_question(const struct invocation *invocation, struct store *store, const struct store_service *extent,
                            struct store_question *question, struct error *err) {
@@ -80,20 +55,15 @@ static int print_answer(const struct invocation *invocation, struct store *store
                         struct error *err) {
     struct store_service extent = {0};
     struct store_question question = {0};
-    int rc = choose_extent(invocation, list, &extent, err);
+    int rc = service_choice_extent(list, invocation, &extent, err);
     if (rc == 0)
         rc = choose_question(invocation, store, &extent, &question, err);
     if (rc < 0)
         return rc;
     rc = store_question_compares(&question) ? print_groups(invocation, store, &question, err)
                                             : print_processes(invocation, store, &question.range, err);
-    if (rc != -ENOENT)
-        return rc;
-    error_set(err, -ENOENT, "history holds nothing of %s", extent.name != NULL ? extent.name : "any service");
-    rc = service_choice_refuse_range(store, &extent, &question.range, "range", err);
-    if (rc == -ENOENT && extent.name != NULL && question.range.until_ns > extent.last_ns)
-        (void)open_window_explain(&invocation->settings, extent.name, err);
-    return rc;
+    return rc != -ENOENT ? rc
+                         : service_choice_refuse_nothing(store, &invocation->settings, &extent, &question.range, err);
 }
 
 int command_vitals(const struct invocation *invocation) {

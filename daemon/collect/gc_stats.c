@@ -1,5 +1,6 @@
 #include "daemon/collect/gc_stats.h"
 
+#include "base/cursor.h"
 #include "base/macros.h"
 #include "daemon/profile/process.h"
 #include "nettrace/runtime_events.h"
@@ -91,6 +92,11 @@ static enum gc_cause cause_of(uint32_t reason) {
     if (reason < ARRAY_LENGTH(CAUSES))
         return CAUSES[reason];
     return reason == REASON_INDUCED_AGGRESSIVE ? GC_CAUSE_INDUCED : GC_CAUSE_OTHER;
+}
+
+bool gc_event_is_induction(uint32_t event_id, const struct runtime_payload *payload) {
+    struct cursor fields = cursor_over(payload->bytes, payload->size);
+    return event_id == RUNTIME_EVENT_GC_TRIGGERED && cause_of(cursor_u32(&fields)) == GC_CAUSE_INDUCED;
 }
 
 static void start_collection(struct gc_stats *stats, const struct runtime_payload *payload) {

@@ -27,6 +27,9 @@ void gc_stats_free(struct gc_stats *stats);
 bool gc_stats_feed(struct gc_stats *stats, uint32_t event_id, const struct runtime_payload *payload, int64_t time_ns,
                    uint64_t thread_id, struct gc_summary *change);
 
+/* Whether the event is the one that a thread writes, with its stack, as it forces a collection. */
+bool gc_event_is_induction(uint32_t event_id, const struct runtime_payload *payload);
+
 /* After lost events: forgets what was half seen, so that no pause spans the gap. The totals stay. */
 void gc_stats_resync(struct gc_stats *stats);
 

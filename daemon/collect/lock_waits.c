@@ -75,6 +75,16 @@ void lock_waits_end(struct lock_waits *waits, uint64_t thread, int64_t time_ns) 
     lock_waits_drop(waits, thread);
 }
 
+int64_t lock_waits_longest(const struct lock_waits *waits, int64_t time_ns) {
+    const struct map *all = &waits->by_thread;
+    int64_t start_ns = time_ns;
+    for (const struct map_entry *entry = map_next(all, NULL); entry != NULL; entry = map_next(all, entry)) {
+        const struct lock_wait *wait = &wait_at(&entry->value)->wait;
+        start_ns = wait->is_contention && wait->stack.time_ns < start_ns ? wait->stack.time_ns : start_ns;
+    }
+    return time_ns - start_ns;
+}
+
 size_t lock_waits_bytes(const struct lock_waits *waits) {
     return map_bytes(&waits->by_thread) + map_bytes(&waits->locks) + waits->by_thread.count * sizeof(struct kept_wait) +
            waits->stack_bytes;

@@ -33,6 +33,9 @@ const struct lock_wait *lock_waits_find(const struct lock_waits *waits, uint64_t
 /* 0 if it is not known. */
 uint32_t lock_waits_owner(const struct lock_waits *waits, const struct lock_wait *wait);
 
+/* The age of the oldest that is no wait for a handle; or 0. */
+int64_t lock_waits_longest(const struct lock_waits *waits, int64_t time_ns);
+
 size_t lock_waits_bytes(const struct lock_waits *waits);
 
 /* Leaves it empty. */

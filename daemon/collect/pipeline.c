@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/collect/activities.h"
 #include "daemon/collect/gc_stats.h"
+#include "daemon/collect/lock_waits.h"
 #include "daemon/collect/requests.h"
 #include "daemon/collect/window_finish.h"
 #include "nettrace/counter_event.h"
@@ -95,6 +96,10 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
 
 static void count_collection(struct collect_context *context, const struct event *event) {
     struct runtime_payload payload = event_payload(event);
+    if (gc_event_is_induction(event->body.metadata->id, &payload))
+        for (struct window *window = context->windows; window != NULL; window = window->next)
+            if (window->state == WINDOW_OPEN)
+                thread_capture_add_call(&window->gc_callers, &window->frames, event);
     struct gc_summary change;
     if (!gc_stats_feed(context->gc, event->body.metadata->id, &payload, event->body.time_ns, event->body.thread_id,
                        &change))
@@ -426,6 +431,11 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
     struct window_result *result = window_finish(&pipeline->context, window, process, start_unix_ns, note, err);
     remove_window(pipeline, window);
     return result;
+}
+
+int64_t pipeline_longest_lock_wait(const struct pipeline *pipeline, int64_t time_ns) {
+    const struct lock_waits *waits = pipeline->states[PROFILE_LOCKS];
+    return waits != NULL ? lock_waits_longest(waits, time_ns) : 0;
 }
 
 size_t pipeline_bytes(const struct pipeline *pipeline) {

@@ -76,6 +76,9 @@ struct window_result *pipeline_finish_window(struct pipeline *pipeline, struct w
                                              const struct process_identity *process, int64_t start_unix_ns,
                                              struct error *err);
 
+/* The age at that time of the oldest wait for a lock that was seen to begin and not to end; or 0. */
+int64_t pipeline_longest_lock_wait(const struct pipeline *pipeline, int64_t time_ns);
+
 size_t pipeline_bytes(const struct pipeline *pipeline);
 
 #endif

@@ -19,6 +19,25 @@ struct dumped_thread *thread_capture_find(const struct thread_capture *capture, 
     return place != NULL ? &capture->dump->threads[*place] : NULL;
 }
 
+static bool add_stack(struct thread_capture *capture, struct frames *frames, const struct event *event) {
+    if (capture->first_ns == 0)
+        capture->first_ns = event->body.time_ns;
+    uint32_t ids[FRAMES_MAX_DEPTH];
+    struct raw_stack stack = raw_stack_of(event);
+    struct dumped_thread thread = {(uint32_t)event->body.thread_id, .frames = ids,
+                                   .depth = frames_of_stack(frames, &stack, ids)};
+    return thread_dump_add(capture->dump, &thread);
+}
+
+void thread_capture_add_call(struct thread_capture *capture, struct frames *frames, const struct event *call) {
+    enum { MAX_CALLS = 8 };
+    if (raw_stack_of(call).depth == 0 || (capture->dump == NULL && !thread_capture_begin(capture)))
+        return;
+    capture->complete_ns = call->body.time_ns;
+    if (capture->dump->count < MAX_CALLS)
+        (void)add_stack(capture, frames, call);
+}
+
 void thread_capture_add(struct thread_capture *capture, struct frames *frames, const struct event *sample) {
     if (capture->dump == NULL || capture->complete_ns != 0)
         return;
@@ -26,13 +45,7 @@ void thread_capture_add(struct thread_capture *capture, struct frames *frames, c
         capture->complete_ns = sample->body.time_ns;
         return;
     }
-    if (capture->first_ns == 0)
-        capture->first_ns = sample->body.time_ns;
-    uint32_t ids[FRAMES_MAX_DEPTH];
-    struct raw_stack stack = raw_stack_of(sample);
-    struct dumped_thread thread = {(uint32_t)sample->body.thread_id, .frames = ids,
-                                   .depth = frames_of_stack(frames, &stack, ids)};
-    capture->is_cut |= !thread_dump_add(capture->dump, &thread) ||
+    capture->is_cut |= !add_stack(capture, frames, sample) ||
                        !map_put(&capture->places, sample->body.thread_id, capture->dump->count - 1);
 }
 

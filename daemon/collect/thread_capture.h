@@ -21,6 +21,9 @@ void thread_capture_free(struct thread_capture *capture);
 /* Takes any sample of the runtime's. */
 void thread_capture_add(struct thread_capture *capture, struct frames *frames, const struct event *sample);
 
+/* For a capture of calls rather than threads: it begins by itself, and keeps the first few. */
+void thread_capture_add_call(struct thread_capture *capture, struct frames *frames, const struct event *call);
+
 /* A thread that has been taken; or NULL. */
 struct dumped_thread *thread_capture_find(const struct thread_capture *capture, uint64_t thread_id);
 

@@ -48,6 +48,7 @@ void window_free(struct window *window) {
     series_set_free(&window->series);
     thread_times_free(&window->thread_times);
     thread_capture_free(&window->threads);
+    thread_capture_free(&window->gc_callers);
     free(window->cache);
     free(window);
 }

@@ -55,6 +55,7 @@ struct window {
     struct series_set series; /* readings are at ms from its start */
     struct thread_times thread_times;
     struct thread_capture threads;
+    struct thread_capture gc_callers;
     unsigned incomplete_types; /* whose collectors had no room for something */
     int64_t heap_bytes;        /* the size of the heap at its end */
     uint64_t heap_restarts;

@@ -31,6 +31,14 @@ static void move_series(struct window *window, struct window_result *result) {
             series->points[i].at += result->start_unix_ns / NS_PER_MS;
 }
 
+static void move_gc_callers(struct window *window, struct window_result *result) {
+    int64_t at_ns = result->start_unix_ns + (window->gc_callers.complete_ns - window->start_ns);
+    struct thread_dump *callers = thread_capture_finish(&window->gc_callers, &window->frames);
+    if (callers != NULL)
+        profile_edit_info(callers->names)->start_ns = at_ns;
+    window_result_add_dump(result, DUMP_GC_CALLERS, callers);
+}
+
 struct window_result *window_finish(const struct collect_context *context, struct window *window,
                                     const struct process_identity *process, int64_t start_unix_ns, const char *note,
                                     struct error *err) {
@@ -49,6 +57,7 @@ struct window_result *window_finish(const struct collect_context *context, struc
     move_series(window, result);
     frames_settle(&window->frames);
     result->threads = thread_capture_finish(&window->threads, &window->frames);
+    move_gc_callers(window, result);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if ((window->types & PROFILE_BIT(type)) != 0 && add_profile(context, window, type, note, result, err) < 0) {
             window_result_free(result);

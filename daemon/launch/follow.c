@@ -14,6 +14,7 @@ struct follower {
     struct process_status *status;
     struct settings settings;
     int64_t stopped_ns;
+    struct process_exit exit;
     struct foreground *foreground;
     struct target_group *group;
     struct target *target;
@@ -47,6 +48,8 @@ static void on_listening(void *context) {
     struct follower *follower = context;
     if (follower->observer->stacks != NULL)
         take_stacks(follower->target, follower->observer->stacks);
+    if (follower->observer->capture_ns != 0)
+        target_capture(follower->target, follower->observer->capture_ns);
     target_read_status(follower->target, follower->status);
     if (follower->observer->on_listening != NULL)
         follower->observer->on_listening(follower->observer->context, follower->status);
@@ -70,6 +73,7 @@ static void on_tick_closed(uv_handle_t *tick) {
 static void on_ended(void *context, const struct error *failure) {
     struct follower *follower = context;
     target_read_status(follower->target, follower->status);
+    follower->exit = target_process_exit(follower->target);
     uv_close((uv_handle_t *)&follower->tick, on_tick_closed);
     foreground_ended(follower->foreground, failure);
     if (follower->observer->on_ended != NULL)
@@ -142,5 +146,6 @@ int follow_run(const struct invocation *invocation, const struct follow_observer
     struct foreground_job job = {start, stop, pause_sessions, resume_sessions, &follower};
     int code = foreground_run(invocation, &job, &outcome->command_status, err);
     outcome->stopped_ns = follower.stopped_ns;
+    outcome->exit = follower.exit;
     return code;
 }

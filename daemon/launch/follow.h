@@ -25,12 +25,14 @@ struct follow_observer {
     const struct target_tap *tap;
     /* Started once it listens, and asked for stacks; its result goes to its own callback. May be NULL. */
     const struct slice_options *stacks;
+    int64_t capture_ns; /* if not 0, a capture of this length is started once it listens */
 };
 
 struct follow_outcome {
     struct process_status status; /* at the end; all zero if no process was found */
     int64_t stopped_ns;           /* when it was told to stop; 0 if it ended by itself */
     int command_status;           /* of a `-- COMMAND`, as a shell gives it; otherwise 0 */
+    struct process_exit exit;
 };
 
 /* Returns when no session is left, and a command has ended. Windows may have come even if it fails. */

@@ -83,6 +83,7 @@ struct process_status {
     size_t missing_pdb_count;
     struct missing_pdb missing_pdbs[PROCESS_MAX_MISSING_PDBS]; /* of the user's assemblies that stacks have hit */
     unsigned types;
+    unsigned captured_types;             /* that a capture has on beside them */
     const char *cpu_source;              /* "kernel", "runtime" or "none"; static */
     double observed[PROFILE_TYPE_COUNT]; /* share of time listened to now: 1, less in bursts, 0 if off */
     double overhead_percent;             /* estimated; of the process's CPU time, or of one core if that is more */
@@ -90,6 +91,7 @@ struct process_status {
     int64_t followed_ns;
     uint64_t sessions_started;
     uint64_t sessions_open;
+    uint64_t captures;
     uint64_t windows;
     int64_t window_end_unix_ns; /* of the next one to be stored; 0 if none is open */
     uint64_t events;

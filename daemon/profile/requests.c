@@ -64,6 +64,7 @@ static void take_times(struct request_row *row, const struct series *times) {
         row->no_status += point->at == REQUEST_TALLY_NO_STATUS ? point->value : 0;
     }
     row->p50_ms = percentile_ms(times, 0.5 * row->count);
+    row->p90_ms = percentile_ms(times, 0.9 * row->count);
     row->p99_ms = percentile_ms(times, 0.99 * row->count);
     row->max_ms = percentile_ms(times, INFINITY);
 }
@@ -82,8 +83,12 @@ static struct request_row *row_for(struct request_rows *rows, const char *labels
     bool is_inbound = strncmp(labels, INBOUND, strlen(INBOUND)) == 0;
     if (!is_inbound && strncmp(labels, OUTBOUND, strlen(OUTBOUND)) != 0)
         return NULL;
-    struct request_row fresh = {is_inbound ? "in" : "out", labels + strlen(is_inbound ? INBOUND : OUTBOUND),
-                                .p50_ms = NAN, .p99_ms = NAN, .max_ms = NAN};
+    struct request_row fresh = {is_inbound ? "in" : "out",
+                                labels + strlen(is_inbound ? INBOUND : OUTBOUND),
+                                .p50_ms = NAN,
+                                .p90_ms = NAN,
+                                .p99_ms = NAN,
+                                .max_ms = NAN};
     for (struct request_row *row = rows->items; row < rows->items + rows->count; row++)
         if (strcmp(row->name, fresh.name) == 0 && strcmp(row->direction, fresh.direction) == 0)
             return row;

@@ -42,7 +42,8 @@ struct request_row {
     double estimated;
     double unfinished;
     double no_status; /* if not 0, `errors` is a lower bound */
-    double p50_ms;    /* these three are NAN if none has ended */
+    double p50_ms;    /* these four are NAN if none has ended */
+    double p90_ms;
     double p99_ms;
     double max_ms;
     double total_ms;

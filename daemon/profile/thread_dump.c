@@ -28,6 +28,13 @@ void thread_dump_free(struct thread_dump *dump) {
     free(dump);
 }
 
+size_t thread_dump_bytes(const struct thread_dump *dump) {
+    size_t bytes = profile_memory_bytes(dump->names) + dump->capacity * sizeof *dump->threads;
+    for (size_t i = 0; i < dump->count; i++)
+        bytes += dump->threads[i].depth * sizeof *dump->threads[i].frames;
+    return bytes;
+}
+
 bool thread_dump_add(struct thread_dump *dump, const struct dumped_thread *thread) {
     if (dump->count == THREAD_DUMP_MAX_THREADS || !ARRAY_RESERVE(dump->threads, dump->capacity, dump->count + 1))
         return false;

@@ -32,6 +32,8 @@ struct thread_dump {
 struct thread_dump *thread_dump_new(void);
 void thread_dump_free(struct thread_dump *dump); /* accepts NULL */
 
+size_t thread_dump_bytes(const struct thread_dump *dump);
+
 /* Copies the thread and its frames. False past the limit, or without memory. */
 bool thread_dump_add(struct thread_dump *dump, const struct dumped_thread *thread);
 

@@ -61,10 +61,12 @@ static void connect_to(struct store *store, enum database_mode mode) {
     buffer_append_text(&uri, "file:");
     for (const char *at = store->path; *at != '\0'; at++)
         buffer_printf(&uri, "%%%02x", (unsigned char)*at);
-    buffer_append_text(&uri, mode == DATABASE_READ_FROZEN ? "?immutable=1" : "");
+    buffer_append_text(&uri, mode == DATABASE_READ_FROZEN ? "?immutable=1"
+                             : mode == DATABASE_SCRATCH   ? "?mode=memory"
+                                                          : "");
     const char *name = buffer_text(&uri);
-    int flags =
-        (mode == DATABASE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    int flags = (mode == DATABASE_WRITE || mode == DATABASE_SCRATCH ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+                SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     int status = uri.failed ? SQLITE_NOMEM : sqlite3_open_v2(name, &store->db, flags, NULL);
     buffer_free(&uri);
     if (status == SQLITE_OK && mode == DATABASE_WRITE && sqlite3_db_readonly(store->db, "main"))

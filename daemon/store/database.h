@@ -29,6 +29,7 @@ enum database_mode {
     DATABASE_READ,
     DATABASE_READ_FROZEN, /* the main file alone, with no locks and no side files */
     DATABASE_WRITE,
+    DATABASE_SCRATCH, /* in memory, and empty at first */
 };
 
 /* SQLite's failures come as -EBADMSG (damaged), -ENOSPC, -EACCES, -ENOMEM, or the system's own code. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "daemon/format/thread_dump_pack.h"
 #include "daemon/profile/profile.h"
 #include "daemon/store/points.h"
 #include "daemon/store/retention.h"
@@ -29,6 +30,8 @@ struct pending_window *pending_window_new(struct window_result *result) {
 void pending_window_free(struct pending_window *window) {
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         free(window->packed[type].pprof.data);
+    for (size_t i = 0; i < WINDOW_MAX_DUMPS; i++)
+        buffer_free(&window->dumps[i].bytes);
     window_result_free(window->result);
     free(window);
 }
@@ -38,6 +41,10 @@ size_t pending_window_bytes(const struct pending_window *window) {
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         const struct profile *profile = window->result->profiles[type];
         bytes += profile != NULL ? profile_memory_bytes(profile) : window->packed[type].pprof.size;
+    }
+    for (size_t i = 0; i < window->result->dump_count; i++) {
+        const struct thread_dump *dump = window->result->dumps[i].threads;
+        bytes += dump != NULL ? thread_dump_bytes(dump) : window->dumps[i].bytes.size;
     }
     return bytes;
 }
@@ -62,8 +69,21 @@ static int pack_profile(const struct window_result *result, struct profile *prof
     return 0;
 }
 
+static int pack_dump(struct window_dump *dump, struct packed_dump *packed, struct error *err) {
+    buffer_free(&packed->bytes);
+    if (thread_dump_pack(dump->threads, &packed->bytes, err) < 0)
+        return err->code;
+    packed->at_ns = profile_get_info(dump->threads->names)->start_ns;
+    thread_dump_free(dump->threads);
+    dump->threads = NULL;
+    return 0;
+}
+
 int pending_window_pack(struct pending_window *window, struct error *err) {
     struct window_result *result = window->result;
+    for (size_t i = 0; i < result->dump_count; i++)
+        if (result->dumps[i].threads != NULL && pack_dump(&result->dumps[i], &window->dumps[i], err) < 0)
+            return err->code;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         if (result->profiles[type] == NULL)
             continue;
@@ -171,6 +191,10 @@ void pending_window_insert(const struct pending_window *window, struct store *st
         return;
     insert_window(store, result, &key);
     points_insert(store, key.window_id, key.middle_ns, &result->series);
+    for (size_t i = 0; i < result->dump_count; i++)
+        database_run(store, "INSERT INTO dumps VALUES (?, ?, ?, ?)",
+                     VALUES(NUMBER(key.window_id), NUMBER(result->dumps[i].kind), NUMBER(window->dumps[i].at_ns),
+                            BYTES(window->dumps[i].bytes.bytes, window->dumps[i].bytes.size)));
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (window->packed[type].pprof.data != NULL)
             insert_profile(store, &key, type, &window->packed[type]);

@@ -104,6 +104,7 @@ static void remove_windows_through(struct store *store, int64_t window_id) {
                  VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM points WHERE window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM distributions WHERE window_id <= ?", VALUES(NUMBER(window_id)));
+    database_run(store, "DELETE FROM dumps WHERE window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM series WHERE last_window_id <= ?", VALUES(NUMBER(window_id)));
     database_run(store, "DELETE FROM windows WHERE id <= ?", VALUES(NUMBER(window_id)));
 }

@@ -69,6 +69,8 @@ static const char VERSION_1[] =
     " exit_signal INTEGER, stored_clock_ns INTEGER NOT NULL, UNIQUE (service, instance, pid));"                   \
     "CREATE " prefix " TABLE process_hours (hour_id INTEGER NOT NULL, process_id INTEGER NOT NULL,"               \
     " profile_count INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (hour_id, process_id));"                    \
+    "CREATE " prefix " TABLE dumps (window_id INTEGER NOT NULL, kind INTEGER NOT NULL, at_ns INTEGER NOT NULL,"   \
+    " data BLOB NOT NULL); CREATE INDEX dumps_by_window ON dumps (window_id);"                                    \
     "CREATE INDEX lives_by_age ON lives (stored_clock_ns);"
 
 /* Step N turns version N into version N + 1. A released step never changes: a new layout is a new step. */

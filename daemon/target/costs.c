@@ -204,6 +204,11 @@ void costs_review(struct costs *costs, int64_t now_ns) {
     step_requests(costs, now_ns);
 }
 
+double costs_of_sampler(const struct costs *costs) {
+    struct budget_input input = input_of(costs);
+    return budget_feed_cost(&costs->budget, &input, FEED_SAMPLER);
+}
+
 int64_t costs_take_burst(struct costs *costs, int64_t now_ns) {
     struct budget_input input = input_of(costs);
     int64_t burst_ns = now_ns >= costs->next_burst_ns ? budget_burst_ns(&costs->budget, &input) : 0;

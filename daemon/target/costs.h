@@ -56,6 +56,9 @@ bool costs_await_requests(const struct costs *costs);
 /* Whether the budget has room for the thread pool's events, where they need a session of their own. */
 bool costs_allow_pool_events(const struct costs *costs);
 
+/* What the runtime's sampler would cost while it was on. */
+double costs_of_sampler(const struct costs *costs);
+
 /* Call it when a burst could start. Returns the length of the one to start now, or 0. */
 int64_t costs_take_burst(struct costs *costs, int64_t now_ns);
 

@@ -25,13 +25,14 @@ struct target_phase {
 struct target_context {
     uv_loop_t *loop;
     struct candidate candidate;
-    struct settings settings;
+    struct settings settings; /* its types include those of a capture */
     bool one_window;
     bool every_allocation;
     struct target_phase phase;
     struct pipeline *pipeline;
     void (*wake)(void *target); /* for what cannot wait for the next tick */
     void *target;
+    unsigned chosen_types; /* the user's */
 };
 
 static inline bool target_is_running(const struct target_context *context) {

@@ -97,7 +97,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
     const struct target_context *context = &parts->context;
     *status = (struct process_status){
         .identity = context->candidate.identity,
-        .types = context->settings.types,
+        .types = context->chosen_types,
         .followed_ns = now_ns - context->phase.started_ns,
         .memory_bytes = status_memory_bytes(parts),
         .gc = *gc_stats_totals(pipeline_context(context->pipeline)->gc),
@@ -112,6 +112,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
     describe_types(parts, status);
     costs_describe(&parts->costs, status);
     native_feed_describe(parts->native, status);
+    captures_describe(parts->captures, status);
     describe_sessions(parts, status);
     names_describe(parts->names, status);
     const char *fault = runtime_traits_of_version(status->identity.runtime)->known_fault;

@@ -2,6 +2,7 @@
 #ifndef DOTPROF_TARGET_STATUS_H
 #define DOTPROF_TARGET_STATUS_H
 
+#include "daemon/target/captures.h"
 #include "daemon/target/costs.h"
 #include "daemon/target/ending.h"
 #include "daemon/target/names.h"
@@ -19,6 +20,7 @@ struct target_parts {
     struct names *names;
     struct windows *windows;
     struct vitals_meter *vitals;
+    struct captures *captures;
     struct request_totals requests;
     struct ending ending;
 };

@@ -71,6 +71,8 @@ static bool is_complete(void *state, const struct window *window, bool is_regula
     const struct target_context *context = &parts->context;
     if (is_regular && target_is_running(context) && pipeline_awaits_count(context->pipeline, window))
         return false;
+    if (is_regular && !captures_cover(parts->captures, window))
+        return false;
     return native_feed_covers(parts->native, window) && has_heard_all(parts, now_ns) &&
            engine_has_told_losses(parts->engine, window->end_ns, context->phase.merged_ns) &&
            cpu_feed_covers(parts->cpu, window->end_ns) && names_are_ready(parts->names, window->end_ns, now_ns) &&
@@ -84,6 +86,7 @@ static void annotate(void *state, struct window_result *result) {
 static void on_window(void *state, struct window_result *result) {
     const struct target_listener *listener = &((struct target *)state)->listener;
     request_totals_add(&((struct target *)state)->parts.requests, &result->series);
+    captures_exchange(((struct target *)state)->parts.captures, result);
     if (listener->on_window != NULL)
         listener->on_window(listener->context, result);
     else
@@ -122,6 +125,30 @@ static void turn_windows(struct target *target, bool may_begin, struct windows_m
     struct error err;
     if (windows_turn(target->parts.windows, may_begin, moment, &err) < 0)
         target_fail(target, &err);
+}
+
+static void settle_types(struct target *target) {
+    struct target_context *context = &target->parts.context;
+    unsigned types = context->chosen_types | captures_types(target->parts.captures);
+    if (types != context->settings.types)
+        windows_rotate(target->parts.windows);
+    context->settings.types = types;
+}
+
+static void step_captures(struct target *target, struct windows_moment moment) {
+    struct target_parts *parts = &target->parts;
+    if (!captures_are_due(parts->captures, moment.now_ns))
+        return;
+    const struct engine_state *sessions = engine_state(parts->engine);
+    struct capture_conditions conditions = {
+        .vitals = vitals_meter_latest(parts->vitals, moment.now_ns),
+        .has_room = sessions->hears_names && !sessions->is_halting && !sessions->stands_still &&
+                    target_memory_bytes(target) <= parts->context.settings.memory_limit,
+        .sampler_cost = costs_of_sampler(&parts->costs),
+        .native_refusal = &native_feed_state(parts->native)->refusal,
+    };
+    wake_at(target, captures_step(parts->captures, &conditions, moment));
+    settle_types(target);
 }
 
 static void step_cpu(struct target *target, int64_t now_ns) {
@@ -233,6 +260,7 @@ static void free_parts(struct target *target) {
     costs_close(&parts->costs);
     unwinding_free(target->unwinding);
     request_totals_free(&parts->requests);
+    captures_free(parts->captures);
     vitals_meter_free(parts->vitals);
     windows_free(parts->windows);
     names_free(parts->names);
@@ -262,6 +290,7 @@ static void step(void *state) {
     struct target_phase *phase = &parts->context.phase;
     struct windows_moment moment = this_moment();
     int64_t now_ns = moment.now_ns;
+    step_captures(target, moment);
     turn_windows(target, false, moment);
     step_cpu(target, now_ns);
     step_native(target, now_ns);
@@ -309,9 +338,10 @@ static bool make_parts(struct target *target, const struct target_options *optio
     parts->names = names_new(context, parts->engine, target_group_loader(target->group));
     parts->windows = windows_new(context, &(struct windows_owner){on_edge, is_complete, annotate, on_window, target});
     parts->vitals = vitals_meter_new(context);
+    parts->captures = captures_new(context, parts->windows);
     target->unwinding = unwinding_new(context);
     if (target->unwinding == NULL || parts->engine == NULL || parts->cpu == NULL || parts->native == NULL ||
-        parts->names == NULL || parts->windows == NULL || parts->vitals == NULL)
+        parts->names == NULL || parts->windows == NULL || parts->vitals == NULL || parts->captures == NULL)
         return false;
     costs_init(&parts->costs, context, cpu_feed_state(parts->cpu));
     costs_watch_sessions(&parts->costs, parts->engine);
@@ -330,7 +360,8 @@ struct target *target_start(struct target_group *group, const struct target_opti
     *target = (struct target){
         .parts.context = {target_group_loop(group), *options->candidate, *options->settings, options->one_window,
                           options->every_allocation, .phase = {clock_monotonic(), .give_up_ns = NEVER},
-                          .pipeline = pipeline_new(&limits, options->activities, err), .wake = wake, .target = target},
+                          .pipeline = pipeline_new(&limits, options->activities, err), .wake = wake, .target = target,
+                          .chosen_types = options->settings->types},
         .listener = *listener,
         .tap = options->tap,
         .has_activities = options->activities,
@@ -370,10 +401,14 @@ void target_fail(struct target *target, const struct error *failure) {
 void target_configure(struct target *target, const struct settings *settings) {
     struct target_context *context = &target->parts.context;
     const struct settings *old = &context->settings;
-    if (settings->types != old->types || settings->cpu_source != old->cpu_source ||
-        settings->window_ns != old->window_ns || settings->vitals != old->vitals)
+    unsigned old_types = old->types;
+    if (settings->cpu_source != old->cpu_source || settings->window_ns != old->window_ns ||
+        settings->vitals != old->vitals)
         windows_rotate(target->parts.windows);
     context->settings = *settings;
+    context->settings.types = old_types;
+    context->chosen_types = settings->types;
+    settle_types(target);
     struct collect_limits limits = collect_limits_of(settings);
     pipeline_configure(context->pipeline, &limits);
     wake(target);
@@ -402,6 +437,11 @@ void target_set_label(struct target *target, const char *name, const char *value
     (void)process_set_label(&target->parts.context.candidate.identity, name, value);
 }
 
+void target_capture(struct target *target, int64_t duration_ns) {
+    captures_request(target->parts.captures, duration_ns, clock_monotonic());
+    wake(target);
+}
+
 void target_read_status(const struct target *target, struct process_status *status) {
     status_describe(&target->parts, clock_monotonic(), status);
 }
@@ -416,6 +456,13 @@ enum stream_end target_stream_end(const struct target *target) {
     bool had_main_session = context->settings.types != 0 && sessions->problem.code == 0 && !sessions->is_held_back &&
                             context->phase.has_begun; /* only that one's end is looked at */
     return sessions->has_process_ended && had_main_session ? STREAM_END_ORDERLY : STREAM_END_UNSEEN;
+}
+
+struct process_exit target_process_exit(const struct target *target) {
+    const struct ending *ending = &target->parts.ending;
+    struct exit_signs signs = {ending->news == EXIT_TOLD, ending->wait_status, target_stream_end(target), OOM_NONE};
+    return target->parts.context.phase.process_exited ? process_exit_judge(&signs, clock_unix())
+                                                      : (struct process_exit){.code = -1};
 }
 
 size_t target_memory_bytes(const struct target *target) {

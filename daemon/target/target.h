@@ -67,11 +67,17 @@ void target_resume(struct target *target);
 /* As engine_stand_still. Returns whether its sessions are at rest by now. */
 bool target_stand_still(struct target *target, int64_t until_ns);
 
+/* As captures_request. */
+void target_capture(struct target *target, int64_t duration_ns);
+
 /* Fills all but the id. */
 void target_read_status(const struct target *target, struct process_status *status);
 
 /* How its streams ended, if that was with the process. */
 enum stream_end target_stream_end(const struct target *target);
+
+/* As far as its streams and the kernel have told; of no kind while the process runs. */
+struct process_exit target_process_exit(const struct target *target);
 
 size_t target_memory_bytes(const struct target *target);
 

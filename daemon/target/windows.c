@@ -335,7 +335,7 @@ struct slice *windows_start_slice(struct windows *windows, const struct slice_op
         return NULL;
     held->due_ns = request->duration_ns != NEVER ? moment.now_ns + request->duration_ns : NEVER;
     held->slice = (struct slice){windows, request->done, request->context,
-                                 .borrowed_types = request->types & windows->context->settings.types};
+                                 .borrowed_types = request->types & windows->context->chosen_types};
     windows->context->wake(windows->context->target);
     return &held->slice;
 }

@@ -11,8 +11,12 @@ namespace Shop;
 
 public static class Program
 {
-    public static Task Main(string[] args) =>
-        args is ["load", .. var rest] ? Shoppers.RunAsync(rest) : ServeAsync(args);
+    public static Task Main(string[] args) => args switch
+    {
+        ["load", .. var rest] => Shoppers.RunAsync(rest),
+        ["rush", var url, var seconds] => Shoppers.RushAsync(url, int.Parse(seconds)),
+        _ => ServeAsync(args),
+    };
 
     static async Task ServeAsync(string[] args)
     {
@@ -34,6 +38,8 @@ public static class Program
             catalog.Find(id) is { } product ? Results.Text(PriceChart.Show(product)) : Results.NotFound());
         app.MapGet("/products/{id}/thumbnail", (int id) =>
             catalog.Find(id) is { } product ? Results.Text(thumbnails.Draw(product)) : Results.NotFound());
+        app.MapGet("/products/{id}/shipping", (int id) =>
+            catalog.Find(id) is { } product ? Results.Ok(Shipping.Quote(product)) : Results.NotFound());
         app.MapPost("/orders", async (Order order) =>
         {
             try

@@ -31,6 +31,17 @@ public static class Shoppers
         }
     }
 
+    /// <summary>An incident: twenty requests a second for shipping quotes, however long they take.</summary>
+    public static async Task RushAsync(string url, int seconds)
+    {
+        using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = new Uri(url) };
+        await Task.WhenAll(Enumerable.Range(0, 20 * seconds).Select(async i =>
+        {
+            await Task.Delay(50 * i);
+            await client.GetByteArrayAsync($"/products/{i % Catalog.Size}/shipping");
+        }));
+    }
+
     /// <summary>Each visit is four requests. With <c>leak</c>, every other one also asks for a chart and a thumbnail.</summary>
     static async Task ShopAsync(HttpClient client, Random random, int pauseMs, bool leak)
     {

@@ -134,11 +134,13 @@ def write_heaps(lab: Lab, seeds: Path) -> None:
 
 
 def main(seeds: Path) -> None:
-    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap".split():
+    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap dumps".split():
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
     (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
+    (seeds / "dumps" / "deadlock").write_text('{"frames": [["A.B", "a", "A.cs", 3, 4]], "threads": ['
+                                              '[1, "one", 5, 2, true, [0]], [2, "", 5, 1, true, [0, 0]]]}')
     write_code(seeds / "unwind")
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")

@@ -22,10 +22,11 @@ def run_sample(lab, **options):
     return out, lab.spawn(["scripts/run-sample.sh"], env, cwd=ROOT, **options)
 
 
-def test_the_sample_prints_a_report_writes_a_flame_graph_and_ends(lab):
+def test_the_sample_prints_a_report_and_a_diagnosis_writes_a_flame_graph_and_ends(lab):
     out, script = run_sample(lab)
     assert script.wait(timeout=200) == 0, script.log()
     assert "Shop.Catalog." in script.output()
+    assert re.search(r"thread-pool starvation.\n.* Shop.Shipping.Quote \(Shipping.cs:11\)", script.output())
     assert "Shop.Catalog." in (out / "shop.html").read_text()
 
 
@@ -48,7 +49,7 @@ def test_on_a_terminal_the_sample_serves_until_interrupted(lab):
         children = Path(f"/proc/{script.pid}/task/{script.pid}/children").read_text().split()
         os.killpg(script.pid, signal.SIGINT)
         assert script.wait() == 0
-    assert len(children) == 3 and not any(Path("/proc", pid).exists() for pid in children)
+    assert len(children) >= 3 and not any(Path("/proc", pid).exists() for pid in children)
 
 
 def test_install_honours_destdir_and_uninstall_keeps_the_configuration(lab):

@@ -28,6 +28,10 @@ class Shop:
         wait_until(lambda: load.assert_running() or visits(load), "the first visit")
         return load
 
+    def start_rush(self, seconds: int) -> Process:
+        """Starves the thread pool, and ends by itself."""
+        return self._lab.spawn([*self._command, "rush", self.url, seconds], {"DOTNET_EnableDiagnostics": "0"})
+
 
 def visits(load: Process) -> int:
     """How many visits, of four requests each, the generator has reported."""

@@ -1,0 +1,90 @@
+/* Far more CPU than before, or a core kept busy, by one method of the user's. More of everything is load. */
+#include "daemon/findings/exam.h"
+
+#include <math.h>
+
+#define LEAST_MS 15000
+#define LEAST_SHARE 0.5
+#define BUSY_CORES 0.75
+#define NOTICEABLE_CORES 0.02
+#define WITHOUT_LOAD_CORES 0.4 /* nothing tells a worker's busy hour from a fault, so it takes more */
+
+static double cores_of(double ns_per_second) {
+    return ns_per_second / NS_PER_SECOND;
+}
+
+static struct finding blame(struct exam *exam, const struct episode *episode, const struct culprit *culprit) {
+    struct finding finding = exam_finding(exam, FINDING_CPU, episode->period);
+    finding.explains = FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS);
+    finding_blame(&finding, &culprit->site);
+    finding_link(&finding, PROFILE_CPU, episode->worst);
+    double per_request = chart_mean(&exam->chart, episode->stretch, CHART_CPU_PER_REQUEST);
+    double usual = episode->usual.values[CHART_CPU_PER_REQUEST];
+    if (per_request > usual)
+        finding_show(&finding, "Each request took %s of CPU time, against %s before.",
+                     text_of_ms(1000 * per_request).text, text_of_ms(1000 * usual).text);
+    finding_show(&finding, "That method took %s, with what it calls in the framework.",
+                 vital_text(VITAL_CPU, cores_of(culprit->amount)).text);
+    return finding;
+}
+
+static bool outgrew_the_rest(const struct comparison_of_sites *sites) {
+    const struct culprit *culprit = &sites->culprit;
+    double least = NOTICEABLE_CORES * NS_PER_SECOND;
+    double rest = fmax(sites->total - culprit->amount, least) / fmax(sites->base_total - culprit->base, least);
+    return culprit->amount / fmax(culprit->base, least) >= 2 * fmax(rest, 1);
+}
+
+static bool pool_work_explains(const struct exam *exam, const struct episode *episode, double cores) {
+    const float *usual = episode->usual.values;
+    return usual[VITAL_POOL_ITEMS] >= 1 &&
+           chart_mean(&exam->chart, episode->stretch, VITAL_POOL_ITEMS) / usual[VITAL_POOL_ITEMS] >=
+               cores / usual[VITAL_CPU] / 2;
+}
+
+static void judge_growth(struct exam *exam, const struct episode *episode) {
+    double cores = chart_mean(&exam->chart, episode->stretch, VITAL_CPU);
+    bool knows_load = !isnan(chart_mean(&exam->chart, episode->stretch, CHART_CPU_PER_REQUEST));
+    if (!knows_load && (cores < WITHOUT_LOAD_CORES || pool_work_explains(exam, episode, cores)))
+        return;
+    struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, episode->calm, episode->worst, NULL, NULL);
+    if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
+        (sites.has_base && !outgrew_the_rest(&sites)))
+        return;
+    struct finding finding = blame(exam, episode, &sites.culprit);
+    finding.is_suspected = !knows_load && cores < BUSY_CORES;
+    finding_say(&finding, "CPU use rose from %s to %s. %.0f%% of %s is in %s.",
+                vital_text(VITAL_CPU, episode->usual.values[VITAL_CPU]).text, vital_text(VITAL_CPU, cores).text,
+                100 * sites.culprit.share, sites.has_base ? "the rise" : "it", site_text(&sites.culprit.site).text);
+    finding_advise(&finding, finding.is_suspected
+                                 ? "Check whether it had more work to do. If not, look at what that line does."
+                                 : "Look at what that line does, and at what changed in its input just then.");
+    exam_report(exam, &finding);
+}
+
+static void judge_saturation(struct exam *exam, const struct episode *episode) {
+    const struct chart *chart = &exam->chart;
+    double per_request = chart_mean(chart, episode->stretch, CHART_CPU_PER_REQUEST);
+    if (per_request < 1.5 * episode->usual.values[CHART_CPU_PER_REQUEST])
+        return;
+    struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, (struct period){0}, episode->worst, NULL, NULL);
+    double cores = chart_mean(chart, episode->stretch, VITAL_CPU);
+    double wanted_cores = cores + fmin(fmax(chart_mean(chart, episode->stretch, VITAL_CPU_WAIT), 0), cores);
+    if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
+        sites.culprit.share * wanted_cores < BUSY_CORES)
+        return;
+    struct finding finding = blame(exam, episode, &sites.culprit);
+    finding.is_suspected = !isnan(per_request) && isnan(episode->usual.values[CHART_CPU_PER_REQUEST]);
+    finding.weight *= 0.9; /* the growth of the same method says more */
+    finding_say(&finding, "%s kept a core busy: it is %.0f%% of the %s that the process used.",
+                site_text(&sites.culprit.site).text, 100 * sites.culprit.share, vital_text(VITAL_CPU, cores).text);
+    finding_advise(&finding, finding.is_suspected
+                                 ? "There is no calmer time to compare with. Check whether the load explains it."
+                                 : "Unless that is its job, look for a loop that does not end or does not wait.");
+    exam_report(exam, &finding);
+}
+
+void rule_cpu(struct exam *exam) {
+    exam_episodes(exam, &(struct episode_search){symptom_cpu_grew, VITAL_CPU, LEAST_MS, judge_growth});
+    exam_episodes(exam, &(struct episode_search){symptom_core_saturated, VITAL_CPU, LEAST_MS, judge_saturation});
+}
