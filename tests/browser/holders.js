@@ -10,7 +10,7 @@ export async function holdersHaveTheirOwnWords(page) {
     assert.match(await page.textContent("#summary"), /\d\d:\d\d:\d\d/);
     const largest = (await tableRows(page)).slice(0, 6);
     assert.match(largest.find(([name]) => name === EVENT)[2], /^10.0 MB /);
-    await page.click('#methods button[title="Subscriber"]');
+    await page.click('#methods button[title="Apps.Holders.Subscriber"]');
     assert.deepEqual(await page.locator(".sandwich > h3").allTextContents(), ["Held by", "Holds"]);
     await page.click("#unchoose");
 }
