@@ -10,7 +10,7 @@
 /* What one answer shows. */
 struct content {
     struct store_answer read;
-    struct gc_summary collections; /* these are for the text alone */
+    struct gc_summary collections; /* these two are for the text alone */
     struct time_covered collections_time;
     struct heap_growth *growth;
 };
@@ -39,8 +39,12 @@ static int read_profiles(struct store *store, const struct history_query *query,
 static int read_sections(struct store *store, const struct history_query *query, struct content *content,
                          struct error *err) {
     const struct store_range *range = &query->question.range;
-    int result = store_read_collections(store, range, &content->collections, &content->collections_time, err);
-    if ((result == 0 || result == -ENOENT) && profile_type_info(query->type)->is_level)
+    bool is_text = query->format == profile_format_named("text");
+    bool is_viewer = query->format == NULL || query->format == profile_format_named("html");
+    int result = 0;
+    if (is_text)
+        result = store_read_collections(store, range, &content->collections, &content->collections_time, err);
+    if ((result == 0 || result == -ENOENT) && (is_text || is_viewer) && profile_type_info(query->type)->is_level)
         result = store_read_heap_growth(store, range, query->type, query->merge_limit_bytes, &content->growth, err);
     return result == -ENOENT ? 0 : result;
 }
@@ -51,6 +55,8 @@ static int apply_user_code(const struct history_query *query, const struct conte
         profile_drop_source_text(read->profile);
         if (read->base != NULL)
             profile_drop_source_text(read->base);
+        if (content->growth != NULL)
+            heap_growth_drop_source_text(content->growth);
     }
     if (read->base != NULL)
         profile_set_own_code(read->base, &query->user_code.prefixes);
@@ -62,9 +68,10 @@ static int apply_user_code(const struct history_query *query, const struct conte
 static int write_content(FILE *out, const struct history_query *query, const struct content *content,
                          struct error *err) {
     const struct profile *profile = content->read.profile, *base = content->read.base;
-    if (query->format == NULL)
-        return viewer_data_write(out, profile, base, err);
     const struct heap_growth *growth = content->growth;
+    if (query->format == NULL)
+        return viewer_data_write(out, &(struct viewer_subject){.profile = profile, .base = base, .growth = growth},
+                                 err);
     const struct profile_groups *groups[PROFILE_TYPE_COUNT] = {0};
     groups[query->type] = content->read.groups;
     struct profile_set set = {.title = query->service,
@@ -117,7 +124,7 @@ int history_answer_profile(struct store *store, const struct history_query *quer
                            struct error *err) {
     struct content content = {0};
     int result = read_profiles(store, query, &content.read, err);
-    if (result == 0 && query->format == profile_format_named("text") && !query->question.has_base)
+    if (result == 0 && !query->question.has_base)
         result = read_sections(store, query, &content, err);
     if (result == 0)
         result = apply_user_code(query, &content, err);

@@ -89,6 +89,33 @@ static json_t *points_json(const struct lane *series, const struct store_bucket 
     return points;
 }
 
+static json_int_t bucket_start_ms(const struct history_query *query, size_t index) {
+    const struct store_range *range = &query->question.range;
+    double span_ns = (double)(range->until_ns - range->since_ns);
+    return (range->since_ns + (int64_t)(span_ns * (double)index / (double)query->points)) / NS_PER_MS;
+}
+
+/* The runs of buckets that have the type, as [since_ms, until_ms]. */
+static json_t *stretches_json(const struct history_query *query, const struct store_bucket *buckets,
+                              enum profile_type type) {
+    json_t *stretches = json_array();
+    for (size_t first = 0, end = 0; first < query->points; first = end + 1) {
+        end = first;
+        while (end < query->points && buckets[end].types & PROFILE_BIT(type))
+            end++;
+        if (end > first)
+            put_last(&stretches, json_pack("[I, I]", bucket_start_ms(query, first), bucket_start_ms(query, end)));
+    }
+    return stretches;
+}
+
+static json_t *recorded_json(const struct history_query *query, const struct store_bucket *buckets) {
+    json_t *recorded = json_object();
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
+        put(&recorded, profile_type_info(type)->name, stretches_json(query, buckets, type));
+    return recorded;
+}
+
 static json_t *timeline_json(const struct history_query *query, const struct store_bucket *buckets) {
     json_t *series = json_object();
     for (size_t i = 0; i < ARRAY_LENGTH(SERIES); i++) {
@@ -97,8 +124,10 @@ static json_t *timeline_json(const struct history_query *query, const struct sto
             return NULL;
         }
     }
-    return json_pack("{s:I, s:I, s:o}", "since_ms", (json_int_t)(query->question.range.since_ns / NS_PER_MS),
-                     "until_ms", (json_int_t)(query->question.range.until_ns / NS_PER_MS), "series", series);
+    const struct store_range *range = &query->question.range;
+    return json_pack("{s:I, s:I, s:o, s:o}", "since_ms", (json_int_t)(range->since_ns / NS_PER_MS), "until_ms",
+                     (json_int_t)(range->until_ns / NS_PER_MS), "series", series, "recorded",
+                     recorded_json(query, buckets));
 }
 
 static json_t *vital_points_json(const struct history_query *query, const double *values) {

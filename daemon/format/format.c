@@ -18,6 +18,7 @@ static int page_write(FILE *out, const struct profile_set *set, struct error *er
     struct html_page page = {.title = profile_set_title(set, title),
                              .profiles = set->profiles,
                              .bases = set->bases,
+                             .growths = set->growths,
                              .profile_count = set->profile_count,
                              .by_count = set->by_count};
     return html_write(out, &page, err);

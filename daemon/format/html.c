@@ -34,7 +34,12 @@ static int write_contents(FILE *out, const struct html_page *page, struct error 
     fprintf(out, ",\"by_count\":%s,\"profiles\":[", page->by_count ? "true" : "false");
     for (size_t i = 0; i < page->profile_count; i++) {
         fputs(i == 0 ? "" : ",", out);
-        int result = viewer_data_write(out, page->profiles[i], page->bases == NULL ? NULL : page->bases[i], err);
+        struct viewer_subject subject = {.profile = page->profiles[i],
+                                         .base = page->bases != NULL ? page->bases[i] : NULL,
+                                         .others_have_bases = page->bases != NULL};
+        if (page->growths != NULL && page->bases == NULL)
+            subject.growth = page->growths[i];
+        int result = viewer_data_write(out, &subject, err);
         if (result < 0)
             return result;
     }

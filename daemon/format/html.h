@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 struct error;
+struct heap_growth;
 struct profile;
 
 /* What one page shows: a tab for each profile. Everything is borrowed. */
@@ -16,6 +17,7 @@ struct html_page {
     /* NULL, or for each profile the one to compare it with (NULL where there is none). Pass them unscaled: the
      * viewer normalises by their durations. */
     const struct profile *const *bases;
+    const struct heap_growth *const *growths; /* likewise, what keeps growing in each */
     size_t profile_count;
     bool by_count; /* open on samples, objects or waits instead of time or bytes */
 };

@@ -5,6 +5,8 @@
 #include "base/macros.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/flat.h"
+#include "daemon/profile/heap_growth.h"
+#include "daemon/profile/idle.h"
 #include "daemon/profile/inlining.h"
 #include "daemon/profile/lines.h"
 #include "daemon/profile/sites.h"
@@ -44,15 +46,17 @@ static int compare_from_root(const void *left, const void *right) {
     return frame_from_root(a, depth) < frame_from_root(b, depth) ? -1 : 1;
 }
 
-/* The numbers of the nodes that end a stack for which no method of the user's answers. */
+/* For each stack that no method of the user's answers for: its last node, and the handler that does or -1. */
 static void write_unowned(FILE *out, const struct sites *sites, const struct profile_stack *stacks, size_t count) {
     fputs(",\"unowned\":[", out);
     const char *separator = "";
     size_t nodes = 0;
     for (size_t i = 0; i < count; i++) {
         nodes += stacks[i].depth - (i == 0 ? 0 : shared_depth(&stacks[i], &stacks[i - 1]));
-        if (!sites_is_own(sites, stacks[i].frames[sites_find(sites, &stacks[i])])) {
-            fprintf(out, "%s%zu", separator, nodes - 1);
+        uint32_t site = stacks[i].frames[sites_find(sites, &stacks[i])];
+        if (!sites_is_own(sites, site)) {
+            int64_t handler = profile_frame_is_generated(sites->profile, site) ? (int64_t)site : -1;
+            fprintf(out, "%s[%zu,%" PRId64 "]", separator, nodes - 1, handler);
             separator = ",";
         }
     }
@@ -123,6 +127,9 @@ static void write_facts(FILE *out, const struct profile *profile) {
     const char *unit = type->unit == UNIT_COUNT ? type->counted : type->unit == UNIT_BYTES ? "bytes" : "nanoseconds";
     int64_t start_ms = info->start_ns / NS_PER_MS;
     fprintf(out, "\"type\":\"%s\",\"unit\":\"%s\",\"count_unit\":\"%s\",", type->name, unit, type->counted);
+    fprintf(out, "\"is_level\":%s,", type->is_level ? "true" : "false");
+    fprintf(out, "\"noise\":{\"value\":%.6g,\"count\":%.6g,\"error\":%.6g},", diff_noise_of(profile, false).sample,
+            diff_noise_of(profile, true).sample, diff_noise_of(profile, false).error);
     fprintf(out, "\"unattributed_bytes\":%" PRId64 ",", info->unattributed_bytes);
     fprintf(out, "\"start_ms\":%" PRId64 ",\"end_ms\":%" PRId64 ",\"source\":", start_ms,
             start_ms + info->duration_ns / NS_PER_MS);
@@ -189,18 +196,56 @@ static double base_scale(const struct profile *profile, const struct profile *ba
     return diff_scale(base) / diff_scale(profile);
 }
 
-int viewer_data_write(FILE *out, const struct profile *profile, const struct profile *base, struct error *err) {
-    struct comparison shown;
-    int result = comparison_open(&shown, base, profile, err);
-    fputc('{', out);
+static int write_compared(FILE *out, const struct profile *profile, const struct profile *base, struct error *err) {
+    int result = write_members(out, profile, err);
+    if (result < 0 || base == NULL)
+        return result;
+    fprintf(out, ",\"base_scale\":%.12g,\"base_per\":\"%s\",\"base\":{", base_scale(profile, base),
+            diff_per_name(profile_get_info(profile)->basis.per));
+    result = write_members(out, base, err);
+    fputc('}', out);
+    return result;
+}
+
+static int write_without_idle(FILE *out, const struct profile *profile, const struct profile *base, struct error *err) {
+    struct profile *rest = NULL, *rest_of_base = NULL;
+    int result = profile_without_idle(profile, &rest, err);
     if (result == 0)
-        result = write_members(out, shown.profile, err);
-    if (result == 0 && base != NULL) {
-        fprintf(out, ",\"base_scale\":%.12g,\"base_per\":\"%s\",\"base\":{", base_scale(profile, base),
-                diff_per_name(profile_get_info(profile)->basis.per));
-        result = write_members(out, shown.base, err);
+        result = profile_without_idle(base, &rest_of_base, err);
+    if (result == 0 && (rest != NULL || rest_of_base != NULL)) {
+        fputs(",\"without_idle\":{", out);
+        result = write_compared(out, rest != NULL ? rest : profile, rest_of_base != NULL ? rest_of_base : base, err);
         fputc('}', out);
     }
+    profile_free(rest);
+    profile_free(rest_of_base);
+    return result;
+}
+
+static int write_growth(FILE *out, const struct heap_growth *growth, struct error *err) {
+    bool is_judged = heap_growth_window_count(growth) >= HEAP_GROWTH_MIN_WINDOWS;
+    fprintf(out, ",\"growth\":{\"is_judged\":%s,\"rates\":{", is_judged ? "true" : "false");
+    int result = write_members(out, heap_growth_rates(growth), err);
+    fputs("}}", out);
+    return result;
+}
+
+static bool was_recorded(const struct profile *profile) {
+    return profile != NULL && (profile_stack_count(profile) > 0 || profile_get_info(profile)->start_ns > 0 ||
+                               profile_get_info(profile)->duration_ns > 0);
+}
+
+int viewer_data_write(FILE *out, const struct viewer_subject *subject, struct error *err) {
+    struct comparison shown;
+    int result = comparison_open(&shown, was_recorded(subject->base) ? subject->base : NULL, subject->profile, err);
+    bool lacks_base = shown.base == NULL && (subject->base != NULL || subject->others_have_bases);
+    fprintf(out, "{\"lacks_base\":%s,", lacks_base ? "true" : "false");
+    if (result == 0)
+        result = write_compared(out, shown.profile, shown.base, err);
+    if (result == 0)
+        result = write_without_idle(out, shown.profile, shown.base, err);
+    if (result == 0 && subject->growth != NULL)
+        result = write_growth(out, subject->growth, err);
     fputc('}', out);
     comparison_close(&shown);
     return result;

@@ -37,7 +37,7 @@ double diff_scale(const struct profile *profile) {
     return profile_type_info(profile_get_type(profile))->is_level || covered <= 0 ? 1 : 1e9 / (double)covered;
 }
 
-/* What one sample or event adds to a scaled amount; 0 if that is unknown. */
+/* What one sample or event adds to an amount; 0 if that is unknown. */
 static double sample_weight(const struct profile *profile, bool by_count) {
     double count = (double)profile_total_count(profile);
     double value = (double)profile_total_value(profile);
@@ -46,13 +46,18 @@ static double sample_weight(const struct profile *profile, bool by_count) {
     /* The count of a memory profile is an estimate of objects; its samples lie a period of bytes apart. */
     bool counts_samples = profile_type_info(profile_get_type(profile))->unit != UNIT_BYTES;
     double weight = counts_samples ? value / count : (double)profile_get_info(profile)->period;
-    return (by_count ? weight * count / value : weight) * diff_scale(profile);
+    return by_count ? weight * count / value : weight;
+}
+
+struct diff_noise diff_noise_of(const struct profile *profile, bool by_count) {
+    double error = (double)profile_get_info(profile)->error / fmax((double)profile_total_value(profile), 1);
+    return (struct diff_noise){sample_weight(profile, by_count), error};
 }
 
 /* Of a scaled amount. Samples are taken as Poisson events, and an estimate from bursts has its total's error too. */
 static double variance(const struct profile *profile, bool by_count, double amount) {
-    double error = (double)profile_get_info(profile)->error / fmax((double)profile_total_value(profile), 1);
-    return amount * sample_weight(profile, by_count) + pow(amount * error, 2);
+    struct diff_noise noise = diff_noise_of(profile, by_count);
+    return amount * noise.sample * diff_scale(profile) + pow(amount * noise.error, 2);
 }
 
 /* The line is drawn at three standard deviations, since a table has many rows and one in twenty would pass two. */

@@ -30,6 +30,14 @@ double diff_scaled_total(const struct profile *profile, bool by_count);
 /* As a row's may_be_chance, for two scaled values. */
 bool diff_may_be_chance(const struct profile *before, double old, const struct profile *after, double now);
 
+/* What may_be_chance rests on, for the viewer to judge its own rows by. */
+struct diff_noise {
+    double sample; /* what one adds to an unscaled amount; 0 if that is unknown */
+    double error;  /* of an estimate from bursts, as a share of any amount */
+};
+
+struct diff_noise diff_noise_of(const struct profile *profile, bool by_count);
+
 /* Compares the self amounts of the tables that `summarise` gives. Returns 0 or -ENOMEM. */
 int diff_table_build(const struct profile *before, const struct profile *after, method_table_builder *summarise,
                      bool by_count, struct diff_table *table, struct error *err);

@@ -226,6 +226,11 @@ void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list
     profile_set_own_code(growth->stopped, prefixes);
 }
 
+void heap_growth_drop_source_text(struct heap_growth *growth) {
+    profile_drop_source_text(growth->rates);
+    profile_drop_source_text(growth->stopped);
+}
+
 const struct profile *heap_growth_rates(const struct heap_growth *growth) {
     return growth->rates;
 }

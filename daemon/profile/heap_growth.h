@@ -31,6 +31,7 @@ const struct profile *heap_growth_stopped(const struct heap_growth *growth);
 void heap_growth_set_own_code(struct heap_growth *growth, const struct text_list *prefixes);
 /* Whether some process was profiled before the range, so that it may have leaked then. */
 bool heap_growth_has_past(const struct heap_growth *growth);
+void heap_growth_drop_source_text(struct heap_growth *growth);
 /* The most windows that any one process had. */
 size_t heap_growth_window_count(const struct heap_growth *growth);
 

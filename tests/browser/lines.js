@@ -15,5 +15,6 @@ export async function middlewareIsNotBlamed(page) {
     const rows = await tableRows(page);
     const selfShares = new Map(rows.map(([name, self]) => [name, parseFloat(self.split(" ").at(-1))]));
     assert.ok(Math.abs(selfShares.get("Apps.Audit.InvokeAsync") - 20) < 2, [...selfShares].join("\n"));
-    assert.ok(Math.abs(selfShares.get("[framework]") - 80) < 2, [...selfShares].join("\n"));
+    const handlers = [...selfShares].filter(([name]) => name.startsWith("lambda_method"));
+    assert.deepEqual(handlers.map(([, share]) => Math.abs(share - 40) < 2), [true, true], [...selfShares].join("\n"));
 }

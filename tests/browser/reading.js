@@ -1,4 +1,5 @@
 // Reads the viewer as its user does.
+import assert from "node:assert/strict";
 
 /** The table, as [full name, self, total] with the texts shown, such as "300 ms 30.0%". */
 export function tableRows(page) {
@@ -24,6 +25,7 @@ export async function placeIn(page, graph, row, fraction) {
 }
 
 export async function frameAt(page, graph, row, fraction) {
+    await page.mouse.move(0, 0); // Firefox drops a move to where the pointer is
     await page.hover(graph, await placeIn(page, graph, row, fraction));
     return tooltip(page);
 }
@@ -36,4 +38,19 @@ export function colourAt(page, row, fraction) {
 
 export async function press(page, ...keys) {
     for (const key of keys) await page.keyboard.press(key);
+}
+
+export function methodButton(name) {
+    return `#methods button:is([title="${name}"], [title^="${name}\\a"])`;
+}
+
+export function focusedId(page) {
+    return page.evaluate(() => document.activeElement.id);
+}
+
+/** Sets the window's width, and fails if the page then scrolls sideways. */
+export async function fitsIn(page, width) {
+    await page.setViewportSize({ width, height: 740 });
+    const excess = await page.$eval("html", (root) => root.scrollWidth - root.clientWidth);
+    assert.equal(excess, 0, `the page is ${excess} px too wide for ${width} px`);
 }

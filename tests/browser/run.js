@@ -1,21 +1,32 @@
-// node run.js MODULE FUNCTION JSON: runs one exported function of a module here in headless Chromium.
-// It fails on an uncaught error in the page, a breach of its content policy, or a request to another host.
+// node run.js BROWSER PROGRAM: keeps one headless browser. Each line of input, [MODULE, FUNCTION, GIVEN], runs an
+// exported function of a module here on a new page, and is answered by a line with its `result` or its `failure`.
+// An uncaught error in the page, a breach of its content policy and a request outside its address are failures too.
 import assert from "node:assert/strict";
-import { chromium } from "playwright-core";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { createInterface } from "node:readline";
+import { inspect } from "node:util";
+import { chromium, firefox } from "playwright-core";
 
-const [moduleName, functionName, json] = process.argv.slice(2);
-const given = JSON.parse(json);
-const steps = (await import(`./${moduleName}.js`))[functionName];
+// Neither can look up a name, so a browser's own errands never leave the machine.
+const LAUNCHERS = {
+    chromium: (executablePath) => chromium.launch({
+        executablePath,
+        args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update",
+            "--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    }),
+    firefox: (executablePath, folder) => firefox.launch({
+        executablePath,
+        downloadsPath: folder,
+        env: { ...process.env, HOME: folder },
+        channel: "moz-firefox", // as Mozilla builds it, through WebDriver BiDi
+        firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+    }),
+};
 
-const browser = await chromium.launch({
-    executablePath: given.chromium,
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update",
-        "--disable-sync"],
-});
-try {
-    const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, timezoneId: "Asia/Kolkata" });
-    page.setDefaultTimeout(60_000);
+function watchForFaults(page, { url, file }) {
     const faults = [];
+    const allowed = [url.split("#")[0], `file://${file}`, "data:", "blob:"];
     page.on("pageerror", (error) => {
         faults.push(error.stack);
         page.setDefaultTimeout(1000);
@@ -24,17 +35,36 @@ try {
     page.on("console", (message) => {
         if (/Content.Security.Policy|Trusted/.test(message.text())) faults.push(message.text());
     });
-    await page.route((url) => !url.href.startsWith(given.url.split("#")[0]), (route) => {
-        faults.push(`request to ${route.request().url()}`);
-        return route.abort();
+    page.on("request", (request) => {
+        if (!allowed.some((start) => request.url().startsWith(start))) faults.push(`request to ${request.url()}`);
     });
-    await page.goto(given.url);
-    try {
-        await steps(page, given);
-    } finally {
-        await page.screenshot({ path: given.screenshot });
-        assert.deepEqual(faults, []);
-    }
-} finally {
-    await browser.close();
+    return faults;
 }
+
+async function runSteps(browser, downloads, [moduleName, functionName, given]) {
+    const steps = (await import(`./${moduleName}.js`))[functionName];
+    const page = await browser.newPage(
+        { viewport: { width: 1360, height: 860 }, timezoneId: "Asia/Kolkata", hasTouch: Boolean(given.touch) });
+    page.setDefaultTimeout(60_000);
+    const faults = watchForFaults(page, given);
+    try {
+        await page.goto(given.url);
+        return await steps(page, { ...given, downloads });
+    } finally {
+        const seen = [...faults]; // taking a picture adds a style that the policy refuses
+        await page.screenshot({ path: given.screenshot });
+        await page.close();
+        assert.deepEqual(seen, []);
+    }
+}
+
+const [name, program] = process.argv.slice(2);
+const folder = await mkdtemp(`${tmpdir()}/dotprof-browser-`);
+const browser = await LAUNCHERS[name](program, folder);
+for await (const line of createInterface({ input: process.stdin })) {
+    const answer = await runSteps(browser, folder, JSON.parse(line))
+        .then((result) => ({ result }), (reason) => ({ failure: inspect(reason) }));
+    console.log(JSON.stringify(answer));
+}
+await browser.close();
+await rm(folder, { recursive: true });

@@ -9,14 +9,17 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import CURRENT, SHARED_TRACES, Lab, Runtime, find_runtimes  # noqa: E402
+from harness.browser import BROWSERS, Browser, BrowserPool  # noqa: E402
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--all-runtimes", action="store_true", help="run each test on every runtime that it applies to")
+    parser.addoption("--browser", choices=BROWSERS, help="run the browser tests in this one alone")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "runtimes(*majors, each=False): the .NET versions that a test applies to")
+    config.addinivalue_line("markers", "each_browser: always run the test in Firefox as well as Chromium")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -28,6 +31,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         if fixture in metafunc.fixturenames:
             chosen = majors if each else [_pick(majors, owner.__name__)]
             metafunc.parametrize(fixture, chosen, ids=[f"net{major}" for major in chosen], indirect=True, scope=scope)
+    if "browser" in metafunc.fixturenames:
+        metafunc.parametrize("browser", _browsers_for(metafunc), indirect=True)
+
+
+def _browsers_for(metafunc: pytest.Metafunc) -> list[str]:
+    if metafunc.config.getoption("--browser"):
+        return [metafunc.config.getoption("--browser")]
+    each = metafunc.config.getoption("--all-runtimes") or metafunc.definition.get_closest_marker("each_browser")
+    return BROWSERS if each else BROWSERS[:1]
 
 
 def _pick(majors: list[int], name: str) -> int:
@@ -77,3 +89,14 @@ def lab() -> Iterator[Lab]:
 def module_lab() -> Iterator[Lab]:
     with Lab(verbose=True) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def browser_pool() -> Iterator[BrowserPool]:
+    with BrowserPool() as pool:
+        yield pool
+
+
+@pytest.fixture
+def browser(request: pytest.FixtureRequest, browser_pool: BrowserPool) -> Browser:
+    return browser_pool.get(request.param)

@@ -10,7 +10,6 @@ import subprocess
 import pytest
 
 from harness import App, Folded
-from harness.browser import browse
 from harness.programs import PROGRAMS, build_program
 from harness.web import fetch_ok, listening_url
 
@@ -121,11 +120,11 @@ def test_share_source_stores_and_serves_it_until_it_is_switched_off(lab, module_
     assert b"often" not in served(daemon, "viewer")
 
 
-def test_the_viewer_shows_embedded_lines_with_shares_and_links(lab, module_runtime, embedding):
+def test_the_viewer_shows_embedded_lines_with_shares_and_links(lab, module_runtime, embedding, browser):
     app = start(lab, module_runtime, embedding)
     recording = lab.record(app.pid, "-t", "exceptions", "-o", "page.html")
     app.call("Throw")
     page = "https://github.com/acme/shop/blob/1a2b/shop/Parser.cs"
     rows = [["30 75.0%", f"Parser.cs:{OFTEN}", f"{page}#L{OFTEN}", f"    {OFTEN_TEXT}"],
             ["10 25.0%", f"Parser.cs:{SELDOM}", f"{page}#L{SELDOM}", SELDOM_TEXT]]
-    browse("lines", "linesHaveSharesAndLinks", (recording.stop().folder / "page.html").as_uri(), rows=rows)
+    browser.run("lines", "linesHaveSharesAndLinks", (recording.stop().folder / "page.html").as_uri(), rows=rows)

@@ -7,7 +7,6 @@ import time
 import pytest
 
 from harness import Folded, wait_until
-from harness.browser import browse
 from harness.programs import build_program
 from harness.web import fetch_ok, listening_url
 
@@ -99,7 +98,7 @@ def test_rethrows_stay_apart_in_bursts(lab, runtime):
     assert "estimates" in table and rethrows / throws == pytest.approx(6, rel=0.1), table
 
 
-def test_a_middleware_answers_only_for_its_own_work(lab, runtime):
+def test_a_middleware_answers_only_for_its_own_work(lab, runtime, browser):
     app = lab.start_app(runtime, "Blame", web=True)
     recording = lab.record(app.pid, "-t", "alloc", "--focus", "Int64[]|Int16[]", "-o", "table.txt", "-o", "page.html")
     app.call("Serve", 300)
@@ -108,7 +107,7 @@ def test_a_middleware_answers_only_for_its_own_work(lab, runtime):
     yours = your_methods((recording.folder / "table.txt").read_text())
     assert yours["Apps.Audit.InvokeAsync"] == pytest.approx(20, abs=2)
     assert [yours[name] for name in yours if name.startswith("lambda_method")] == pytest.approx([40, 40], abs=2)
-    browse("lines", "middlewareIsNotBlamed", (recording.folder / "page.html").as_uri() + "#mine=1")
+    browser.run("lines", "middlewareIsNotBlamed", (recording.folder / "page.html").as_uri() + "#mine=1")
 
 
 def test_a_method_that_was_inlined_is_no_improvement(lab, runtime):

@@ -9,20 +9,24 @@ import urllib.error
 import urllib.parse
 import urllib.request
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any
 
 import pytest
 
-from harness import Daemon, Lab, Runtime, wait_until
-from harness.browser import browse
+from harness import App, Daemon, Lab, Runtime, wait_until
+from harness.browser import Browser
+from harness.compiler import build_versioned
+from harness.proxy import reverse_proxy
 
 TOKEN = "a-token-for-the-page-tests"
 HOSTILE_METHOD = "</script><img src=x onerror=alert(1)>\"'&é漢😀"
 HOSTILE_SERVICE = "<img src=x onerror=alert(2)> a+b&c=#%"
+CANARY = "2.0.0-rc.1+0f3c1e"
 THROWS = 37
 SPIKE_CPU_SECONDS = 3
+LEAK_ROUNDS = 9
 
 
 @dataclass
@@ -31,6 +35,8 @@ class History:
     url: str
     calm: tuple[int, int] = (0, 0)  # in Unix milliseconds, on whole seconds
     spike: tuple[int, int] = (0, 0)
+    orders: dict[str, int] = field(default_factory=dict)  # the pids of its two processes
+    storm_throws: int = 0
 
     def get(self, path: str, token: str = TOKEN, **query: object) -> tuple[int, bytes]:
         url = f"{self.url}{path}?{urllib.parse.urlencode(query, quote_via=urllib.parse.quote)}"
@@ -45,9 +51,11 @@ class History:
         services = json.loads(self.get("api/history/services")[1])["services"]
         return next((service for service in services if service["name"] == name), {})
 
-    def browse(self, steps: str, service: str = "shop", **given: object) -> None:
-        browse("page", steps, self.url, token=TOKEN, service=service, history=self.service(service), calm=self.calm,
-               spike=self.spike, **given)
+    def browse(self, browser: Browser, steps: str, service: str = "shop", **given: object) -> Any:
+        with reverse_proxy(self.url) as url:
+            return browser.run("page", steps, url, token=TOKEN, service=service, history=self.service(service),
+                               calm=self.calm, spike=self.spike, file=str(self.daemon.folder / "download.html"),
+                               **self.orders, **given)
 
 
 def iso(milliseconds: int) -> str:
@@ -60,19 +68,19 @@ def serve(lab: Lab, **options: Any) -> History:
     return History(daemon, wait_until(lambda: re.search(r"http://127\.0\.0\.1:\d+/", daemon.log()))[0])
 
 
-@pytest.fixture(scope="module")
-def history(module_lab: Lab, module_runtime: Runtime) -> History:
-    """A calm time and then a spike in `shop`, and a second service with hostile names. It no longer grows."""
-    shop = module_lab.start_app(module_runtime, "Spike", name="shop")
-    other = module_lab.start_app(module_runtime, "Spike", name="shop", env={"DOTPROF_SERVICE": HOSTILE_SERVICE})
-    made = serve(module_lab, targets=[shop.pid, other.pid], config={"cpu_frequency": 999})
-    daemon = made.daemon
-    shop.call("Steady")
-    daemon.wait_for_windows(shop.pid)
-    daemon.wait_for_windows(other.pid)
-    other.call("ThrowFrom", HOSTILE_METHOD, 5)
-    shop.call("ThrowFrom", "Thrower", THROWS)
+def start_orders(lab: Lab, runtime: Runtime) -> list[App]:
+    """A canary, and a process of the version before it."""
+    canary = [runtime.host, build_versioned(lab.new_folder("v"), runtime, "2.0.0.0", CANARY), "Mishaps"]
+    apps = []
+    for pod, command in {"orders-a": canary, "orders-b": lab.app_command(runtime, "Mishaps", name="shop")}.items():
+        folder = lab.new_folder("a")
+        env = {"DOTPROF_SERVICE": "orders", "KUBERNETES_SERVICE_HOST": "127.0.0.1", "POD_NAME": pod}
+        apps.append(lab.own(App(command, folder, lab.environment(folder, env))))
+        apps[-1].call("Pid")
+    return apps
 
+
+def make_spike(made: History, shop: App) -> None:
     calm_since = math.ceil(time.time()) * 1000
     made.calm = (calm_since, calm_since + 2000)
     wait_until(lambda: made.service("shop").get("last_ms", 0) > made.calm[1] + 1000, "the calm windows")
@@ -80,35 +88,105 @@ def history(module_lab: Lab, module_runtime: Runtime) -> History:
     while shop.cpu_seconds() < cpu_before + SPIKE_CPU_SECONDS:
         shop.call("Burn", 50)
     made.spike = (spike_since, math.floor(time.time()) * 1000)
+
+
+@pytest.fixture(scope="module")
+def history(module_lab: Lab, module_runtime: Runtime) -> History:
+    """`shop` is calm and then has a spike, one of the two processes of `orders` has a storm of exceptions, `leaky`
+    leaks, and a fourth service has hostile names. It no longer grows."""
+    shop, other, leaky = (
+        module_lab.start_app(module_runtime, scenario, name="shop", env={"DOTPROF_SERVICE": service})
+        for scenario, service in [("Spike", "shop"), ("Spike", HOSTILE_SERVICE), ("Mishaps", "leaky")])
+    storming, steady = start_orders(module_lab, module_runtime)
+    apps = [shop, other, leaky, storming, steady]
+    made = serve(module_lab, targets=[app.pid for app in apps], config={"cpu_frequency": 999})
+    made.orders = {"storming": storming.pid, "steady": steady.pid}
+    daemon = made.daemon
+    shop.call("Steady")
+    daemon.wait_until_attached(leaky.pid)
+    daemon.run("set", leaky.pid, "types=cpu,alloc,heap")
+    for app in apps:
+        daemon.wait_until_attached(app.pid)
+    daemon.wait_for_windows(shop.pid)
+    storming.call("Storm")
+    wait_until(lambda: "heap" in made.service("leaky").get("types", []), "the heap to be followed")
+    leaky.call("FillCache", 60)
+    leaky.call("KeepLeaking")
+    other.call("ThrowFrom", HOSTILE_METHOD, 5)
+    shop.call("ThrowFrom", "Thrower", THROWS)
+    shop.call("Collect")
+    make_spike(made, shop)
+    wait_until(lambda: leaky.call("Rounds") >= LEAK_ROUNDS, "the leak")
+    storming.call("Stop")
+    made.storm_throws = 10 * storming.call("Rounds")
     daemon.wait_for_windows(shop.pid, 2)
 
-    shop.call("Stop")
     daemon.stop()
+    for app in apps:
+        app.kill()
     still = serve(module_lab, state_dir=daemon.state_dir, config={"include": [f"nothing-{uuid.uuid4()}"]})
     return replace(made, daemon=still.daemon, url=still.url)
 
 
-def test_a_spike_is_found_by_dragging_and_by_comparing(history: History) -> None:
-    history.browse("spikeIsFoundAndCompared", throws=THROWS)
+@pytest.mark.each_browser
+def test_a_spike_is_found_by_dragging_and_by_comparing(history: History, browser: Browser) -> None:
+    history.browse(browser, "spikeIsFoundAndCompared", throws=THROWS)
 
 
-def test_a_download_is_the_same_viewer(history: History) -> None:
-    history.browse("downloadOpensWithoutTheDaemon", file=str(history.daemon.folder / "download.html"))
+@pytest.mark.parametrize("steps", ["keyboardPicksRanges", "linksAreFollowedOrRefused", "aBaselineHasData",
+                                   "clicksAndSelectionsAreKept", "thePageFitsAPhone"])
+def test_page(history: History, browser: Browser, steps: str) -> None:
+    history.browse(browser, steps)
 
 
-def test_hostile_names_stay_text(history: History) -> None:
-    history.browse("hostileNamesStayText", HOSTILE_SERVICE, method=HOSTILE_METHOD)
+def test_a_download_is_the_same_viewer(history: History, browser: Browser) -> None:
+    history.browse(browser, "downloadOpensWithoutTheDaemon")
 
 
-def test_the_keyboard_picks_ranges(history: History) -> None:
-    history.browse("keyboardPicksRanges")
+def test_hostile_names_stay_text(history: History, browser: Browser) -> None:
+    history.browse(browser, "hostileNamesStayText", HOSTILE_SERVICE, method=HOSTILE_METHOD)
 
 
-def test_an_empty_page_fills_by_itself(lab: Lab, runtime: Runtime) -> None:
+def test_no_old_figure_stays_while_the_daemon_is_stopped(history: History, browser: Browser) -> None:
+    try:
+        history.browse(browser, "aStoppedDaemonIsSaidToBe", daemon=history.daemon.pid)
+    finally:
+        history.daemon.signal(signal.SIGCONT)
+
+
+def test_a_memory_lane_leads_to_what_keeps_growing(history: History, browser: Browser) -> None:
+    history.browse(browser, "memoryLanesLeadToWhatGrows", leaky=history.service("leaky"))
+
+
+def test_one_process_is_chosen_and_compared_with_the_rest(history: History, browser: Browser) -> None:
+    history.browse(browser, "processesAreToldApart", "orders", throws=history.storm_throws, canary=CANARY)
+
+
+def test_the_page_follows_a_process_from_its_first_window_to_its_end(lab: Lab, runtime: Runtime,
+                                                                     browser: Browser) -> None:
     shop = lab.start_app(runtime, name="shop")
     shop.signal(signal.SIGSTOP)  # until the browser has seen the empty page
-    browse("page", "emptyPageFillsByItself", serve(lab, config={"include": [f"pid:{shop.pid}"]}).url, token=TOKEN,
-           pid=shop.pid)
+    browser.run("page", "thePageFollowsAProcess", serve(lab, config={"include": [f"pid:{shop.pid}"]}).url, token=TOKEN,
+                pid=shop.pid)
+
+
+def test_the_table_agrees_with_the_text_report(history: History, browser: Browser) -> None:
+    rows = history.browse(browser, "ownAndComparedRows")
+    own = {name: self.split()[-1] for name, self, _ in rows["own"]}
+    assert not [name for name in own if name.startswith("[") and name != "[framework]"]
+    text = history.daemon.run("report", "shop", "--until", iso(history.calm[1])).stdout  # mostly not in its own code
+    listed = re.findall(r"^ +\S+ \S+ +([\d.]+)% .*% +(Apps\.\S+)", text.partition("YOUR METHOD")[2], re.MULTILINE)
+    assert len(listed) > 1, text
+    for share, name in listed:
+        assert own[name] in (f"{share}%", "<0.1%" if share == "0.0" else None), (name, text)
+
+    (since, until), (base_since, base_until) = map(iso, history.calm), map(iso, history.spike)
+    text = history.daemon.run("report", "shop", "--since", since, "--until", until, "--base-since", base_since,
+                              "--base-until", base_until).stdout
+    doubts = {name: self.endswith("?") for name, self, _ in rows["compared"]}
+    listed = re.findall(r"^ +[+-]\S+ \S+/s +(\S+) .* (Apps\.\S+)$", text, re.MULTILINE)
+    assert rows["compared"][0][0] == "Apps.Spike.Guilty" and ("gone", "Apps.Spike.Guilty") in listed
+    assert {name: doubts[name] for _, name in listed} == {name: by.endswith("?") for by, name in listed}
 
 
 def test_the_timeline_adds_up_to_what_the_process_did(history: History) -> None:

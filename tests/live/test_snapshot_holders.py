@@ -8,7 +8,6 @@ import pytest
 
 from harness import Folded, wait_until
 from harness.app import App
-from harness.browser import browse
 from harness.compiler import SOURCES, compile_csharp, write_runtime_config
 from harness.shop import Shop, visits
 
@@ -141,13 +140,13 @@ def test_the_table_leads_with_the_largest_holder_or_with_what_grew(held):
 
 
 @pytest.mark.parametrize("held", [False], ids=["workstation"], indirect=True)
-def test_pprof_and_the_browser_show_the_holders(held):
+def test_pprof_and_the_browser_show_the_holders(held, browser):
     held.lab.dotprof("snapshot", "held.dotheap", "-o", "held.pb.gz", "-o", "held.html")
     top = subprocess.run(["go", "tool", "pprof", "-top", "-cum", "-unit=B", held.lab.folder / "held.pb.gz"],
                          capture_output=True, encoding="utf-8", check=True).stdout
     assert f" of {held.holders.total}B total" in top
     assert re.search(rf" {EVENT_BYTES}B +\S+%  {EVENT}\n", top)
-    browse("holders", "holdersHaveTheirOwnWords", (held.lab.folder / "held.html").as_uri())
+    browser.run("holders", "holdersHaveTheirOwnWords", (held.lab.folder / "held.html").as_uri())
 
 
 def test_pending_calls_of_unoptimised_code(lab, runtime):

@@ -11,7 +11,6 @@ from typing import Any
 import pytest
 
 from harness import App, Daemon, wait_until
-from harness.browser import browse
 from harness.limits import Cgroup
 from harness.web import fetch, fetch_ok, listening_url
 
@@ -161,10 +160,10 @@ def test_the_routes_give_the_same(scene):
     assert fetch(timeline + "mood")[0] == 400
 
 
-def test_the_page_has_lanes_and_requests(scene):
+def test_the_page_has_lanes_and_requests(scene, browser):
     scene.daemon.wait_for(scene.apps["web"].pid, lambda row: row["long_requests"])
     scene.stored("web")
-    browse("page", "vitalsAreShown", f"{scene.url}/")
+    browser.run("page", "vitalsAreShown", f"{scene.url}/")
 
 
 def test_a_bad_question_is_answered_with_the_cause(scene):

@@ -1,7 +1,8 @@
 // The controls above the timeline: the chosen ranges, comparison and download.
-import { changeAddress } from "../viewer/address.js";
+import { addressValue, changeAddress } from "../viewer/address.js";
 import { button, element, handleKey } from "../viewer/dom.js";
 import { formatRange } from "../viewer/units.js";
+import { restButton, restChip } from "./process_choice.js";
 import { addressRange, rangeKeys } from "./ranges.js";
 import { editedRole } from "./timeline.js";
 
@@ -13,16 +14,6 @@ const DOWNLOAD_FORMATS = [
 ];
 
 /**
- * Takes as the baseline the time just before the selection; with no selection, compares the halves of the view.
- * @param {TimeRange} view
- */
-function startComparing(view) {
-    const range = addressRange("") ?? { since: (view.since + view.until) / 2, until: view.until };
-    const base = { since: 2 * range.since - range.until, until: range.since };
-    changeAddress({ ...rangeKeys("", range), ...rangeKeys("base_", base), edit: "base" });
-}
-
-/**
  * A chosen range. While there are two, pressing one makes it the range that dragging changes.
  * @param {"" | "base_"} role
  * @param {string} title
@@ -31,7 +22,7 @@ function startComparing(view) {
  */
 function rangeChip(role, title, range, comparing) {
     const edit = () => changeAddress({ edit: role ? "base" : "" }, { replace: true });
-    const remove = () => changeAddress({ ...rangeKeys(role, null), edit: "" });
+    const remove = () => changeAddress({ ...rangeKeys(role, null), edit: "", finding: "" });
     const pressed = String(comparing && editedRole() === role);
     return element("div", { class: role ? "choice chip base" : "choice chip" },
         button({ id: `${role}range`, "aria-pressed": pressed, title: "Dragging changes this range" }, edit,
@@ -58,18 +49,20 @@ export function downloadMenu(download) {
     return menu;
 }
 
-/** @param {TimeRange} view */
-export function rangeControls(view) {
+/** @param {() => void} compare chooses a baseline */
+export function rangeControls(compare) {
     const [range, base] = [addressRange(""), addressRange("base_")];
     const hint = !base ? "Drag over a lane to see what ran then." :
         `Dragging now sets the ${editedRole() ? "baseline" : "selection"}.`;
-    const zoom = () => changeAddress({ ...rangeKeys("view_", range), last: "" });
+    const zoom = () => changeAddress(rangeKeys("view_", range));
     return [
         range && rangeChip("", "Selection", range, base !== null),
         base && rangeChip("base_", "Baseline", base, true),
+        restChip(),
         range && !base ? null : element("span", { class: "hint" }, hint),
         element("span", { class: "spacer" }),
         range && button({ id: "zoom-timeline" }, zoom, "Zoom timeline"),
-        base ? null : button({ id: "compare" }, () => startComparing(view), "Compare"),
+        restButton(),
+        base || addressValue("base_where") ? null : button({ id: "compare" }, compare, "Compare"),
     ];
 }

@@ -1,19 +1,24 @@
 // The timeline, on which the pointer or the keyboard picks a range and a baseline.
 import { addressValue, changeAddress, onAddressChange } from "../viewer/address.js";
-import { button, element, fill, handleKey, onWidthChange, resetCanvas } from "../viewer/dom.js";
+import { button, element, handleKey, onWidthChange, refill, resetCanvas } from "../viewer/dom.js";
 import { onThemeChange } from "../viewer/theme.js";
 import { hideTooltip, showTooltip } from "../viewer/tooltip.js";
-import { formatClock, formatDay } from "../viewer/units.js";
-import { AXIS_HEIGHT, LANE_HEIGHT, lanesFor, paintLanes, peakOf, valuesOf } from "./lanes.js";
-import { SECOND, addressRange, rangeKeys } from "./ranges.js";
+import { formatMoment } from "../viewer/units.js";
+import { AXIS_HEIGHT, LANE_HEIGHT, paintLanes } from "./lane_paint.js";
+import { lanesFor, peakOf, valuesOf } from "./lanes.js";
+import { MarkStrip, captureMarks } from "./marks.js";
+import { SECOND, addressRange, overlap, rangeKeys, recordedRanges } from "./ranges.js";
 
 /**
  * @typedef {import("./ranges.js").TimeRange} TimeRange
+ * @typedef {import("./lanes.js").Lane} Lane
  * @typedef {"" | "base_"} BandRole
  */
 
 const SHORTEST_DRAG = 3;
 const KEY_STEPS = 20;
+/** @type {import("./api.js").TimelineData} */
+const NO_TIMELINE = { since_ms: 0, until_ms: 1, series: {}, recorded: {} };
 
 /**
  * Which of the two ranges a drag or a key changes.
@@ -35,22 +40,27 @@ export class Timeline {
         id: "plot", tabindex: "0", role: "application",
         "aria-label": "Timeline. Left and right arrows move the range, and with Shift resize it.",
     }, this.#canvas, this.#bands.base_, this.#bands[""], this.#crosshair);
-    element = element("div", { id: "timeline" }, this.#labels, this.#plot);
+    #findings = new MarkStrip("finding-marks", "Findings");
+    #captures = new MarkStrip("capture-marks", "Captures");
+    element = element("div", { id: "timeline" }, this.#findings.element, this.#captures.element,
+        element("div", { class: "lanes" }, this.#labels, this.#plot));
 
-    /** @type {import("./api.js").TimelineData} */
-    #data = { since_ms: 0, until_ms: 1, series: {} };
-    #lanes = lanesFor(this.#data, false);
-    /** @type {{role: BandRole, x: number, time: number, types: string[]} | null} */
+    #data = NO_TIMELINE;
+    /** @type {import("./marks.js").Mark[]} */
+    #findingMarks = [];
+    /** @type {Lane[]} */
+    #lanes = [];
+    /** @type {{role: BandRole, x: number, time: number, lane: Lane | undefined} | null} */
     #drag = null;
-    /** @type {string[]} the profile types that the service has */
-    types = [];
 
     constructor() {
         this.#plot.addEventListener("pointerdown", (event) => this.#startDrag(event));
         this.#plot.addEventListener("pointermove", (event) => this.#onPointerMove(event));
         this.#plot.addEventListener("pointerup", (event) => this.#endDrag(event));
         this.#plot.addEventListener("lostpointercapture", () => this.#dropDrag());
-        this.#plot.addEventListener("pointerleave", () => this.#hideCrosshair());
+        this.#plot.addEventListener("pointerleave", (event) => {
+            if (event.pointerType !== "touch") this.#hideCrosshair();
+        });
         this.#plot.addEventListener("keydown", (event) => handleKey(event, {
             ArrowLeft: () => this.#nudge(-1, event.shiftKey),
             ArrowRight: () => this.#nudge(1, event.shiftKey),
@@ -60,22 +70,33 @@ export class Timeline {
         onAddressChange(() => this.show(this.#data));
     }
 
-    get isDragging() {
-        return this.#drag !== null;
+    get data() {
+        return this.#data;
     }
 
-    /** @param {import("./api.js").TimelineData} data */
-    show(data) {
-        this.#data = data;
-        const all = addressValue("lanes") === "all";
-        this.#lanes = lanesFor(data, all);
-        const hasMore = lanesFor(data, true).length > lanesFor(data, false).length;
-        const more = button({ id: "all-lanes" }, () => changeAddress({ lanes: all ? "" : "all" }),
-            all ? "Fewer vitals" : "All vitals");
-        fill(this.#labels, ...this.#lanes.map(({ series, title, format }) => {
+    /** @param {import("./marks.js").Mark[]} marks */
+    markFindings(marks) {
+        this.#findingMarks = marks;
+        this.show(this.#data);
+    }
+
+    /** @param {import("./api.js").TimelineData | null} given */
+    show(given) {
+        const data = this.#data = given ?? NO_TIMELINE;
+        const view = { since: data.since_ms, until: data.until_ms };
+        this.#findings.show(this.#findingMarks, view);
+        this.#captures.show(captureMarks(data), view);
+
+        const kinds = this.#findingMarks.filter((mark) => overlap(mark, view) > 0).map(({ kind }) => kind);
+        const [all, few] = [lanesFor(data, null), lanesFor(data, kinds)];
+        const showsAll = addressValue("lanes") === "all";
+        this.#lanes = showsAll ? all : few;
+        const more = button({ id: "all-lanes" }, () => changeAddress({ lanes: showsAll ? "" : "all" }),
+            showsAll ? "Fewer lanes" : `${all.length - few.length} quiet lanes`);
+        refill(this.#labels, ...this.#lanes.map(({ series, title, format }) => {
             const peak = peakOf(valuesOf(data, series));
             return element("div", {}, title, element("small", {}, peak === null ? "no data" : `max ${format(peak)}`));
-        }), hasMore ? more : null);
+        }), all.length > few.length ? more : null);
         this.#draw();
     }
 
@@ -120,7 +141,7 @@ export class Timeline {
         if (event.button !== 0) return;
         const lane = this.#lanes.at(Math.floor((event.clientY - this.#plot.getBoundingClientRect().top) / LANE_HEIGHT));
         const role = event.shiftKey ? "base_" : editedRole();
-        this.#drag = { role, x: event.clientX, time: this.#timeAt(event), types: lane?.types ?? [] };
+        this.#drag = { role, x: event.clientX, time: this.#timeAt(event), lane };
         this.#plot.setPointerCapture(event.pointerId);
     }
 
@@ -138,11 +159,16 @@ export class Timeline {
     #onPointerMove(event) {
         const range = this.#draggedRange(event);
         if (this.#drag && range) this.#placeBand(this.#drag.role, range);
+        this.#describeMoment(event);
+    }
+
+    /** @param {PointerEvent} event */
+    #describeMoment(event) {
         const time = this.#timeAt(event);
         const fraction = this.#fractionAt(time);
         this.#crosshair.hidden = false;
         this.#crosshair.style.left = `${100 * fraction}%`;
-        showTooltip(event.clientX, event.clientY, `${formatDay(time)}, ${formatClock(time)}`, "",
+        showTooltip(event.clientX, event.clientY, formatMoment(time), "",
             this.#lanes.map(({ series, title, format }) => {
                 const values = valuesOf(this.#data, series);
                 const value = values[Math.min(Math.floor(fraction * values.length), values.length - 1)] ?? null;
@@ -153,11 +179,23 @@ export class Timeline {
     /** @param {PointerEvent} event a drag picks a range; it and a click also pick the lane's profile type */
     #endDrag(event) {
         if (!this.#drag) return;
-        const { role, types } = this.#drag;
+        const { role, lane } = this.#drag;
         const range = this.#draggedRange(event);
-        const type = role === "" ? types.find((name) => this.types.includes(name)) : undefined;
-        changeAddress({ ...(range && rangeKeys(role, range)), ...(type && { type }), zoom: "" });
+        if (!range && event.pointerType === "touch") return this.#describeMoment(event);
+        const profile = role === "" && lane ? this.#profileKeys(lane, range ?? addressRange("")) : null;
+        changeAddress({ ...(range && { ...rangeKeys(role, range), finding: "" }), ...profile, zoom: "" });
         this.#hideCrosshair();
+    }
+
+    /**
+     * The best of a lane's types that was recorded in the range.
+     * @param {Lane} lane
+     * @param {TimeRange | null} range
+     */
+    #profileKeys({ types, isLevel }, range) {
+        const type = types.find((name) =>
+            recordedRanges(this.#data, name).some((recorded) => !range || overlap(recorded, range) > 0));
+        return type ? { type, growth: isLevel ? "1" : "" } : null;
     }
 
     #dropDrag() {
@@ -186,6 +224,6 @@ export class Timeline {
             const shift = Math.min(Math.max(direction * step, first - range.since), last - range.until);
             next = { since: range.since + shift, until: range.until + shift };
         }
-        changeAddress(rangeKeys(editedRole(), next), { replace: range !== null });
+        changeAddress({ ...rangeKeys(editedRole(), next), finding: "" }, { replace: range !== null });
     }
 }

@@ -1,6 +1,6 @@
 // The requests of the chosen range, and the processes that ended in it.
 import { element, fill } from "../viewer/dom.js";
-import { formatClock, formatDay, formatNumber, formatRange, formatValue } from "../viewer/units.js";
+import { formatMoment, formatNumber, formatRange, formatValue } from "../viewer/units.js";
 
 /**
  * @typedef {object} RequestRow
@@ -15,7 +15,14 @@ import { formatClock, formatDay, formatNumber, formatRange, formatValue } from "
  * @property {number} no_status
  * @property {number | null} oldest_seconds
  *
- * @typedef {{pid: number, version: string | null, exit: {at_ms: number, text: string} | null}} ProcessRow
+ * @typedef {object} ProcessRow
+ * @property {string} service
+ * @property {number} pid
+ * @property {string | null} version
+ * @property {string | null} runtime
+ * @property {Record<string, string | undefined>} labels
+ * @property {Record<string, {mean: number, max: number, last: number} | undefined>} series
+ * @property {{at_ms: number, text: string} | null} exit
  *
  * @typedef {object} ServiceRow
  * @property {number} ended
@@ -60,7 +67,7 @@ function requestRow(row) {
 /** @param {ProcessRow} process */
 function endItem({ pid, version, exit }) {
     const who = version ? `pid ${pid} (${version})` : `pid ${pid}`;
-    return exit && element("li", {}, `${formatDay(exit.at_ms)}, ${formatClock(exit.at_ms)}: ${who} ${exit.text}`);
+    return exit && element("li", {}, `${formatMoment(exit.at_ms)}: ${who} ${exit.text}`);
 }
 
 /** Two folds, each there only if it has something. They stay open or shut as new data comes. */
@@ -74,10 +81,17 @@ export class VitalsPanel {
     #endsTitle = element("summary");
     #endItems = element("ul");
     #ends = element("details", { id: "ends", hidden: "" }, this.#endsTitle, this.#endItems);
-    element = element("div", { id: "vitals" }, this.#requests, this.#ends);
+    element = element("div", { class: "folds" }, this.#requests, this.#ends);
 
-    /** @param {VitalsData} data */
-    show({ since_ms: since, until_ms: until, services, processes, requests }) {
+    openRequests() {
+        this.#requests.open = true;
+    }
+
+    /** @param {VitalsData | null} data */
+    show(data) {
+        this.element.hidden = !data;
+        if (!data) return;
+        const { since_ms: since, until_ms: until, services, processes, requests } = data;
         const service = services.at(0);
         const [from, to] = [service?.requests_since_ms ?? since, service?.requests_until_ms ?? until];
         const title = from === since && to === until ? "Requests" : `Requests of ${formatRange(from, to)}`;

@@ -10,19 +10,33 @@ export function addressValue(key) {
     return new URLSearchParams(location.hash.slice(1)).get(key) ?? "";
 }
 
+/** @param {string} key a switch in the address */
+export function isOn(key) {
+    return addressValue(key) === "1";
+}
+
 /**
+ * The address after some changes, for a link.
  * @param {Record<string, string>} changes "" removes a key
- * @param {{replace?: boolean}} options `replace` makes no step for Back to undo
+ * @param {string} start
  */
-export function changeAddress(changes, { replace = false } = {}) {
-    const values = new URLSearchParams(location.hash.slice(1));
-    const before = values.toString();
+export function addressWith(changes, start = location.hash) {
+    const values = new URLSearchParams(start.slice(1));
     for (const [key, value] of Object.entries(changes)) {
         if (value === "") values.delete(key);
         else values.set(key, value);
     }
-    if (values.toString() === before) return;
-    history[replace ? "replaceState" : "pushState"](null, "", `#${values.toString().replaceAll("%3A", ":")}`);
+    return `#${values.toString().replaceAll("%3A", ":").replaceAll("%3D", "=")}`;
+}
+
+/**
+ * @param {Record<string, string>} changes
+ * @param {{replace?: boolean}} options `replace` makes no step for Back to undo
+ */
+export function changeAddress(changes, { replace = false } = {}) {
+    const next = addressWith(changes);
+    if (next === addressWith({})) return;
+    history[replace ? "replaceState" : "pushState"](null, "", next);
     dispatchEvent(new Event(ADDRESS_CHANGED));
 }
 

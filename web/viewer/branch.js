@@ -5,7 +5,13 @@ import { hashText } from "./frames.js";
 
 /**
  * @typedef {import("./call_tree.js").CallTree} CallTree
- * @typedef {{tree: CallTree, towardsCallers: boolean, values: number[], bases: number[]}} Walk
+ *
+ * @typedef {object} Walk
+ * @property {CallTree} tree
+ * @property {boolean} towardsCallers
+ * @property {number[]} values by node
+ * @property {number[]} bases
+ * @property {number} [cutFrame] its calls are part of the root, and so nobody's callees
  */
 
 const PATH_KEY_DIGITS = 5;
@@ -82,7 +88,7 @@ export class Branch {
     }
 
     #grow() {
-        const { tree, towardsCallers } = this.walk;
+        const { tree, towardsCallers, cutFrame } = this.walk;
         /** @type {Map<number, Branch>} */
         const byFrame = new Map();
         const place = (/** @type {number} */ node, /** @type {number} */ origin) => {
@@ -99,7 +105,7 @@ export class Branch {
                 continue;
             }
             for (let child = tree.firstChild[node]; child !== NO_NODE; child = tree.nextSibling[child]) {
-                place(child, child);
+                if (tree.frame[child] !== cutFrame) place(child, child);
             }
         }
         this.#members = [];
@@ -135,15 +141,17 @@ export function invertedRoot(tree) {
 }
 
 /**
- * One method, wherever it is called, with its callers or its callees.
+ * One method, wherever it is called, with its callers or its callees. Where it is in a stack several times, the stack
+ * counts once, for the innermost call: so its callers are all there, and its self is the table's.
  * @param {CallTree} tree
  * @param {number} frameId
  * @param {boolean} towardsCallers
  */
 export function methodRoot(tree, frameId, towardsCallers) {
-    const root = new Branch({ tree, towardsCallers, values: tree.total, bases: tree.baseTotal }, frameId, null);
+    const [values, bases] = [tree.self, tree.baseSelf].map((self) => tree.sumUp(self, frameId));
+    const root = new Branch({ tree, towardsCallers, values, bases, cutFrame: frameId }, frameId, null);
     for (let node = 0; node < tree.frame.length; node++) {
-        if (tree.frame[node] === frameId && tree.outermost[node]) root.add(node, node);
+        if (tree.frame[node] === frameId) root.add(node, node);
     }
     return root;
 }

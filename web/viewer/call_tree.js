@@ -1,5 +1,5 @@
 // A profile, and the one it is compared with, as one tree of calls in flat arrays.
-import { frameKind } from "./frames.js";
+import { frameKind, isKeptWithOwnCode } from "./frames.js";
 import { wordsFor } from "./words.js";
 
 /**
@@ -13,6 +13,8 @@ import { wordsFor } from "./words.js";
  * @property {Record<string, string>} type_titles of every type
  * @property {string} unit of the values
  * @property {string} count_unit what the counts count
+ * @property {boolean} is_level it is a state at `end_ms`
+ * @property {{value: number, count: number, error: number}} noise what a sample adds; the share that bursts err by
  * @property {number} start_ms
  * @property {number} end_ms
  * @property {string} source
@@ -21,10 +23,15 @@ import { wordsFor } from "./words.js";
  * @property {string[]} remarks worth knowing, though nothing is wrong
  * @property {[name: string, module: string, isOwn: boolean][]} frames
  * @property {number[]} nodes depth, frame, own count and own value of each call, callers before their callees
- * @property {number[]} unowned the calls, by their place in `nodes`, for which none of the user's methods answers
+ * @property {[call: number, handler: number][]} unowned the calls, by their place in `nodes`, for which none of the
+ *     user's methods answers; each with the frame of the generated handler that does, or -1
  * @property {Source[]} sources
  * @property {Profile} [base] what to compare with
  * @property {number} [base_scale] the factor that makes the base's values comparable
+ * @property {string} [base_per] what that makes equal: "second", "process" or "request"
+ * @property {boolean} [lacks_base] one was asked for, and there is none
+ * @property {Profile} [without_idle] the same without the waits that keep nobody waiting
+ * @property {{is_judged: boolean, rates: Profile}} [growth] the stacks that keep growing, in bytes per hour
  *
  * @typedef {{byCount: boolean, ownCodeOnly: boolean}} TreeOptions
  */
@@ -34,6 +41,19 @@ export const NO_NODE = -1;
 const ROOT_FRAME = 0;
 const FOLDED_FRAME = 1;
 const NODE_FIELDS = 4;
+/** In standard deviations, as in the text report. */
+const CHANCE_LIMIT = 3;
+
+/**
+ * The variance of a scaled amount, as daemon/profile/diff.c has it.
+ * @param {Profile | undefined} profile
+ * @param {number} scale
+ * @param {TreeOptions} options
+ */
+function varianceIn(profile, scale, { byCount }) {
+    const { value = 0, count = 0, error = 0 } = profile?.noise ?? {};
+    return (/** @type {number} */ amount) => amount * (byCount ? count : value) * scale + (amount * error) ** 2;
+}
 
 export class CallTree {
     /** @type {Frame[]} */
@@ -49,6 +69,7 @@ export class CallTree {
     #frameIds = new Map();
     /** @type {Map<number, number>} */
     #nodeIds = new Map();
+    #variances;
 
     /**
      * @param {Profile} profile
@@ -58,38 +79,71 @@ export class CallTree {
         this.unit = options.byCount ? profile.count_unit : profile.unit;
         this.words = wordsFor(profile.type);
         this.compared = profile.base !== undefined;
+        this.#variances = [varianceIn(profile, 1, options), varianceIn(profile.base, profile.base_scale ?? 1, options)];
         const frameIds = this.#addFrames(profile);
         const baseFrameIds = profile.base ? this.#addFrames(profile.base) : [];
         this.#addNodes(profile, frameIds, this.self, 1, options);
         if (profile.base) this.#addNodes(profile.base, baseFrameIds, this.baseSelf, profile.base_scale ?? 1, options);
         this.#nodeIds.clear();
-        this.total = this.#sumUp(this.self);
-        this.baseTotal = this.#sumUp(this.baseSelf);
+        this.total = this.sumUp(this.self);
+        this.baseTotal = this.sumUp(this.baseSelf);
         /** 1 for a node with no caller of the same frame. Summing only these counts recursion once. */
         this.outermost = this.#markOutermost();
     }
 
     /**
+     * Only a frame that has an amount in this tree is found.
      * @param {string} name
-     * @param {string} module
+     * @param {string} module "" also finds a frame that has one, and then the largest
      */
     findFrame(name, module) {
-        const id = this.frames.findLastIndex((frame) => frame.name === name && frame.module === module);
-        return id > ROOT_FRAME ? id : undefined;
+        /** @type {Map<number, number>} */
+        const weights = new Map();
+        for (let node = 1; name !== "" && node < this.frame.length; node++) {
+            const [id, weight] = [this.frame[node], this.total[node] + this.baseTotal[node]];
+            const fits = this.frames[id].name === name && (module === "" || this.frames[id].module === module);
+            if (fits && weight > 0) weights.set(id, (weights.get(id) ?? 0) + weight);
+        }
+        const isExact = (/** @type {number} */ id) => Number(this.frames[id].module === module);
+        return [...weights].sort(([a, ofA], [b, ofB]) => isExact(b) - isExact(a) || ofB - ofA).at(0)?.[0];
     }
 
     /**
      * The sum of the stacks that hold a marked frame.
      * @param {Uint8Array} marked by frame
+     * @param {number[]} self by node
      */
-    totalUnder(marked) {
+    totalUnder(marked, self = this.self) {
         const covered = new Uint8Array(this.frame.length);
         let sum = 0;
         for (let node = 1; node < covered.length; node++) {
             covered[node] = covered[this.parent[node]] | marked[this.frame[node]];
-            if (covered[node]) sum += this.self[node];
+            if (covered[node]) sum += self[node];
         }
         return sum;
+    }
+
+    /**
+     * Each node's total, less what lies in further calls of one frame.
+     * @param {number[]} self by node
+     * @param {number} cutFrame
+     */
+    sumUp(self, cutFrame = ROOT_FRAME) {
+        const total = self.slice();
+        for (let node = total.length - 1; node > ROOT_NODE; node--) {
+            if (this.frame[node] !== cutFrame) total[this.parent[node]] += total[node];
+        }
+        return total;
+    }
+
+    /**
+     * Whether so few samples lie behind a change that two ranges of the same load could differ as much.
+     * @param {number} value
+     * @param {number} base
+     */
+    mayBeChance(value, base) {
+        const [ofValue, ofBase] = this.#variances;
+        return (value - base) ** 2 < CHANCE_LIMIT ** 2 * (ofValue(value) + ofBase(base));
     }
 
     /** @param {Profile} profile */
@@ -111,42 +165,32 @@ export class CallTree {
      * @param {TreeOptions} options
      */
     #addNodes({ nodes, unowned }, frameIds, sums, scale, { byCount, ownCodeOnly }) {
-        const ownerless = new Set(ownCodeOnly ? unowned : []);
+        const handlers = new Map(ownCodeOnly ? unowned : []);
         const path = [ROOT_NODE];
         for (let at = 0; at < nodes.length; at += NODE_FIELDS) {
             const depth = nodes[at];
             const frame = frameIds[nodes[at + 1]];
-            const node = ownCodeOnly ? this.#foldedChild(path[depth], frame) : this.#child(path[depth], frame);
+            const node = ownCodeOnly && !isKeptWithOwnCode(this.frames[frame]) ? path[depth] :
+                this.#child(path[depth], frame);
             const value = nodes[at + (byCount ? 2 : 3)] * scale;
             path[depth + 1] = node;
             if (value === 0) continue;
-            const lacksOwner = node === ROOT_NODE || ownerless.has(at / NODE_FIELDS);
-            sums[lacksOwner ? this.#ownerlessChild(path[depth], frame) : node] += value;
+            const handler = handlers.get(at / NODE_FIELDS);
+            const isOwned = handler === undefined && node !== ROOT_NODE;
+            sums[isOwned ? node : this.#ownerlessEnd(node, frameIds[handler ?? -1] ?? FOLDED_FRAME)] += value;
         }
     }
 
     /**
      * The end of a stack that is the framework's doing, even where a method of the user's passed the call on.
-     * @param {number} parent
-     * @param {number} frame
+     * @param {number} node where it would have ended
+     * @param {number} doer a frame
      */
-    #ownerlessChild(parent, frame) {
-        const { kind } = this.frames[frame];
-        if (kind === "runtime" || kind === "marker") return this.#child(parent, frame);
-        const framework = this.#child(parent, FOLDED_FRAME);
-        return kind === "object" ? this.#child(framework, frame) : framework;
-    }
-
-    /**
-     * Framework and native frames become part of their caller.
-     * @param {number} parent
-     * @param {number} frame
-     */
-    #foldedChild(parent, frame) {
-        const { kind } = this.frames[frame];
-        if (kind === "framework" || kind === "native") return parent;
-        const lacksOwner = parent === ROOT_NODE && kind === "object";
-        return this.#child(lacksOwner ? this.#child(ROOT_NODE, FOLDED_FRAME) : parent, frame);
+    #ownerlessEnd(node, doer) {
+        const { name, kind } = this.frames[this.frame[node]];
+        if (name === "[overflow]") return node;
+        if (kind !== "object") return this.#child(node, doer);
+        return this.#child(this.#child(this.parent[node], doer), this.frame[node]);
     }
 
     /**
@@ -166,13 +210,6 @@ export class CallTree {
         this.baseSelf.push(0);
         this.#nodeIds.set(key, node);
         return node;
-    }
-
-    /** @param {number[]} self */
-    #sumUp(self) {
-        const total = self.slice();
-        for (let node = total.length - 1; node > ROOT_NODE; node--) total[this.parent[node]] += total[node];
-        return total;
     }
 
     #markOutermost() {

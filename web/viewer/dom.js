@@ -28,6 +28,18 @@ export function fill(parent, ...content) {
 }
 
 /**
+ * Like fill, but leaves equal content in place, and with it the text that the user has selected. The old content
+ * keeps its listeners too.
+ * @param {Element} parent
+ * @param {...Content} content
+ */
+export function refill(parent, ...content) {
+    const made = [...element("div", {}, ...content).childNodes];
+    const old = parent.childNodes;
+    if (made.length !== old.length || made.some((node, at) => !node.isEqualNode(old[at]))) fill(parent, ...made);
+}
+
+/**
  * @param {Record<string, string>} attributes
  * @param {() => void} action
  * @param {...Content} content
@@ -87,13 +99,13 @@ export function onWidthChange(watched, redraw) {
 }
 
 /**
- * Runs the action for a key, unless the browser's own shortcut or a text field is meant.
+ * Runs the action for a key, in either letter case, unless the browser's own shortcut or a text field is meant.
  * @param {KeyboardEvent} event
  * @param {Record<string, (() => void) | undefined>} actions
  */
 export function handleKey(event, actions) {
-    const action = actions[event.key];
-    const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    const typing = event.target instanceof Element && event.target.matches("select, input:not([type=checkbox])");
     if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();

@@ -23,6 +23,8 @@ export class FlameGraph {
     #rows = [];
     /** @type {Branch | null} where the keyboard is */
     #cursor = null;
+    #isTouched = false;
+    #drawnWidth = 0;
     #zoomKey;
     #growsUp;
 
@@ -39,11 +41,18 @@ export class FlameGraph {
             this.#canvas, this.#outline);
         this.element.addEventListener("pointermove", (event) =>
             this.#point(this.#placeAt(event), event.clientX, event.clientY));
-        this.element.addEventListener("pointerleave", () => this.#point(null));
+        this.element.addEventListener("pointerleave", ({ pointerType }) => {
+            if (pointerType !== "touch") this.#point(null);
+        });
+        this.element.addEventListener("pointerdown", ({ pointerType }) => {
+            this.#isTouched = pointerType === "touch";
+        });
         this.element.addEventListener("blur", () => this.#point(null));
         this.element.addEventListener("click", (event) => this.#onClick(event));
         this.element.addEventListener("keydown", (event) => this.#onKey(event));
-        onWidthChange(this.element, () => this.#draw());
+        onWidthChange(this.element, () => {
+            if (this.element.clientWidth !== this.#drawnWidth) this.#draw();
+        });
     }
 
     /**
@@ -56,8 +65,14 @@ export class FlameGraph {
         this.#draw();
     }
 
+    /** The frame that is zoomed to; null for the root. */
+    get zoomedFrame() {
+        const zoomed = this.#root?.follow(addressValue(this.#zoomKey));
+        return zoomed?.parent ? zoomed.frame : null;
+    }
+
     #draw() {
-        const width = this.element.clientWidth;
+        const width = this.#drawnWidth = this.element.clientWidth;
         if (!this.#root || width === 0) return;
         const zoomed = this.#root.follow(addressValue(this.#zoomKey));
         this.#rows = layOutFlame(zoomed, width);
@@ -126,8 +141,9 @@ export class FlameGraph {
         const branch = this.#placeAt(event)?.branch;
         if (!branch) return;
         this.#cursor = branch;
-        if (event.shiftKey) chooseMethod(branch.frame);
-        else changeAddress({ [this.#zoomKey]: branch.path });
+        if (event.shiftKey) return chooseMethod(branch.frame);
+        changeAddress({ [this.#zoomKey]: branch.path });
+        if (this.#isTouched) this.#point(this.#placeOf(branch)); // a finger cannot hover
     }
 
     /** @param {KeyboardEvent} event */
@@ -160,8 +176,9 @@ function branchFacts({ walk: { tree, towardsCallers }, value, base, children }) 
     const describe = (/** @type {number} */ part, whole = tree.total[ROOT_NODE]) =>
         `${formatValue(part, tree.unit)} (${formatShare(part, whole)})`;
     if (tree.compared) {
+        const doubt = tree.mayBeChance(value, base) ? ", which may be chance" : "";
         return [[tree.words.total, describe(value)], ["Baseline", describe(base, tree.baseTotal[ROOT_NODE])],
-            ["Change", `${formatChange(value - base, tree.unit)} (${formatGrowth(value, base)})`]];
+            ["Change", `${formatChange(value - base, tree.unit)} (${formatGrowth(value, base)}${doubt})`]];
     }
     if (towardsCallers) return [["Through here", describe(value)]];
     const callees = children.filter((child) => child.frame.kind !== "object");

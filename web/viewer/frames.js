@@ -6,6 +6,7 @@
  */
 
 const NATIVE_MODULE = /\.so(\.|$)|^dotnet$|^\[(vdso|kernel)\]$/;
+const CUT_MARK = "...";
 const NAMELESS_CODE = /^\[(kernel|stub|unknown|vdso|dotnet|.*\.so(\..*)?|.*\.dll)\]$/;
 const HEAP_ROOT = /^(thread )?static |^\[(a|the|no|shared) /;
 
@@ -27,6 +28,15 @@ export function frameKind(type, name, module, isOwn) {
 }
 
 /**
+ * With "My code only", every other frame becomes part of its caller, as it does in the text report's OWN.
+ * @param {Frame} frame
+ */
+export function isKeptWithOwnCode({ name, module, kind }) {
+    if (kind !== "marker") return kind === "own" || kind === "object" || kind === "root";
+    return module === "[activity]" || name === "[idle]" || name === "[overflow]";
+}
+
+/**
  * Splits a method's name before its last parts: with two, `Shop.Cart<A.B>.Add` into `Shop` and `Cart<A.B>.Add`.
  * @param {Frame} frame
  * @param {number} parts
@@ -36,10 +46,11 @@ export function splitName({ name, kind }, parts) {
     if (kind !== "own" && kind !== "framework") return ["", name];
     let nesting = 0;
     let dots = 0;
-    for (let at = name.length - 1; at > 0; at--) {
+    const end = name.length - (name.endsWith(CUT_MARK) ? CUT_MARK.length : 0);
+    for (let at = end - 1; at > 0; at--) {
         if (">])".includes(name[at])) nesting++;
         else if ("<[(".includes(name[at])) nesting--;
-        else if (name[at] === "." && name[at - 1] !== "." && nesting === 0 && ++dots === parts) {
+        else if (name[at] === "." && name[at - 1] !== "." && at < end - 1 && nesting === 0 && ++dots === parts) {
             return [name.slice(0, at), name.slice(at + 1)];
         }
     }

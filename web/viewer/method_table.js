@@ -16,13 +16,14 @@ import { formatChange, formatGrowth, formatShare, formatValue } from "./units.js
  */
 
 const ROWS_AT_A_TIME = 100;
+const CHANCE_NOTE = "? marks a change that rests on too few samples to tell from chance; longer ranges settle it.";
 
 /**
  * Shows the callers and callees of a method, or with null the whole flame graph again.
  * @param {Frame | null} frame
  */
 export function chooseMethod(frame) {
-    changeAddress({ method: frame?.name ?? "", module: frame?.module ?? "", callers: "", callees: "" });
+    changeAddress({ method: frame?.name ?? "", module: frame?.module ?? "", line: "", callers: "", callees: "" });
 }
 
 /** @param {CallTree} tree */
@@ -62,9 +63,14 @@ function chosenOrder(tree) {
  */
 function sortMethods(tree, methods) {
     const { column, reversed } = chosenOrder(tree);
-    const growth = (/** @type {Sum} */ sum) => sum.value - sum.base;
-    if (column === "name") methods.sort((a, b) => (a.frame.name < b.frame.name ? -1 : 1));
-    else methods.sort((a, b) => growth(b[column]) - growth(a[column]) || growth(b.total) - growth(a.total));
+    if (column === "name") {
+        const shown = new Map(methods.map((method) => [method, splitName(method.frame, 2).reverse().join(" ")]));
+        const { compare } = new Intl.Collator("en");
+        methods.sort((a, b) => compare(shown.get(a) ?? "", shown.get(b) ?? ""));
+    } else {
+        const size = (/** @type {Sum} */ { value, base }) => Math.abs(value - base);
+        methods.sort((a, b) => size(b[column]) - size(a[column]) || size(b.total) - size(a.total));
+    }
     if (reversed) methods.reverse();
 }
 
@@ -88,10 +94,12 @@ function columnHeading(tree, column, text) {
  */
 function sumCell(tree, { value, base }) {
     const whole = Math.max(tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]);
+    const chance = tree.compared && tree.mayBeChance(value, base) ? "?" : "";
     const cell = tree.compared ?
         element("td", { class: value > base ? "grew" : "shrank" }, formatChange(value - base, tree.unit),
-            element("small", {}, value === base ? "" : formatGrowth(value, base))) :
+            element("small", {}, value === base ? "" : formatGrowth(value, base) + chance)) :
         element("td", {}, formatValue(value, tree.unit), element("small", {}, formatShare(value, whole)));
+    if (chance) cell.classList.add("chance");
     cell.style.setProperty("--share", `${(100 * Math.abs(value - base)) / whole}%`);
     return cell;
 }
@@ -119,8 +127,11 @@ export class MethodTable {
     #methods = [];
     #order = "";
     #rowLimit = ROWS_AT_A_TIME;
+    /** The id of the row that last had the focus. */
+    #tabStop = "";
 
     constructor() {
+        this.element.addEventListener("focusin", ({ target }) => this.#setTabStop(target));
         this.element.addEventListener("keydown", (event) =>
             handleKey(event, { ArrowDown: () => this.#moveFocus(1), ArrowUp: () => this.#moveFocus(-1) }));
     }
@@ -134,7 +145,6 @@ export class MethodTable {
         this.#prepare(tree);
         const listed = matches ? this.#methods.filter(({ id }) => matches[id]) : this.#methods;
         const rows = listed.slice(0, this.#rowLimit).map((method) => methodRow(tree, method, method.id === chosenId));
-        rows[0]?.querySelector("button")?.setAttribute("tabindex", "0");
         const suffix = tree.compared ? " change" : "";
         const head = element("tr", {}, columnHeading(tree, "name", tree.words.frame),
             columnHeading(tree, "self", tree.words.self + suffix),
@@ -142,10 +152,37 @@ export class MethodTable {
         const showMore = () => {
             this.#rowLimit *= 2;
             this.show(tree, matches, chosenId);
+            this.#stops()[rows.length]?.focus();
         };
         const unlisted = listed.length - rows.length;
+        const more = button({ id: "more", tabindex: "-1" }, showMore, `Show more (${formatValue(unlisted, "")} left)`);
+        const hasChance = rows.some((row) => row.querySelector(".chance"));
         fill(this.element, element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows)),
-            unlisted > 0 ? button({ id: "more" }, showMore, `Show more (${formatValue(unlisted, "")} left)`) : null);
+            unlisted > 0 ? more : null, hasChance ? element("p", { class: "footnote" }, CHANCE_NOTE) : null,
+            rows.length === 0 ? element("p", { class: "notice" }, "Nothing here matches the search.") : null);
+        const stops = this.#stops();
+        this.#setTabStop(stops.find(({ id }) => id === this.#tabStop) ?? stops[0]);
+    }
+
+    /** Chooses the first row, and takes the keyboard there. */
+    chooseFirst() {
+        const first = this.#stops().at(0);
+        first?.focus();
+        if (first?.getAttribute("aria-pressed") === "false") first.click();
+    }
+
+    /** What the arrow keys move through. */
+    #stops() {
+        return [...this.element.querySelectorAll("button")].filter((stop) => !stop.closest("thead"));
+    }
+
+    /** @param {EventTarget | null | undefined} target Tab stops only there, and so never scrolls the table */
+    #setTabStop(target) {
+        const stops = this.#stops();
+        const chosen = stops.find((stop) => stop === target);
+        if (!chosen) return;
+        for (const stop of stops) stop.tabIndex = stop === chosen ? 0 : -1;
+        this.#tabStop = chosen.id;
     }
 
     /** @param {CallTree} tree */
@@ -156,13 +193,13 @@ export class MethodTable {
         this.#tree = tree;
         this.#order = addressValue("sort");
         this.#rowLimit = ROWS_AT_A_TIME;
+        this.#tabStop = "";
         this.element.scrollTop = 0;
     }
 
     /** @param {number} step */
     #moveFocus(step) {
-        const names = [...this.element.querySelectorAll("tbody button")];
-        const next = names[names.findIndex((name) => name === document.activeElement) + step];
-        if (next instanceof HTMLElement) next.focus();
+        const stops = this.#stops();
+        stops[stops.findIndex((stop) => stop === document.activeElement) + step]?.focus();
     }
 }

@@ -51,11 +51,12 @@ export function swatch(colour) {
  * @param {import("./call_tree.js").CallTree} tree
  * @param {boolean} dark
  */
-export function legend({ compared, words }, dark) {
+export function legend({ compared, words, frames }, dark) {
     const ofKind = (/** @type {FrameKind} */ kind) => frameColour({ name: "", module: "", kind }, dark);
     const entries = compared ?
         [["grew", changeColour(1, 0, dark)], ["same", changeColour(1, 1, dark)], ["shrank", changeColour(0, 1, dark)]] :
-        words.legend.map(([text, kind]) => [text, ofKind(kind)]);
+        words.legend.filter(([, kind]) => kind !== "object" || frames.some((frame) => frame.kind === kind))
+            .map(([text, kind]) => [text, ofKind(kind)]);
     return element("span", { class: "legend" },
         ...entries.map(([text, colour]) => element("span", {}, swatch(colour), text)));
 }

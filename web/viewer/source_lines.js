@@ -1,4 +1,5 @@
 // The lines of the chosen method, each with its share.
+import { addressValue } from "./address.js";
 import { element, fill } from "./dom.js";
 import { formatShare, formatValue } from "./units.js";
 
@@ -40,11 +41,13 @@ function rowsOfSource(source, { unit, byCount, whole }) {
     const texts = source.lines.map((line) => line[4]).filter((text) => text !== "");
     const indent = texts.reduce((least, text) => Math.min(least, text.length - text.trimStart().length), Infinity);
     return source.lines.map((line) => {
-        const [, , count, value, text] = line;
+        const [first, last, count, value, text] = line;
+        const isNamed = first <= Number(addressValue("line")) && Number(addressValue("line")) <= last;
         const amount = byCount ? count : value;
         const share = element("td", {}, formatValue(amount, unit), element("small", {}, formatShare(amount, whole)));
         share.style.setProperty("--share", `${whole > 0 ? (100 * amount) / whole : 0}%`);
-        return element("tr", {}, share, element("th", { scope: "row" }, placeOfLine(source, line)),
+        return element("tr", isNamed ? { class: "chosen" } : {}, share,
+            element("th", { scope: "row" }, placeOfLine(source, line)),
             element("td", { class: "code", title: text.trim() }, text.slice(indent)));
     });
 }
@@ -63,6 +66,9 @@ export class SourceLines {
         for (const row of sources.flatMap((source) => rowsOfSource(source, scale))) body.append(row);
         const title = `Lines, with what they call${profile.base ? " (not the baseline's)" : ""}`;
         this.element.hidden = sources.length === 0;
-        fill(this.element, element("h3", {}, title), element("div", { tabindex: "0" }, element("table", {}, body)));
+        const scroller = element("div", { tabindex: "0" }, element("table", {}, body));
+        fill(this.element, element("h3", {}, title), scroller);
+        const named = body.querySelector(".chosen");
+        if (named instanceof HTMLElement) scroller.scrollTop = named.offsetTop - scroller.clientHeight / 2;
     }
 }

@@ -4,6 +4,12 @@ import { element, fill } from "./dom.js";
 const TOOLTIP_GAP = 14;
 const tooltip = element("div", { id: "tooltip", role: "status", hidden: "" });
 
+/** A finger never leaves as a mouse does, so what it was shown stays until the next touch. */
+function attachTooltip() {
+    document.body.append(tooltip);
+    addEventListener("pointerdown", ({ pointerType }) => pointerType === "touch" && hideTooltip(), { capture: true });
+}
+
 /**
  * @param {number} x in the window
  * @param {number} y
@@ -12,7 +18,7 @@ const tooltip = element("div", { id: "tooltip", role: "status", hidden: "" });
  * @param {[label: string, text: string][]} facts
  */
 export function showTooltip(x, y, title, subtitle, facts) {
-    if (!tooltip.isConnected) document.body.append(tooltip);
+    if (!tooltip.isConnected) attachTooltip();
     const rows = facts.flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
     fill(tooltip, element("strong", {}, title), subtitle ? element("small", {}, subtitle) : null,
         element("dl", {}, ...rows));

@@ -2,7 +2,7 @@
 
 /** @type {Record<string, [size: number, name: string][] | undefined>} */
 const UNIT_STEPS = {
-    nanoseconds: [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
+    nanoseconds: [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
     bytes: [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]],
 };
 
@@ -17,9 +17,11 @@ export function formatNumber(value) {
 
 /**
  * @param {number} value
- * @param {string} unit "nanoseconds", "bytes", or anything else for a count
+ * @param {string} unit "nanoseconds", "bytes", "bytes/h", or anything else for a count
+ * @returns {string}
  */
 export function formatValue(value, unit) {
+    if (unit === "bytes/h") return value === 0 ? "0" : `${formatValue(value, "bytes")}/h`;
     const steps = UNIT_STEPS[unit];
     if (!steps || value === 0) return formatNumber(value);
     const [size, name] = steps.find(([least]) => Math.abs(value) >= least) ?? steps[steps.length - 1];
@@ -68,12 +70,17 @@ export function formatClock(time, timeStyle = "medium") {
     return new Date(time).toLocaleTimeString("en-GB", { timeStyle });
 }
 
+/** @param {number} time */
+export function formatMoment(time) {
+    return `${formatDay(time)}, ${formatClock(time)}`;
+}
+
 /**
  * @param {number} since
  * @param {number} until
  */
 export function formatRange(since, until) {
-    if (until === since) return `${formatDay(since)}, ${formatClock(since)}`;
-    const lastDay = formatDay(until) === formatDay(since) ? "" : `${formatDay(until)}, `;
-    return `${formatDay(since)}, ${formatClock(since)} – ${lastDay}${formatClock(until)}`;
+    if (formatMoment(until) === formatMoment(since)) return formatMoment(since);
+    const end = formatDay(until) === formatDay(since) ? formatClock(until) : formatMoment(until);
+    return `${formatMoment(since)} – ${end}`;
 }

@@ -1,15 +1,17 @@
 // Shows one profile as the address asks: toolbar, summary, warnings, table and flame graphs.
-import { addressValue, changeAddress, onAddressChange } from "./address.js";
+import { addressValue, changeAddress, isOn, onAddressChange } from "./address.js";
 import { invertedRoot, methodRoot, topDownRoot } from "./branch.js";
 import { CallTree, ROOT_NODE } from "./call_tree.js";
 import { button, element, fill } from "./dom.js";
 import { FlameGraph } from "./flame_graph.js";
 import { MethodTable, chooseMethod } from "./method_table.js";
 import { legend } from "./palette.js";
+import { hasCount, shownPart } from "./parts.js";
 import { SourceLines } from "./source_lines.js";
+import { summaryOf, warningsOf } from "./summary.js";
 import { isDark, onThemeChange } from "./theme.js";
-import { Toolbar, isOn } from "./toolbar.js";
-import { formatChange, formatGrowth, formatNumber, formatRange, formatShare, formatValue } from "./units.js";
+import { Toolbar } from "./toolbar.js";
+import { formatShare } from "./units.js";
 
 /** @typedef {import("./call_tree.js").Profile} Profile */
 
@@ -43,44 +45,22 @@ function findMatches(tree, search) {
 }
 
 /**
- * @param {Profile} profile
  * @param {CallTree} tree
+ * @param {Uint8Array} matches
  */
-function summaryOf(profile, tree) {
-    const { start_ms, end_ms, source, unattributed_bytes, remarks, base, base_scale = 1 } = profile;
-    const hasTime = (/** @type {Profile} */ one) => one.end_ms > (tree.words.isSnapshot ? 0 : one.start_ms);
-    const [total, baseTotal] = [tree.total[ROOT_NODE], tree.baseTotal[ROOT_NODE]];
-    const counted = tree.unit === "nanoseconds" || tree.unit === "bytes" ? "" : ` ${tree.unit}`;
-    const parts = [element("strong", { id: "total" }, formatValue(total, tree.unit) + counted)];
-    if (hasTime(profile)) parts.push(element("span", {}, formatRange(start_ms, end_ms)));
-    if (base) {
-        const change = `${formatChange(total - baseTotal, tree.unit)} (${formatGrowth(total, baseTotal)})`;
-        const scaled = base_scale === 1 ? "" : `, scaled ×${formatNumber(base_scale)} to the same length`;
-        const against = hasTime(base) ? formatRange(base.start_ms, base.end_ms) : "an empty baseline";
-        parts.push(element("span", {}, element("b", { class: total > baseTotal ? "grew" : "shrank" }, change),
-            ` against ${against}${scaled}`));
-    }
-    if (unattributed_bytes > 0) {
-        const rest = formatValue(unattributed_bytes, "bytes");
-        parts.push(element("span", {}, `${rest} more was allocated before profiling began`));
-    }
-    if (source) parts.push(element("span", {}, `source: ${source}`));
-    const allRemarks = [...remarks, ...(base?.remarks ?? []).map((remark) => `Baseline: ${remark}`)];
-    return [...parts, ...allRemarks.map((remark) => element("span", { class: "remark" }, remark))];
-}
-
-/** @param {Profile} profile */
-function warningsOf({ warnings, base }) {
-    const ofBase = base?.warnings.filter((warning) => !warnings.includes(warning)) ?? [];
-    return [...warnings, ...ofBase.map((warning) => `Baseline: ${warning}`)].map((text) => element("li", {}, text));
+function matchedText(tree, matches) {
+    const share = formatShare(tree.totalUnder(matches), tree.total[ROOT_NODE]);
+    const baseShare = formatShare(tree.totalUnder(matches, tree.baseSelf), tree.baseTotal[ROOT_NODE]);
+    return tree.compared ? `${share} matches, and ${baseShare} of the baseline` : `${share} matches`;
 }
 
 export class Viewer {
-    #toolbar = new Toolbar();
+    #toolbar = new Toolbar(() => this.#table.chooseFirst());
     #summary = element("div", { id: "summary" });
     #warnings = element("ul", { id: "warnings", "aria-label": "Warnings" });
     #table = new MethodTable();
     #caption = element("div", { id: "caption" });
+    #absent = element("p", { id: "absent", class: "footnote" });
     #flame = new FlameGraph("flame", "Flame graph", { zoomKey: "zoom" });
     #callers = new FlameGraph("callers", "Callers", { zoomKey: "callers", growsUp: true });
     #callees = new FlameGraph("callees", "Callees", { zoomKey: "callees" });
@@ -91,7 +71,7 @@ export class Viewer {
         this.#callersHeading, element("div", { class: "upward" }, this.#callers.element),
         this.#calleesHeading, this.#callees.element);
     #panes = element("div", { class: "panes" }, this.#table.element,
-        element("div", { class: "panel graphs" }, this.#caption, this.#flame.element, this.#sandwich));
+        element("div", { class: "panel graphs" }, this.#caption, this.#absent, this.#flame.element, this.#sandwich));
     #empty = element("p", { id: "empty", class: "panel notice" });
     element = element("section", { id: "viewer", "aria-label": "Profile", hidden: "" },
         this.#toolbar.element, this.#summary, this.#warnings, this.#panes, this.#empty);
@@ -122,13 +102,19 @@ export class Viewer {
         this.#render();
     }
 
+    hide() {
+        this.#shown = null;
+        this.element.hidden = true;
+    }
+
     #render() {
         if (!this.#shown) return;
-        const { types, profile } = this.#shown;
-        const tree = this.#treeOf(profile, isOn("count"), isOn("mine"));
-        this.#toolbar.show(types, profile);
-        fill(this.#summary, ...summaryOf(profile, tree));
-        fill(this.#warnings, ...warningsOf(profile));
+        const { types, profile: whole } = this.#shown;
+        const profile = shownPart(whole);
+        const tree = this.#treeOf(profile, isOn("count") && hasCount(profile), isOn("mine"));
+        this.#toolbar.show(types, whole);
+        fill(this.#summary, ...summaryOf(whole, profile, tree));
+        fill(this.#warnings, ...warningsOf(whole, profile));
         this.#panes.hidden = tree.total[ROOT_NODE] + tree.baseTotal[ROOT_NODE] === 0;
         this.#empty.hidden = !this.#panes.hidden;
         fill(this.#empty, `${profile.type_titles[profile.type]}: ${tree.words.empty}.`);
@@ -146,17 +132,21 @@ export class Viewer {
         this.#table.show(tree, matches, methodId);
         this.#flame.element.hidden = methodId !== undefined;
         this.#sandwich.hidden = methodId === undefined;
-        this.#renderCaption(tree, matches, methodId);
+        this.#absent.hidden = methodId !== undefined || !addressValue("method");
+        const place = isOn("mine") ? "among your methods here" : "in this profile";
+        fill(this.#absent, `${addressValue("method")} is not ${place}, so this is the whole graph.`);
         if (methodId === undefined) {
             this.#flame.show(isOn("inverted") ? this.#invertedOf(tree) : this.#topDownOf(tree), matches);
         } else {
             const whole = tree.totalUnder(Uint8Array.from(tree.frames, (_, id) => Number(id === methodId)));
-            this.#lines.show(profile, tree.frames[methodId], { unit: tree.unit, byCount: isOn("count"), whole });
+            const byCount = isOn("count") && hasCount(profile);
+            this.#lines.show(profile, tree.frames[methodId], { unit: tree.unit, byCount, whole });
             fill(this.#callersHeading, tree.words.callers);
             fill(this.#calleesHeading, tree.words.callees);
             this.#callers.show(this.#callersOf(tree, methodId, true), matches);
             this.#callees.show(this.#calleesOf(tree, methodId, false), matches);
         }
+        this.#renderCaption(tree, matches, methodId);
         const focusIsLost = document.activeElement === document.body || document.activeElement?.closest("[hidden]");
         const graph = methodId === undefined ? this.#flame : this.#callees;
         if (hadFocus && focusIsLost) graph.element.focus({ preventScroll: true });
@@ -169,12 +159,14 @@ export class Viewer {
      */
     #renderCaption(tree, matches, methodId) {
         const whole = isOn("inverted") ? tree.words.invertedGraph : tree.words.graph;
-        const matched = matches && `${formatShare(tree.totalUnder(matches), tree.total[ROOT_NODE])} matches`;
-        const unzoom = addressValue("zoom") ?
-            button({ id: "unzoom" }, () => changeAddress({ zoom: "" }), "Reset zoom") : null;
+        const zoomKeys = methodId === undefined ? ["zoom"] : ["callers", "callees"];
+        const unzoom = () => changeAddress(Object.fromEntries(zoomKeys.map((key) => [key, ""])));
+        const zoomed = methodId === undefined ? this.#flame.zoomedFrame : null;
         fill(this.#caption, element("h2", {}, methodId === undefined ? whole : tree.frames[methodId].name),
-            methodId === undefined ? unzoom : button({ id: "unchoose" }, () => chooseMethod(null), "Whole profile"),
-            matched ? element("output", { id: "matched" }, matched) : null,
-            element("span", { class: "spacer" }), legend(tree, isDark()));
+            zoomKeys.some(addressValue) ? button({ id: "unzoom" }, unzoom, "Reset zoom") : null,
+            zoomed && button({ id: "choose", title: zoomed.name }, () => chooseMethod(zoomed), "Details"),
+            methodId === undefined ? null : button({ id: "unchoose" }, () => chooseMethod(null), "Whole profile"),
+            matches && element("output", { id: "matched" }, matchedText(tree, matches)),
+            legend(tree, isDark()));
     }
 }

@@ -15,13 +15,17 @@ const OF_METHODS = {
     /** @type {"self" | "total"} */
     firstOrder: "self",
     /** @type {[text: string, kind: import("./frames.js").FrameKind][]} */
-    legend: [["my code", "own"], ["framework", "framework"], ["native", "native"], ["GC, JIT", "runtime"]],
+    legend: [
+        ["my code", "own"], ["framework", "framework"], ["native", "native"], ["GC, JIT", "runtime"],
+        ["type", "object"],
+    ],
 };
 
 /** @typedef {typeof OF_METHODS} Words */
 
 /** @type {Record<string, Words | undefined>} */
 const BY_TYPE = {
+    await: { ...OF_METHODS, callers: "Awaited by", callees: "Awaits" },
     holders: {
         frame: "Root or type",
         self: "Own size",

@@ -1,5 +1,6 @@
-"""Runs the steps of tests/browser in headless Chromium, and makes pages whose profile is known."""
+"""Runs the steps of tests/browser in a headless browser, and makes pages whose profile is known."""
 
+import contextlib
 import json
 import random
 import re
@@ -11,18 +12,44 @@ from typing import Any, Mapping
 from . import BUILD, ROOT, Lab, Runtime
 
 Profile = dict[str, Any]
-TYPE_TITLES = {"cpu": "CPU", "alloc": "Allocations", "exceptions": "Exceptions"}
+TYPE_TITLES = {"cpu": "CPU", "alloc": "Allocations", "exceptions": "Exceptions", "heap": "Live heap"}
+COMMANDS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+BROWSERS = list(COMMANDS)
 
 
-def browse(module: str, steps: str, url: str, **given: object) -> str:
-    """Returns what the steps print. A picture of how they left the page goes to build/screenshots."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "chromium is not on PATH; `make test` installs it"
-    given.update(url=url, chromium=chromium, screenshot=str(BUILD / "screenshots" / f"{steps}.png"))
-    result = subprocess.run(["node", ROOT / "tests/browser/run.js", module, steps, json.dumps(given)], check=False,
-                            capture_output=True, encoding="utf-8", timeout=300)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+class Browser(contextlib.AbstractContextManager):
+    def __init__(self, name: str = "chromium") -> None:
+        program = next(filter(None, map(shutil.which, COMMANDS[name])), None)
+        assert program, f"{name} is not on PATH; `make test` installs it"
+        self.name = name
+        self._node = subprocess.Popen(["node", ROOT / "tests/browser/run.js", name, program], stdin=subprocess.PIPE,
+                                      stdout=subprocess.PIPE, encoding="utf-8")
+
+    def run(self, module: str, steps: str, url: str, **given: object) -> Any:
+        """Returns what the steps return. A picture of how they left the page goes to build/screenshots."""
+        given.update(url=url, browser=self.name, screenshot=str(BUILD / "screenshots" / self.name / f"{steps}.png"))
+        print(json.dumps([module, steps, given]), file=self._node.stdin, flush=True)
+        answer = json.loads(self._node.stdout.readline() or '{"failure": "the browser has ended"}')
+        if "failure" in answer:
+            raise AssertionError(answer["failure"])
+        return answer.get("result")
+
+    def __exit__(self, *_: object) -> None:
+        self._node.terminate()  # it closes the browser first
+        self._node.communicate()
+
+
+class BrowserPool(contextlib.ExitStack):
+    """Starts each browser when it is first needed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._started: dict[str, Browser] = {}
+
+    def get(self, name: str) -> Browser:
+        if name not in self._started:
+            self._started[name] = self.enter_context(Browser(name))
+        return self._started[name]
 
 
 def record_page(lab: Lab, runtime: Runtime) -> Path:
@@ -32,9 +59,9 @@ def record_page(lab: Lab, runtime: Runtime) -> Path:
     return path
 
 
-def page_with(recorded: Path, name: str, *profiles: Profile) -> str:
+def page_with(recorded: Path, name: str, *profiles: Profile, by_count: bool = False) -> str:
     """The URL of a copy of `recorded` that holds other profiles."""
-    contents = json.dumps({"title": name, "by_count": False, "profiles": profiles})
+    contents = json.dumps({"title": name, "by_count": by_count, "profiles": profiles})
     text, replaced = re.subn(r'(?<=id="profiles">)[^<]*', lambda _: contents, recorded.read_text(encoding="utf-8"))
     assert replaced == 1
     path = recorded.with_name(f"{name}.html")
@@ -51,9 +78,9 @@ def profile_of(millions: Mapping[str, int], **facts: object) -> Profile:
             nodes += [depth, frames.setdefault(name, len(frames)), 0, 0]
         nodes[-2:] = [1, amount * 10**6]
     return {"type": "cpu", "unit": "nanoseconds", "count_unit": "samples", "start_ms": 0, "end_ms": 0, "source": "",
-            "frames": [[name, name.split(".")[0], name.startswith("Shop.")] for name in frames],
+            "frames": [[name, name.rpartition(".")[0].split(".")[0], name.startswith("Shop.")] for name in frames],
             "nodes": nodes, "warnings": [], "remarks": [], "unattributed_bytes": 0, "sources": [], "unowned": [],
-            "type_titles": TYPE_TITLES, **facts}
+            "type_titles": TYPE_TITLES, "is_level": False, "noise": {"value": 0, "count": 0, "error": 0}, **facts}
 
 
 def large_profile(size: int) -> Profile:
