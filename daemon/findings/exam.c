@@ -12,6 +12,11 @@
 #define EVIDENCE_MS 180000
 #define LARGEST_NUMBER 1e15 /* as microseconds too, whose nanoseconds must fit */
 
+#define CROWDED_THREADS 0.5
+#define CROWDED_FACTOR 4 /* of the cores used */
+#define SLOWED_BY_CROWDING \
+    (FINDING_BIT(FINDING_GC) | FINDING_BIT(FINDING_CONTENTION) | FINDING_BIT(FINDING_SLOW_REQUESTS))
+
 enum { MAX_EPISODES = 4, MAX_FINDINGS = 64 };
 
 struct period exam_period(const struct exam *exam, struct stretch stretch) {
@@ -23,14 +28,34 @@ struct finding exam_finding(const struct exam *exam, enum finding_kind kind, str
     return finding_new(kind, &exam->life->process, period.since_ms, period.until_ms);
 }
 
+/* Whatever takes time takes longer while threads wait for a core, so the code may be blameless. */
+static void mind_crowding(const struct exam *exam, struct finding *finding) {
+    struct stretch stretch = chart_stretch(&exam->chart, finding->since_ms, finding->until_ms);
+    double waiting = chart_mean(&exam->chart, stretch, VITAL_CPU_WAIT);
+    double cores = chart_mean(&exam->chart, stretch, VITAL_CPU);
+    if ((FINDING_BIT(finding->kind) & SLOWED_BY_CROWDING) == 0 ||
+        !(waiting >= CROWDED_THREADS && waiting >= CROWDED_FACTOR * cores))
+        return;
+    char remedy[sizeof finding->remedy];
+    memcpy(remedy, finding->remedy, sizeof remedy);
+    finding->remedy[0] = '\0';
+    finding->is_suspected = true;
+    finding_show(finding, "On average %.1f threads waited for a core, while the process used only %s.", waiting,
+                 vital_text(VITAL_CPU, cores).text);
+    finding_advise(finding, "The machine was overloaded, so first see what else took its CPU. If that is not it: %s",
+                   remedy);
+}
+
 void exam_report(struct exam *exam, const struct finding *finding) {
     struct findings *list = &exam->findings;
     if (finding->until_ms < exam->since_ms || list->count == MAX_FINDINGS)
         return;
-    if (ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
-        list->items[list->count++] = *finding;
-    else
+    if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1)) {
         error_out_of_memory(&exam->error);
+        return;
+    }
+    list->items[list->count] = *finding;
+    mind_crowding(exam, &list->items[list->count++]);
 }
 
 /* Episodes */
@@ -195,6 +220,16 @@ void finding_link(struct finding *finding, enum profile_type type, struct period
 void finding_blame(struct finding *finding, const struct site *site) {
     if (site->is_own)
         finding->site = *site;
+}
+
+void finding_explain_foreign(struct finding *finding, const struct site *site) {
+    if (site->is_own)
+        return;
+    finding_show(finding,
+                 "No method of yours is on that stack. The JIT may have inlined one into %s. "
+                 "MethodImplOptions.NoInlining keeps a method in sight.",
+                 text_starts_with(site->method, "lambda_method") ? "that generated code, which runs a request's handler"
+                                                                 : "the framework's code");
 }
 
 static int64_t whole(double number) {

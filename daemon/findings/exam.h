@@ -85,6 +85,9 @@ void finding_link(struct finding *finding, enum profile_type type, struct period
 /* Takes the site only if it is the user's own. */
 void finding_blame(struct finding *finding, const struct site *site);
 
+/* Says why a site that is not the user's own may be theirs all the same. */
+void finding_explain_foreign(struct finding *finding, const struct site *site);
+
 /* Numbers in sentences. */
 struct units_text text_of_ms(double ms);
 struct units_text text_of_bytes(double bytes);

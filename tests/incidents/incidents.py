@@ -18,10 +18,11 @@ from cases import CASES, INCIDENTS, Case
 from programs import build
 from schedule import length, start_times
 from stage import HISTORY, TRUTH, play
-from verdict import describe, fault, unmentioned
+from verdict import describe, fault, unmentioned, with_inlining
 
 KEPT = BUILD / "incidents"
 RIGHT_AT_LEAST = 22
+AT_THE_CALL = "at the call"
 
 
 def choose(patterns: Sequence[str]) -> list[Case]:
@@ -88,8 +89,8 @@ def judge(case: Case) -> tuple[bool, list[str]]:
     if findings and (lacking := unmentioned(truth, first)):
         found += f", without {' or '.join(lacking)}"
     wrong = fault(truth, findings)
-    return not wrong, [case.name, str(truth["runtime"]), wrong.upper() if wrong else "right", str(len(findings)),
-                       expected, found]
+    verdict = "right" if not wrong else wrong.upper() if fault(with_inlining(truth), findings) else AT_THE_CALL
+    return verdict.islower(), [case.name, str(truth["runtime"]), verdict, str(len(findings)), expected, found]
 
 
 def ask(cases: Sequence[Case]) -> bool:
@@ -101,7 +102,8 @@ def ask(cases: Sequence[Case]) -> bool:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
     incidents = [right for case, right, _ in judged if case.kind]
     healthy = [right for case, right, _ in judged if not case.kind]
-    print(f"\n{sum(incidents)} of {len(incidents)} incidents are right. "
+    print(f"\n{sum(incidents)} of {len(incidents)} incidents are right, "
+          f"{sum(AT_THE_CALL in row for row in rows)} of them at the call of an inlined method. "
           f"{sum(healthy)} of {len(healthy)} healthy cases have no finding.")
     return sum(incidents) * len(INCIDENTS) >= RIGHT_AT_LEAST * len(incidents) and all(healthy)
 

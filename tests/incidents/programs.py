@@ -18,11 +18,13 @@ def sources(program: str) -> list[Path]:
 
 
 def marked_causes(program: str, case: str) -> list[dict]:
-    """The lines that end in `// CASE: Class.Method`."""
-    marker = re.compile(rf"// {re.escape(case)}: (\S+)$")
-    return [{"method": found[1], "file": path.name, "line": number}
-            for path in sources(program) for number, line in enumerate(path.read_text().split("\n"), 1)
-            if (found := marker.search(line))]
+    """The lines that end in `// CASE: Class.Method`, each with the `calls` that are marked as `, calling` it."""
+    marker = re.compile(rf"// {re.escape(case)}: ([\w.]+)(?:, calling (\S+))?$")
+    marked = [(found[2], {"method": found[1], "file": path.name, "line": number})
+              for path in sources(program) for number, line in enumerate(path.read_text().split("\n"), 1)
+              if (found := marker.search(line))]
+    return [{**cause, "calls": [call for callee, call in marked if callee == cause["method"]]}
+            for callee, cause in marked if not callee]
 
 
 @functools.cache

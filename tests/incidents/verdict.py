@@ -45,6 +45,11 @@ def fault(truth: dict, findings: list[dict]) -> Optional[str]:
     return None
 
 
+def with_inlining(truth: dict) -> dict:
+    """The truth where the JIT has inlined each cause with a marked call, so that the runtime knows only that line."""
+    return {**truth, "causes": [next(iter(cause["calls"]), cause) for cause in truth["causes"]]}
+
+
 def unmentioned(truth: dict, finding: dict) -> list[str]:
     """The routes, hosts and types that the finding leaves out. They do not count against it."""
     text = json.dumps([finding.get("summary"), finding.get("evidence")])

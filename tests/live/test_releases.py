@@ -24,6 +24,10 @@ def answers(folder):
     return json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
 
 
+# Wrong results that have been corrected. This range has 7 windows since the daemon's restart, and a leak in them.
+CORRECTED = {"worker -t heap --since @1798217783 .txt": "It takes 3 windows to tell what keeps growing; this range has 2."}
+
+
 def missing_lines(released, text):
     """A table may gain lines, and words at the end of a line. It may lose none."""
     lines = iter(" ".join(line.split()) for line in text.splitlines())
@@ -35,7 +39,7 @@ def check_reports(lab, state_dir, answers):
     for arguments, released in answers["reports"].items():
         text = release.report(lab, state_dir, arguments)
         if arguments.endswith(".txt"):
-            assert missing_lines(released, text) == [], f"{arguments}\n{text}"
+            assert missing_lines(released.replace(CORRECTED.get(arguments, ""), ""), text) == [], f"{arguments}\n{text}"
         else:
             assert text == released, arguments
 

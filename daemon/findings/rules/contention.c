@@ -30,7 +30,7 @@ static void judge(struct exam *exam, const struct episode *episode) {
         finding_show(&finding, "Before, %.2f threads did.", sites.base_total / NS_PER_SECOND);
     double waits = chart_mean(&exam->chart, episode->stretch, VITAL_LOCK_WAITS);
     if (waits > 0)
-        finding_show(&finding, "The runtime counted %s waits.", vital_text(VITAL_LOCK_WAITS, waits).text);
+        finding_show(&finding, "The runtime counted %.1f waits a second.", waits);
     finding_advise(&finding,
                    "Do less while holding that lock, and no I/O. Or split it, or use a concurrent collection.");
     exam_report(exam, &finding);

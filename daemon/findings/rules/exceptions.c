@@ -40,7 +40,7 @@ static void judge(struct exam *exam, const struct episode *episode) {
     double errors = chart_mean(chart, episode->stretch, VITAL_REQUEST_ERRORS);
     if (errors > 0)
         finding_show(&finding, "Requests failed at %s.", vital_text(VITAL_REQUEST_ERRORS, errors).text);
-    if (tells_of_waiting(culprit->leaf))
+    if (tells_of_waiting(culprit->leaf) || !culprit->site.is_own)
         finding.explained_by = FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS) |
                                FINDING_BIT(FINDING_STARVATION) | FINDING_BIT(FINDING_DEADLOCK);
     else

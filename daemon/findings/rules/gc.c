@@ -101,10 +101,12 @@ static void judge(struct exam *exam, const struct episode *episode) {
     finding.explains = FINDING_BIT(FINDING_CPU) | FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_CONTENTION);
     finding_say(&finding, "Collections stopped it for %.0f%% of the time, and for up to %s at once.",
                 100 * fmin(chart_mean(chart, stretch, VITAL_PAUSE), 1), text_of_ms(1000 * longest).text);
-    finding_show(&finding, "It collected %s, %s of that in generation 2, with a heap of up to %s.",
-                 vital_text(VITAL_COLLECTIONS, fmax(chart_mean(chart, stretch, VITAL_COLLECTIONS), 0)).text,
-                 vital_text(VITAL_COLLECTIONS, fmax(chart_mean(chart, stretch, VITAL_FULL_COLLECTIONS), 0)).text,
+    double seconds = (double)(episode->period.until_ms - episode->period.since_ms) / 1000;
+    finding_show(&finding, "Collections: %s, of which %s in generation 2. The heap was up to %s.",
+                 text_of_count(seconds * chart_mean(chart, stretch, VITAL_COLLECTIONS)).text,
+                 text_of_count(seconds * chart_mean(chart, stretch, VITAL_FULL_COLLECTIONS)).text,
                  text_of_bytes(chart_max(chart, stretch, VITAL_HEAP)).text);
+    finding.weight *= episode->shown_ms < least_ms ? 0.6 : 1; /* one long pause */
     explain(exam, episode, &finding);
     exam_report(exam, &finding);
 }

@@ -45,6 +45,7 @@ void rule_native_leak(struct exam *exam) {
         finding_say(&finding, " %s first touched %s that was never given back.", site_text(&sites.culprit.site).text,
                     text_of_bytes(culprit_gain).text);
         finding_advise(&finding, "Free or dispose what that line allocates or fills, on every path.");
+        finding_explain_foreign(&finding, &sites.culprit.site);
     } else {
         finding.is_suspected = true;
         finding_advise(&finding, "While it grows, `sudo dotprof record %d -t native -d 1m --lines` names the line.",

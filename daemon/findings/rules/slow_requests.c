@@ -95,8 +95,6 @@ static void report(struct scan *scan, const struct slowness *route, size_t slow_
     if (slow_routes > 1)
         finding_show(&finding, "%zu other %s slow at the same time.", slow_routes - 1,
                      slow_routes > 2 ? "routes were" : "route was");
-    if (waiting > at_once / 4)
-        finding_show(&finding, "On average %.1f threads were waiting for a core, so the machine was busy.", waiting);
     struct route_wait wait = route_wait_find(exam, name, scan->period, at_once / 4);
     route_wait_tell(&wait, &finding);
     if (!tell_host(scan, route, &finding))

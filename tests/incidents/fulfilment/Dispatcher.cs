@@ -27,9 +27,9 @@ public sealed class Dispatcher(Settings settings, Stock stock)
     {
         string depot = depots.Nearest(job.Postcode);
         int parcels = Parcels.CountDistinct(Parcels.Scan(number, job.Parcels));
-        stock.Reserve(parcels);
+        stock.Reserve(parcels); // deadlock-callback: Dispatcher.Handle, calling Ledger.Book
         manifests.Send(number, depot);
-        journal.Write(number, $"{parcels} parcels from {depot} by {job.Carrier}");
+        journal.Write(number, $"{parcels} parcels from {depot} by {job.Carrier}"); // native-leak-streams: Dispatcher.Handle, calling Journal.Write
         notifier.Announce(number);
         if (settings.IsOn("save-memory"))
             GC.Collect(); // gc-collect: Dispatcher.Handle
