@@ -61,6 +61,7 @@ export function wholeRange({ first_ms, last_ms }) {
 export async function drag(page, history, title, [since, until]) {
     await settled(page);
     const label = page.locator(".lane-labels div", { hasText: new RegExp(`^${title}(max|no data)`) });
+    if (!(await label.isVisible())) await page.click("#all-lanes"); // on a busy machine others may tell more
     await label.scrollIntoViewIfNeeded();
     const [lane, plot] = [await label.boundingBox(), await page.locator("#plot").boundingBox()];
     const [first, last] = wholeRange(history);

@@ -1,5 +1,6 @@
 // The viewer, on what tests/live/test_line_outputs.py and test_own_code.py record.
 import assert from "node:assert/strict";
+import { follow } from "./driving.js";
 import { tableRows } from "./reading.js";
 
 export async function linesHaveSharesAndLinks(page, { rows }) {
@@ -9,6 +10,13 @@ export async function linesHaveSharesAndLinks(page, { rows }) {
         [`${share.firstChild.data} ${share.lastChild.textContent}`, place.textContent, place.firstChild.href,
             text.textContent]));
     assert.deepEqual(shown, rows);
+}
+
+export async function aLinkNamesALine(page) {
+    for (const [line, chosen] of [["31", ["31"]], ["30-33", ["30-33"]], ["32", ["30-33"]], ["", []]]) {
+        await follow(page, `method=Shop.Cart.Price&line=${line}`);
+        assert.deepEqual(await page.locator("#lines .chosen th").allTextContents(), chosen.map((n) => `Cart.cs:${n}`));
+    }
 }
 
 export async function middlewareIsNotBlamed(page) {

@@ -217,11 +217,14 @@ export async function ownAndComparedRows(page, given) {
     return { own, compared: await tableRows(page) };
 }
 
-export async function aFindingLeadsToItsLine(page, { token, storming, line, title }) {
+export async function aFindingLeadsToItsLine(page, { token, storming, steady, line }) {
+    const title = "exception storm";
     await giveToken(page, token);
     await settled(page, "#overview .finding");
     const card = (name) => page.locator("#overview article", { has: page.locator(`h2:text-is("${name}")`) });
-    assert.match(await page.locator("#overview h2").last().textContent(), /^(?!orders)/);
+    const verdicts = await page.$$eval("#overview article", (cards) =>
+        cards.map((one) => (one.querySelector(".finding") ? "troubled" : "healthy")));
+    assert.match(verdicts.join(" "), /^(troubled )+healthy( healthy)*$/);
     assert.match(await page.locator("#overview article", { hasText: "<img" }).innerText(), /stopped[^]*Nothing found/);
     const row = card("orders").locator(".finding", { hasText: title });
     assert.match(await row.innerText(), new RegExp(`Mishaps.Validate \\(Mishaps.cs:${line}\\)[^]*pid ${storming}`));
@@ -239,15 +242,28 @@ export async function aFindingLeadsToItsLine(page, { token, storming, line, titl
     await page.reload();
     await showsTheEvidence();
 
+    await follow(page, `service=orders&pid=${steady}`);
+    await page.getByText(`Nothing found for pid=${steady}`).waitFor();
     await follow(page, "service=orders");
     await page.locator("#finding-marks a", { hasText: title }).click();
     await showsTheEvidence();
     assert(!(await page.isVisible("#problem")));
 }
 
+export async function aBriefRecordingIsMarked(page, given) {
+    await openService(page, given);
+    await page.locator("#capture-marks a", { hasText: "wall" }).first().click();
+    await settled(page, "#type-wall[aria-pressed=true]");
+    assert((await tableNames(page)).includes("Apps.Host.Run"));
+    assert.match(await page.innerText("#advice"), /^“wall” was recorded only at the times marked/);
+}
+
 export async function thePageFitsAPhone(page, given) {
     await giveToken(page, given.token);
-    await settled(page, "#overview article");
+    await settled(page, "#overview .finding");
+    await fitsIn(page, 320);
+    await page.click("#overview .finding");
+    await settled(page, "#evidence .finding");
     await fitsIn(page, 320);
     await follow(page, `service=orders&where=pid=${given.storming}&type=exceptions&${rangeText("", given.spike)}` +
         `&${rangeText("base_", given.calm)}&method=Apps.Mishaps.Validate&search=validate`);
@@ -299,7 +315,7 @@ export async function vitalsAreShown(page) {
     await page.click("#all-lanes");
 
     await page.selectOption("#service", "web");
-    await page.locator(".lane-labels div", { hasText: "Errors" }).waitFor();
+    await page.locator(".lane-labels div", { hasText: "Requests" }).waitFor();
     await page.getByText("some in flight for long").click();
     const cells = await page.locator("#requests tr", { hasText: "GET /fail" }).locator("td").allTextContents();
     assert(/^[1-9]/.test(cells[1]) && cells[2] === cells[1], cells.join());

@@ -158,7 +158,7 @@ export async function narrowScreensAreUsable(page, { browser }) {
 }
 
 export async function namesAndNumbersAreLegible(page) {
-    assert.equal(await page.textContent("#total"), "1 samples");
+    assert.equal(await page.textContent("#total"), "1 sample");
     await page.click("#count");
     await page.reload();
     assert.equal(await page.textContent("#total"), "72 s");
@@ -179,6 +179,16 @@ export async function namesAndNumbersAreLegible(page) {
     });
     await page.click("#inverted");
     assert.match((await page.evaluate(() => window.labels)).at(-1), /^(Long)+\w*…$/);
+}
+
+/** On a recording of tests/apps/Awaits.cs, in which Beat is a timer's loop. */
+export async function idleWaitsAreASwitch(page) {
+    await page.fill("#search", "Awaits.Beat");
+    assert.deepEqual(await tableNames(page), []);
+    assert.match(await page.textContent("#summary"), /Idle waits are left out/);
+    await page.click("#idle");
+    await page.click("#methods tbody button");
+    assert.deepEqual(await page.locator(".sandwich > h3").allTextContents(), ["Awaited by", "Awaits"]);
 }
 
 export async function largeProfileIsWhole(page, { total, leaf }) {

@@ -35,13 +35,13 @@ def kinds(module_lab, module_runtime):
     for kind in KINDS:  # so that no time goes to the JIT
         app.call("Run", kind, 1, 1)
     app.call("Forget")
-    recording = module_lab.record(app.pid, "-t", "await", "--lines", "-o", "table.txt")
+    recording = module_lab.record(app.pid, "-t", "await", "--lines", "-o", "table.txt", "-o", "page.html")
     app.call("Tick")
     for kind in KINDS:
         app.call("Run", kind, CALLERS, ROUNDS)
     profile = recording.stop().profile()
     return types.SimpleNamespace(profile=profile, waited=functools.partial(app.call, "Waited"),
-                                 table=(recording.folder / "table.txt").read_text())
+                                 table=(recording.folder / "table.txt").read_text(), folder=recording.folder)
 
 
 def test_two_awaits_have_their_shares_and_the_depth_does_not_count(kinds):
@@ -85,6 +85,10 @@ def test_timer_loops_are_set_apart(kinds):
     for loop in ("Poll", "Beat"):
         assert kinds.profile.under(method(loop)).total_share("[idle]") > 0.9
     assert re.search(r"^Idle: +[\d.]+ s more", kinds.table, re.M) and "Awaits.Beat" not in kinds.table
+
+
+def test_the_viewer_leaves_idle_waits_out_until_asked(kinds, browser):
+    browser.run("viewer", "idleWaitsAreASwitch", (kinds.folder / "page.html").as_uri())
 
 
 def test_waits_that_never_end_count_in_every_window(lab, runtime):

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import App, Folded
+from harness import App, Folded, wait_until
 from harness.programs import PROGRAMS, build_program
 from harness.web import fetch_ok, listening_url
 
@@ -63,8 +63,8 @@ def stored_bytes(daemon):
         return b"".join(gzip.decompress(data) for data, in database.execute("SELECT data FROM pprofs"))
 
 
-def served(daemon, output):
-    return fetch_ok(f"{listening_url(daemon)}/api/history/profile?service=Parser&type=exceptions&format={output}")
+def served(daemon, output, kind="exceptions"):
+    return fetch_ok(f"{listening_url(daemon)}/api/history/profile?service=Parser&type={kind}&format={output}")
 
 
 def test_the_table_names_the_hottest_line_and_lines_splits_rows(history):
@@ -107,17 +107,23 @@ def test_a_daemon_keeps_no_source_text_unasked(history):
 
 def test_share_source_stores_and_serves_it_until_it_is_switched_off(lab, module_runtime, embedding):
     app = start(lab, module_runtime, embedding)
-    daemon = lab.start_daemon("-t", "exceptions", "--listen", "127.0.0.1:0", config={"share_source": True},
+    daemon = lab.start_daemon("-t", "exceptions,heap", "--listen", "127.0.0.1:0", config={"share_source": True},
                               targets=[app.pid], window="200ms")
     daemon.wait_until_attached(app.pid)
     app.call("Throw")
     daemon.wait_for_windows(app.pid, 3)
     assert OFTEN_TEXT in daemon.run("report").stdout and b"often" in served(daemon, "viewer")
     assert b"often" not in gzip.decompress(served(daemon, "pprof"))
+
+    def growth():
+        return json.dumps(json.loads(served(daemon, "viewer", "heap")).get("growth"))
+    wait_until(lambda: app.call("Keep") or "500_000" in growth(), "the line that leaks", interval=0.2)
     (daemon.folder / "config.json").write_text("{}")
     daemon.signal(signal.SIGHUP)
     daemon.wait_for_log("settings reloaded")
     assert b"often" not in served(daemon, "viewer")
+    app.call("Keep")
+    assert "Parser.cs" in growth() and "500_000" not in growth()
 
 
 def test_the_viewer_shows_embedded_lines_with_shares_and_links(lab, module_runtime, embedding, browser):

@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from harness import App, Daemon, Lab, Runtime, wait_until
+from harness import ROOT, App, Daemon, Lab, Runtime, wait_until
 from harness.browser import Browser
 from harness.compiler import build_versioned
 from harness.proxy import reverse_proxy
@@ -90,6 +90,17 @@ def make_spike(made: History, shop: App) -> None:
     made.spike = (spike_since, math.floor(time.time()) * 1000)
 
 
+def record_wall_briefly(made: History, app: App) -> None:
+    made.daemon.run("set", app.pid, "types=cpu,alloc,exceptions,locks,wall")
+    wait_until(lambda: "wall" in made.service("orders")["types"], "a window of wall time")
+    made.daemon.run("set", app.pid, "types=cpu,alloc,exceptions,locks")
+
+
+def storm_is_found(made: History) -> bool:
+    findings = json.loads(made.get("api/history/findings", service="orders")[1])["findings"]
+    return any(finding["kind"] == "exceptions" for finding in findings)
+
+
 @pytest.fixture(scope="module")
 def history(module_lab: Lab, module_runtime: Runtime) -> History:
     """`shop` is calm and then has a spike, one of the two processes of `orders` has a storm of exceptions, `leaky`
@@ -116,7 +127,9 @@ def history(module_lab: Lab, module_runtime: Runtime) -> History:
     shop.call("ThrowFrom", "Thrower", THROWS)
     shop.call("Collect")
     make_spike(made, shop)
+    record_wall_briefly(made, steady)
     wait_until(lambda: leaky.call("Rounds") >= LEAK_ROUNDS, "the leak")
+    wait_until(lambda: storm_is_found(made), "the storm to be found", interval=0.5)
     storming.call("Stop")
     made.storm_throws = 10 * storming.call("Rounds")
     daemon.wait_for_windows(shop.pid, 2)
@@ -129,6 +142,15 @@ def history(module_lab: Lab, module_runtime: Runtime) -> History:
 
 
 @pytest.mark.each_browser
+def test_a_finding_leads_to_its_line(history: History, browser: Browser) -> None:
+    source = (ROOT / "tests/apps/Mishaps.cs").read_text()
+    history.browse(browser, "aFindingLeadsToItsLine", line=source[:source.index('"too few"')].count("\n") + 1)
+
+
+def test_a_brief_recording_is_marked(history: History, browser: Browser) -> None:
+    history.browse(browser, "aBriefRecordingIsMarked", "orders")
+
+
 def test_a_spike_is_found_by_dragging_and_by_comparing(history: History, browser: Browser) -> None:
     history.browse(browser, "spikeIsFoundAndCompared", throws=THROWS)
 

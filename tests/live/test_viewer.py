@@ -49,6 +49,13 @@ def test_a_method_that_is_twice_in_a_stack_has_all_its_callers(recorded: Path, b
     browser.run("viewer", "everyCallerCounts", page_with(recorded, "twice", cpu))
 
 
+def test_a_link_highlights_one_of_overlapping_lines(recorded: Path, browser: Browser) -> None:
+    lines = [[30, 33, 1, 10**7, ""], [31, 31, 1, 9 * 10**7, ""]]
+    source = {"name": "Shop.Cart.Price", "module": "Shop", "path": "Cart.cs", "link": "", "lines": lines}
+    cpu = profile_of({"Shop.Cart.Price": 100}, sources=[source])
+    browser.run("lines", "aLinkNamesALine", page_with(recorded, "overlapping", cpu))
+
+
 def test_a_comparison_leads_with_the_largest_change(recorded: Path, browser: Browser) -> None:
     noise = {"value": 10**7, "count": 1, "error": 0}  # a sample every 10 ms
     twice_as_long = profile_of({"Shop.Cart.Price": 400, "Shop.Old.Gone": 1200, "Shop.Log.Write": 40}, noise=noise)

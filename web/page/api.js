@@ -18,6 +18,8 @@ import { askForToken, tokenHeaders } from "./token.js";
  */
 
 const PATIENCE = 4000;
+/** The daemon answers one request at a time, so a slow one waits this many times its length to be repeated. */
+const REST_FACTOR = 10;
 const NO_ANSWER = "The daemon does not answer. Is it still running?";
 const STILL_WAITING = "Still waiting for the daemon. What is shown may be out of date.";
 
@@ -86,6 +88,7 @@ export class Loader {
     #subject = "";
     /** When the answer came; Infinity until then. */
     #answeredAt = Infinity;
+    #took = 0;
     #abort = new AbortController();
 
     /**
@@ -115,7 +118,8 @@ export class Loader {
      */
     async load(query, { subject = query, maxAge = Infinity } = {}) {
         const isNew = JSON.stringify(subject) !== this.#subject;
-        if (!isNew && performance.now() - this.#answeredAt < maxAge) return;
+        const askedAt = performance.now();
+        if (!isNew && askedAt - this.#answeredAt < (maxAge && Math.max(maxAge, REST_FACTOR * this.#took))) return;
         this.#abort.abort();
         const { signal } = this.#abort = new AbortController();
         this.#subject = JSON.stringify(subject);
@@ -126,6 +130,7 @@ export class Loader {
         await afterPress();
         if (signal.aborted) return;
         this.#answeredAt = performance.now();
+        this.#took = this.#answeredAt - askedAt;
         if (problem) this.#subject = "";
         this.problem = problem;
         if (!this.#isQuiet) reportProblem(this, problem);

@@ -12,6 +12,7 @@ import { MINUTE, SECOND, chosenSpan, rangeKeys, spanRange, wholeSeconds } from "
  * @property {string} title
  * @property {string} service
  * @property {number | null} pid
+ * @property {string | null} pod
  * @property {number} since_ms
  * @property {number} until_ms
  * @property {boolean} is_open
@@ -23,6 +24,7 @@ import { MINUTE, SECOND, chosenSpan, rangeKeys, spanRange, wholeSeconds } from "
  * @property {string | null} [method]
  * @property {string | null} [file]
  * @property {number | null} [line]
+ * @property {number | null} [last_line]
  * @property {{type: string, since_ms: number, until_ms: number} | null} [profile]
  *
  * @typedef {{findings: Finding[], checked: string[]}} FindingsData
@@ -60,7 +62,13 @@ function viewAround({ since_ms, until_ms }, service) {
     return view.since < view.until && view.until - view.since < (span.until - span.since) / 2 ? view : null;
 }
 
+/** @param {Finding} finding */
+function linesOf({ line, last_line }) {
+    return [line, last_line].filter(Boolean).join("-");
+}
+
 /**
+ * An exit keeps all processes in view, since it may be one of a loop.
  * @param {Finding} finding
  * @param {Service | undefined} service
  */
@@ -70,10 +78,10 @@ export function findingLink(finding, service) {
     const method = (type && finding.method) || "";
     return addressWith({
         service: finding.service, last: chosenSpan(), finding: findingKey(finding),
-        where: finding.pid ? `pid=${finding.pid}` : "", type, ...rangeKeys("", wholeSeconds(since_ms, until_ms)),
+        where: finding.pid && finding.kind !== "exit" ? `pid=${finding.pid}` : "",
+        type, ...rangeKeys("", wholeSeconds(since_ms, until_ms)),
         ...rangeKeys("view_", service ? viewAround(finding, service) : null),
-        method, line: method && finding.line ? String(finding.line) : "",
-        growth: type && finding.kind.endsWith("-leak") ? "1" : "",
+        method, line: method && linesOf(finding), growth: type === "heap" ? "1" : "",
         theme: addressValue("theme"), lanes: addressValue("lanes"),
     }, "");
 }
@@ -97,14 +105,16 @@ export function findingMark(finding, service) {
 }
 
 /** @param {Finding} finding */
-function findingHeadline({ title, is_open, is_suspected, pid, since_ms, until_ms, method, file, line }) {
-    const place = file ? ` (${file.split(/[/\\]/).at(-1)}${line ? `:${line}` : ""})` : "";
+function findingHeadline(finding) {
+    const { kind, title, is_open, is_suspected, pid, pod, since_ms, until_ms, method, file } = finding;
+    const place = file ? ` (${file.split(/[/\\]/).at(-1)}:${linesOf(finding)})` : "";
+    const when = [formatRange(since_ms, until_ms), pid && `pid ${pid}`, pod && `pod ${pod}`].filter(Boolean);
     return element("span", { class: "headline" },
         element("strong", {}, title),
         is_suspected ? element("span", { class: "badge" }, "suspected") : null,
-        is_open ? element("span", { class: "badge open" }, "still going on") : null,
+        is_open && kind !== "exit" ? element("span", { class: "badge open" }, "still going on") : null,
         method ? element("code", {}, method + place) : null,
-        element("span", { class: "when" }, formatRange(since_ms, until_ms) + (pid ? `, pid ${pid}` : "")));
+        element("span", { class: "when" }, when.join(", ")));
 }
 
 /**
@@ -125,7 +135,7 @@ export function findingDetails(finding) {
         element("a", close, "×"), findingHeadline(finding),
         element("p", {}, finding.summary),
         element("ul", {}, ...finding.evidence.map((text) => element("li", {}, text))),
-        finding.remedy ? element("p", {}, element("b", {}, "What to do: "), finding.remedy) : null,
+        element("p", {}, element("b", {}, finding.is_suspected ? "Next step: " : "What to do: "), finding.remedy),
         finding.command ? element("code", { class: "command" }, finding.command) : null);
 }
 

@@ -11,14 +11,17 @@ import { formatNumber, formatShare, formatValue } from "../viewer/units.js";
  * @property {string[]} types the profiles that explain it, best first
  * @property {boolean} [isLevel] it is explained by what keeps growing
  * @property {string} [limit] the vital that bounds it
+ * @property {"always" | "if room"} [shown] though it does not stand out, unless it is all zeros
  * @property {number} [peak] it stands out with a peak above this,
  * @property {number} [rise] or with one that is this much above its median and half as high again,
  * @property {string[]} [kinds] or beside a finding of these kinds
  */
 
-const ALWAYS = -1;
+const MOST_LANES = 8;
 const NEAR_LIMIT = 0.5;
 const NOTABLE_RISE = 1.5;
+/** Claims to a place. A lane that stands out by itself has one between the last two. */
+const CLAIMS = { always: 4, finding: 3, limit: 2, "if room": 1 };
 
 const inTime = (/** @type {number} */ seconds) => formatValue(seconds * 1e9, "nanoseconds");
 const timePerSecond = (/** @type {number} */ seconds) => `${inTime(seconds)}/s`;
@@ -41,32 +44,36 @@ function laneOf(series, title, format, types, rest = {}) {
 }
 
 const PROFILE_LANES = [
-    laneOf("cpu_cores", "CPU", inCores, ["cpu"], { peak: ALWAYS }),
-    laneOf("allocated_bytes_per_second", "Allocation", bytesPerSecond, ["alloc"], { peak: 0 }),
-    laneOf("heap_bytes", "Heap", inBytes, ["heap", "alloc"], { peak: 0, isLevel: true }),
-    laneOf("pause_seconds_per_second", "GC pauses", timePerSecond, ["alloc"], { peak: 0.01, kinds: ["gc"] }),
-    laneOf("exceptions_per_second", "Exceptions", perSecond, ["exceptions"], { peak: 0 }),
-    laneOf("lock_wait_seconds_per_second", "Lock waits", timePerSecond, ["locks"], { peak: 0.001 }),
+    laneOf("cpu_cores", "CPU", inCores, ["cpu"], { shown: "always" }),
+    laneOf("allocated_bytes_per_second", "Allocation", bytesPerSecond, ["alloc"],
+        { shown: "if room", rise: 100e6, kinds: ["gc"] }),
+    laneOf("heap_bytes", "Heap", inBytes, ["heap", "alloc"],
+        { shown: "if room", rise: 20e6, kinds: ["managed-leak", "native-leak"], isLevel: true }),
+    laneOf("pause_seconds_per_second", "GC pauses", timePerSecond, ["alloc"], { peak: 0.02, kinds: ["gc"] }),
+    laneOf("exceptions_per_second", "Exceptions", perSecond, ["exceptions"],
+        { shown: "if room", peak: 5, kinds: ["exceptions"] }),
+    laneOf("lock_wait_seconds_per_second", "Lock waits", timePerSecond, ["locks"],
+        { peak: 0.05, kinds: ["contention", "deadlock"] }),
 ];
 
 const MEMORY_TYPES = ["heap", "native", "alloc"];
 const VITAL_LANES = [
-    laneOf("resident_bytes", "Memory", inBytes, MEMORY_TYPES, { peak: 0, isLevel: true }),
+    laneOf("resident_bytes", "Memory", inBytes, MEMORY_TYPES, { shown: "always", isLevel: true }),
     laneOf("native_bytes", "Native", inBytes, ["native"], { rise: 50e6, kinds: ["native-leak"], isLevel: true }),
     laneOf("cgroup_memory_bytes", "Cgroup", inBytes, MEMORY_TYPES, { limit: "memory_limit_bytes", isLevel: true }),
     laneOf("large_allocated_bytes_per_second", "Large objects", bytesPerSecond, ["alloc"], { rise: 50e6 }),
     laneOf("induced_collections_per_second", "Induced GCs", perSecond, ["cpu"], { peak: 0.5 }),
-    laneOf("longest_pause_seconds", "Longest pause", inTime, ["alloc"], { peak: 0.25 }),
-    laneOf("throttled_ratio", "Throttled", inPercent, ["cpu"], { peak: 0 }),
-    laneOf("cpu_wait_seconds_per_second", "Core waits", timePerSecond, ["cpu"], { peak: 1 }),
+    laneOf("longest_pause_seconds", "Longest pause", inTime, ["alloc"], { peak: 0.5 }),
+    laneOf("throttled_ratio", "Throttled", inPercent, ["cpu"], { peak: 0.02, kinds: ["throttled"] }),
+    laneOf("cpu_wait_seconds_per_second", "Core waits", timePerSecond, ["cpu"], { peak: 2 }),
     laneOf("jit_seconds_per_second", "JIT", timePerSecond, ["cpu"]),
     laneOf("threads", "Threads", formatNumber, ["wall"], { rise: 20, kinds: ["starvation", "deadlock"] }),
     laneOf("pool_threads", "Pool threads", formatNumber, ["wall"]),
     laneOf("pool_queue_length", "Pool queue", formatNumber, ["wall"], { peak: 10, kinds: ["starvation"] }),
-    laneOf("pool_starvations_per_second", "Starvation", perSecond, ["wall"], { peak: 0 }),
+    laneOf("pool_starvations_per_second", "Starvation", perSecond, ["wall"], { peak: 1 }),
     laneOf("descriptors", "Descriptors", formatNumber, [], { rise: 200, limit: "descriptor_limit" }),
-    laneOf("requests_per_second", "Requests", perSecond, ["cpu"], { peak: 0 }),
-    laneOf("request_errors_per_second", "Errors", perSecond, ["exceptions"], { peak: 0 }),
+    laneOf("requests_per_second", "Requests", perSecond, ["cpu"], { shown: "always" }),
+    laneOf("request_errors_per_second", "Errors", perSecond, ["exceptions"], { shown: "if room", peak: 0.5 }),
     laneOf("requests_in_flight", "In flight", formatNumber, ["await", "wall"],
         { rise: 10, kinds: ["slow-requests", "stuck-requests"] }),
 ];
@@ -90,19 +97,39 @@ export function valuesOf(data, name) {
 }
 
 /**
- * The lanes that stand out, given the kinds of the findings; with null, every lane that has a value.
+ * CPU, and every other lane that has a value.
  * @param {TimelineData} data
- * @param {string[] | null} kinds
  */
-export function lanesFor(data, kinds) {
-    return ALL_LANES.filter((lane) => {
-        const values = valuesOf(data, lane.series).filter((value) => value !== null).sort((a, b) => a - b);
-        if (values.length === 0 || !kinds) return values.length > 0 || lane.peak === ALWAYS;
-        const [median, peak] = [values[values.length >> 1], values[values.length - 1]];
-        const rises = peak > Math.max(median + (lane.rise ?? Infinity), NOTABLE_RISE * median);
-        return rises || peak > (lane.peak ?? Infinity) || nearLimit(data, lane) !== null ||
-            kinds.some((kind) => lane.kinds?.includes(kind));
-    });
+export function recordedLanes(data) {
+    return ALL_LANES.filter((lane, at) => at === 0 || peakOf(valuesOf(data, lane.series)) !== null);
+}
+
+/**
+ * @param {TimelineData} data
+ * @param {Lane} lane
+ * @param {string[]} kinds
+ * @returns {number} as in CLAIMS; 0 for none
+ */
+function claimOf(data, lane, kinds) {
+    const values = valuesOf(data, lane.series).filter((value) => value !== null).sort((a, b) => a - b);
+    const [median = 0, peak = 0] = [values.at(values.length >> 1), values.at(-1)];
+    if (peak <= 0) return lane === ALL_LANES[0] ? CLAIMS.always : 0;
+    const rise = peak > NOTABLE_RISE * median ? peak - median : 0;
+    const excess = Math.max(peak / (lane.peak ?? Infinity), rise / (lane.rise ?? Infinity));
+    return Math.max(lane.shown ? CLAIMS[lane.shown] : 0, excess > 1 ? CLAIMS.limit - 1 / excess : 0,
+        nearLimit(data, lane) === null ? 0 : CLAIMS.limit,
+        kinds.some((kind) => lane.kinds?.includes(kind)) ? CLAIMS.finding : 0);
+}
+
+/**
+ * The few lanes that tell the most, in their usual order.
+ * @param {TimelineData} data
+ * @param {string[]} kinds of the findings
+ */
+export function tellingLanes(data, kinds) {
+    const best = ALL_LANES.map((lane) => ({ lane, claim: claimOf(data, lane, kinds) })).filter(({ claim }) => claim > 0)
+        .sort((a, b) => b.claim - a.claim).slice(0, MOST_LANES);
+    return ALL_LANES.filter((lane) => best.some((one) => one.lane === lane));
 }
 
 /**

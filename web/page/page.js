@@ -5,7 +5,7 @@ import { pageHeader } from "../viewer/header.js";
 import { Loader } from "./api.js";
 import { linkRepairs } from "./link.js";
 import { Overview } from "./overview.js";
-import { watchPresses } from "./press.js";
+import { afterPress, watchPresses } from "./press.js";
 import { problemList } from "./problems.js";
 import { ALL_PROCESSES } from "./process_choice.js";
 import { NO_RANGES, SECOND, SPANS, addressRange, chosenSpan } from "./ranges.js";
@@ -42,7 +42,6 @@ class HistoryPage {
     /** @type {Loader<{services: Fleet["services"]}>} */
     #servicesLoader = new Loader("history/services", (data) => {
         this.#services = data?.services ?? this.#services;
-        if (data) this.#render();
     });
     /** @type {Loader<{labels: {service_name: string}}[]>} */
     #targetsLoader = new Loader("targets", (targets) => {
@@ -62,8 +61,9 @@ class HistoryPage {
 
     async #refresh() {
         if (this.#services && document.hidden) return;
-        await this.#targetsLoader.load({}, { maxAge: 0 });
-        await this.#servicesLoader.load({}, { maxAge: 0 });
+        await Promise.all([this.#targetsLoader, this.#servicesLoader].map((loader) => loader.load({}, { maxAge: 0 })));
+        await afterPress();
+        if (!this.#servicesLoader.problem) this.#render();
     }
 
     async #refreshForever() {

@@ -49,8 +49,11 @@ export function downloadMenu(download) {
     return menu;
 }
 
-/** @param {() => void} compare chooses a baseline */
-export function rangeControls(compare) {
+/**
+ * @param {() => void} compare chooses a baseline
+ * @param {number} processCount of the service, in the range
+ */
+export function rangeControls(compare, processCount) {
     const [range, base] = [addressRange(""), addressRange("base_")];
     const hint = !base ? "Drag over a lane to see what ran then." :
         `Dragging now sets the ${editedRole() ? "baseline" : "selection"}.`;
@@ -62,7 +65,7 @@ export function rangeControls(compare) {
         range && !base ? null : element("span", { class: "hint" }, hint),
         element("span", { class: "spacer" }),
         range && button({ id: "zoom-timeline" }, zoom, "Zoom timeline"),
-        restButton(),
+        processCount > 1 ? restButton() : null,
         base || addressValue("base_where") ? null : button({ id: "compare" }, compare, "Compare"),
     ];
 }

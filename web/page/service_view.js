@@ -194,7 +194,7 @@ export class ServiceView {
         this.#timeline.markFindings((this.#found?.findings ?? []).map((finding) => findingMark(finding, service)));
         this.chooser.show(this.#processes);
         this.#processTable.show(this.#processes);
-        fill(this.#controls, ...rangeControls(() => this.#compare()));
+        fill(this.#controls, ...rangeControls(() => this.#compare(), this.#processes.length));
         refill(this.#advice, ...(service ? adviceOn(service, this.#profileQuery.type, this.#timeline.data) : []));
         this.#revealEvidence();
     }

@@ -5,7 +5,7 @@ import { onThemeChange } from "../viewer/theme.js";
 import { hideTooltip, showTooltip } from "../viewer/tooltip.js";
 import { formatMoment } from "../viewer/units.js";
 import { AXIS_HEIGHT, LANE_HEIGHT, paintLanes } from "./lane_paint.js";
-import { lanesFor, peakOf, valuesOf } from "./lanes.js";
+import { peakOf, recordedLanes, tellingLanes, valuesOf } from "./lanes.js";
 import { MarkStrip, captureMarks } from "./marks.js";
 import { SECOND, addressRange, overlap, rangeKeys, recordedRanges } from "./ranges.js";
 
@@ -88,11 +88,11 @@ export class Timeline {
         this.#captures.show(captureMarks(data), view);
 
         const kinds = this.#findingMarks.filter((mark) => overlap(mark, view) > 0).map(({ kind }) => kind);
-        const [all, few] = [lanesFor(data, null), lanesFor(data, kinds)];
+        const [all, few] = [recordedLanes(data), tellingLanes(data, kinds)];
         const showsAll = addressValue("lanes") === "all";
         this.#lanes = showsAll ? all : few;
         const more = button({ id: "all-lanes" }, () => changeAddress({ lanes: showsAll ? "" : "all" }),
-            showsAll ? "Fewer lanes" : `${all.length - few.length} quiet lanes`);
+            showsAll ? "Fewer lanes" : `All ${all.length} lanes`);
         refill(this.#labels, ...this.#lanes.map(({ series, title, format }) => {
             const peak = peakOf(valuesOf(data, series));
             return element("div", {}, title, element("small", {}, peak === null ? "no data" : `max ${format(peak)}`));

@@ -34,19 +34,29 @@ function placeOfLine({ path, link }, line) {
 }
 
 /**
+ * Those that `line` in the address names, as "41" or "41-43". Without such a one, those that hold its first line.
+ * @param {SourceLine[]} lines
+ */
+function namedLines(lines) {
+    const [from, to = from] = addressValue("line").split("-").map(Number);
+    const exact = lines.filter(([first, last]) => first === from && Math.max(first, last) === to);
+    return exact.length > 0 ? exact : lines.filter(([first, last]) => first <= from && from <= last);
+}
+
+/**
  * @param {Source} source
  * @param {LineScale} scale
  */
 function rowsOfSource(source, { unit, byCount, whole }) {
+    const named = namedLines(source.lines);
     const texts = source.lines.map((line) => line[4]).filter((text) => text !== "");
     const indent = texts.reduce((least, text) => Math.min(least, text.length - text.trimStart().length), Infinity);
     return source.lines.map((line) => {
-        const [first, last, count, value, text] = line;
-        const isNamed = first <= Number(addressValue("line")) && Number(addressValue("line")) <= last;
+        const [, , count, value, text] = line;
         const amount = byCount ? count : value;
         const share = element("td", {}, formatValue(amount, unit), element("small", {}, formatShare(amount, whole)));
         share.style.setProperty("--share", `${whole > 0 ? (100 * amount) / whole : 0}%`);
-        return element("tr", isNamed ? { class: "chosen" } : {}, share,
+        return element("tr", named.includes(line) ? { class: "chosen" } : {}, share,
             element("th", { scope: "row" }, placeOfLine(source, line)),
             element("td", { class: "code", title: text.trim() }, text.slice(indent)));
     });

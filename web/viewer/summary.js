@@ -55,7 +55,8 @@ function growthRemark({ growth, lacks_base }, shown) {
  */
 export function summaryOf(whole, shown, tree) {
     const { source, unattributed_bytes, remarks, base } = shown;
-    const counted = ["nanoseconds", "bytes", GROWTH_UNIT].includes(tree.unit) ? "" : ` ${tree.unit}`;
+    const noun = tree.total[ROOT_NODE] === 1 ? tree.unit.replace(/s$/, "") : tree.unit;
+    const counted = ["nanoseconds", "bytes", GROWTH_UNIT].includes(tree.unit) ? "" : ` ${noun}`;
     const older = `${formatValue(unattributed_bytes, "bytes")} more was allocated before profiling began`;
     const notes = [growthRemark(whole, shown), shown === whole.without_idle ? "Idle waits are left out." : "",
         ...remarks, ...(base?.remarks ?? []).map((remark) => `Baseline: ${remark}`)];
