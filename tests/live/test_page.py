@@ -24,6 +24,7 @@ TOKEN = "a-token-for-the-page-tests"
 HOSTILE_METHOD = "</script><img src=x onerror=alert(1)>\"'&é漢😀"
 HOSTILE_SERVICE = "<img src=x onerror=alert(2)> a+b&c=#%"
 CANARY = "2.0.0-rc.1+0f3c1e"
+EXACT = {"cpu_frequency": 999, "overhead": "100%"}  # so that a storm is counted, not estimated from bursts
 THROWS = 37
 SPIKE_CPU_SECONDS = 3
 LEAK_ROUNDS = 9
@@ -110,7 +111,7 @@ def history(module_lab: Lab, module_runtime: Runtime) -> History:
         for scenario, service in [("Spike", "shop"), ("Spike", HOSTILE_SERVICE), ("Mishaps", "leaky")])
     storming, steady = start_orders(module_lab, module_runtime)
     apps = [shop, other, leaky, storming, steady]
-    made = serve(module_lab, targets=[app.pid for app in apps], config={"cpu_frequency": 999})
+    made = serve(module_lab, targets=[app.pid for app in apps], config=EXACT)
     made.orders = {"storming": storming.pid, "steady": steady.pid}
     daemon = made.daemon
     shop.call("Steady")
