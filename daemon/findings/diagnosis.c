@@ -92,7 +92,7 @@ static void count_in(struct making *making, const struct exam *exam, int64_t sin
     since_ms = MIN(MAX(since_ms, exam->since_ms), exam->until_ms);
     diagnosis->since_ms = diagnosis->processes++ == 0 ? since_ms : MIN(diagnosis->since_ms, since_ms);
     diagnosis->until_ms = MAX(diagnosis->until_ms, exam->until_ms);
-    making->killed += exam->life->exit.kind == EXIT_KIND_KILLED || exam->life->exit.kind == EXIT_KIND_BROKE_OFF;
+    making->killed += exam->life->exit.kind == EXIT_KIND_KILLED;
 }
 
 static int examine(struct making *making, const struct process_vitals *process, struct error *err) {
@@ -153,8 +153,8 @@ static void note_what_was_checked(const struct making *making) {
                        buffer_text(&unchecked));
     if (making->killed > 0)
         diagnosis_note(diagnosis,
-                       "%zu ended by a signal from outside, or in a way that the kernel did not tell. That is a "
-                       "finding only if it repeats; `dotprof vitals` lists the ends.",
+                       "%zu ended by a signal from outside. SIGKILL is a finding only if it repeats; `dotprof vitals` "
+                       "lists the ends.",
                        making->killed);
     if (making->omitted > 0)
         diagnosis_note(diagnosis, "%zu earlier processes were left out. Ask for a shorter range, or for one service.",

@@ -25,7 +25,8 @@ def answers(folder):
 
 
 # Wrong results that have been corrected. This range has 7 windows since the daemon's restart, and a leak in them.
-CORRECTED = {"worker -t heap --since @1798217783 .txt": "It takes 3 windows to tell what keeps growing; this range has 2."}
+CORRECTED = {"worker -t heap --since @1798217783 .txt":
+             "It takes 3 windows to tell what keeps growing; this range has 2."}
 
 
 def missing_lines(released, text):

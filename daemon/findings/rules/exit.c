@@ -48,7 +48,8 @@ static void take_leak(struct exam *exam, struct finding *finding) {
         finding_advise(finding, "%s",
                        leak->site.is_own && leak->kind == FINDING_NATIVE_LEAK
                            ? leak->remedy
-                           : "It leaked. Diagnose its successor once that has grown, and before it is killed in turn.");
+                           : "It leaked. Once its successor has grown, `dotprof diagnose TARGET -d 1m --snapshot` "
+                             "looks for the cause.");
         if (leak->has_profile)
             finding_link(finding, leak->profile_type, (struct period){leak->profile_since_ms, leak->profile_until_ms});
         return;
@@ -105,8 +106,8 @@ void rule_exit(struct exam *exam) {
         return;
     int64_t at_ms = exit->at_unix_ns / NS_PER_MS;
     struct finding finding = exam_finding(exam, FINDING_EXIT, (struct period){at_ms, at_ms});
-    /* Whoever kills a process knows why, and a stream also breaks off at such a kill. */
-    finding.is_only_for_loop = exit->kind == EXIT_KIND_KILLED || exit->kind == EXIT_KIND_BROKE_OFF;
+    finding.is_only_for_loop = exit->kind == EXIT_KIND_KILLED; /* whoever kills a process knows why */
+    finding.is_suspected = exit->kind == EXIT_KIND_BROKE_OFF;  /* a crash, or such a kill */
     if (exit->kind == EXIT_KIND_EXITED && exit->code < SHELL_SIGNAL_BASE)
         finding.weight /= 15;
     finding_say(&finding, "It %s", process_exit_text(exit).text);

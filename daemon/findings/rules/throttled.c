@@ -9,7 +9,7 @@
 static void judge(struct exam *exam, const struct episode *episode) {
     const struct chart *chart = &exam->chart;
     double cores = chart_mean(chart, episode->stretch, VITAL_CPU);
-    double limit = chart_mean(chart, episode->stretch, VITAL_CPU_LIMIT);
+    double limit = chart_min(chart, episode->stretch, VITAL_CPU_LIMIT);
     double waiting = chart_mean(chart, episode->stretch, VITAL_CPU_WAIT);
     bool is_bystander = cores < limit / 10 && !(waiting > 0.05); /* idle, in a group that another fills */
     if (is_bystander ||

@@ -299,6 +299,28 @@ START_TEST(a_stop_is_no_finding_and_kills_are_one_only_in_a_loop) {
     finish(&story);
 }
 
+START_TEST(an_end_that_the_kernel_did_not_explain_is_a_suspected_crash) {
+    struct story story;
+    begin(&story);
+    end_process(&story, EXIT_KIND_BROKE_OFF, 0);
+    ck_assert(only_finding(&story, FINDING_EXIT, "")->is_suspected);
+    finish(&story);
+}
+
+START_TEST(a_slow_route_is_only_suspected_on_an_overloaded_machine) {
+    for (int waiting = 0; waiting <= 3; waiting += 3) {
+        struct story story;
+        begin(&story);
+        story.route_ms = 400;
+        story.vitals[VITAL_CPU_WAIT] = waiting;
+        pass(&story, 60);
+        const struct finding *finding = only_finding(&story, FINDING_SLOW_REQUESTS, "");
+        ck_assert_int_eq(finding->is_suspected, waiting > 0);
+        ck_assert_int_eq(strstr(finding->remedy, "overloaded") != NULL, waiting > 0);
+        finish(&story);
+    }
+}
+
 START_TEST(a_name_cannot_run_as_part_of_the_command) {
     struct finding finding =
         finding_new(FINDING_EXIT, &(struct process_identity){.pid = 7, .service = "a'; rm -r $HOME"}, 0, 0);
@@ -332,5 +354,7 @@ TEST_MAIN(more_of_everything_is_load_and_no_finding, cpu_is_laid_on_the_line_tha
           a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting, a_storm_goes_by_the_threshold,
           a_heap_that_has_stopped_growing_was_a_cache, garbage_that_comes_and_goes_is_no_leak,
           a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
-          a_stop_is_no_finding_and_kills_are_one_only_in_a_loop, a_name_cannot_run_as_part_of_the_command,
+          a_stop_is_no_finding_and_kills_are_one_only_in_a_loop,
+          an_end_that_the_kernel_did_not_explain_is_a_suspected_crash,
+          a_slow_route_is_only_suspected_on_an_overloaded_machine, a_name_cannot_run_as_part_of_the_command,
           want_of_memory_is_an_error_or_costs_only_detail)
