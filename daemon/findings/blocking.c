@@ -53,6 +53,11 @@ const char *blocking_remedy(enum blocking blocking) {
     return KINDS[blocking].remedy;
 }
 
+bool stack_may_be_blocked(const struct placed_stack *placed) {
+    return placed->is_own &&
+           (placed->level == 0 || stack_has_frame(placed, 1, "Interop.") || stack_has_frame(placed, 1, "IL_STUB"));
+}
+
 /* A request's stack can be deeper than the runtime records, and then has lost its root. */
 bool stack_is_pool_work(const struct placed_stack *placed) {
     return stack_has_frame(placed, SIZE_MAX, "System.Threading.ThreadPoolWorkQueue.Dispatch") ||

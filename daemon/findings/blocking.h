@@ -21,6 +21,9 @@ enum blocking blocking_of(const struct placed_stack *placed);
 const char *blocking_text(enum blocking blocking);
 const char *blocking_remedy(enum blocking blocking);
 
+/* For BLOCKING_UNKNOWN: a lock or a native call has the site or a stub as its innermost frame, and no other method. */
+bool stack_may_be_blocked(const struct placed_stack *placed);
+
 /* Whether it is the stack of a thread that runs a work item of the pool. */
 bool stack_is_pool_work(const struct placed_stack *placed);
 

@@ -46,6 +46,7 @@ struct making {
     unsigned checked; /* kinds, in any process */
     size_t omitted;
     size_t killed;
+    size_t crowded_out;
 };
 
 void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...) {
@@ -117,6 +118,7 @@ static int examine(struct making *making, const struct process_vitals *process, 
         making->checked |= FINDING_BIT(RULES[i].kind);
         RULES[i].examine(&exam);
     }
+    making->crowded_out += exam.crowded_out;
     ranking_absorb_effects(&exam.findings);
     for (size_t i = 0; i < exam.findings.count && exam.error.code == 0; i++) {
         exam.findings.items[i].is_open = is_open(making, &exam, &exam.findings.items[i]);
@@ -156,6 +158,12 @@ static void note_what_was_checked(const struct making *making) {
                        "%zu ended by a signal from outside. SIGKILL is a finding only if it repeats; `dotprof vitals` "
                        "lists the ends.",
                        making->killed);
+    if (making->crowded_out > 0)
+        diagnosis_note(
+            diagnosis,
+            "The machine was overloaded at times, and threads waited for a core. Delays which that alone explains "
+            "are left out: %zu. `dotprof vitals` shows when.",
+            making->crowded_out);
     if (making->omitted > 0)
         diagnosis_note(diagnosis, "%zu earlier processes were left out. Ask for a shorter range, or for one service.",
                        making->omitted);

@@ -15,7 +15,7 @@ struct diagnosis_order {
     int64_t now_ns; /* Unix time */
 };
 
-enum { DIAGNOSIS_MAX_NOTES = 6 };
+enum { DIAGNOSIS_MAX_NOTES = 8 };
 
 /* All zeros is empty. */
 struct diagnosis {

@@ -28,14 +28,17 @@ struct finding exam_finding(const struct exam *exam, enum finding_kind kind, str
     return finding_new(kind, &exam->life->process, period.since_ms, period.until_ms);
 }
 
-/* Whatever takes time takes longer while threads wait for a core, so the code may be blameless. */
-static void mind_crowding(const struct exam *exam, struct finding *finding) {
+/* Whatever takes time takes longer while threads wait for a core, so the code may be blameless. Returns whether it
+ * stands. */
+static bool mind_crowding(const struct exam *exam, struct finding *finding) {
     struct stretch stretch = chart_stretch(&exam->chart, finding->since_ms, finding->until_ms);
     double waiting = chart_mean(&exam->chart, stretch, VITAL_CPU_WAIT);
     double cores = chart_mean(&exam->chart, stretch, VITAL_CPU);
     if ((FINDING_BIT(finding->kind) & SLOWED_BY_CROWDING) == 0 ||
         !(waiting >= CROWDED_THREADS && waiting >= CROWDED_FACTOR * cores))
-        return;
+        return true;
+    if (finding->delayed_threads > 0 && finding->delayed_threads <= waiting / 2)
+        return false;
     char remedy[sizeof finding->remedy];
     memcpy(remedy, finding->remedy, sizeof remedy);
     finding->remedy[0] = '\0';
@@ -44,6 +47,7 @@ static void mind_crowding(const struct exam *exam, struct finding *finding) {
                  vital_text(VITAL_CPU, cores).text);
     finding_advise(finding, "The machine was overloaded, so first see what else took its CPU. If that is not it: %s",
                    remedy);
+    return true;
 }
 
 void exam_report(struct exam *exam, const struct finding *finding) {
@@ -55,7 +59,10 @@ void exam_report(struct exam *exam, const struct finding *finding) {
         return;
     }
     list->items[list->count] = *finding;
-    mind_crowding(exam, &list->items[list->count++]);
+    if (mind_crowding(exam, &list->items[list->count]))
+        list->count++;
+    else
+        exam->crowded_out++;
 }
 
 /* Episodes */

@@ -20,6 +20,7 @@ struct exam {
     int64_t until_ms;   /* of the process's history, within the range */
     struct chart chart; /* it begins earlier, to show what is usual. A process without windows has no steps. */
     struct findings findings;
+    size_t crowded_out; /* findings that were dropped, since the machine's load explains them */
     struct error error;
 };
 

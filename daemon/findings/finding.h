@@ -71,12 +71,13 @@ struct finding {
     int64_t profile_since_ms;
     int64_t profile_until_ms;
 
-    double weight;         /* a rule may multiply it */
-    unsigned explains;     /* the kinds that it brings about, where they come at the same time */
-    unsigned explained_by; /* kinds that bring it about, beyond those that say so themselves */
-    unsigned told;         /* the kinds of the effects that its evidence tells of */
-    unsigned occurrences;  /* with the others of the same cause, which were merged into it */
-    int64_t first_ms;      /* of them all */
+    double weight;          /* a rule may multiply it */
+    double delayed_threads; /* how much waiting it tells of, where waiting for a core could be all of that; else 0 */
+    unsigned explains;      /* the kinds that it brings about, where they come at the same time */
+    unsigned explained_by;  /* kinds that bring it about, beyond those that say so themselves */
+    unsigned told;          /* the kinds of the effects that its evidence tells of */
+    unsigned occurrences;   /* with the others of the same cause, which were merged into it */
+    int64_t first_ms;       /* of them all */
     int64_t last_ms;
     bool is_only_for_loop; /* an end that means nothing unless it repeats */
 };

@@ -44,6 +44,15 @@ static bool grows(const struct point *points, size_t count, double least_bytes, 
     return true;
 }
 
+/* A cache that has filled can end on a rising floor, but it sets no new high. */
+static bool still_sets_highs(const struct point *points, size_t count, double gain) {
+    size_t last_third = points[count - 1].step - (points[count - 1].step - points[0].step) / 3;
+    double highs[2] = {-INFINITY, -INFINITY};
+    for (size_t i = 0; i < count; i++)
+        highs[points[i].step > last_third] = fmax(highs[points[i].step > last_third], points[i].bytes);
+    return highs[1] - highs[0] >= LEAST_PART_PACE * gain / 3;
+}
+
 /* Memory that wanders has rising stretches too, but they end where it has lately been. */
 static bool ends_above_the_past(const struct point *points, size_t first, size_t count, double least_bytes) {
     enum { PAST_LENGTHS = 5 };
@@ -75,6 +84,7 @@ static bool find_until(const struct chart *chart, const struct growth_search *se
         if ((int64_t)(points[count - 1].step + 1 - first->step) * chart->step_ms < search->least_ms)
             break;
         if (grows(first, length, search->least_bytes, growth) &&
+            still_sets_highs(first, length, growth->to_bytes - growth->from_bytes) &&
             ends_above_the_past(points, count - length, count, search->least_bytes))
             return true;
     }

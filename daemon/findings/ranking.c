@@ -15,12 +15,21 @@
 
 enum { RESTARTS_IN_A_LOOP = 3 };
 
+static int64_t shared_ms(const struct finding *cause, const struct finding *effect, int64_t slack_ms) {
+    return MIN(cause->until_ms + slack_ms, effect->until_ms) - MAX(cause->since_ms - slack_ms, effect->since_ms);
+}
+
+/* Threads that spin for a lock take CPU, but only in the method that waits. */
+static bool may_explain(const struct finding *cause, const struct finding *effect) {
+    if (cause->kind == FINDING_CONTENTION && effect->kind == FINDING_CPU)
+        return strcmp(cause->site.method, effect->site.method) == 0;
+    return cause->kind != effect->kind && ((cause->explains & FINDING_BIT(effect->kind)) != 0 ||
+                                           (effect->explained_by & FINDING_BIT(cause->kind)) != 0);
+}
+
 static bool brings_about(const struct finding *cause, const struct finding *effect) {
-    bool is_kind =
-        (cause->explains & FINDING_BIT(effect->kind)) != 0 || (effect->explained_by & FINDING_BIT(cause->kind)) != 0;
-    int64_t shared_ms =
-        MIN(cause->until_ms + SLACK_MS, effect->until_ms) - MAX(cause->since_ms - SLACK_MS, effect->since_ms);
-    return is_kind && cause->kind != effect->kind && 2 * shared_ms >= effect->until_ms - effect->since_ms;
+    return may_explain(cause, effect) && shared_ms(cause, effect, 0) >= 0 &&
+           2 * shared_ms(cause, effect, SLACK_MS) >= effect->until_ms - effect->since_ms;
 }
 
 /* Where causes form a chain, its first link takes them all. Of two that explain each other, the heavier stays. */

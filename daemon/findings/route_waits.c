@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define CAPTURE_LAG_MS 20000 /* a capture can begin as the period ends */
+#define UNDERRATED 4         /* bursts cut waits short, and some lack their route */
 #define LONGEST_MS 1800000   /* captures of a lasting symptom are at most half as far apart */
 
 static bool awaits_for_route(const struct placed_stack *placed, const void *route) {
@@ -24,26 +25,29 @@ static bool blocks_request(const struct placed_stack *placed, const void *wanted
 }
 
 static void consider(const struct profile *profile, stack_test *wanted, const void *context, struct route_wait fresh,
-                     struct route_wait *best) {
+                     double least_at_once, struct route_wait *best) {
     struct tally tally = {0};
     tally_add_profile(&tally, profile, false, wanted, context);
     struct culprit culprit = tally_culprit(&tally);
     tally_free(&tally);
     fresh.site = culprit.site;
     fresh.at_once = culprit.amount / NS_PER_SECOND;
-    if (fresh.at_once > best->at_once)
+    bool stands_out = fresh.is_await && culprit.share >= 0.5 && UNDERRATED * fresh.at_once > least_at_once;
+    if (fresh.at_once > MAX(best->at_once, least_at_once) || stands_out)
         *best = fresh;
 }
 
 struct route_wait route_wait_find(struct exam *exam, const char *route, struct period period, double least_at_once) {
     period = (struct period){MAX(period.since_ms, period.until_ms - LONGEST_MS), period.until_ms + CAPTURE_LAG_MS};
-    struct route_wait best = {.at_once = least_at_once};
+    struct route_wait best = {0};
     struct profile *awaits = exam_profile(exam, PROFILE_AWAIT, period);
-    consider(awaits, awaits_for_route, route, (struct route_wait){.is_await = true, .period = period}, &best);
+    consider(awaits, awaits_for_route, route, (struct route_wait){.is_await = true, .period = period}, least_at_once,
+             &best);
     profile_free(awaits);
     struct profile *wall = exam_profile(exam, PROFILE_WALL, period);
     for (enum blocking blocking = 0; blocking < BLOCKING_UNKNOWN; blocking++)
-        consider(wall, blocks_request, &blocking, (struct route_wait){.blocking = blocking, .period = period}, &best);
+        consider(wall, blocks_request, &blocking, (struct route_wait){.blocking = blocking, .period = period},
+                 least_at_once, &best);
     profile_free(wall);
     return best;
 }

@@ -20,8 +20,8 @@ static void judge(struct exam *exam, const struct episode *episode) {
     if (waiters < exam->thresholds->lock_share || culprit->share == 0 || is_of_warm_up)
         return;
     struct finding finding = exam_finding(exam, FINDING_CONTENTION, episode->period);
-    finding.explains =
-        FINDING_BIT(FINDING_CPU) | FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS);
+    finding.explains = FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS);
+    finding.delayed_threads = waiters;
     finding_blame(&finding, &culprit->site);
     finding_link(&finding, PROFILE_LOCKS, episode->worst);
     finding_say(&finding, "On average %.1f threads waited for a lock, %.1f of them in %s.", waiters,

@@ -106,7 +106,10 @@ static void judge(struct exam *exam, const struct episode *episode) {
                  text_of_count(seconds * chart_mean(chart, stretch, VITAL_COLLECTIONS)).text,
                  text_of_count(seconds * chart_mean(chart, stretch, VITAL_FULL_COLLECTIONS)).text,
                  text_of_bytes(chart_max(chart, stretch, VITAL_HEAP)).text);
-    finding.weight *= episode->shown_ms < least_ms ? 0.6 : 1; /* one long pause */
+    if (episode->shown_ms < least_ms) { /* one long pause */
+        finding.weight *= 0.6;
+        finding.delayed_threads = chart_mean(chart, stretch, VITAL_PAUSE);
+    }
     explain(exam, episode, &finding);
     exam_report(exam, &finding);
 }

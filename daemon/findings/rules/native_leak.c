@@ -44,7 +44,8 @@ void rule_native_leak(struct exam *exam) {
         finding_blame(&finding, &sites.culprit.site);
         finding_say(&finding, " %s first touched %s that was never given back.", site_text(&sites.culprit.site).text,
                     text_of_bytes(culprit_gain).text);
-        finding_advise(&finding, "Free or dispose what that line allocates or fills, on every path.");
+        finding_advise(&finding, "Free or dispose what that %s allocates or fills, on every path.",
+                       sites.culprit.site.is_own ? "line" : "code");
         finding_explain_foreign(&finding, &sites.culprit.site);
     } else {
         finding.is_suspected = true;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define LONGEST_BREAK_MS 60000
+#define CALM_MS 180000
 #define WARM_UP_JIT 0.15
 #define LEAST_COUNT 5
 
@@ -69,6 +70,41 @@ static bool tell_host(const struct scan *scan, const struct slowness *route, str
     return true;
 }
 
+struct call_load {
+    double per_second;
+    double at_once;
+};
+
+static struct call_load load_on(const struct chart *chart, uint32_t host, struct period period) {
+    double count = 0, total_ms = 0;
+    for (const struct route_span *span = chart->spans; span < chart->spans + chart->span_count; span++) {
+        bool is_within = span->route == host && span->since_ms >= period.since_ms && span->until_ms <= period.until_ms;
+        count += is_within ? span->count : 0;
+        total_ms += is_within ? span->total_ms : 0;
+    }
+    double span_ms = (double)MAX(period.until_ms - period.since_ms, 1);
+    return (struct call_load){1000 * count / span_ms, total_ms / span_ms};
+}
+
+/* Returns whether there were so many more calls to a host that they account for much of it. */
+static bool tell_more_calls(const struct scan *scan, double at_once, struct finding *finding) {
+    const struct chart *chart = &scan->exam->chart;
+    struct period calm = {MAX(scan->period.since_ms - CALM_MS, chart->start_ms), scan->period.since_ms};
+    for (uint32_t host = 0; host < chart->route_count && calm.until_ms > calm.since_ms; host++) {
+        if (!chart->routes[host].is_outbound)
+            continue;
+        struct call_load now = load_on(chart, host, scan->period), before = load_on(chart, host, calm);
+        if (now.per_second < 3 * before.per_second || now.at_once - before.at_once < at_once / 3)
+            continue;
+        finding_say(finding, " Calls to %s rose from %.1f to %.1f a second.", chart->routes[host].name,
+                    before.per_second, now.per_second);
+        finding_advise(finding,
+                       "Make fewer calls for each request: ask for many items at once, or run the calls side by side.");
+        return true;
+    }
+    return false;
+}
+
 static void advise(const struct route_wait *wait, struct finding *finding) {
     if (!wait->site.is_own)
         finding_advise(finding, "Where they wait was not seen. While it lasts, run `dotprof diagnose %d -d 15s`.",
@@ -89,6 +125,7 @@ static void report(struct scan *scan, const struct slowness *route, size_t slow_
         return;
     struct finding finding = exam_finding(exam, FINDING_SLOW_REQUESTS, scan->period);
     finding.is_suspected = route->pace == ROUTE_IS_SLOW;
+    finding.delayed_threads = slow_routes > 1 ? at_once : 0;
     say_times(&finding, name, route);
     finding_show(&finding, "%s requests were affected%s.", text_of_count(route->count).text,
                  finding.is_suspected ? ", and there is no faster time to compare with" : "");
@@ -97,7 +134,7 @@ static void report(struct scan *scan, const struct slowness *route, size_t slow_
                      slow_routes > 2 ? "routes were" : "route was");
     struct route_wait wait = route_wait_find(exam, name, scan->period, at_once / 4);
     route_wait_tell(&wait, &finding);
-    if (!tell_host(scan, route, &finding))
+    if (!tell_host(scan, route, &finding) && !tell_more_calls(scan, at_once, &finding))
         advise(&wait, &finding);
     exam_report(exam, &finding);
     scan->reports++;

@@ -36,7 +36,7 @@ static void tally_blocked(const struct thread_dump *dump, struct tally tallies[B
         enum blocking blocking = blocking_of(&placed);
         if (blocking == BLOCKING_UNKNOWN && thread->blocked_ns > 0)
             blocking = BLOCKING_LOCK;
-        if (stack_is_pool_work(&placed) && (placed.is_own || blocking != BLOCKING_UNKNOWN))
+        if (stack_is_pool_work(&placed) && (blocking != BLOCKING_UNKNOWN || stack_may_be_blocked(&placed)))
             tally_add(&tallies[blocking], &placed, 1);
     }
     sites_close(&sites);
@@ -89,6 +89,8 @@ static void report_blockade(struct exam *exam, const struct episode *episode, co
         finding.explained_by = FINDING_BIT(FINDING_CONTENTION);
     else
         finding.explains |= FINDING_BIT(FINDING_CONTENTION);
+    if (blockade->blocking == BLOCKING_UNKNOWN) /* they may all be running, or waiting for a core */
+        finding.explained_by |= FINDING_BIT(FINDING_CPU);
     finding_blame(&finding, &culprit->site);
     finding_link(&finding, PROFILE_WALL,
                  (struct period){blockade->at_ms - CAPTURE_LAG_MS, blockade->at_ms + CAPTURE_LAG_MS});

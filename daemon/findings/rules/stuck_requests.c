@@ -30,7 +30,9 @@ static struct record_of_route record_of(const struct exam *exam, const struct st
         bool is_during = span->until_ms > stall->period.since_ms && span->since_ms < stall->period.until_ms;
         record.brief += span->p50_ms < BRIEF_SHARE * 1000 * stall->oldest_seconds ? span->count : 0;
         record.unfinished += is_during ? span->unfinished : 0;
-        record.longest_ms = fmax(record.longest_ms, is_during && span->unfinished == 0 ? span->max_ms : 0);
+        record.longest_ms =
+            fmax(record.longest_ms,
+                 is_during && span->unfinished == 0 && span->until_ms <= stall->period.until_ms ? span->max_ms : 0);
     }
     return record;
 }
