@@ -68,7 +68,9 @@ bool symptom_starvation(const struct readings *now, const struct readings *usual
     bool is_sluggish = values[VITAL_POOL_ITEMS] < BRISK_ITEMS_PER_THREAD * values[VITAL_POOL_THREADS];
     double usual_threads =
         isnan(usual->values[VITAL_POOL_THREADS]) ? NOTABLE_THREADS : usual->values[VITAL_POOL_THREADS];
-    return values[VITAL_POOL_STARVATIONS] > 0 ||
+    bool has_grown =
+        values[VITAL_POOL_THREADS] >= usual_threads + NOTABLE_THREADS / 2.0; /* one blocked call adds one */
+    return (values[VITAL_POOL_STARVATIONS] > 0 && has_grown) ||
            (is_sluggish && (values[VITAL_POOL_QUEUE] >= (double)thresholds->pool_queue ||
                             values[VITAL_POOL_THREADS] >= 1.5 * usual_threads + NOTABLE_THREADS));
 }
