@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define SLACK_MS 35000 /* some rules know time only by the window */
+#define TOUCHING_MS 2000
 #define RESTART_GAP_MS 600000
 
 enum { RESTARTS_IN_A_LOOP = 3 };
@@ -28,7 +29,7 @@ static bool may_explain(const struct finding *cause, const struct finding *effec
 }
 
 static bool brings_about(const struct finding *cause, const struct finding *effect) {
-    return may_explain(cause, effect) && shared_ms(cause, effect, 0) >= 0 &&
+    return may_explain(cause, effect) && shared_ms(cause, effect, TOUCHING_MS) >= 0 &&
            2 * shared_ms(cause, effect, SLACK_MS) >= effect->until_ms - effect->since_ms;
 }
 
@@ -53,6 +54,13 @@ static struct finding *first_cause_of(const struct findings *findings, struct fi
     return effect; /* a circle, in which all stay */
 }
 
+/* Where requests wait is told by their cause, so the first sentence is enough. */
+static int told_length(const struct finding *effect) {
+    bool is_of_requests = effect->kind == FINDING_SLOW_REQUESTS || effect->kind == FINDING_STUCK_REQUESTS;
+    const char *end = is_of_requests ? strstr(effect->summary, ". ") : NULL;
+    return (int)(end != NULL ? (size_t)(end - effect->summary) + 1 : strlen(effect->summary));
+}
+
 void ranking_absorb_effects(struct findings *findings) {
     for (size_t i = 0; i < findings->count; i++) {
         struct finding *effect = &findings->items[i];
@@ -61,7 +69,8 @@ void ranking_absorb_effects(struct findings *findings) {
             continue;
         effect->occurrences = 0;
         if ((cause->told & FINDING_BIT(effect->kind)) == 0 && strstr(cause->summary, effect->summary) == NULL)
-            finding_show(cause, "It also brought %s: %s", finding_kind_info(effect->kind)->title, effect->summary);
+            finding_show(cause, "It also brought %s: %.*s", finding_kind_info(effect->kind)->title, told_length(effect),
+                         effect->summary);
         cause->told |= FINDING_BIT(effect->kind);
     }
     size_t kept = 0;

@@ -8,6 +8,7 @@
 struct route_wait {
     struct site site; /* none if it was not seen */
     bool is_await;    /* else it blocks a thread */
+    bool lacks_route; /* it is where most requests wait whose route is not known */
     enum blocking blocking;
     double at_once;       /* requests there, on average */
     struct period period; /* of the profile that shows it */

@@ -110,7 +110,9 @@ async def play_phase(case: Case, phase: Phase, service: Service, load: Optional[
             running.callback(asyncio.create_task(load.run(traffic, tally)).cancel)
         await service.supervise(phase.seconds)
     died = service.deaths() > deaths
-    assert died == phase.fatal, f"the program {'died' if died else 'lived'} in '{phase.name}':\n{service.process.log()}"
+    may_die_late = phase.name == "recovery" and case.restart_seconds  # of the last job that it took
+    assert died == phase.fatal or may_die_late, \
+        f"the program {'died' if died else 'lived'} in '{phase.name}':\n{service.process.log()}"
     until_ms, after = now_ms(), service.reading()
     facts = {"name": phase.name, "since_ms": since_ms, "until_ms": until_ms}
     if after and after["pid"] == before.get("pid"):

@@ -94,9 +94,9 @@ static void report_blockade(struct exam *exam, const struct episode *episode, co
     finding_blame(&finding, &culprit->site);
     finding_link(&finding, PROFILE_WALL,
                  (struct period){blockade->at_ms - CAPTURE_LAG_MS, blockade->at_ms + CAPTURE_LAG_MS});
-    finding_say(&finding, "%.0f threads of the pool were blocked%s%s, %s.", culprit->amount,
-                culprit->site.is_own ? " in " : "", culprit->site.is_own ? site_text(&culprit->site).text : "",
-                blocking_text(blockade->blocking));
+    bool is_own = culprit->site.is_own;
+    finding_say(&finding, "%.0f threads of the pool were blocked%s%s%s %s.", culprit->amount, is_own ? " in " : "",
+                is_own ? site_text(&culprit->site).text : "", is_own ? "," : "", blocking_text(blockade->blocking));
     finding_advise(&finding, "%s", blocking_remedy(blockade->blocking));
     finding_explain_foreign(&finding, &culprit->site);
     exam_report(exam, &finding);
