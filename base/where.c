@@ -36,8 +36,8 @@ static bool parse_item(const char *item, const char *end, struct where_condition
 
 int where_add(struct where *where, const char *text, struct error *err) {
     struct where_condition condition = {0};
-    for (const char *item = text, *end = NULL; end == NULL || *end != '\0'; item = end + 1) {
-        end = strchrnul(item, ',');
+    for (const char *item = text, *end = ","; *end != '\0'; item = end + 1) {
+        end = item + strcspn(item, ",");
         if (!parse_item(item, end, &condition))
             return error_set(err, -EINVAL, "'%.60s' is not KEY=VALUE or KEY!=VALUE, as in pid=4242 or version!=1.4.*",
                              text);

@@ -126,10 +126,11 @@ bool ranking_add(struct findings *all, const struct finding *finding) {
         }
         lightest = lightest == NULL || tells_more(lightest, other) ? other : lightest;
     }
-    if (all->count < RANKING_MAX_FINDINGS && !ARRAY_RESERVE(all->items, all->capacity, all->count + 1))
+    bool is_full = lightest != NULL && all->count == RANKING_MAX_FINDINGS;
+    if (!is_full && !ARRAY_RESERVE(all->items, all->capacity, all->count + 1))
         return false;
-    struct finding *place = all->count < RANKING_MAX_FINDINGS ? &all->items[all->count++] : lightest;
-    if (place != lightest || tells_more(finding, lightest)) {
+    struct finding *place = is_full ? lightest : &all->items[all->count++];
+    if (!is_full || tells_more(finding, lightest)) {
         *place = *finding;
         place->first_ms = finding->since_ms;
         place->last_ms = finding->until_ms;

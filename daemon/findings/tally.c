@@ -123,8 +123,10 @@ struct culprit tally_culprit(const struct tally *tally) {
     const struct tallied *shown = line != NULL ? line : method;
     struct culprit culprit = {shown->site, method->amount, method->base, .share = gain_of(method) / gained};
     memcpy(culprit.leaf, shown->leaf, sizeof culprit.leaf);
-    if (line == NULL)
-        culprit.site.line = culprit.site.last_line = culprit.site.file[0] = 0;
+    if (line == NULL) {
+        culprit.site.line = culprit.site.last_line = 0;
+        culprit.site.file[0] = '\0';
+    }
     return culprit;
 }
 

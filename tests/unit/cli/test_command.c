@@ -90,7 +90,7 @@ START_TEST(wrong_usage_is_explained) {
         {"record -d", "-d needs a value"},
         {"record -o --count", "-o needs a value"},
         {"record -d 0", "out of range"},
-        {"record --since 5m", "an option of 'report'"},
+        {"record --since 5m", "an option of 'diagnose'"},
         {"record a b", "unexpected argument 'b'"},
         {"record -p shop", "not a pid"},
         {"record ", "an argument is empty"},

@@ -24,7 +24,7 @@ static void watch_open(struct watch *watch) {
     watch->readings.values[VITAL_POOL_ITEMS] = 100;
     watch->readings.values[VITAL_IN_FLIGHT] = 2;
     watch->readings.values[VITAL_JIT] = 0;
-    watch->readings.values[CHART_OUTSIDE_HEAP] = 80 * MIB;
+    watch->readings.values[CHART_OUTSIDE_HEAP] = 80e6F;
 }
 
 static int64_t now_ns(const struct watch *watch) {
@@ -141,12 +141,12 @@ START_TEST(native_is_on_while_memory_grows_but_not_for_the_jit) {
     struct watch watch;
     watch_open(&watch);
     watch.readings.values[VITAL_JIT] = 0.3F;
-    pass(&watch, 60, MIB);
+    pass(&watch, 60, 1e6F);
     watch.readings.values[VITAL_JIT] = 0;
     pass(&watch, 60, 0);
     ck_assert(!triggers_want_native(&watch.triggers, now_ns(&watch)));
     for (int minute = 0; minute < 30; minute++) {
-        pass(&watch, 60, 300 * KIB);
+        pass(&watch, 60, 3e5F);
         ck_assert(triggers_want_native(&watch.triggers, now_ns(&watch)));
     }
     pass(&watch, 11 * 60, 0);

@@ -117,6 +117,7 @@ END_TEST
 START_TEST(a_slice_has_its_own_time_and_ends_with_a_type_that_it_borrowed) {
     struct bench bench;
     open_bench(&bench);
+    bench.context.chosen_types = bench.context.settings.types;
     step_at(&bench, SECONDS(1));
     struct error err;
     struct slice_options wall = {PROFILE_BIT(PROFILE_WALL), SECONDS(2), on_slice, &bench};
