@@ -10,6 +10,7 @@ enum { PARTS = 5, LEAST_POINTS = PARTS + 1 };
 
 #define LEAST_SHARE 0.1      /* of the size at the start */
 #define LEAST_PART_PACE 0.25 /* of the mean pace */
+#define LEAST_LAST_PACE 0.5  /* likewise, in the last third */
 
 struct point {
     size_t step;
@@ -44,13 +45,13 @@ static bool grows(const struct point *points, size_t count, double least_bytes, 
     return true;
 }
 
-/* A cache that has filled can end on a rising floor, but it sets no new high. */
+/* A cache that has filled can end on a rising floor, but its highs hardly rise any more. */
 static bool still_sets_highs(const struct point *points, size_t count, double gain) {
     size_t last_third = points[count - 1].step - (points[count - 1].step - points[0].step) / 3;
     double highs[2] = {-INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i++)
         highs[points[i].step > last_third] = fmax(highs[points[i].step > last_third], points[i].bytes);
-    return highs[1] - highs[0] >= LEAST_PART_PACE * gain / 3;
+    return highs[1] - highs[0] >= LEAST_LAST_PACE * gain / 3;
 }
 
 /* Memory that wanders has rising stretches too, but they end where it has lately been. */

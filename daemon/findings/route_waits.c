@@ -7,7 +7,7 @@
 
 #define CAPTURE_LAG_MS 20000 /* a capture can begin as the period ends */
 #define MOST 0.5
-#define UNDERRATED 4       /* bursts cut waits short, and some lack their route */
+#define UNDERRATED 4       /* bursts cut waits short, and a capture can outlast the incident */
 #define LONGEST_MS 1800000 /* captures of a lasting symptom are at most half as far apart */
 
 /* NULL if it has none. */
@@ -54,7 +54,7 @@ static struct route_wait find_await(const struct profile *awaits, const char *ro
     if (wait.at_once * (share >= MOST ? UNDERRATED : 1) <= least_at_once) {
         wait = wait_among(awaits, awaits_for_unknown_route, NULL, &share);
         wait.lacks_route = true;
-        if (share < MOST || wait.at_once <= least_at_once)
+        if (share < MOST || wait.at_once * UNDERRATED <= least_at_once)
             return (struct route_wait){0};
     }
     wait.is_await = true;

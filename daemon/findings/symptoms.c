@@ -29,12 +29,15 @@ bool symptom_cpu_grew(const struct readings *now, const struct readings *usual, 
            !load_explains_cpu(now->values, usual->values);
 }
 
+double cores_wanted(double cores, double waiting_threads) {
+    return cores + fmin(fmax(waiting_threads, 0), 3 * cores);
+}
+
 bool symptom_core_saturated(const struct readings *now, const struct readings *usual,
                             const struct thresholds *thresholds) {
     (void)usual;
     (void)thresholds;
-    double cores = now->values[VITAL_CPU];
-    return cores + fmin(or_zero(now->values[VITAL_CPU_WAIT]), cores) >= WHOLE_CORE;
+    return cores_wanted(now->values[VITAL_CPU], now->values[VITAL_CPU_WAIT]) >= WHOLE_CORE;
 }
 
 bool symptom_throttled(const struct readings *now, const struct readings *usual, const struct thresholds *thresholds) {

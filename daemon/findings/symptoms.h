@@ -11,6 +11,9 @@ typedef bool symptom(const struct readings *now, const struct readings *usual, c
 symptom symptom_cpu_grew, symptom_core_saturated, symptom_throttled, symptom_gc, symptom_exceptions, symptom_contention,
     symptom_starvation, symptom_requests_pile_up;
 
+/* What a process would use on an idle machine. Threads that wake often wait too, so the waiting counts only so far. */
+double cores_wanted(double cores, double waiting_threads);
+
 /* Takes in a moment without the symptom. The usual follows a fall at once, since a process is at its worst when it
  * starts, and a rise within minutes, since load comes and goes. */
 void usual_learn(struct readings *usual, const struct readings *now, int64_t step_ms);

@@ -74,5 +74,17 @@ public sealed class Dumped : Scenario
 
     public long HeapBytes() => GC.GetTotalMemory(false);
 
-    public double PausedSeconds() => GC.GetTotalPauseDuration().TotalSeconds;
+    private long pausedTicks;
+
+    /// <summary>The runtime's own total leaves out the listing of the heap, so a thread notes when it is held up.</summary>
+    public void WatchPauses() => Loop(() =>
+    {
+        long before = System.Diagnostics.Stopwatch.GetTimestamp();
+        System.Threading.Thread.Sleep(1);
+        TimeSpan late = System.Diagnostics.Stopwatch.GetElapsedTime(before);
+        if (late.TotalMilliseconds > 10)
+            pausedTicks += late.Ticks;
+    });
+
+    public double PausedSeconds() => TimeSpan.FromTicks(pausedTicks).TotalSeconds;
 }

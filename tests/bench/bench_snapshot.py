@@ -40,6 +40,7 @@ def measure(lab: Lab, major: int, method: str, size: int, setup: str) -> tuple[C
     app = lab.start_app(find_runtimes()[major], "Dumped", heap_limit_mb=2048, server_gc=server_gc)
     app.call(method, size)
     app.call("Collect")
+    app.call("WatchPauses")
     if with_daemon:
         lab.start_daemon(targets=[app.pid], state_dir=lab.folder / "state", window=None).wait_until_attached(app.pid)
     Path(f"/proc/{app.pid}/clear_refs").write_text("5")

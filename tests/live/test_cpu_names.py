@@ -65,7 +65,7 @@ def test_files_name_precompiled_code_as_the_runtime_does(lab, runtime):
     methods = [event["fields"] for event in events if event["name"] == "MethodDCEndVerbose"]
     namer = lab.folder / "namer"
     subprocess.run(["cc", "-D_GNU_SOURCE", "-I", ROOT, "-o", namer, HARNESS / "name_precompiled.c",
-                    ROOT / "build/libdotprof.a", "-lxxhash"], check=True)
+                    ROOT / "build/libdotprof.a", "-lxxhash", "-lz"], check=True)
     names = []
     for start, end, offset, path in re.findall(r"^(\w+)-(\w+) r-x. (\w+) \S+ \d+ +(/.*\.dll)$",
                                                Path(f"/proc/{app.pid}/maps").read_text(), re.M):

@@ -118,7 +118,8 @@ def test_it_is_all_there_once_the_processes_and_the_daemon_have_gone(night):
 def test_live_without_a_daemon_it_names_the_busy_line(lab, runtime):
     app = lab.start_app(runtime, "Troubles", web=True)
     app.call("Spin")
-    (finding,) = findings_of(lab.dotprof("diagnose", app.pid, "-d", "7s", "--json"))
+    (finding,) = wait_until(lambda: findings_of(lab.dotprof("diagnose", app.pid, "-d", "7s", "--json")),
+                            "a spell in which the thread gets a fair part of a core", timeout=120)
     assert finding["kind"] == "cpu" and is_on(finding, "Troubles", "spins")
 
 

@@ -69,7 +69,7 @@ static void judge_saturation(struct exam *exam, const struct episode *episode) {
         return;
     struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, (struct period){0}, episode->worst, NULL, NULL);
     double cores = chart_mean(chart, episode->stretch, VITAL_CPU);
-    double wanted_cores = cores + fmin(fmax(chart_mean(chart, episode->stretch, VITAL_CPU_WAIT), 0), cores);
+    double wanted_cores = cores_wanted(cores, chart_mean(chart, episode->stretch, VITAL_CPU_WAIT));
     if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
         sites.culprit.share * wanted_cores < BUSY_CORES)
         return;

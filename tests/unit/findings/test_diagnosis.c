@@ -259,6 +259,17 @@ START_TEST(a_heap_that_has_stopped_growing_was_a_cache) {
     finish(&story);
 }
 
+START_TEST(a_cache_that_fills_ever_more_slowly_is_no_leak) {
+    struct story story;
+    begin(&story);
+    for (int window = 0; window < 8; window++) {
+        grow_heap(&story, 8e6 / pow(2, window));
+        pass(&story, WINDOW_S);
+    }
+    ck_assert_uint_eq(diagnose(&story), 0);
+    finish(&story);
+}
+
 START_TEST(garbage_that_comes_and_goes_is_no_leak) {
     for (uint64_t seed = 1; seed <= 10; seed++) {
         struct story story;
@@ -352,8 +363,8 @@ START_TEST(want_of_memory_is_an_error_or_costs_only_detail) {
 TEST_MAIN(more_of_everything_is_load_and_no_finding, cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over,
           starvation_that_slows_the_routes_is_one_finding, starvation_without_stacks_is_only_suspected,
           a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting, a_storm_goes_by_the_threshold,
-          a_heap_that_has_stopped_growing_was_a_cache, garbage_that_comes_and_goes_is_no_leak,
-          a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
+          a_heap_that_has_stopped_growing_was_a_cache, a_cache_that_fills_ever_more_slowly_is_no_leak,
+          garbage_that_comes_and_goes_is_no_leak, a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
           a_stop_is_no_finding_and_kills_are_one_only_in_a_loop,
           an_end_that_the_kernel_did_not_explain_is_a_suspected_crash,
           a_slow_route_is_only_suspected_on_an_overloaded_machine, a_name_cannot_run_as_part_of_the_command,
