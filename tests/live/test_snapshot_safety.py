@@ -31,6 +31,7 @@ def start(lab, runtime, links=0, **options):
     app = lab.start_app(runtime, "Dumped", **options)
     app.call("Chain", links)
     app.call("Collect")  # Waits for any background collection.
+    app.call("Collect")  # Moves the links to generation 2, which would otherwise bring on a full collection later.
     return app
 
 
