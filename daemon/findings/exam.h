@@ -9,6 +9,8 @@
 #include "daemon/profile/life.h"
 #include "daemon/store/evidence.h"
 
+#define CAPTURE_LAG_MS 20000 /* from a symptom until the capture that it calls for */
+
 struct exam {
     struct store *store;
     const struct thresholds *thresholds;
@@ -80,6 +82,10 @@ struct comparison_of_sites exam_compare(struct exam *exam, enum profile_type typ
 
 void exam_visit_dumps(struct exam *exam, enum dump_kind kind, struct period period, store_dump_visitor *visit,
                       void *context);
+
+static inline int64_t dump_time_ms(const struct thread_dump *dump) {
+    return profile_get_info(dump->names)->start_ns / NS_PER_MS;
+}
 
 void finding_link(struct finding *finding, enum profile_type type, struct period period);
 

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#define CAPTURE_LAG_MS 20000 /* a capture can begin as the period ends */
 #define MOST 0.5
 #define UNDERRATED 4       /* bursts cut waits short, and a capture can outlast the incident */
 #define LONGEST_MS 1800000 /* captures of a lasting symptom are at most half as far apart */
@@ -21,7 +20,8 @@ static const char *route_of(const struct placed_stack *placed) {
 }
 
 static bool awaits_for_route(const struct placed_stack *placed, const void *route) {
-    return placed->is_own && route_of(placed) != NULL && strcmp(route_of(placed), route) == 0;
+    const char *its_route = route_of(placed);
+    return placed->is_own && its_route != NULL && strcmp(its_route, route) == 0;
 }
 
 /* A request that began between two bursts of requests has no route. */

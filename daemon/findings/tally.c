@@ -23,9 +23,13 @@ struct tallied {
     char leaf[sizeof((struct culprit *)NULL)->leaf];
 };
 
-struct placed_stack stack_place(const struct sites *sites, struct profile_stack stack) {
+static struct placed_stack stack_place(const struct sites *sites, struct profile_stack stack) {
     size_t level = sites_find(sites, &stack);
     return (struct placed_stack){sites->profile, stack, level, sites_is_own(sites, stack.frames[level])};
+}
+
+struct placed_stack thread_place(const struct sites *sites, const struct dumped_thread *thread) {
+    return stack_place(sites, (struct profile_stack){thread->frames, .depth = thread->depth});
 }
 
 struct site stack_site(const struct placed_stack *placed) {

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "daemon/findings/finding.h"
 #include "daemon/profile/sites.h"
+#include "daemon/profile/thread_dump.h"
 
 /* A stack with its site. */
 struct placed_stack {
@@ -14,8 +15,8 @@ struct placed_stack {
     bool is_own;
 };
 
-/* The stack must have a frame. */
-struct placed_stack stack_place(const struct sites *sites, struct profile_stack stack);
+/* The thread must have a frame. */
+struct placed_stack thread_place(const struct sites *sites, const struct dumped_thread *thread);
 struct site stack_site(const struct placed_stack *placed);
 
 /* Whether a frame's name begins so, among the first `depth` from the leaf. */

@@ -31,20 +31,12 @@ struct search {
     bool is_proven;
 };
 
-static int64_t time_of(const struct thread_dump *dump) {
-    return profile_get_info(dump->names)->start_ns / NS_PER_MS;
-}
-
-static struct placed_stack place_of(const struct sites *sites, const struct dumped_thread *thread) {
-    return stack_place(sites, (struct profile_stack){thread->frames, .depth = thread->depth});
-}
-
 static void list_cycle(const struct sites *sites, const struct thread_dump *dump, struct finding *finding) {
     const struct dumped_thread *first = thread_dump_deadlock(dump, 1);
     const struct dumped_thread *thread = first;
     size_t count = 0;
     do {
-        struct placed_stack placed = place_of(sites, thread);
+        struct placed_stack placed = thread_place(sites, thread);
         struct site site = stack_site(&placed);
         if (finding->site.method[0] == '\0')
             finding_blame(finding, &site);
@@ -71,8 +63,8 @@ static bool report_cycle(struct search *search, const struct sites *sites, const
     if (in_cycle == 0 || blocked_ns < LEAST_BLOCKED_NS)
         return false;
     struct exam *exam = search->exam;
-    struct period period = {time_of(dump) - blocked_ns / NS_PER_MS,
-                            search->dumps == 0 ? exam->until_ms : time_of(dump)};
+    struct period period = {dump_time_ms(dump) - blocked_ns / NS_PER_MS,
+                            search->dumps == 0 ? exam->until_ms : dump_time_ms(dump)};
     struct finding finding = exam_finding(exam, FINDING_DEADLOCK, period);
     finding.explains = EXPLAINED;
     finding_say(&finding, "%zu threads each hold a lock that the next one waits for:", in_cycle);
@@ -94,7 +86,7 @@ static bool may_wait_for_lock(const struct dumped_thread *thread, const struct p
 static bool is_at(const struct sites *sites, const struct dumped_thread *thread, struct site *site) {
     if (thread == NULL || thread->depth == 0)
         return false;
-    struct placed_stack placed = place_of(sites, thread);
+    struct placed_stack placed = thread_place(sites, thread);
     *site = stack_site(&placed);
     return may_wait_for_lock(thread, &placed);
 }
@@ -102,7 +94,7 @@ static bool is_at(const struct sites *sites, const struct dumped_thread *thread,
 static void follow_suspects(struct search *search, const struct sites *sites, const struct thread_dump *dump) {
     struct site site;
     if (search->dumps == 0) {
-        search->newest_ms = search->still_ms = time_of(dump);
+        search->newest_ms = search->still_ms = dump_time_ms(dump);
         for (size_t i = 0; i < dump->count && search->suspect_count < MAX_SUSPECTS; i++)
             if (is_at(sites, &dump->threads[i], &site))
                 search->suspects[search->suspect_count++] = (struct suspect){dump->threads[i].id, site};
@@ -114,7 +106,7 @@ static void follow_suspects(struct search *search, const struct sites *sites, co
                 strcmp(site.method, suspect->site.method) == 0)
                 search->suspects[kept++] = *suspect;
         search->suspect_count = kept;
-        search->still_ms = time_of(dump);
+        search->still_ms = dump_time_ms(dump);
     }
 }
 

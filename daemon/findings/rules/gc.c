@@ -23,8 +23,7 @@ static bool tally_callers(void *context, struct thread_dump *dump) {
          thread++) {
         if (thread->depth == 0)
             continue;
-        struct placed_stack placed =
-            stack_place(&sites, (struct profile_stack){thread->frames, .depth = thread->depth});
+        struct placed_stack placed = thread_place(&sites, thread);
         tally_add(&callers->tally, &placed, 1);
     }
     sites_close(&sites);

@@ -7,7 +7,6 @@
 
 #define LEAST_MS 10000
 #define UNPROVEN_LEAST_MS 30000
-#define CAPTURE_LAG_MS 20000 /* from a symptom until the stacks that it calls for */
 #define EXPLAINED                                                                                                   \
     (FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS) | FINDING_BIT(FINDING_MANAGED_LEAK) | \
      FINDING_BIT(FINDING_NATIVE_LEAK))
@@ -31,8 +30,7 @@ static void tally_blocked(const struct thread_dump *dump, struct tally tallies[B
          thread++) {
         if (thread->depth == 0)
             continue;
-        struct placed_stack placed =
-            stack_place(&sites, (struct profile_stack){thread->frames, .depth = thread->depth});
+        struct placed_stack placed = thread_place(&sites, thread);
         enum blocking blocking = blocking_of(&placed);
         if (blocking == BLOCKING_UNKNOWN && thread->blocked_ns > 0)
             blocking = BLOCKING_LOCK;
@@ -44,8 +42,7 @@ static void tally_blocked(const struct thread_dump *dump, struct tally tallies[B
 
 static bool look_at(void *context, struct thread_dump *dump) {
     struct blockade *worst = context;
-    struct blockade found = {worst->running, worst->dumps + 1,
-                             .at_ms = profile_get_info(dump->names)->start_ns / NS_PER_MS};
+    struct blockade found = {worst->running, worst->dumps + 1, .at_ms = dump_time_ms(dump)};
     struct tally tallies[BLOCKING_COUNT] = {0};
     tally_blocked(dump, tallies);
     for (enum blocking blocking = 0; blocking < BLOCKING_COUNT; blocking++) {
