@@ -28,9 +28,10 @@ test-setup:
 test: test-setup
 	@scripts/run-tests.sh
 
-# Every live test on every runtime that it applies to.
+# Every live test on every runtime that it applies to, and those that need large downloads.
 test-all: test-setup
-	@scripts/run-tests.sh --all-runtimes
+	@scripts/install-packages.sh large
+	@scripts/run-tests.sh --all-runtimes --large
 
 bench:
 	@scripts/install-packages.sh build test bench

@@ -14,12 +14,20 @@ from harness.browser import BROWSERS, Browser, BrowserPool  # noqa: E402
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--all-runtimes", action="store_true", help="run each test on every runtime that it applies to")
+    parser.addoption("--large", action="store_true", help="also run the tests that need large downloads or builds")
     parser.addoption("--browser", choices=BROWSERS, help="run the browser tests in this one alone")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "runtimes(*majors, each=False): the .NET versions that a test applies to")
     config.addinivalue_line("markers", "each_browser: always run the test in Firefox as well as Chromium")
+    config.addinivalue_line("markers", "large: needs a large download or build, so only `make test-all` runs it")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("--large"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("large")])
+        items[:] = [item for item in items if not item.get_closest_marker("large")]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -1,40 +1,21 @@
 """The forms in which an application can be deployed, made without MSBuild's start-up time."""
 
-import fcntl
 import functools
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
-from . import ROOT, Lab, Runtime, find_runtimes, newest_runtime
+from . import ROOT, Lab, Runtime, find_runtimes
 from .compiler import compile_csharp, write_runtime_config
-from .paths import CACHE
+from .nuget import nuget_package
 
 CROSSGEN = "Microsoft.NETCore.App.Crossgen2.linux-x64"
 CROSSGEN_VERSIONS = {8: "8.0.30", 9: "9.0.19", 10: "10.0.12"}
 
 
-def _crossgen(runtime: Runtime) -> Path:
-    """The ReadyToRun compiler is no part of an SDK, so the first use restores its package."""
-    packages, version = CACHE / "crossgen", CROSSGEN_VERSIONS[runtime.major]
-    tools = packages / CROSSGEN.lower() / version / "tools"
-    packages.mkdir(parents=True, exist_ok=True)
-    with open(packages / "lock", "w", encoding="utf-8") as lock, tempfile.TemporaryDirectory() as folder:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (tools.parent / ".nupkg.metadata").exists():
-            sdk = newest_runtime()
-            Path(folder, "tool.csproj").write_text(
-                f'<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><TargetFramework>net{sdk.major}.0</TargetFramework>'
-                f'</PropertyGroup><ItemGroup><PackageDownload Include="{CROSSGEN}" Version="[{version}]"/></ItemGroup>'
-                '</Project>')
-            subprocess.run([sdk.host, "restore", folder, "--packages", packages], check=True, timeout=300)
-    return tools
-
-
 def precompile(lab: Lab, runtime: Runtime, assembly: Path) -> None:
     """Replaces the assembly by its ReadyToRun image."""
-    tools, image = _crossgen(runtime), lab.new_folder("image") / assembly.name
+    tools = nuget_package(CROSSGEN, CROSSGEN_VERSIONS[runtime.major]) / "tools"
+    image = lab.new_folder("image") / assembly.name
     native = tools / "crossgen2"
     command = [native] if native.exists() else [runtime.host, tools / "crossgen2.dll"]
     references = [f"-r:{folder}/*.dll" for folder in sorted(runtime.root.glob(f"shared/*/{runtime.major}.*"))]
