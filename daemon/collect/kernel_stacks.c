@@ -16,7 +16,6 @@ enum { ACTIVITY_SIZE = 256 };
 
 struct sample_facts {
     int64_t period_ns;
-    uint64_t link;
     uint32_t mark;
     bool is_chain_cut;
     char thread_name[16];
@@ -42,7 +41,7 @@ struct waiting_sample {
 };
 
 static struct walker walker_of(struct kernel_stacks *stacks, bool is_early) {
-    return (struct walker){stacks->context->code.symbols, &stacks->rules, is_early};
+    return (struct walker){stacks->context->code.symbols, &stacks->rules, is_early, &THIS_MACHINE};
 }
 
 static uint32_t mark_of_end(enum walk_end end, bool is_chain_cut) {
@@ -61,7 +60,6 @@ void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_captur
     const struct stack_copy *copy = &capture->copy;
     struct payload payload;
     payload.facts = (struct sample_facts){capture->period_ns,
-                                          capture->link,
                                           NATIVE_MARK | (capture->in_kernel ? NATIVE_MARK_IN_KERNEL : 0),
                                           capture->is_chain_cut,
                                           "",
@@ -208,10 +206,7 @@ void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event)
         feed_copy(stacks, &facts, body);
         return;
     }
-    uint64_t mended[NETTRACE_STACK_DEPTH_MAX];
     struct raw_stack stack = {body->time_ns, body->stack, body->stack_depth, .activity = context->activity};
-    if (facts.link != 0)
-        native_stack_restore_caller(context->code.symbols, &stack, facts.link, mended);
     add(stacks, &facts, stack, false);
 }
 

@@ -14,7 +14,6 @@ enum { KERNEL_STACK_MAX_BYTES = 32 * 1024 };
 
 struct kernel_capture {
     struct stack_copy copy; /* without bytes, only its time and chain count */
-    uint64_t link;          /* arm64's link register, or 0 */
     int64_t period_ns;
     uint32_t thread_id;
     const char *thread_name;

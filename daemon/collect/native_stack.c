@@ -5,29 +5,6 @@
 
 #include <string.h>
 
-/* Stubs never have a frame. In other code the register may be stale, but in the C library it is then hardly ever a
- * method's address. */
-static bool hides_caller(struct symbols *symbols, const struct raw_stack *stack, uint64_t link) {
-    struct symbol symbol;
-    symbols_lookup(symbols, stack->addresses[0], stack->time_ns, &symbol);
-    if ((symbol.kind != SYMBOL_STUB && symbol.role != LIBRARY_LIBC) || !symbols_is_code(symbols, link) ||
-        link == stack->addresses[1])
-        return false;
-    symbols_lookup(symbols, link - 1, stack->time_ns, &symbol);
-    return symbol.kind == SYMBOL_METHOD || symbol.kind == SYMBOL_ASSEMBLY;
-}
-
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
-                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]) {
-    if (stack->depth < 2 || stack->depth == NETTRACE_STACK_DEPTH_MAX || !hides_caller(symbols, stack, link))
-        return;
-    room[0] = stack->addresses[0];
-    room[1] = link;
-    memcpy(room + 2, stack->addresses + 1, (stack->depth - 1) * sizeof *room);
-    stack->addresses = room;
-    stack->depth++;
-}
-
 static bool is_managed(struct frame_facts frame) {
     return !frame.is_marker &&
            (frame.kind == SYMBOL_METHOD || frame.kind == SYMBOL_ASSEMBLY || frame.kind == SYMBOL_UNLISTED);

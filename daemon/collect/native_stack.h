@@ -17,11 +17,6 @@ enum native_mark {
     NATIVE_MARK_GUESSED = 1 << 29, /* as in struct walk */
 };
 
-/* For arm64, whose stacks are not unwound: a leaf without a frame hides its caller from the chain. Where that is
- * certain, restores it from the link register. The stack then points to `room`. */
-void native_stack_restore_caller(struct symbols *symbols, struct raw_stack *stack, uint64_t link,
-                                 uint64_t room[NETTRACE_STACK_DEPTH_MAX]);
-
 /* Only a thread that runs no managed code keeps its label. */
 void native_stack_shape(struct frames *frames, struct named_stack *stack);
 

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/map.h"
+#include "daemon/perf/sample.h"
 #include "daemon/proc/cgroup.h"
 
-#include <asm/perf_regs.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,17 +30,11 @@ enum { FAULT_STACKS_IN_RING = 256, LEAST_FAULT_COPY_BYTES = 8 * 1024, FAULT_COPY
 enum { SHORT_COPY_BYTES = 256 }; /* enough to get out of a leaf that has no frame pointer */
 
 static void ask_for_stack(struct perf_event_attr *attributes, unsigned max_depth, uint64_t bytes) {
-    attributes->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+    attributes->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes->sample_max_stack = (uint16_t)max_depth;
     attributes->exclude_callchain_kernel = 1;
-#ifdef __aarch64__
-    (void)bytes;
-    attributes->sample_regs_user = UINT64_C(1) << PERF_REG_ARM64_LR;
-#else
-    attributes->sample_type |= PERF_SAMPLE_STACK_USER;
-    attributes->sample_regs_user = ((UINT64_C(2) << PERF_REG_X86_IP) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8;
+    attributes->sample_regs_user = kernel_sample_register_mask();
     attributes->sample_stack_user = (uint32_t)bytes & ~7U;
-#endif
 }
 
 static struct perf_event_attr clock_attributes(const struct kernel_events_request *request, size_t ring_bytes) {

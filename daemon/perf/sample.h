@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KERNEL_REGISTERS = 17 };
+enum { KERNEL_REGISTERS = 18 };
 
 /* Borrowed until the callback returns. */
 struct kernel_sample {
@@ -20,14 +20,16 @@ struct kernel_sample {
     size_t depth;              /* may be 0 */
     const uint64_t *addresses; /* by frame pointers, leaf first: an exact address, then return addresses */
     bool depth_limited;        /* the kernel stopped following them: outer frames are missing */
-    uint64_t link;             /* arm64's link register, where a frameless leaf has its return address; else 0 */
-    uint64_t registers[KERNEL_REGISTERS]; /* x86-64's, in user space, as DWARF numbers them */
+    uint64_t registers[KERNEL_REGISTERS]; /* in user space, numbered as in unwind/rule.h */
     const uint8_t *stack;                 /* a copy, from the stack pointer on */
     size_t stack_size;                    /* 0 if there is none, and then there may be no registers */
 };
 
 /* How many frame pointers the kernel may be asked to follow. */
 unsigned kernel_sample_max_depth(void);
+
+/* For perf_event_attr.sample_regs_user. */
+uint64_t kernel_sample_register_mask(void);
 
 /* Reads a record from its call chain on. The sample then points into it. False if the record is cut short. */
 bool kernel_sample_read_stack(struct kernel_sample *sample, struct cursor *record, unsigned max_depth);

@@ -211,11 +211,14 @@ static uint32_t function_word(struct ready_to_run *image, uint32_t function, siz
                           4);
 }
 
-/* On arm64 the entry holds no end, so the next function's start stands in for it. */
+/* On arm64 the entry holds no end. It leads to unwind data, or is that in a packed form, which counts instructions. */
 static uint32_t function_end(struct ready_to_run *image, uint32_t function) {
+    uint32_t word = function_word(image, function, 1);
     if (image->file.machine == MACHINE_LINUX_X64)
-        return function_word(image, function, 1);
-    return function + 1 < image->function_count ? function_word(image, function + 1, 0) : 0;
+        return word;
+    bool is_packed = (word & 3) != 0;
+    uint32_t instructions = is_packed ? word >> 2 & 0x7ff : pe_file_number(&image->file, word, 4) & 0x3ffff;
+    return function_word(image, function, 0) + 4 * instructions;
 }
 
 /* An exception handler is a function with no entry point, after its method's. */

@@ -2,12 +2,13 @@
 
 #include <string.h>
 
+_Static_assert((int)KERNEL_REGISTERS == (int)REGISTER_COUNT, "the registers are copied as they lie");
+
 void kernel_capture_push(struct pipeline *pipeline, struct merger_source *source, const struct kernel_sample *sample,
                          struct address_range page) {
     struct kernel_capture capture = {
         .copy = {sample->time_ns, .bytes = sample->stack, .size = sample->stack_size, .chain = sample->addresses,
                  .chain_depth = sample->depth},
-        .link = sample->link,
         .period_ns = sample->period_ns,
         .thread_id = sample->thread_id,
         .thread_name = sample->thread_name,

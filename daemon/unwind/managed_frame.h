@@ -1,4 +1,4 @@
-/* Reads how a managed method lays out its frame from its machine code. The runtime's own tables lie in memory that we
+/* Reads how a managed method lays out its frame from its x86-64 code. The runtime's own tables lie in memory that we
  * may not be allowed to read, but its compilers write prologs and epilogs from a handful of instructions. */
 #ifndef DOTPROF_UNWIND_MANAGED_FRAME_H
 #define DOTPROF_UNWIND_MANAGED_FRAME_H

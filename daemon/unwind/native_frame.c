@@ -13,8 +13,12 @@
 
 enum { MAX_NAMES_BYTES = 1 << 20, MAX_ROWS_PASSED = 64, PLT_EXPRESSION_LENGTH = 9, PLT_ENTRY_BYTES = 16 };
 
+/* As DWARF numbers them. */
+enum { ARM64_FP = 29, ARM64_LINK = 30, ARM64_SP = 31 };
+
 struct native_frames {
     Elf *elf;
+    bool is_arm64;
     Dwarf_CFI *table;
     GElf_Shdr plt; /* some linkers give it no rules */
 };
@@ -42,10 +46,12 @@ static bool has_bounded_table(Elf *elf, GElf_Shdr *plt) {
 
 struct native_frames *native_frames_open(Elf *elf) {
     GElf_Shdr plt = {0};
+    GElf_Ehdr header;
+    bool is_arm64 = gelf_getehdr(elf, &header) != NULL && header.e_machine == EM_AARCH64;
     Dwarf_CFI *table = has_bounded_table(elf, &plt) ? dwarf_getcfi_elf(elf) : NULL;
     struct native_frames *frames = table != NULL ? malloc(sizeof *frames) : NULL;
     if (frames != NULL)
-        *frames = (struct native_frames){elf, table, plt};
+        *frames = (struct native_frames){elf, is_arm64, table, plt};
     else
         dwarf_cfi_end(table);
     return frames;
@@ -67,16 +73,21 @@ static bool address_of(Elf *elf, uint64_t file_offset, uint64_t *address) {
     return false;
 }
 
-/* Where a register is saved, from the CFA; 0 if it is anywhere else. */
-static int32_t saved_at(Dwarf_Frame *frame, int number, bool *is_undefined) {
+struct saved_register {
+    int32_t offset; /* from the CFA; 0 if it is anywhere else */
+    bool is_unchanged;
+    bool is_undefined;
+};
+
+static struct saved_register saved_at(Dwarf_Frame *frame, int number) {
     Dwarf_Op room[3];
     Dwarf_Op *ops = NULL;
     size_t count = 0;
     if (dwarf_frame_register(frame, number, room, &ops, &count) < 0)
-        return 0;
-    *is_undefined = count == 0 && ops != NULL;
+        return (struct saved_register){0};
     bool is_offset = count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst;
-    return is_offset ? (int32_t)ops[1].number : 0;
+    return (struct saved_register){is_offset ? (int32_t)ops[1].number : 0, count == 0 && ops == NULL,
+                                   count == 0 && ops != NULL};
 }
 
 /* Hand-written cryptography aligns its stack, and keeps the old pointer in its frame. */
@@ -105,13 +116,30 @@ static struct unwind_rule cfa_rule(Dwarf_Frame *frame, uint64_t address, bool *v
     return (struct unwind_rule){RULE_OFFSET, REGISTER_SP, .cfa_offset = has_pushed ? 2 * WORD : WORD};
 }
 
-static struct unwind_rule rule_of(Dwarf_Frame *frame, uint64_t address, bool *varies) {
-    bool is_undefined = false;
-    if (saved_at(frame, REGISTER_IP, &is_undefined) != -WORD)
-        return (struct unwind_rule){.kind = is_undefined ? RULE_ROOT : RULE_UNKNOWN};
+static struct unwind_rule x64_rule(Dwarf_Frame *frame, uint64_t address, bool *varies) {
+    struct saved_register ip = saved_at(frame, REGISTER_IP);
+    if (ip.offset != -WORD)
+        return (struct unwind_rule){.kind = ip.is_undefined ? RULE_ROOT : RULE_UNKNOWN};
     struct unwind_rule rule = cfa_rule(frame, address, varies);
-    rule.fp_offset = saved_at(frame, REGISTER_FP, &is_undefined);
+    rule.fp_offset = saved_at(frame, REGISTER_FP).offset;
     return rule;
+}
+
+/* Hand-written code may keep its return address in another register. */
+static struct unwind_rule arm64_rule(Dwarf_Frame *frame) {
+    if (dwarf_frame_info(frame, NULL, NULL, NULL) != ARM64_LINK)
+        return (struct unwind_rule){RULE_UNKNOWN};
+    struct saved_register link = saved_at(frame, ARM64_LINK);
+    if (link.offset == 0 && !link.is_unchanged)
+        return (struct unwind_rule){.kind = link.is_undefined ? RULE_ROOT : RULE_UNKNOWN};
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (dwarf_frame_cfa(frame, &ops, &count) < 0 || count != 1 || ops[0].atom != DW_OP_bregx ||
+        (ops[0].number != ARM64_FP && ops[0].number != ARM64_SP))
+        return (struct unwind_rule){RULE_UNKNOWN};
+    return (struct unwind_rule){RULE_OFFSET, ops[0].number == ARM64_FP ? REGISTER_FP : REGISTER_SP,
+                                .cfa_offset = (int32_t)ops[0].number2, .fp_offset = saved_at(frame, ARM64_FP).offset,
+                                .link_offset = link.offset};
 }
 
 /* After DW_CFA_restore_state, libdw gives the start of the remembered row. So the rows between are passed. */
@@ -145,7 +173,10 @@ struct rule_row native_frames_row(struct native_frames *frames, uint64_t file_of
     bool is_signal = false;
     bool varies = false;
     dwarf_frame_info(frame, &start, &end, &is_signal);
-    row.rule = is_signal ? (struct unwind_rule){.kind = RULE_SIGNAL} : rule_of(frame, address, &varies);
+    if (is_signal)
+        row.rule.kind = RULE_SIGNAL;
+    else
+        row.rule = frames->is_arm64 ? arm64_rule(frame) : x64_rule(frame, address, &varies);
     free(frame);
     start = true_start(frames->table, start, end, address);
     if (!varies && end > address && end - start <= UINT32_MAX && address - start <= file_offset) {

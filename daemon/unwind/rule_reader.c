@@ -7,7 +7,7 @@
 #include "daemon/symbols/elf_symbols.h"
 #include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/target_file.h"
-#include "daemon/unwind/managed_frame.h"
+#include "daemon/unwind/machine.h"
 #include "daemon/unwind/native_frame.h"
 #include "nettrace/runtime_events.h"
 
@@ -91,7 +91,7 @@ static struct rule_row read_method(const struct source *source, struct method_bo
     struct rule_row row = {body.start, .size = body.size};
     uint8_t *code = body.size <= METHOD_LIMIT_BYTES ? malloc(body.size) : NULL;
     if (code != NULL && pread(source->fd, code, body.size, (off_t)(body.start - source->base)) == body.size) {
-        row = managed_frame_row(code, body.size, address - body.start, body.tier == TIER_1_OSR);
+        row = THIS_MACHINE.method_row(code, body.size, address - body.start, body.tier == TIER_1_OSR);
         row.start += body.start;
     }
     free(code);
@@ -107,6 +107,14 @@ static struct rule_row read_precompiled(const struct source *source, uint64_t ad
     return read_method(source, body, address);
 }
 
+static struct rule_row read_native(const struct source *source, uint64_t file_offset) {
+    if (source->frames != NULL)
+        return native_frames_row(source->frames, file_offset);
+    if (source->vdso.size > 0 && source->elf != NULL && THIS_MACHINE.vdso_row != NULL)
+        return THIS_MACHINE.vdso_row(source->elf, file_offset);
+    return (struct rule_row){file_offset, .size = 1};
+}
+
 static struct rule_row read_row(struct source *source, const struct rule_want *want) {
     if (want->body.size > 0)
         return read_method(source, want->body, want->address);
@@ -114,9 +122,7 @@ static struct rule_row read_row(struct source *source, const struct rule_want *w
         open_tables(source);
     if (source->image != NULL)
         return read_precompiled(source, want->address);
-    if (source->frames == NULL)
-        return (struct rule_row){want->address, .size = 1};
-    struct rule_row row = native_frames_row(source->frames, want->address - source->base);
+    struct rule_row row = read_native(source, want->address - source->base);
     row.start += source->base;
     return row;
 }

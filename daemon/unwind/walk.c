@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-/* Where the ucontext_t of a signal keeps them. */
-enum { SIGNAL_FP = 120, SIGNAL_SP = 160, SIGNAL_IP = 168 };
-
-static const struct unwind_rule BY_FRAME_POINTER = {RULE_OFFSET, REGISTER_FP, 2 * WORD, -2 * WORD, 0, 0};
-
 /* What is known of the code at an address. */
 struct place {
     bool is_code;
@@ -72,7 +67,9 @@ struct walking {
     uint64_t ip;
     uint64_t sp;
     uint64_t fp;
+    uint64_t link;      /* only while `ip` is exact */
     bool is_exact;      /* `ip` is no return address */
+    bool has_lost_sp;   /* the stack pointer is somewhere from `sp` up */
     struct place place; /* of `ip` */
 };
 
@@ -93,8 +90,8 @@ static bool emit(struct walk *walk, uint64_t address) {
 
 /* False if it is no code. */
 static bool arrive(struct walking *walking, uint64_t ip, bool is_exact) {
-    uint64_t address = (ip - !is_exact) & INT64_MAX;
-    walking->ip = ip;
+    walking->ip = machine_plain_address(ip);
+    uint64_t address = (walking->ip - !is_exact) & INT64_MAX;
     walking->is_exact = is_exact;
     walking->place = place_of(walking->walker, address, walking->copy->time_ns);
     if (walking->place.is_awaited && walking->walk->awaited == 0)
@@ -109,39 +106,91 @@ static bool base_of(const struct walking *walking, unsigned number, uint64_t *va
     return number == REGISTER_SP || number == REGISTER_FP || walking->walk->depth == 1;
 }
 
-static bool step_by_rule(struct walking *walking, struct unwind_rule rule) {
+/* On arm64, a function that saves the two side by side points the frame pointer at them before it calls anything. */
+static bool has_record(const struct walking *walking, struct unwind_rule rule) {
+    return !walking->is_exact && rule.fp_offset != 0 && rule.link_offset != 0 &&
+           rule.link_offset - (int64_t)rule.fp_offset == WORD;
+}
+
+static bool needs_lost_sp(const struct walking *walking, struct unwind_rule rule) {
+    return rule.base == REGISTER_SP && walking->has_lost_sp;
+}
+
+static bool find_cfa(const struct walking *walking, struct unwind_rule rule, uint64_t *cfa) {
+    if (needs_lost_sp(walking, rule)) {
+        *cfa = walking->fp - (uint64_t)(int64_t)rule.fp_offset;
+        return has_record(walking, rule);
+    }
+    if (!base_of(walking, rule.base, cfa))
+        return false;
+    *cfa += (uint64_t)(int64_t)rule.cfa_offset;
+    if (rule.kind == RULE_INDIRECT && !read_word(walking->copy, *cfa, cfa))
+        return false;
+    *cfa += (uint64_t)(int64_t)rule.addend;
+    return true;
+}
+
+static bool find_return(const struct walking *walking, struct unwind_rule rule, uint64_t cfa, uint64_t *ip) {
+    int64_t offset = walking->walker->machine->has_link ? rule.link_offset : -WORD;
+    *ip = walking->link;
+    if (offset == 0)
+        return walking->is_exact && cfa >= walking->sp;
+    return cfa > walking->sp && read_word(walking->copy, cfa + (uint64_t)offset, ip);
+}
+
+static bool step_by_offsets(struct walking *walking, struct unwind_rule rule) {
     uint64_t cfa = 0;
     uint64_t ip = 0;
-    if (!base_of(walking, rule.base, &cfa))
-        return false;
-    cfa += (uint64_t)(int64_t)rule.cfa_offset;
-    if (rule.kind == RULE_INDIRECT && !read_word(walking->copy, cfa, &cfa))
-        return false;
-    cfa += (uint64_t)(int64_t)rule.addend;
-    if (cfa <= walking->sp || !read_word(walking->copy, cfa - WORD, &ip))
+    if (!find_cfa(walking, rule, &cfa) || !find_return(walking, rule, cfa, &ip))
         return false;
     /* A table may go on naming the slot after the register has been popped from it. */
     uint64_t saved_fp = cfa + (uint64_t)(int64_t)rule.fp_offset;
     if (rule.fp_offset != 0 && saved_fp >= walking->sp)
         (void)read_word(walking->copy, saved_fp, &walking->fp);
     walking->sp = cfa;
+    walking->has_lost_sp = false;
     return arrive(walking, ip, false);
 }
 
+static bool step_by_record(struct walking *walking) {
+    uint64_t record = walking->fp;
+    uint64_t ip = 0;
+    if (record < walking->sp || !read_word(walking->copy, record + WORD, &ip) ||
+        !read_word(walking->copy, record, &walking->fp))
+        return false;
+    walking->sp = record + WORD + WORD;
+    walking->has_lost_sp = true;
+    return arrive(walking, ip, false);
+}
+
+static bool step_by_link(struct walking *walking) {
+    walking->has_lost_sp = true;
+    return walking->is_exact && arrive(walking, walking->link, false);
+}
+
+static bool step_by_frame_pointer(struct walking *walking) {
+    struct unwind_rule rule = walking->walker->machine->by_frame_pointer;
+    return rule.kind == RULE_RECORD ? step_by_record(walking) : step_by_offsets(walking, rule);
+}
+
 static bool step_out_of_signal(struct walking *walking) {
+    const struct signal_frame *saved = &walking->walker->machine->signal;
     uint64_t context = walking->sp;
     uint64_t ip = 0;
-    return read_word(walking->copy, context + SIGNAL_IP, &ip) &&
-           read_word(walking->copy, context + SIGNAL_FP, &walking->fp) &&
-           read_word(walking->copy, context + SIGNAL_SP, &walking->sp) && walking->sp > context &&
+    return !walking->has_lost_sp && read_word(walking->copy, context + saved->ip, &ip) &&
+           read_word(walking->copy, context + saved->link, &walking->link) &&
+           read_word(walking->copy, context + saved->fp, &walking->fp) &&
+           read_word(walking->copy, context + saved->sp, &walking->sp) && walking->sp > context &&
            arrive(walking, ip, true);
 }
 
-/* A stub pushes one word at most. */
+/* A stub pushes one word at most, and leaves a link register alone. */
 static bool step_out_of_stub(struct walking *walking) {
+    if (walking->walker->machine->has_link)
+        return step_by_link(walking);
     for (int32_t bytes = WORD; bytes <= 2 * WORD; bytes += WORD) {
         struct walking trial = *walking;
-        if (step_by_rule(&trial, (struct unwind_rule){RULE_OFFSET, REGISTER_SP, .cfa_offset = bytes})) {
+        if (step_by_offsets(&trial, (struct unwind_rule){RULE_OFFSET, REGISTER_SP, .cfa_offset = bytes})) {
             *walking = trial;
             return true;
         }
@@ -156,14 +205,21 @@ static bool step_by_guess(struct walking *walking) {
     if (!has_frame && (walking->is_exact || !place->is_method) && !emit(walking->walk, WALK_GAP))
         return false;
     walking->walk->is_guessed |= !has_frame && place->is_method;
-    return step_by_rule(walking, BY_FRAME_POINTER);
+    return step_by_frame_pointer(walking);
 }
 
 static bool step_once(struct walking *walking) {
-    switch (walking->place.rule.kind) {
+    struct unwind_rule rule = walking->place.rule;
+    switch (rule.kind) {
     case RULE_OFFSET:
     case RULE_INDIRECT:
-        return step_by_rule(walking, walking->place.rule);
+        if (needs_lost_sp(walking, rule) && !has_record(walking, rule))
+            return step_by_guess(walking);
+        return step_by_offsets(walking, rule);
+    case RULE_RECORD:
+        return step_by_record(walking);
+    case RULE_LINK:
+        return step_by_link(walking);
     case RULE_SIGNAL:
         return step_out_of_signal(walking);
     case RULE_STUB:
@@ -173,18 +229,22 @@ static bool step_once(struct walking *walking) {
     }
 }
 
+static bool is_called_by_tier_0(const struct walking *walking) {
+    return walking->place.tier == TIER_1_OSR && walking->walker->machine->osr_is_called;
+}
+
 /* An OSR method seems to be called by its own tier-0 frame, which the frame pointer skips and which is no call. */
 static bool step(struct walking *walking) {
-    bool is_osr = walking->place.tier == TIER_1_OSR;
+    bool is_osr = is_called_by_tier_0(walking);
     bool has_stepped = step_once(walking);
     if (!has_stepped || !is_osr)
         return has_stepped;
     struct unwind_rule rule = walking->place.rule;
     if (rule.kind != RULE_OFFSET)
-        return emit(walking->walk, WALK_GAP) && step_by_rule(walking, BY_FRAME_POINTER);
+        return emit(walking->walk, WALK_GAP) && step_by_frame_pointer(walking);
     rule.base = REGISTER_SP;
     rule.cfa_offset = rule.frame_bytes;
-    return is_tier_0(walking->place.tier) && step_by_rule(walking, rule);
+    return is_tier_0(walking->place.tier) && step_by_offsets(walking, rule);
 }
 
 /* The index in the chain of the return address beside the frame pointer `fp`; its depth if it did not get there. */
@@ -197,10 +257,13 @@ static size_t chain_index(const struct stack_copy *copy, uint64_t fp) {
     return MIN(index, copy->chain_depth);
 }
 
-static bool hides_caller(const struct place *place) {
-    if (place->rule.kind == RULE_UNKNOWN)
-        return !place->is_method;
-    return place->rule.kind != RULE_OFFSET || place->rule.base != REGISTER_FP;
+static bool hides_caller(const struct walking *walking) {
+    struct unwind_rule rule = walking->place.rule;
+    if (rule.kind == RULE_UNKNOWN)
+        return !walking->place.is_method;
+    if (rule.kind == RULE_OFFSET)
+        return rule.base != REGISTER_FP && !has_record(walking, rule);
+    return rule.kind != RULE_RECORD;
 }
 
 /* Goes on beyond the copy. */
@@ -208,8 +271,8 @@ static enum walk_end follow_chain(struct walking *walking) {
     const struct stack_copy *copy = walking->copy;
     size_t first = walking->fp >= walking->sp ? chain_index(copy, walking->fp) : copy->chain_depth;
     for (size_t i = first; i < copy->chain_depth; i++) {
-        bool is_osr = walking->place.tier == TIER_1_OSR;
-        bool has_gap = is_osr || hides_caller(&walking->place);
+        bool is_osr = is_called_by_tier_0(walking);
+        bool has_gap = is_osr || hides_caller(walking);
         i += is_osr;
         if (i == copy->chain_depth || !arrive(walking, copy->chain[i], false))
             return i == first ? WALK_CUT : WALK_WITH_CHAIN;
@@ -244,8 +307,12 @@ static void take_chain(const struct stack_copy *copy, struct walk *walk) {
 }
 
 void walk_stack(const struct walker *walker, const struct stack_copy *copy, struct walk *walk) {
-    struct walking walking = {walker, copy, walk, .sp = copy->registers[REGISTER_SP],
-                              .fp = copy->registers[REGISTER_FP]};
+    struct walking walking = {walker,
+                              copy,
+                              walk,
+                              .sp = copy->registers[REGISTER_SP],
+                              .fp = copy->registers[REGISTER_FP],
+                              .link = copy->registers[REGISTER_LINK]};
     walk->depth = 0;
     walk->awaited = 0;
     walk->is_guessed = false;

@@ -3,6 +3,7 @@
 #define DOTPROF_UNWIND_WALK_H
 
 #include "daemon/symbols/symbols.h"
+#include "daemon/unwind/machine.h"
 #include "daemon/unwind/rule_table.h"
 
 enum { WALK_MAX_DEPTH = 512 };
@@ -39,6 +40,7 @@ struct walker {
     struct symbols *symbols;
     struct rule_table *rules; /* is told what is missing */
     bool is_early;            /* the load events up to the copy's time are not all in yet */
+    const struct machine *machine;
 };
 
 void walk_stack(const struct walker *walker, const struct stack_copy *copy, struct walk *walk);

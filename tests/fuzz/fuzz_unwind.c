@@ -3,6 +3,7 @@
 #include "daemon/symbols/elf_symbols.h"
 #include "daemon/symbols/runtime_code.h"
 #include "daemon/symbols/symbols_map.h"
+#include "daemon/unwind/arm64_frame.h"
 #include "daemon/unwind/managed_frame.h"
 #include "daemon/unwind/native_frame.h"
 #include "daemon/unwind/walk.h"
@@ -22,6 +23,8 @@ static void check_method(const uint8_t *data, size_t size) {
     for (size_t offset = 0; offset < MIN(size, PROBES); offset++) {
         assert_holds(managed_frame_row(data, size, offset, false), offset);
         assert_holds(managed_frame_row(data, size, size - 1 - offset, true), size - 1 - offset);
+        assert_holds(arm64_method_row(data, size, offset), offset);
+        assert_holds(arm64_method_row(data, size, size - 1 - offset), size - 1 - offset);
     }
 }
 
@@ -56,8 +59,9 @@ static void describe_code(const struct walker *walker, const uint8_t *data, size
     memory_map_parse(&map, text, "/bin/app");
     symbols_set_map(walker->symbols, &map, 1);
     for (uint32_t i = 0; i < MIN(size, PROBES); i++) {
-        struct unwind_rule rule = {data[i] % (RULE_ROOT + 1), data[i] % REGISTER_COUNT, (int8_t)data[size - 1 - i],
-                                   .fp_offset = -(int32_t)i, .frame_bytes = data[i]};
+        struct unwind_rule rule = {data[i] % (RULE_ROOT + 1),  data[i] % REGISTER_COUNT,
+                                   (int8_t)data[size - 1 - i], .fp_offset = -(int32_t)i,
+                                   .frame_bytes = data[i],     .link_offset = WORD - (int32_t)i};
         struct runtime_method method = {.address = CODE_BYTES + i * WORD, .size = WORD, .flags = i << 7};
         symbols_add_method(walker->symbols, &method, 0, false);
         rule_table_add(walker->rules, &(struct rule_row){(uint64_t)i * WORD, WORD, INODE, rule});
@@ -73,7 +77,7 @@ static void check_stack(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < REGISTER_COUNT + CHAIN_DEPTH; i++)
         *(i < REGISTER_COUNT ? &copy.registers[i] : &chain[i - REGISTER_COUNT]) = UINT64_C(2) * data[i];
     struct rule_table rules = {0};
-    struct walker walker = {symbols_new(MIB), &rules, size % 2 == 0};
+    struct walker walker = {symbols_new(MIB), &rules, size % 2 == 0, size % 4 < 2 ? &MACHINE_X64 : &MACHINE_ARM64};
     describe_code(&walker, data, size);
     struct walk walk;
     walk_stack(&walker, &copy, &walk);

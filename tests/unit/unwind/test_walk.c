@@ -19,7 +19,7 @@ static void set_up(struct fixture *fixture) {
         {FRAMED, 0x100, INODE, {RULE_OFFSET, REGISTER_FP, .cfa_offset = 2 * WORD, .fp_offset = -2 * WORD}},
         {ROOT, 0x100, INODE, {.kind = RULE_ROOT}},
         {UNDESCRIBED, 0x100, INODE, {.kind = RULE_UNKNOWN}}};
-    *fixture = (struct fixture){.walker = {symbols_new(MIB), .rules = &fixture->rules}};
+    *fixture = (struct fixture){.walker = {symbols_new(MIB), .rules = &fixture->rules, .machine = &MACHINE_X64}};
     char text[] = "1000-2000 r-xp 00000000 08:01 7 /lib/libz.so\n";
     struct memory_map map = {0};
     memory_map_parse(&map, text, "/bin/app");
