@@ -8,7 +8,9 @@ VERSION := 0.1.0
 PACKAGES := libuv jansson sqlite3 libmicrohttpd libcurl zlib libxxhash libelf libdw libmd libsystemd ncursesw
 
 CFLAGS ?= -O2 -g
-PROJECT_CFLAGS = -std=c11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat-security -Wvla -pthread
+# Another compiler's warnings must not stop a user's build. CI and the tests set this to -Werror.
+WERROR ?=
+PROJECT_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wformat-security -Wvla -pthread
 PROJECT_CPPFLAGS := -I. -Ibuild/gen -D_GNU_SOURCE -DDOTPROF_VERSION='"$(VERSION)"' \
     $(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)
 PROJECT_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lprotobuf-nanopb -lm -pthread
@@ -55,6 +57,6 @@ $(1)/unit/%: $(1)/obj/tests/unit/%.o $$(UNIT_SUPPORT:%.c=$(1)/obj/%.o) $(1)/libd
 	@$$(CC) $$(CFLAGS) $(2) $$(LDFLAGS) $$(UNIT_LDFLAGS) $$^ $$(UNIT_LIBS) $$(PROJECT_LIBS) -o $$@
 endef
 $(eval $(call variant,build,$(HARDENING)))
-$(eval $(call variant,build/asan,$(SANITIZERS)))
+$(eval $(call variant,build/asan,$(SANITIZERS) -Werror))
 
 -include $(shell find build/obj build/asan/obj -name '*.d' 2>/dev/null)

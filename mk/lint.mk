@@ -1,7 +1,7 @@
 # `make lint` checks every language; `make format` rewrites the C and the C#.
-LINTED_C := $(sort $(shell find $(wildcard $(SOURCE_DIRS) scripts tests) -name '*.[ch]'))
-LINTED_SHELL := .ci/run $(sort $(shell find $(wildcard scripts tests) -name '*.sh'))
-FORMAT_CSHARP = scripts/dotnet.sh format whitespace --folder . --include samples tests
+LINTED_C := $(sort $(shell find $(wildcard $(SOURCE_DIRS) scripts static tests) -name '*.[ch]'))
+LINTED_SHELL := .ci/run $(sort $(shell find $(wildcard scripts static tests tool) -name '*.sh'))
+FORMAT_CSHARP = scripts/dotnet.sh format whitespace --folder . --include samples tests tool
 
 .PHONY: lint lint-all lint-format lint-tidy lint-shell lint-python lint-csharp format
 

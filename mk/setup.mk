@@ -20,6 +20,7 @@ build/shop/shop.dll: $(wildcard samples/shop/*.cs samples/shop/*.csproj)
 	    --source $(CURDIR)/build/no-packages --artifacts-path build/msbuild -p:OutDir=$(CURDIR)/$(@D)/
 	@touch $@
 
+test-setup unit: export WERROR := -Werror
 test-setup:
 	@scripts/install-packages.sh build test deb
 	@scripts/install-dotnet.sh tests
@@ -40,8 +41,13 @@ bench:
 	@scripts/run-benchmarks.sh $(sort $(wildcard tests/bench/bench_$(B).py))
 
 # Plain `make` installs nothing, but says what is missing before the compiler does.
+OLDEST_VERSIONS := 'libuv >= 1.40' 'jansson >= 2.13' 'sqlite3 >= 3.34' 'libmicrohttpd >= 0.9.72' 'libcurl >= 7.74' \
+    'libxxhash >= 0.8' 'libdw >= 0.183'
 GENERATED_HEADERS += build/gen/libraries.ok
 build/gen/libraries.ok:
 	@pkg-config --exists --print-errors $(PACKAGES) && command -v nanopb_generator.py >/dev/null || \
 	    { echo "Libraries are missing. On Debian, run: scripts/install-packages.sh build" >&2; exit 1; }
+	@for needed in $(OLDEST_VERSIONS); do pkg-config --exists "$$needed" || { too_old=1; \
+	    echo "dotprof needs $$needed, but this machine has $$(pkg-config --modversion $${needed%% *})." >&2; }; done; \
+	    test -z "$$too_old"
 	@mkdir -p $(@D) && touch $@

@@ -199,9 +199,12 @@ int control_client_set(struct control_client *client, const char *target, const 
     int code = 0;
     for (size_t i = 0; i < count && code == 0; i++) {
         const char *sign = strchr(assignments[i], '=');
-        if (sign == NULL ||
-            json_object_setn_new(settings, assignments[i], (size_t)(sign - assignments[i]), json_string(sign + 1)) < 0)
+        char *key = sign != NULL ? strndup(assignments[i], (size_t)(sign - assignments[i])) : NULL;
+        if (sign != NULL && key == NULL)
+            code = error_out_of_memory(err);
+        else if (sign == NULL || json_object_set_new(settings, key, json_string(sign + 1)) < 0)
             code = error_set(err, -EINVAL, "\"%s\" is not KEY=VALUE", assignments[i]);
+        free(key);
     }
     char *body = json_dumps(settings, JSON_COMPACT);
     if (code == 0)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { CONTENT_TOO_LARGE = 413 }; /* libmicrohttpd has renamed it from one version to the next */
+
 enum { MAX_BODY_BYTES = 16 * 1024 };
 
 const char *http_path(const struct http_request *request) {
@@ -123,8 +125,7 @@ static void check_route(struct http_request *request, const char *method) {
     else if (is_command ? strcmp(method, MHD_HTTP_METHOD_POST) != 0 : !reads)
         http_send_error(request, MHD_HTTP_METHOD_NOT_ALLOWED, "use %s for this path", is_command ? "POST" : "GET");
     else if (length != NULL && strtoull(length, NULL, 10) > MAX_BODY_BYTES)
-        http_send_error(request, MHD_HTTP_CONTENT_TOO_LARGE, "a request's body may have %d bytes at most",
-                        MAX_BODY_BYTES);
+        http_send_error(request, CONTENT_TOO_LARGE, "a request's body may have %d bytes at most", MAX_BODY_BYTES);
 }
 
 /* Answers a request that must not reach its route. */

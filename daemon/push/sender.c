@@ -54,6 +54,14 @@ static bool append_push_path(CURLU *url) {
     return appended;
 }
 
+static const char *url_problem(CURLUcode code) {
+#if CURL_AT_LEAST_VERSION(7, 80, 0)
+    return curl_url_strerror(code);
+#else
+    return code == CURLUE_UNSUPPORTED_SCHEME ? "Unsupported URL scheme" : "Malformed URL";
+#endif
+}
+
 static int set_url(struct sender *sender, struct error *err) {
     CURLU *url = curl_url();
     if (url == NULL)
@@ -62,7 +70,7 @@ static int set_url(struct sender *sender, struct error *err) {
     CURLUcode parsed = curl_url_set(url, CURLUPART_URL, sender->settings->push, 0);
     int code = 0;
     if (parsed != CURLUE_OK)
-        code = error_set(err, -EINVAL, "push: %s; give a URL such as http://pyroscope:4040", curl_url_strerror(parsed));
+        code = error_set(err, -EINVAL, "push: %s; give a URL such as http://pyroscope:4040", url_problem(parsed));
     else if (!append_push_path(url) || curl_url_get(url, CURLUPART_URL, &whole, 0) != CURLUE_OK ||
              curl_easy_setopt(sender->easy, CURLOPT_URL, whole) != CURLE_OK)
         code = error_out_of_memory(err);

@@ -178,6 +178,11 @@ int64_t database_number(struct store *store, const char *sql, const struct sql_v
     return number;
 }
 
+int64_t database_insert(struct store *store, const char *sql, const struct sql_value *values) {
+    database_run(store, sql, values);
+    return database_ok(store) ? sqlite3_last_insert_rowid(store->db) : 0;
+}
+
 void database_script(struct store *store, const char *sql) {
     int status = database_ok(store) ? sqlite3_exec(store->db, sql, NULL, NULL, NULL) : SQLITE_OK;
     if (status != SQLITE_OK)

@@ -74,6 +74,8 @@ void query_end(sqlite3_stmt *query);
 void database_run(struct store *store, const char *sql, const struct sql_value *values);
 /* The first column of the first row; 0 if it is NULL or there is none. */
 int64_t database_number(struct store *store, const char *sql, const struct sql_value *values);
+/* The id of the row that a plain INSERT has added. SQLite before 3.35 has no RETURNING. */
+int64_t database_insert(struct store *store, const char *sql, const struct sql_value *values);
 /* Any number of statements without parameters. */
 void database_script(struct store *store, const char *sql);
 

@@ -116,7 +116,7 @@ static void add_process_hour(struct store *store, struct part *part, int64_t hou
 }
 
 static void insert_part(struct store *store, struct part *part) {
-    int64_t hour_id = database_number(store, "INSERT INTO hours VALUES (NULL, 0, 0, '') RETURNING id", NULL);
+    int64_t hour_id = database_insert(store, "INSERT INTO hours VALUES (NULL, 0, 0, '')", NULL);
     if (part->rows[0].process_id == part->rows[part->listed - 1].process_id)
         gather_process(store, part, part->profile);
     else

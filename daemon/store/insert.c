@@ -106,25 +106,27 @@ static char *labels_json(const struct process_identity *process) {
 }
 
 static void insert_process(struct store *store, const struct process_identity *process, struct window_key *key) {
-    key->service_id =
-        database_number(store,
-                        "INSERT INTO services (name, longest_window_ns) VALUES (?1, ?2) ON CONFLICT (name)"
-                        " DO UPDATE SET longest_window_ns = max(longest_window_ns, ?2) RETURNING id",
-                        VALUES(TEXT(process->service), NUMBER(key->duration_ns)));
+    database_run(store,
+                 "INSERT INTO services (name, longest_window_ns) VALUES (?1, ?2) ON CONFLICT (name)"
+                 " DO UPDATE SET longest_window_ns = max(longest_window_ns, ?2)",
+                 VALUES(TEXT(process->service), NUMBER(key->duration_ns)));
+    key->service_id = database_number(store, "SELECT id FROM services WHERE name = ?", VALUES(TEXT(process->service)));
     char *labels = labels_json(process);
-    key->process_id =
-        database_number(store,
-                        "INSERT INTO processes (service_id, instance, pid, runtime, labels) VALUES (?1, ?2, ?3, ?4, ?5)"
-                        " ON CONFLICT (service_id, instance, pid) DO UPDATE SET runtime = ?4, labels = ?5 RETURNING id",
-                        VALUES(NUMBER(key->service_id), NUMBER(process->instance), NUMBER(process->pid),
-                               TEXT(process->runtime), TEXT(labels)));
+    database_run(store,
+                 "INSERT INTO processes (service_id, instance, pid, runtime, labels) VALUES (?1, ?2, ?3, ?4, ?5)"
+                 " ON CONFLICT (service_id, instance, pid) DO UPDATE SET runtime = ?4, labels = ?5",
+                 VALUES(NUMBER(key->service_id), NUMBER(process->instance), NUMBER(process->pid),
+                        TEXT(process->runtime), TEXT(labels)));
     free(labels);
+    key->process_id =
+        database_number(store, "SELECT id FROM processes WHERE service_id = ? AND instance = ? AND pid = ?",
+                        VALUES(NUMBER(key->service_id), NUMBER(process->instance), NUMBER(process->pid)));
 }
 
 static void insert_window(struct store *store, const struct window_result *result, struct window_key *key) {
     const struct gc_summary *gc = &result->gc;
-    key->window_id = database_number(
-        store, "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+    key->window_id = database_insert(
+        store, "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         VALUES(NUMBER(key->service_id), NUMBER(key->process_id), NUMBER(key->middle_ns), NUMBER(key->duration_ns),
                NUMBER(retention_clock(store)), NUMBER(gc->collections[GC_GEN0]), NUMBER(gc->collections[GC_GEN1]),
                NUMBER(gc->collections[GC_GEN2]), NUMBER(gc->pauses), NUMBER(gc->pause_ns), NUMBER(gc->longest_pause_ns),
@@ -149,8 +151,8 @@ static void insert_window(struct store *store, const struct window_result *resul
 static void insert_profile(struct store *store, const struct window_key *key, enum profile_type type,
                            const struct packed_profile *packed) {
     const struct profile_info *info = &packed->info;
-    int64_t id = database_number(
-        store, "INSERT INTO profiles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL)) RETURNING id",
+    int64_t id = database_insert(
+        store, "INSERT INTO profiles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?, 0, NULL))",
         VALUES(NUMBER(key->window_id), NUMBER(key->service_id), NUMBER(key->process_id),
                TEXT(profile_type_info(type)->name), NUMBER(key->middle_ns), NUMBER(key->duration_ns),
                NUMBER(packed->count), NUMBER(packed->value), NUMBER(packed->stack_count), NUMBER(info->events_lost),

@@ -81,11 +81,13 @@ void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, co
         encode(series, middle_ns, &data);
         if (data.failed)
             error_out_of_memory(&store->error);
-        int64_t id = database_number(
+        database_run(
             store,
             "INSERT INTO series VALUES (NULL, ?, ?, ?, ?4) ON CONFLICT (name, labels)"
-            " DO UPDATE SET last_window_id = max(last_window_id, ?4) RETURNING id",
+            " DO UPDATE SET last_window_id = max(last_window_id, ?4)",
             VALUES(TEXT(series->key.name), TEXT(series->key.labels), NUMBER(series->key.kind), NUMBER(window_id)));
+        int64_t id = database_number(store, "SELECT id FROM series WHERE name = ? AND labels = ?",
+                                     VALUES(TEXT(series->key.name), TEXT(series->key.labels)));
         database_run(store,
                      series->key.kind == SERIES_READINGS ? "INSERT INTO points VALUES (?, ?, ?)"
                                                          : "INSERT INTO distributions VALUES (?, ?, ?)",

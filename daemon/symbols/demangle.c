@@ -3,7 +3,11 @@
 #include "base/macros.h"
 #include "base/text.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where binutils itself installs it */
+#endif
 #include <setjmp.h>
 #include <string.h>
 

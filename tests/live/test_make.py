@@ -60,3 +60,22 @@ def test_install_honours_destdir_and_uninstall_keeps_the_configuration(lab):
     assert "ExecStart=/opt/p/bin/dotprof daemon --config /opt/p/etc/dotprof/config.json" in unit
     make("uninstall", f"DESTDIR={stage}", "PREFIX=/opt/p")
     assert [path for path in stage.rglob("*") if path.is_file()] == [stage / "opt/p/etc/dotprof/config.json"]
+
+
+def test_a_library_that_is_too_old_is_named_with_the_version_needed(lab):
+    (lab.folder / "sqlite3.pc").write_text("Name: SQLite\nDescription: old\nVersion: 3.31.1\n")
+    result = subprocess.run(["make", "--silent", "--always-make", "build/gen/libraries.ok"], cwd=ROOT, check=False,
+                            env={**os.environ, "PKG_CONFIG_PATH": str(lab.folder)}, capture_output=True, text=True)
+    assert result.returncode != 0
+    assert "dotprof needs sqlite3 >= 3.34, but this machine has 3.31.1." in result.stderr
+
+
+def test_warnings_are_errors_in_the_tests_but_not_in_a_plain_build():
+    def compiling(*goal):
+        env = {name: value for name, value in os.environ.items() if name not in ("WERROR", "MAKEFLAGS")}
+        plan = subprocess.check_output(["make", "--dry-run", "--what-if=base/text.c", *goal], cwd=ROOT, env=env,
+                                       text=True)
+        (command,) = re.findall(r".* -c base/text\.c -o build/obj/.*", plan)
+        return command.split()
+    assert "-Werror" not in compiling()
+    assert "-Werror" in compiling("unit", "T=base")
