@@ -11,7 +11,7 @@ static void name_stub(const struct mapping *mapping, int fd, uint64_t address, s
     uint64_t start = address - MIN(address - mapping->start, STUB_REACH);
     ssize_t size =
         pread(fd, code, MIN(sizeof code, mapping->end - start), (off_t)(start - mapping->start + mapping->file_offset));
-    struct stub stub = stub_recognise(code, (size_t)MAX(size, 0), address - start);
+    struct stub stub = stub_recognise(STUBS_OF_THIS_MACHINE, code, (size_t)MAX(size, 0), address - start);
     code_ranges_add(ranges, (struct code_range){start + stub.start, (uint32_t)stub.size, CODE_STUB,
                                                 stub.name != NULL ? stub.name : ""});
 }

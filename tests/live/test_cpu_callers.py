@@ -1,7 +1,6 @@
 """Kernel samples have their true callers."""
 
 import collections
-import platform
 import re
 import subprocess
 from pathlib import Path
@@ -13,7 +12,6 @@ from harness.containers import APP_USER, needs_root
 from harness.cpu_recording import KERNEL, count_samples, record_work, wait_for_cpu
 from harness.real_programs import needs_powershell, start_as, start_powershell
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="stacks are unwound on x86-64 only")
 either_user = pytest.mark.parametrize("uid", [pytest.param(0, id="root", marks=needs_root),
                                               pytest.param(APP_USER, id="user", marks=needs_root)])
 

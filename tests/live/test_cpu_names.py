@@ -1,7 +1,6 @@
 """Every frame has its name, and no other's."""
 
 import json
-import platform
 import re
 import subprocess
 from pathlib import Path
@@ -92,7 +91,6 @@ def test_precompiled_code_is_named_from_its_file_without_a_rundown(lab, runtime)
     assert parsing.total_share(re.compile(r"^System\.Xml\.XmlTextReaderImpl\.Parse")) > 0.1
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="stubs are told apart on x86-64 only")
 def test_stubs_are_named_under_their_caller(lab, runtime):
     app = lab.start_app(runtime, "CpuNames")
     profile, _ = record_work(lab, app, ["Stubs"], *KERNEL, seconds=0.7)

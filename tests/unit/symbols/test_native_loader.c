@@ -147,7 +147,7 @@ START_TEST(stubs_are_told_apart_by_their_code) {
                                "\x48\x8b\x07\x48\x8b\x40\x50\xff\x60\x28"                         /* 24 */
                                "\x55\x48\x8b\xec\x48\x89\x37\x49\x89\xf8";                        /* 34: a method */
     for (size_t at = 0; at < sizeof code - 1; at++) {
-        const char *name = stub_recognise((const uint8_t *)code, sizeof code - 1, at).name;
+        const char *name = stub_recognise(STUBS_X64, (const uint8_t *)code, sizeof code - 1, at).name;
         ck_assert_pstr_eq(name, at < 19 ? "[method entry]" : at >= 24 && at < 34 ? "[virtual call]" : NULL);
     }
 }
