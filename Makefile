@@ -37,7 +37,7 @@ build/gen/%.pb.c build/gen/%.pb.h: %.proto
 	@mkdir -p $(@D)
 	nanopb_generator.py --quiet --output-dir=build/gen $<
 
-# Every source is built twice: as shipped under build/, and with sanitizers under build/asan/.
+# A source is built as shipped under build/, with sanitizers under build/asan/, and for arm64 under build/arm64/.
 define variant
 $(1)/obj/%.o: %.c | $$(GENERATED_HEADERS)
 	@mkdir -p $$(@D)
@@ -58,5 +58,6 @@ $(1)/unit/%: $(1)/obj/tests/unit/%.o $$(UNIT_SUPPORT:%.c=$(1)/obj/%.o) $(1)/libd
 endef
 $(eval $(call variant,build,$(HARDENING)))
 $(eval $(call variant,build/asan,$(SANITIZERS) -Werror))
+$(eval $(call variant,build/arm64,$(HARDENING)))
 
--include $(shell find build/obj build/asan/obj -name '*.d' 2>/dev/null)
+-include $(shell find build/obj build/asan/obj build/arm64/obj -name '*.d' 2>/dev/null)
