@@ -44,6 +44,7 @@ struct invocation {
     int64_t duration_ns;   /* record, events, top, daemon: stop after this time; 0 means until interrupted */
     bool json;             /* ps, status */
     bool every_allocation; /* record; settings.types then includes alloc */
+    bool no_children;      /* record */
     bool activities;       /* record, convert */
     bool use_daemon;       /* record --daemon */
 

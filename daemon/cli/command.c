@@ -200,6 +200,8 @@ static int check_flags(const struct invocation *invocation, struct error *err) {
             err, -EINVAL,
             "--every-allocation cannot work on a running process, because the runtime chooses its allocator "
             "at start-up; use 'dotprof record --every-allocation -- COMMAND', or sample with -t alloc");
+    if (invocation->no_children && invocation->command == NULL)
+        return error_set(err, -EINVAL, "--no-children needs `-- COMMAND`; a running process is always profiled alone");
     if (invocation->use_daemon && invocation->command != NULL)
         return error_set(err, -EINVAL, "--daemon records a process that the daemon follows; it cannot start a command");
     if (invocation->use_daemon && invocation->activities)

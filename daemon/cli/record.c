@@ -118,6 +118,7 @@ static int record_process(struct record *record, struct error *err) {
         .on_ended = on_ended,
         .context = record,
         .providers = &providers,
+        .with_children = !record->invocation->no_children,
     };
     struct follow_outcome outcome;
     int code = follow_run(record->invocation, &observer, &outcome, err);

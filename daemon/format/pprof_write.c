@@ -15,6 +15,10 @@
 
 enum { VARINT_MAX_BYTES = 10 };
 
+/* A thread is none of them: receivers would make a series of each. */
+enum { SAMPLE_LABELS = 2 };
+static const char *const SAMPLE_LABEL_KEYS[SAMPLE_LABELS] = {STACK_LABEL_ACTIVITY, STACK_LABEL_PROCESS};
+
 struct used_frame {
     uint32_t frame;
     uint32_t function_id; /* shared by the locations of one function in one file */
@@ -22,7 +26,7 @@ struct used_frame {
     int64_t name_string;
     int64_t module_string;
     int64_t file_string;
-    int64_t activity_string; /* 0 unless the frame names an activity */
+    int64_t label_strings[SAMPLE_LABELS]; /* 0 unless the frame shows that label */
 };
 
 struct writer {
@@ -36,7 +40,7 @@ struct writer {
     struct buffer strings; /* each with its NUL */
     int64_t string_count;
     struct map file_strings; /* by the address of the file */
-    int64_t activity_key;
+    int64_t label_keys[SAMPLE_LABELS];
     int64_t service_string;
     int64_t first_comment;
     pprof_ValueType sample_types[2];
@@ -92,12 +96,16 @@ static void choose_stacks_and_frames(struct writer *writer, size_t first_stack) 
     qsort_r(writer->used, writer->used_count, sizeof *writer->used, compare_frames, (void *)writer->profile);
 }
 
-static int64_t add_activity(struct writer *writer, const char *name) {
-    if (writer->activity_key == 0)
-        writer->activity_key = add_string(writer, "activity");
-    size_t length = strlen(name);
-    bool bracketed = length > 2 && name[0] == '[' && name[length - 1] == ']';
-    return bracketed ? add_text(writer, name + 1, length - 2) : add_string(writer, name);
+static void add_label(struct writer *writer, struct used_frame *used, const char *module) {
+    struct frame_name value;
+    const char *key = flat_read_label(profile_frame_name(writer->profile, used->frame), module, &value);
+    for (size_t i = 0; key != NULL && i < SAMPLE_LABELS; i++) {
+        if (strcmp(key, SAMPLE_LABEL_KEYS[i]) != 0)
+            continue;
+        if (writer->label_keys[i] == 0)
+            writer->label_keys[i] = add_string(writer, key);
+        used->label_strings[i] = add_string(writer, value.text);
+    }
 }
 
 static int64_t add_file(struct writer *writer, const struct source_file *file) {
@@ -122,8 +130,7 @@ static void number_frame(struct writer *writer, struct used_frame *used, struct 
         is_new_function ? add_string(writer, profile_frame_name(profile, used->frame)) : before.name_string;
     used->file_string = file != NULL ? add_file(writer, file) : used->module_string;
     used->function_id = before.function_id + (is_new_function || used->file_string != before.file_string);
-    if (strcmp(module, PROFILE_MODULE_ACTIVITY) == 0)
-        used->activity_string = add_activity(writer, profile_frame_name(profile, used->frame));
+    add_label(writer, used, module);
 }
 
 static void add_frame_strings(struct writer *writer) {
@@ -199,11 +206,20 @@ static bool put_sample_types(pb_ostream_t *stream, const pb_field_t *field, void
     return ok;
 }
 
-static int64_t activity_of(const struct writer *writer, const struct profile_stack *stack) {
-    int64_t activity = 0;
-    for (size_t level = stack->depth; writer->activity_key != 0 && activity == 0 && level-- > 0;)
-        activity = writer->used[writer->ids[stack->frames[level]] - 1].activity_string;
-    return activity;
+/* `argument` is an array of SAMPLE_LABELS. */
+static bool put_labels(pb_ostream_t *stream, const pb_field_t *field, void *const *argument) {
+    const pprof_Label *labels = *argument;
+    bool ok = true;
+    for (size_t i = 0; ok && i < SAMPLE_LABELS; i++)
+        ok = labels[i].str == 0 || put_message(stream, field, &labels[i]);
+    return ok;
+}
+
+static pprof_Label label_of(const struct writer *writer, const struct profile_stack *stack, size_t kind) {
+    pprof_Label label = {.key = writer->label_keys[kind]};
+    for (size_t level = stack->depth; label.key != 0 && label.str == 0 && level-- > 0;)
+        label.str = writer->used[writer->ids[stack->frames[level]] - 1].label_strings[kind];
+    return label;
 }
 
 static bool put_sample(pb_ostream_t *stream, const pb_field_t *field, const struct writer *writer,
@@ -217,10 +233,12 @@ static bool put_sample(pb_ostream_t *stream, const pb_field_t *field, const stru
     if (writer->names->count != NULL)
         pack(&values, (uint64_t)stack->count);
     pack(&values, (uint64_t)stack->value);
-    pprof_Label label = {writer->activity_key, activity_of(writer, stack)};
+    pprof_Label labels[SAMPLE_LABELS];
+    for (size_t i = 0; i < SAMPLE_LABELS; i++)
+        labels[i] = label_of(writer, stack, i);
     pprof_Sample sample = {.location_id = {.funcs.encode = put_packed, .arg = &locations},
                            .value = {.funcs.encode = put_packed, .arg = &values},
-                           .label = {.funcs.encode = label.str != 0 ? put_one : NULL, .arg = &label}};
+                           .label = {.funcs.encode = put_labels, .arg = labels}};
     return put_message(stream, field, &sample);
 }
 

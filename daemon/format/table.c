@@ -148,6 +148,8 @@ static int put_profile(FILE *out, const struct profile_set *set, const struct pr
         rc = table_write_growth(out, growth_of(set, profile), profile_set_detail(set), err);
     if (rc == 0 && set->groups != NULL)
         rc = table_write_groups(out, set, profile, err);
+    if (rc == 0 && base == NULL)
+        rc = table_write_processes(out, set, profile, err);
     if (rc == 0)
         rc = base != NULL ? table_write_changes(out, flat_base.profile, flat.profile, set->by_count, err)
                           : table_write_methods(out, set, profile, flat.profile, err);
@@ -201,10 +203,12 @@ static void put_collections(FILE *out, const struct gc_summary *gc, struct time_
 static struct time_covered collections_time(const struct profile_set *set) {
     if (set->collections_time.covered_ns > 0)
         return set->collections_time;
-    int64_t longest = 0;
-    for (size_t i = 0; i < set->profile_count; i++)
-        longest = MAX(longest, profile_covered_ns(set->profiles[i]));
-    return (struct time_covered){longest, longest};
+    struct time_covered longest = {0};
+    for (size_t i = 0; i < set->profile_count; i++) {
+        longest.covered_ns = MAX(longest.covered_ns, profile_covered_ns(set->profiles[i]));
+        longest.followed_ns = MAX(longest.followed_ns, profile_followed_ns(set->profiles[i]));
+    }
+    return longest;
 }
 
 int table_write(FILE *out, const struct profile_set *set, struct error *err) {

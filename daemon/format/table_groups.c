@@ -16,7 +16,7 @@ struct group_row {
     int64_t total;
     double scaled; /* by the group's basis */
     struct units_text per_process;
-    char leader[256]; /* the method that answers for most of it */
+    struct table_leader leader;
 };
 
 struct units_text table_per_process(const struct profile *part, bool by_count) {
@@ -31,22 +31,27 @@ struct units_text table_per_process(const struct profile *part, bool by_count) {
     return by_count ? amount_with_suffix(amount_text(rate, UNIT_COUNT), "/s") : amount_rate_text(rate, type);
 }
 
-static int summarise(const struct profile_set *set, const struct profile *part, struct group_row *row,
-                     struct error *err) {
+int table_find_leader(const struct profile_set *set, const struct profile *part, struct table_leader *leader,
+                      struct error *err) {
     struct flat_profile flat;
     struct method_table sites = {0};
     int rc = flat_profile_open(&flat, part, profile_set_detail(set), err);
     if (rc == 0)
         rc = method_table_of_sites(flat.profile, set->by_count, &sites, err);
-    row->total = sites.total;
-    row->scaled = row->group->basis.amount > 0 ? diff_scaled_total(part, set->by_count) : 0;
-    row->per_process = table_per_process(part, set->by_count);
     if (sites.count > 0 && sites.total > 0)
-        snprintf(row->leader, sizeof row->leader, "  <- %.200s (%.0f%%)", sites.rows[0].name,
+        snprintf(leader->text, sizeof leader->text, "  <- %.200s (%.0f%%)", sites.rows[0].name,
                  100 * (double)sites.rows[0].self / (double)sites.total);
     method_table_free(&sites);
     flat_profile_close(&flat);
     return rc;
+}
+
+static int summarise(const struct profile_set *set, const struct profile *part, struct group_row *row,
+                     struct error *err) {
+    row->total = set->by_count ? profile_total_count(part) : profile_total_value(part);
+    row->scaled = row->group->basis.amount > 0 ? diff_scaled_total(part, set->by_count) : 0;
+    row->per_process = table_per_process(part, set->by_count);
+    return table_find_leader(set, part, &row->leader, err);
 }
 
 static int fill_row(const struct profile_set *set, const struct profile *whole, struct group_row *row,
@@ -89,7 +94,7 @@ static void put_rows(FILE *out, const struct group_row *rows, size_t count, enum
         if (has_requests)
             put_requests(out, row, unit);
         fprintf(out, "  %s%*s%s\n", row->group->name,
-                row->leader[0] != '\0' ? width - text_columns(row->group->name) : 0, "", row->leader);
+                row->leader.text[0] != '\0' ? width - text_columns(row->group->name) : 0, "", row->leader.text);
     }
 }
 

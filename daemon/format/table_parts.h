@@ -20,6 +20,17 @@ int table_write_groups(FILE *out, const struct profile_set *set, const struct pr
 /* Its total as a rate or a level of one process, by its basis. */
 struct units_text table_per_process(const struct profile *part, bool by_count);
 
+struct table_leader {
+    char text[256];
+};
+
+/* "  <- Shop.Cart.Add (62%)": the method that answers for most of a part. An empty part leaves it as it is. */
+int table_find_leader(const struct profile_set *set, const struct profile *part, struct table_leader *leader,
+                      struct error *err);
+
+/* table_processes.c: the part of each process, if the stacks have such labels. */
+int table_write_processes(FILE *out, const struct profile_set *set, const struct profile *profile, struct error *err);
+
 /* table_holders.c and table_pending.c: the two views of a heap snapshot. `base` may be NULL. */
 int table_write_holders(FILE *out, const struct profile_set *set, const struct profile *base,
                         const struct profile *profile, struct error *err);

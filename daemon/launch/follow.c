@@ -4,9 +4,11 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/collect/activities.h"
-#include "daemon/launch/foreground.h"
+#include "daemon/launch/children.h"
+#include "daemon/profile/process_join.h"
 
 #define TICK_MS 100
+#define JOINED_TABLES 4 /* a profile of several processes may be that many times the size of one */
 
 struct follower {
     const struct invocation *invocation;
@@ -17,8 +19,16 @@ struct follower {
     struct process_exit exit;
     struct foreground *foreground;
     struct target_group *group;
-    struct target *target;
+    struct target *target; /* NULL once it has ended */
+    struct error failure;
+    bool is_pausing;
+    bool is_at_rest;
     uv_timer_t tick;
+
+    bool has_children;
+    bool has_command_ended;
+    struct children children;
+    struct process_join join;
 };
 
 static void on_tick(uv_timer_t *timer) {
@@ -57,27 +67,87 @@ static void on_listening(void *context) {
     foreground_listening(follower->foreground);
 }
 
-static void on_window(void *context, struct window_result *result) {
-    const struct follow_observer *observer = ((const struct follower *)context)->observer;
+static void tell_window(const struct follow_observer *observer, struct window_result *result) {
     if (observer->on_window != NULL)
         observer->on_window(observer->context, result);
     else
         window_result_free(result);
 }
 
-/* By then the target has let go of the group. */
+static void on_window(void *context, struct window_result *result) {
+    struct follower *follower = context;
+    struct error err;
+    if (!follower->has_children)
+        tell_window(follower->observer, result);
+    else if (process_join_add(&follower->join, result, &err) < 0)
+        follower->failure = err;
+}
+
+static void tell_joined_window(struct follower *follower) {
+    struct window_result *result = process_join_finish(&follower->join, &follower->status->identity);
+    if (result == NULL)
+        return;
+    result->process_exited |= follower->has_command_ended && follower->stopped_ns == 0;
+    if (follower->children.left_out > 0)
+        window_result_note(result, follower->settings.types,
+                           "Some of the command's processes could not be followed, and are missing in whole or part.");
+    follower->status->events_lost += follower->children.events_lost;
+    tell_window(follower->observer, result);
+}
+
+/* By then the targets have let go of the group. */
 static void on_tick_closed(uv_handle_t *tick) {
     target_group_close(((struct follower *)tick->data)->group);
+}
+
+static void end(struct follower *follower) {
+    const struct error *failure = follower->failure.code != 0 ? &follower->failure : NULL;
+    tell_joined_window(follower);
+    uv_close((uv_handle_t *)&follower->tick, on_tick_closed);
+    foreground_ended(follower->foreground, failure);
+    if (follower->observer->on_ended != NULL)
+        follower->observer->on_ended(follower->observer->context, follower->status, failure);
+}
+
+static void suspend(struct follower *follower) {
+    follower->is_pausing = false;
+    if (follower->observer->before_suspend != NULL)
+        follower->observer->before_suspend(follower->observer->context);
+    foreground_paused(follower->foreground);
+}
+
+/* A build server outlives the command that has started it, so children are not waited for. */
+static void settle(void *context) {
+    struct follower *follower = context;
+    bool is_over = follower->target == NULL && (!follower->has_children || follower->has_command_ended ||
+                                                follower->stopped_ns != 0 || follower->failure.code != 0);
+    if (is_over)
+        children_stop(&follower->children, FOREGROUND_PATIENCE_NS);
+    if (is_over && follower->children.count == 0)
+        end(follower);
+    else if (follower->is_pausing && (follower->target == NULL || follower->is_at_rest) &&
+             children_are_at_rest(&follower->children))
+        suspend(follower);
 }
 
 static void on_ended(void *context, const struct error *failure) {
     struct follower *follower = context;
     target_read_status(follower->target, follower->status);
     follower->exit = target_process_exit(follower->target);
-    uv_close((uv_handle_t *)&follower->tick, on_tick_closed);
-    foreground_ended(follower->foreground, failure);
-    if (follower->observer->on_ended != NULL)
-        follower->observer->on_ended(follower->observer->context, follower->status, failure);
+    follower->target = NULL;
+    if (failure != NULL)
+        follower->failure = *failure;
+    uv_timer_stop(&follower->tick);
+    settle(follower);
+}
+
+static void on_child(void *context, const struct candidate *candidate) {
+    children_follow(&((struct follower *)context)->children, candidate);
+}
+
+static void on_command_end(void *context) {
+    ((struct follower *)context)->has_command_ended = true;
+    settle(context);
 }
 
 static int start(void *context, struct foreground *foreground, uv_loop_t *loop, const struct candidate *candidate,
@@ -106,6 +176,8 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
         target_group_close(follower->group);
         return err->code;
     }
+    follower->children =
+        (struct children){foreground, follower->group, options, on_window, settle, .context = follower};
     uv_timer_init(loop, &follower->tick);
     follower->tick.data = follower;
     return 0;
@@ -114,25 +186,34 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
 static void stop(void *context, int64_t patience_ns) {
     struct follower *follower = context;
     follower->stopped_ns = clock_monotonic();
-    target_stop(follower->target, patience_ns);
+    if (follower->target != NULL)
+        target_stop(follower->target, patience_ns);
+    children_stop(&follower->children, patience_ns);
+    settle(follower);
 }
 
 static void on_paused(void *context) {
-    struct follower *follower = context;
-    if (follower->observer->before_suspend != NULL)
-        follower->observer->before_suspend(follower->observer->context);
-    foreground_paused(follower->foreground);
+    ((struct follower *)context)->is_at_rest = true;
+    settle(context);
 }
 
 static void pause_sessions(void *context) {
-    target_pause(((struct follower *)context)->target, on_paused);
+    struct follower *follower = context;
+    follower->is_pausing = true;
+    if (follower->target != NULL)
+        target_pause(follower->target, on_paused);
+    children_pause(&follower->children);
+    settle(follower);
 }
 
 static void resume_sessions(void *context) {
     struct follower *follower = context;
+    follower->is_at_rest = false;
     if (follower->observer->after_suspend != NULL)
         follower->observer->after_suspend(follower->observer->context);
-    target_resume(follower->target);
+    if (follower->target != NULL)
+        target_resume(follower->target);
+    children_resume(&follower->children);
 }
 
 int follow_run(const struct invocation *invocation, const struct follow_observer *observer,
@@ -143,7 +224,13 @@ int follow_run(const struct invocation *invocation, const struct follow_observer
         follower.settings.window_ns = observer->window_ns;
     if (observer->tap != NULL)
         follower.settings.types = 0;
-    struct foreground_job job = {start, stop, pause_sessions, resume_sessions, &follower};
+    follower.has_children = observer->with_children && invocation->command != NULL;
+    follower.join.limit_bytes = JOINED_TABLES * follower.settings.stack_table_size;
+    struct foreground_job job = {start, stop, pause_sessions, resume_sessions, .context = &follower};
+    if (follower.has_children) {
+        job.on_child = on_child;
+        job.on_command_end = on_command_end;
+    }
     int code = foreground_run(invocation, &job, &outcome->command_status, err);
     outcome->stopped_ns = follower.stopped_ns;
     outcome->exit = follower.exit;

@@ -26,6 +26,9 @@ struct follow_observer {
     /* Started once it listens, and asked for stacks; its result goes to its own callback. May be NULL. */
     const struct slice_options *stacks;
     int64_t capture_ns; /* if not 0, a capture of this length is started once it listens */
+    /* With one window of a command: it holds all the .NET processes that start until the command ends. It counts as
+     * exited if they have, or the command has. The status is the first one's, but for the events lost. */
+    bool with_children;
 };
 
 struct follow_outcome {

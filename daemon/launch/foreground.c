@@ -9,9 +9,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define PATIENCE_NS (30 * NS_PER_SECOND) /* a large rundown, or a backlog of events, takes a while */
-#define HURRY_NS NS_PER_SECOND           /* after a second signal */
-#define EXITING_MS 1000                  /* for a command that is ending anyway */
+#define HURRY_NS NS_PER_SECOND /* after a second signal */
+#define EXITING_MS 1000        /* for a command that is ending anyway */
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP};
 
@@ -80,7 +79,7 @@ static void stop_within(struct foreground *foreground, int64_t patience_ns) {
 }
 
 void foreground_stop(struct foreground *foreground) {
-    stop_within(foreground, PATIENCE_NS);
+    stop_within(foreground, FOREGROUND_PATIENCE_NS);
 }
 
 static void on_duration_over(uv_timer_t *timer) {
@@ -93,6 +92,10 @@ void foreground_listening(struct foreground *foreground) {
     if (foreground->invocation->duration_ns > 0)
         uv_timer_start(&foreground->duration, on_duration_over,
                        (uint64_t)howmany(foreground->invocation->duration_ns, NS_PER_MS), 0);
+}
+
+void foreground_release(struct foreground *foreground, const struct ipc_endpoint *child) {
+    select_target_release(foreground->search, child);
 }
 
 void foreground_paused(struct foreground *foreground) {
@@ -135,7 +138,7 @@ static void on_signal(uv_signal_t *handle, int signal_number) {
     if (foreground->state == JOB_OVER)
         foreground_ended(foreground, NULL);
     else
-        stop_within(foreground, foreground->signals_seen++ == 0 ? PATIENCE_NS : HURRY_NS);
+        stop_within(foreground, foreground->signals_seen++ == 0 ? FOREGROUND_PATIENCE_NS : HURRY_NS);
 }
 
 static void on_selected(void *context, const struct candidate *candidate) {
@@ -150,6 +153,14 @@ static void on_selected(void *context, const struct candidate *candidate) {
         foreground_ended(foreground, &err);
 }
 
+static void on_child(void *context, const struct candidate *candidate) {
+    struct foreground *foreground = context;
+    if (foreground->state == JOB_RUNNING || foreground->state == JOB_PAUSING)
+        foreground->job->on_child(foreground->job->context, candidate);
+    else
+        foreground_release(foreground, candidate->endpoint);
+}
+
 static void on_not_found(void *context, const struct error *reason) {
     foreground_ended(context, reason);
 }
@@ -158,6 +169,8 @@ static void on_command_exit(void *context, int status) {
     struct foreground *foreground = context;
     foreground->command_runs = false;
     foreground->command_status = status;
+    if (foreground->state != JOB_OVER && foreground->job->on_command_end != NULL)
+        foreground->job->on_command_end(foreground->job->context);
     close_if_done(foreground);
 }
 
@@ -189,6 +202,7 @@ int foreground_run(const struct invocation *invocation, const struct foreground_
         .command = invocation->command,
         .on_selected = on_selected,
         .on_failed = on_not_found,
+        .on_child = job->on_child != NULL ? on_child : NULL,
         .on_exit = on_command_exit,
         .context = &foreground,
     };

@@ -3,10 +3,13 @@
 #ifndef DOTPROF_LAUNCH_FOREGROUND_H
 #define DOTPROF_LAUNCH_FOREGROUND_H
 
+#include "base/clock.h"
 #include "config/invocation.h"
 #include "daemon/discover/candidate.h"
 
 #include <uv.h>
+
+#define FOREGROUND_PATIENCE_NS (30 * NS_PER_SECOND) /* a large rundown, or a backlog of events, takes a while */
 
 struct foreground;
 
@@ -21,6 +24,9 @@ struct foreground_job {
     void (*pause)(void *context);
     void (*resume)(void *context);
     void *context;
+    /* These two may be NULL. Each further runtime of a command waits until foreground_release. */
+    void (*on_child)(void *context, const struct candidate *candidate);
+    void (*on_command_end)(void *context);
 };
 
 /* Returns once the job has ended and so has a `-- COMMAND`, which is never cut short by -d. `*command_status` is
@@ -30,6 +36,9 @@ int foreground_run(const struct invocation *invocation, const struct foreground_
 
 /* Resumes a suspended command, and starts the time of -d. */
 void foreground_listening(struct foreground *foreground);
+
+/* Resumes a child. Harmless when repeated. */
+void foreground_release(struct foreground *foreground, const struct ipc_endpoint *child);
 
 /* Suspends us, and resumes the job when we are continued. */
 void foreground_paused(struct foreground *foreground);

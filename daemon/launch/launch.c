@@ -20,20 +20,10 @@ struct launch {
     struct launch_listener listener;
     const char *program;
     struct ipc_port *port;
-    struct ipc_endpoint *first_runtime;
     pid_t keeper_pid;
     int control_fd;
     uv_poll_t control;
 };
-
-static bool on_runtime(void *context, const struct ipc_port_runtime *runtime) {
-    struct launch *launch = context;
-    if (launch->first_runtime != NULL)
-        return false;
-    launch->first_runtime = ipc_endpoint_ref(runtime->endpoint);
-    launch->listener.on_runtime(launch->listener.context, runtime);
-    return true;
-}
 
 static void on_news(uv_poll_t *poll, int status, int events) {
     (void)status;
@@ -105,7 +95,7 @@ static int open_port_and_fork(struct launch *launch, uv_loop_t *loop, char *cons
 
     struct keeper_orders orders = {.command = command, .folder = folder, .port_path = path};
     orders.listen_fd = ipc_port_listen(path, err);
-    struct ipc_port_owner owner = {.on_runtime = on_runtime, .context = launch};
+    struct ipc_port_owner owner = {.on_runtime = launch->listener.on_runtime, .context = launch->listener.context};
     if (orders.listen_fd >= 0)
         launch->port = ipc_port_new(loop, orders.listen_fd, &owner, err);
     int result = launch->port != NULL ? fork_keeper(&orders, &launch->keeper_pid, err) : err->code;
@@ -140,8 +130,8 @@ struct launch *launch_start(uv_loop_t *loop, char *const *command, const struct 
     return NULL;
 }
 
-void launch_resume(struct launch *launch) {
-    ipc_port_resume(launch->port, launch->first_runtime);
+void launch_resume(struct launch *launch, const struct ipc_endpoint *runtime) {
+    ipc_port_resume(launch->port, runtime);
 }
 
 void launch_signal(struct launch *launch, int signal_number) {
@@ -156,7 +146,6 @@ void launch_close(struct launch *launch) {
     if (launch == NULL)
         return;
     ipc_port_close(launch->port);
-    ipc_endpoint_unref(launch->first_runtime);
     uv_close((uv_handle_t *)&launch->control, on_closed);
     close(launch->control_fd);
     waitpid(launch->keeper_pid, NULL, WNOHANG); /* if it stays on, init takes it when we end */

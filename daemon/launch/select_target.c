@@ -1,9 +1,10 @@
 #include "daemon/launch/select_target.h"
 
 #include "base/buffer.h"
+#include "base/log.h"
 #include "base/macros.h"
-#include "daemon/discover/identify.h"
 #include "daemon/discover/survey.h"
+#include "daemon/launch/arrivals.h"
 #include "daemon/launch/launch.h"
 
 #include <signal.h>
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 #define MAX_CHOICES_SHOWN 8
-#define IDENTIFY_TIMEOUT_MS 10000
 #define OLD_RUNTIME_WAIT_MS 500 /* a runtime that knows of ports has connected long before */
 
 struct target_search {
@@ -23,8 +23,8 @@ struct target_search {
 
     struct launch *launch;
     char command_pid[16];
-    struct ipc_endpoint *endpoint;
-    struct identification *identification;
+    struct arrivals arrivals;
+    struct ipc_endpoint *endpoint; /* of the runtime that was selected, if it came to the port */
     uv_timer_t timer;
 };
 
@@ -125,43 +125,37 @@ static void look_for_old_runtime(uv_timer_t *timer) {
 static void on_command_started(void *context, pid_t pid) {
     struct target_search *search = context;
     (void)snprintf(search->command_pid, sizeof search->command_pid, "%d", pid);
-    if (search->endpoint == NULL)
+    if (search->arrivals.count == 0)
         uv_timer_start(&search->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
 }
 
-static void on_command_identified(void *context, const struct identified *process, const struct error *failure) {
+static void on_command_identified(void *context, struct ipc_endpoint *endpoint, const struct candidate *candidate,
+                                  const struct error *failure) {
     struct target_search *search = context;
-    search->identification = NULL;
-    if (process == NULL || search->answered) {
-        launch_resume(search->launch);
+    if (candidate != NULL && !search->answered) {
+        search->endpoint = ipc_endpoint_ref(candidate->endpoint);
+        answer(search, candidate, NULL);
+    } else if (candidate != NULL && search->query.on_child != NULL) {
+        search->query.on_child(search->query.context, candidate);
+    } else {
+        launch_resume(search->launch, endpoint);
+        if (failure != NULL && search->answered && !ipc_endpoint_is_gone(endpoint))
+            log_warn("a process of the command is missing from the profile: %s", failure->text);
         answer(search, NULL, failure);
-        return;
     }
-    struct candidate candidate;
-    identify_make_candidate(process, search->endpoint, &search->query.settings->labels, &candidate);
-    candidate.id = 1;
-    candidate.suspended = true;
-    answer(search, &candidate, NULL);
 }
 
-static void identify_command(uv_timer_t *timer) {
-    struct target_search *search = timer->data;
-    struct identify_call call = {.loop = timer->loop,
-                                 .endpoint = search->endpoint,
-                                 .timeout_ms = IDENTIFY_TIMEOUT_MS,
-                                 .on_done = on_command_identified,
-                                 .context = search};
-    struct error err;
-    search->identification = identify_start(&call, &(struct process_facts){0}, &err);
-    if (search->identification == NULL)
-        on_command_identified(search, NULL, &err);
-}
-
-static void on_command_runtime(void *context, const struct ipc_port_runtime *runtime) {
+static bool on_command_runtime(void *context, const struct ipc_port_runtime *runtime) {
     struct target_search *search = context;
+    if ((search->answered || search->arrivals.count > 0) && search->query.on_child == NULL)
+        return false;
     survey_clear(&search->survey);
-    search->endpoint = ipc_endpoint_ref(runtime->endpoint);
-    uv_timer_start(&search->timer, identify_command, 0, 0); /* a failure must not be told from inside the port */
+    uv_timer_stop(&search->timer);
+    struct error err;
+    if (arrivals_add(&search->arrivals, runtime->endpoint, &err) == 0)
+        return true;
+    log_warn("a process of the command is missing from the profile: %s", err.text);
+    return false;
 }
 
 static void on_command_exit(void *context, int status, const struct error *failure) {
@@ -183,6 +177,8 @@ static int start_command(struct target_search *search, struct error *err) {
                                        .on_runtime = on_command_runtime,
                                        .on_exit = on_command_exit,
                                        .context = search};
+    search->arrivals = (struct arrivals){search->timer.loop, &search->query.settings->labels, on_command_identified,
+                                         .context = search};
     search->launch = launch_start(search->timer.loop, search->query.command, &listener, err);
     return search->launch != NULL ? 0 : err->code;
 }
@@ -206,8 +202,12 @@ struct target_search *select_target_start(uv_loop_t *loop, const struct target_q
 }
 
 void select_target_resume(struct target_search *search) {
-    if (search != NULL && search->launch != NULL)
-        launch_resume(search->launch);
+    if (search != NULL && search->endpoint != NULL)
+        launch_resume(search->launch, search->endpoint);
+}
+
+void select_target_release(struct target_search *search, const struct ipc_endpoint *child) {
+    launch_resume(search->launch, child);
 }
 
 void select_target_signal(struct target_search *search, int signal_number) {
@@ -224,7 +224,7 @@ void select_target_close(struct target_search *search) {
         return;
     search->closed = true;
     survey_clear(&search->survey);
-    identify_cancel(search->identification);
+    arrivals_clear(&search->arrivals);
     launch_close(search->launch);
     ipc_endpoint_unref(search->endpoint);
     uv_close((uv_handle_t *)&search->timer, on_closed);

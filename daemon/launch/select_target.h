@@ -19,6 +19,9 @@ struct target_query {
     void (*on_selected)(void *context, const struct candidate *candidate);
     void (*on_failed)(void *context, const struct error *reason);
 
+    /* For each further runtime of a command, suspended until select_target_release. If NULL, those are resumed. */
+    void (*on_child)(void *context, const struct candidate *candidate);
+
     /* For a command, once, after either of the above: it has ended. status is what a shell would give: 128 plus the
      * signal that killed it, 127 if it was not found, 126 if it could not be run. May call select_target_close. */
     void (*on_exit)(void *context, int status);
@@ -32,6 +35,9 @@ struct target_search *select_target_start(uv_loop_t *loop, const struct target_q
 
 /* Lets a suspended command start. Harmless for any other target, and when repeated. */
 void select_target_resume(struct target_search *search);
+
+/* The same for a child. */
+void select_target_release(struct target_search *search, const struct ipc_endpoint *child);
 
 /* Signals the command, if there is one and it still runs. It shares our process group, so a terminal's Ctrl-C reaches
  * it without this. */

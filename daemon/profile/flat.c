@@ -1,6 +1,7 @@
 #include "daemon/profile/flat.h"
 
 #include "base/error.h"
+#include "base/macros.h"
 #include "base/text.h"
 #include "daemon/profile/merge.h"
 
@@ -9,27 +10,48 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define THREAD_START "[" STACK_LABEL_THREAD " "
+struct label_form {
+    const char *key;
+    const char *start; /* of its frame's name */
+    const char *module;
+};
 
-static bool is_activity(struct profile_label label) {
-    return strcmp(label.key, STACK_LABEL_ACTIVITY) == 0;
+static const struct label_form FORMS[] = {
+    {STACK_LABEL_THREAD, "[" STACK_LABEL_THREAD " ", ""},
+    {STACK_LABEL_PROCESS, "[" STACK_LABEL_PROCESS " ", PROFILE_MODULE_PROCESS},
+    {STACK_LABEL_ACTIVITY, "[", PROFILE_MODULE_ACTIVITY},
+};
+
+static const char *module_of(struct profile_label label) {
+    for (size_t i = 0; i < ARRAY_LENGTH(FORMS); i++)
+        if (strcmp(label.key, FORMS[i].key) == 0)
+            return FORMS[i].module;
+    return "";
 }
 
 struct frame_name flat_label_name(struct profile_label label) {
+    bool is_activity = strcmp(label.key, STACK_LABEL_ACTIVITY) == 0;
     struct frame_name name;
-    snprintf(name.text, sizeof name.text, "[%s%s%s]", is_activity(label) ? "" : label.key,
-             is_activity(label) ? "" : " ", label.value);
+    snprintf(name.text, sizeof name.text, "[%s%s%s]", is_activity ? "" : label.key, is_activity ? "" : " ",
+             label.value);
     return name;
 }
 
+const char *flat_read_label(const char *name, const char *module, struct frame_name *value) {
+    for (const struct label_form *form = FORMS; form < FORMS + ARRAY_LENGTH(FORMS); form++) {
+        if (strcmp(module, form->module) != 0 || !text_starts_with(name, form->start) || !text_ends_with(name, "]"))
+            continue;
+        name += strlen(form->start);
+        snprintf(value->text, sizeof value->text, "%.*s", (int)strlen(name) - 1, name);
+        return form->key;
+    }
+    return NULL;
+}
+
 uint32_t flat_frame_label(struct profile *into, const char *name, const char *module) {
-    bool is_thread = module[0] == '\0' && text_starts_with(name, THREAD_START);
-    if ((!is_thread && strcmp(module, PROFILE_MODULE_ACTIVITY) != 0) || name[0] != '[' || !text_ends_with(name, "]"))
-        return 0;
-    name += is_thread ? strlen(THREAD_START) : 1;
     struct frame_name value;
-    snprintf(value.text, sizeof value.text, "%.*s", (int)strlen(name) - 1, name);
-    return profile_stack_label(into, is_thread ? STACK_LABEL_THREAD : STACK_LABEL_ACTIVITY, value.text);
+    const char *key = flat_read_label(name, module, &value);
+    return key != NULL ? profile_stack_label(into, key, value.text) : 0;
 }
 
 struct frame_name flat_lines_name(struct source_lines lines) {
@@ -77,9 +99,8 @@ static void flatten_stack(struct profile *into, const struct profile *from, stru
     bool is_truncated = depth > 0 && strcmp(profile_frame_name(into, frames[depth - 1]), PROFILE_FRAME_TRUNCATED) == 0;
     for (size_t i = 0; i < stack.label_count; i++, depth++) {
         struct profile_label label = profile_stack_label_of(from, stack.labels[i]);
-        frames[depth] =
-            profile_frame(into, flat_label_name(label).text, is_activity(label) ? PROFILE_MODULE_ACTIVITY : NULL);
-        if (is_truncated && !is_activity(label)) {
+        frames[depth] = profile_frame(into, flat_label_name(label).text, module_of(label));
+        if (is_truncated && module_of(label)[0] == '\0') {
             uint32_t shown = frames[depth];
             frames[depth] = frames[depth - 1];
             frames[depth - 1] = shown;

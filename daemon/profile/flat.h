@@ -1,11 +1,12 @@
-/* A profile as outputs show it, with nothing but frames. A stack's labels become frames at its root: "[GET /orders]"
- * above all, and "[thread NAME]" below a "[truncated]". */
+/* A profile as outputs show it, with nothing but frames. A stack's labels become frames at its root: "[process NAME]"
+ * above all, then "[GET /orders]", and "[thread NAME]" below a "[truncated]". */
 #ifndef DOTPROF_PROFILE_FLAT_H
 #define DOTPROF_PROFILE_FLAT_H
 
 #include "daemon/profile/profile.h"
 
 #define PROFILE_MODULE_ACTIVITY "[activity]" /* of an activity's frame */
+#define PROFILE_MODULE_PROCESS "[process]"
 
 enum flat_detail {
     FLAT_FUNCTIONS,  /* all locations in a function become one */
@@ -38,7 +39,10 @@ struct frame_name flat_location_name(const struct profile *profile, uint32_t loc
 /* The same, or only the name of a frame that has no line. */
 struct frame_name flat_frame_name(const struct profile *profile, uint32_t frame);
 
-/* The way back. A frame of a flat profile that shows a label gives that label's id in `into`; any other gives 0. */
+/* The way back: the key of the label that a frame of a flat profile shows, and its value. NULL for any other frame. */
+const char *flat_read_label(const char *name, const char *module, struct frame_name *value);
+
+/* That label's id in `into`; 0 for any other frame. */
 uint32_t flat_frame_label(struct profile *into, const char *name, const char *module);
 
 #endif

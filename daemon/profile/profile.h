@@ -23,6 +23,7 @@ struct profile;
 /* The keys of a stack's labels. */
 #define STACK_LABEL_THREAD "thread"     /* the name of one that runs no managed code */
 #define STACK_LABEL_ACTIVITY "activity" /* a request, or another activity */
+#define STACK_LABEL_PROCESS "process"   /* in a profile of several: "shop, pid 4242" */
 
 #define PROFILE_LABEL_WHERE "where" /* the profile's own: how its processes were chosen */
 

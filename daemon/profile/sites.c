@@ -23,7 +23,7 @@ bool profile_frame_is_type(const struct profile *profile, uint32_t frame) {
 
 static bool is_framework(const char *name) {
     return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-           text_starts_with(name, "dynamicClass.");
+           text_starts_with(name, "NuGet.") || text_starts_with(name, "dynamicClass.");
 }
 
 static bool is_native_library(const char *module) {

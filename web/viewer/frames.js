@@ -8,6 +8,7 @@
 const NATIVE_MODULE = /\.so(\.|$)|^dotnet$|^\[(vdso|kernel)\]$/;
 const CUT_MARK = "...";
 const NAMELESS_CODE = /^\[(kernel|stub|unknown|vdso|dotnet|.*\.so(\..*)?|.*\.dll)\]$/;
+const LABEL_MODULES = ["[activity]", "[process]"];
 const HEAP_ROOT = /^(thread )?static |^\[(a|the|no|shared) /;
 
 /**
@@ -20,7 +21,7 @@ const HEAP_ROOT = /^(thread )?static |^\[(a|the|no|shared) /;
 export function frameKind(type, name, module, isOwn) {
     if (type === "holders" && HEAP_ROOT.test(name)) return "root";
     if (isOwn) return "own";
-    if (module === "[activity]") return "marker";
+    if (LABEL_MODULES.includes(module)) return "marker";
     if (name === "[GC]" || name === "[JIT]") return "runtime";
     if (name.startsWith("new ") || name.startsWith("throw ")) return "object";
     if (NAMELESS_CODE.test(name) || NATIVE_MODULE.test(module)) return "native";
@@ -33,7 +34,7 @@ export function frameKind(type, name, module, isOwn) {
  */
 export function isKeptWithOwnCode({ name, module, kind }) {
     if (kind !== "marker") return kind === "own" || kind === "object" || kind === "root";
-    return module === "[activity]" || name === "[idle]" || name === "[overflow]";
+    return LABEL_MODULES.includes(module) || name === "[idle]" || name === "[overflow]";
 }
 
 /**
