@@ -116,11 +116,11 @@ bool pool_adjustment_is_starvation(const struct event *event, uint32_t *wanted_t
 }
 
 bool pool_looks_starved(const struct vitals *latest, double threads_before) {
-    enum { BRISK_ITEMS_PER_THREAD = 500, STEEP_GROWTH = 4 }; /* a second; between two readings */
+    enum { STEEP_GROWTH = 4 }; /* between two readings */
     if (!vitals_have(latest, VITAL_POOL_THREADS) || !vitals_have(latest, VITAL_POOL_QUEUE) ||
         !vitals_have(latest, VITAL_POOL_ITEMS))
         return false;
     double threads = latest->values[VITAL_POOL_THREADS];
-    return latest->values[VITAL_POOL_ITEMS] < BRISK_ITEMS_PER_THREAD * threads &&
+    return vital_pool_is_sluggish(latest->values[VITAL_POOL_ITEMS], threads) &&
            (latest->values[VITAL_POOL_QUEUE] > 0 || threads >= threads_before + STEEP_GROWTH);
 }

@@ -66,9 +66,9 @@ bool symptom_contention(const struct readings *now, const struct readings *usual
 }
 
 bool symptom_starvation(const struct readings *now, const struct readings *usual, const struct thresholds *thresholds) {
-    enum { BRISK_ITEMS_PER_THREAD = 500, NOTABLE_THREADS = 6 };
+    enum { NOTABLE_THREADS = 6 };
     const float *values = now->values;
-    bool is_sluggish = values[VITAL_POOL_ITEMS] < BRISK_ITEMS_PER_THREAD * values[VITAL_POOL_THREADS];
+    bool is_sluggish = vital_pool_is_sluggish(values[VITAL_POOL_ITEMS], values[VITAL_POOL_THREADS]);
     double usual_threads =
         isnan(usual->values[VITAL_POOL_THREADS]) ? NOTABLE_THREADS : usual->values[VITAL_POOL_THREADS];
     bool has_grown =

@@ -89,6 +89,12 @@ static inline bool vitals_have(const struct vitals *vitals, enum vital vital) {
     return (vitals->known >> vital & 1) != 0;
 }
 
+/* A pool whose threads each finish fewer work items in a second than this may be blocked. False for NAN. */
+static inline bool vital_pool_is_sluggish(double items, double threads) {
+    enum { BRISK_ITEMS_PER_THREAD = 500 };
+    return items < BRISK_ITEMS_PER_THREAD * threads;
+}
+
 /* What is negative or no number stays absent. The rest is rounded to what is worth storing. */
 void vitals_set(struct vitals *vitals, enum vital vital, double value);
 

@@ -3,6 +3,7 @@
 #include "daemon/profile/thread_dump.h"
 
 #include <math.h>
+#include <string.h>
 
 #define LEAST_MS 15000
 #define LARGE_OBJECT_BYTES 85000
@@ -37,6 +38,10 @@ static void explain_induced(struct exam *exam, const struct episode *episode, st
     struct culprit culprit = tally_culprit(&callers.tally);
     tally_free(&callers.tally);
     finding_blame(finding, &culprit.site);
+    /* The workstation GC collects on the caller's thread. */
+    struct comparison_of_sites cpu = exam_compare(exam, PROFILE_CPU, episode->calm, episode->worst, NULL, NULL);
+    if (culprit.site.is_own && strcmp(cpu.culprit.site.method, culprit.site.method) == 0)
+        finding_link(finding, PROFILE_CPU, episode->worst);
     if (culprit.share > 0) {
         finding_say(finding, " %s forces them, with GC.Collect.", site_text(&culprit.site).text);
         finding_advise(finding, "Remove that call: the GC knows when to collect.");
