@@ -3,21 +3,9 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "nettrace/records.h"
+#include "nettrace/ticks.h"
 
 #include <inttypes.h>
-
-/* A faster clock would overflow ticks_to_ns. */
-#define TICKS_PER_SECOND_MAX (UINT64_MAX / NS_PER_SECOND)
-
-static inline int64_t ticks_to_ns(uint64_t ticks, uint64_t per_second) {
-    const uint64_t latest = NETTRACE_TIME_MAX;
-    if (per_second == NS_PER_SECOND)
-        return (int64_t)MIN(ticks, latest);
-    uint64_t seconds = ticks / per_second;
-    if (seconds >= latest / NS_PER_SECOND)
-        return NETTRACE_TIME_MAX;
-    return (int64_t)(seconds * NS_PER_SECOND + ticks % per_second * NS_PER_SECOND / per_second);
-}
 
 static int sink_result(struct block_reader *reader, int result) {
     reader->sink_failed = result < 0;
@@ -37,23 +25,33 @@ static int64_t read_unix_time(struct cursor *body) {
     return CLAMP(ms, 0, NETTRACE_TIME_MAX / NS_PER_MS) * NS_PER_MS;
 }
 
+int block_read_clock(struct block_reader *reader, struct cursor *body, struct nettrace_header *header,
+                     struct error *err) {
+    *header = (struct nettrace_header){.start_unix_ns = read_unix_time(body)};
+    uint64_t start_ticks = cursor_u64(body);
+    reader->ticks_per_second = header->ticks_per_second = cursor_u64(body);
+    reader->pointer_size = header->pointer_size = cursor_u32(body);
+    if (header->pointer_size != 4 && header->pointer_size != 8)
+        return error_set(err, -EPROTO, "it claims pointers of %" PRIu32 " bytes", header->pointer_size);
+    if (reader->ticks_per_second == 0 || reader->ticks_per_second > TICKS_PER_SECOND_MAX)
+        return error_set(err, -EPROTO, "it claims a clock of %" PRIu64 " Hz", reader->ticks_per_second);
+    header->start_ns = ticks_to_ns(start_ticks, reader->ticks_per_second);
+    return 0;
+}
+
+int block_report_header(struct block_reader *reader, const struct nettrace_header *header, struct error *err) {
+    if (reader->sink.on_header == NULL)
+        return 0;
+    return sink_result(reader, reader->sink.on_header(reader->sink.context, header, err));
+}
+
 int block_read_trace(struct block_reader *reader, struct cursor body, struct error *err) {
-    struct nettrace_header header = {.start_unix_ns = read_unix_time(&body)};
-    uint64_t start_ticks = cursor_u64(&body);
-    reader->ticks_per_second = cursor_u64(&body);
-    reader->pointer_size = header.pointer_size = cursor_u32(&body);
+    struct nettrace_header header;
+    int result = block_read_clock(reader, &body, &header, err);
     header.pid = cursor_u32(&body);
     header.cpu_count = cursor_u32(&body);
     header.sampler_period_ns = cursor_u32(&body);
-
-    if (header.pointer_size != 4 && header.pointer_size != 8)
-        return error_set(err, -EPROTO, "it claims pointers of %" PRIu32 " bytes", header.pointer_size);
-    if (reader->ticks_per_second == 0 || reader->ticks_per_second > TICKS_PER_SECOND_MAX)
-        return error_set(err, -EPROTO, "it claims a clock of %" PRIu64 " Hz", reader->ticks_per_second);
-    header.start_ns = ticks_to_ns(start_ticks, reader->ticks_per_second);
-    if (reader->sink.on_header == NULL)
-        return 0;
-    return sink_result(reader, reader->sink.on_header(reader->sink.context, &header, err));
+    return result < 0 ? result : block_report_header(reader, &header, err);
 }
 
 static int check_records_end(const struct record_reader *records, struct error *err) {
@@ -76,7 +74,7 @@ int block_read_stacks(struct block_reader *reader, struct cursor body, struct er
     return reader->sink.ignores_stacks ? 0 : stack_list_add_block(&reader->stacks, body, reader->pointer_size, err);
 }
 
-static int report_loss(struct block_reader *reader, uint64_t count, struct error *err) {
+int block_report_loss(struct block_reader *reader, uint64_t count, struct error *err) {
     reader->events_lost += count;
     if (reader->sink.on_lost == NULL)
         return 0;
@@ -113,7 +111,7 @@ int block_read_events(struct block_reader *reader, struct cursor body, struct er
                 return error_out_of_memory(err);
         }
         uint32_t lost = loss_counter_advance(latest_sequence, records.sequence);
-        if (lost > 0 && (result = report_loss(reader, lost, err)) < 0)
+        if (lost > 0 && (result = block_report_loss(reader, lost, err)) < 0)
             return result;
 
         reader->events++;
@@ -124,16 +122,20 @@ int block_read_events(struct block_reader *reader, struct cursor body, struct er
     return check_records_end(&records, err);
 }
 
-int block_read_sequence_point(struct block_reader *reader, struct cursor body, struct error *err) {
-    int64_t time_ns = ticks_to_ns(cursor_u64(&body), reader->ticks_per_second);
-    uint64_t lost = 0;
-    int result = loss_counter_synchronize(&reader->losses, &body, &lost, err);
-    if (result == 0 && lost > 0)
-        result = report_loss(reader, lost, err);
+int block_end_stretch(struct block_reader *reader, uint64_t ticks, uint64_t lost, struct error *err) {
+    int64_t time_ns = ticks_to_ns(ticks, reader->ticks_per_second);
+    int result = lost > 0 ? block_report_loss(reader, lost, err) : 0;
     if (result == 0 && reader->sink.on_sequence_point != NULL)
         result = sink_result(reader, reader->sink.on_sequence_point(reader->sink.context, time_ns, err));
     stack_list_clear(&reader->stacks);
     return result;
+}
+
+int block_read_sequence_point(struct block_reader *reader, struct cursor body, struct error *err) {
+    uint64_t ticks = cursor_u64(&body);
+    uint64_t lost = 0;
+    int result = loss_counter_synchronize(&reader->losses, &body, &lost, err);
+    return result < 0 ? result : block_end_stretch(reader, ticks, lost, err);
 }
 
 size_t block_reader_bytes(const struct block_reader *reader) {

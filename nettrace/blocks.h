@@ -25,6 +25,13 @@ int block_read_stacks(struct block_reader *reader, struct cursor body, struct er
 int block_read_events(struct block_reader *reader, struct cursor body, struct error *err);
 int block_read_sequence_point(struct block_reader *reader, struct cursor body, struct error *err);
 
+/* The steps that format 6 shares. */
+int block_read_clock(struct block_reader *reader, struct cursor *body, struct nettrace_header *header,
+                     struct error *err);
+int block_report_header(struct block_reader *reader, const struct nettrace_header *header, struct error *err);
+int block_report_loss(struct block_reader *reader, uint64_t count, struct error *err);
+int block_end_stretch(struct block_reader *reader, uint64_t ticks, uint64_t lost, struct error *err);
+
 size_t block_reader_bytes(const struct block_reader *reader);
 void block_reader_free(struct block_reader *reader);
 

@@ -54,6 +54,19 @@ int loss_counter_synchronize(struct loss_counter *counter, struct cursor *list, 
     return 0;
 }
 
+bool loss_counter_bound(struct loss_counter *counter, uint64_t thread_id, uint32_t sequence, uint64_t *lost) {
+    uint32_t latest = catch_up(counter, thread_id, sequence, lost);
+    uint64_t *kept = loss_counter_thread(counter, thread_id, sequence);
+    if (kept != NULL)
+        *kept = latest;
+    return kept != NULL;
+}
+
+void loss_counter_forget(struct loss_counter *counter) {
+    counter->incomplete |= counter->latest.count > 0;
+    map_free(&counter->latest);
+}
+
 void loss_counter_free(struct loss_counter *counter) {
     map_free(&counter->latest);
 }

@@ -31,6 +31,12 @@ static inline uint32_t loss_counter_advance(uint64_t *latest, uint32_t sequence)
 /* Reads a sequence point's list of threads, and forgets those that it omits: they have ended. Adds to `lost`. */
 int loss_counter_synchronize(struct loss_counter *counter, struct cursor *list, uint64_t *lost, struct error *err);
 
+/* Takes a lower bound of one thread's latest number, and adds to `lost`. False without memory. */
+bool loss_counter_bound(struct loss_counter *counter, uint64_t thread_id, uint32_t sequence, uint64_t *lost);
+
+/* Forgets every thread. Those that live on may come back under other ids, with their numbers running on. */
+void loss_counter_forget(struct loss_counter *counter);
+
 void loss_counter_free(struct loss_counter *counter);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef DOTPROF_NETTRACE_METADATA_H
 #define DOTPROF_NETTRACE_METADATA_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define NETTRACE_RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
@@ -10,6 +11,8 @@
 #define NETTRACE_EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
 #define NETTRACE_TASK_PROVIDER "System.Threading.Tasks.TplEventSource"
 #define NETTRACE_HOSTING_PROVIDER "Microsoft.AspNetCore.Hosting"
+#define NETTRACE_SYSTEM_PROVIDER "Universal.System"
+#define NETTRACE_KERNEL_PROVIDER "Universal.Events"
 
 /* Objects and arrays nest no deeper than this. A description that does is kept without its fields. */
 #define NETTRACE_FIELD_DEPTH_MAX 16
@@ -20,6 +23,8 @@ enum nettrace_provider {
     NETTRACE_PROVIDER_RUNDOWN,
     NETTRACE_PROVIDER_SAMPLER,
     NETTRACE_PROVIDER_EVENTPIPE,
+    NETTRACE_PROVIDER_SYSTEM,
+    NETTRACE_PROVIDER_KERNEL,
 };
 
 enum nettrace_opcode {
@@ -47,6 +52,14 @@ enum nettrace_type {
     NETTRACE_TYPE_GUID = 17,
     NETTRACE_TYPE_STRING = 18,
     NETTRACE_TYPE_ARRAY = 19,
+    /* Only in format 6: */
+    NETTRACE_TYPE_VARINT = 20,
+    NETTRACE_TYPE_VARUINT = 21,
+    NETTRACE_TYPE_FIXED_ARRAY = 22,
+    NETTRACE_TYPE_UTF8_UNIT = 23,
+    NETTRACE_TYPE_RELATIVE_ARRAY = 24, /* its elements lie elsewhere in the payload, counted from after the field */
+    NETTRACE_TYPE_ABSOLUTE_ARRAY = 25, /* likewise, from the payload's start */
+    NETTRACE_TYPE_BOOLEAN8 = 26,
 };
 
 struct nettrace_field {
@@ -54,6 +67,7 @@ struct nettrace_field {
     uint32_t type;    /* an enum nettrace_type, or a code that we do not know */
     uint32_t member_count;
     const struct nettrace_field *members; /* an object's fields; for an array one, which describes its elements */
+    uint32_t element_count;               /* of a fixed array */
 };
 
 /* The runtime's own events come with no name and no fields: nettrace/runtime_events.h has their layouts. */
@@ -68,6 +82,7 @@ struct nettrace_metadata {
     uint32_t level;
     uint32_t opcode;
     uint32_t field_count;
+    bool is_format_6;
     const struct nettrace_field *fields;
 };
 

@@ -21,8 +21,7 @@ struct metadata_allocation {
 typedef void field_reader(struct metadata_table *table, struct cursor *cursor, unsigned depth,
                           struct nettrace_field *field);
 
-/* Zeroed memory that lasts as long as the table. On failure it sets table->failure, which the caller checks once. */
-static void *allocate(struct metadata_table *table, size_t size) {
+void *metadata_table_allocate(struct metadata_table *table, size_t size) {
     size_t cost = sizeof(struct metadata_allocation) + size + MALLOC_OVERHEAD;
     if (cost > table->limit - table->bytes) {
         table->failure = -EMSGSIZE;
@@ -42,7 +41,7 @@ static void *allocate(struct metadata_table *table, size_t size) {
 static const char *read_name(struct metadata_table *table, struct cursor *cursor) {
     struct utf16 text = cursor_utf16(cursor);
     size_t size = 3 * text.units + 1;
-    char *name = text.units > 0 ? allocate(table, size) : NULL;
+    char *name = text.units > 0 ? metadata_table_allocate(table, size) : NULL;
     if (name == NULL)
         return "";
     text_decode(&table->decoder, text, name, size);
@@ -56,7 +55,7 @@ static void read_members(struct metadata_table *table, struct cursor *cursor, un
         return;
     struct nettrace_field *members = NULL;
     if (depth < NETTRACE_FIELD_DEPTH_MAX)
-        members = allocate(table, count * sizeof *members);
+        members = metadata_table_allocate(table, count * sizeof *members);
     if (members == NULL) {
         cursor_fail(cursor);
         return;
@@ -137,12 +136,14 @@ static void read_tags(struct metadata_table *table, struct cursor *cursor, struc
     }
 }
 
-static enum nettrace_provider provider_named(const char *name) {
+enum nettrace_provider metadata_provider_named(const char *name) {
     static const char *const names[] = {
         [NETTRACE_PROVIDER_RUNTIME] = NETTRACE_RUNTIME_PROVIDER,
         [NETTRACE_PROVIDER_RUNDOWN] = NETTRACE_RUNDOWN_PROVIDER,
         [NETTRACE_PROVIDER_SAMPLER] = NETTRACE_SAMPLER_PROVIDER,
         [NETTRACE_PROVIDER_EVENTPIPE] = NETTRACE_EVENTPIPE_PROVIDER,
+        [NETTRACE_PROVIDER_SYSTEM] = NETTRACE_SYSTEM_PROVIDER,
+        [NETTRACE_PROVIDER_KERNEL] = NETTRACE_KERNEL_PROVIDER,
     };
     for (size_t i = NETTRACE_PROVIDER_RUNTIME; i < ARRAY_LENGTH(names); i++)
         if (strcmp(name, names[i]) == 0)
@@ -153,7 +154,7 @@ static enum nettrace_provider provider_named(const char *name) {
 /* False if the payload ends before the field list. */
 static bool read_description(struct metadata_table *table, struct cursor *cursor, struct nettrace_metadata *metadata) {
     metadata->provider_name = read_name(table, cursor);
-    metadata->provider = provider_named(metadata->provider_name);
+    metadata->provider = metadata_provider_named(metadata->provider_name);
     metadata->id = cursor_u32(cursor);
     metadata->name = read_name(table, cursor);
     metadata->keywords = cursor_u64(cursor);
@@ -171,13 +172,20 @@ static void make_room_for_id(struct metadata_table *table, uint32_t id) {
     if (id < table->id_capacity)
         return;
     size_t capacity = 2 * (size_t)id + 32;
-    const struct nettrace_metadata **by_id = allocate(table, capacity * sizeof(void *));
+    const struct nettrace_metadata **by_id = metadata_table_allocate(table, capacity * sizeof(void *));
     if (by_id == NULL)
         return;
     if (table->id_capacity > 0)
         memcpy(by_id, table->by_id, table->id_capacity * sizeof(void *));
     table->by_id = by_id;
     table->id_capacity = capacity;
+}
+
+int metadata_table_check(const struct metadata_table *table, struct error *err) {
+    if (table->failure == -EMSGSIZE)
+        return error_set(err, -EMSGSIZE, "its descriptions of events pass the limit of %s",
+                         units_bytes((int64_t)table->limit).text);
+    return table->failure != 0 ? error_out_of_memory(err) : 0;
 }
 
 int metadata_table_add(struct metadata_table *table, struct cursor payload, struct error *err) {
@@ -187,13 +195,10 @@ int metadata_table_add(struct metadata_table *table, struct cursor payload, stru
 
     uint32_t id = cursor_u32(&payload);
     make_room_for_id(table, id);
-    struct nettrace_metadata *metadata = allocate(table, sizeof *metadata);
+    struct nettrace_metadata *metadata = metadata_table_allocate(table, sizeof *metadata);
     bool whole = metadata != NULL && read_description(table, &payload, metadata);
-    if (table->failure == -EMSGSIZE)
-        return error_set(err, -EMSGSIZE, "its descriptions of events pass the limit of %s",
-                         units_bytes((int64_t)table->limit).text);
     if (table->failure != 0)
-        return error_out_of_memory(err);
+        return metadata_table_check(table, err);
     if (!whole)
         return error_set(err, -EPROTO, "the description of an event is cut short");
     metadata->index = table->count++;

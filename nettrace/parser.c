@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/units.h"
-#include "nettrace/blocks.h"
+#include "nettrace/v6_blocks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,6 +22,7 @@
 
 enum { TAG_END_OF_STREAM = 1, TAG_END_OF_OBJECT = 6 };
 enum { OBJECT_NAME_MAX = 64, TRACE_BODY_SIZE = 48, BLOCK_ALIGNMENT = 4 };
+enum { NEWEST_FORMAT = 6, FORMAT_6_SIGNATURE_SIZE = 20 };
 
 enum parser_state { EXPECT_SIGNATURE, EXPECT_TRACE, EXPECT_BLOCK, ENDED, FAILED };
 
@@ -31,6 +32,9 @@ struct nettrace_parser {
     uint64_t offset;       /* of the part being read */
     struct buffer partial; /* its start, if the rest is yet to come */
     struct block_reader blocks;
+    bool accepts_6;
+    bool is_format_6;
+    struct blocks_6 six;
     struct error failure;
 };
 
@@ -68,10 +72,16 @@ struct nettrace_parser *nettrace_parser_new(const struct nettrace_sink *sink, co
     return parser;
 }
 
+void nettrace_parser_accept_6(struct nettrace_parser *parser, const struct nettrace_sink_6 *sink) {
+    parser->accepts_6 = true;
+    parser->six.sink = *sink;
+}
+
 void nettrace_parser_free(struct nettrace_parser *parser) {
     if (parser == NULL)
         return;
     buffer_free(&parser->partial);
+    blocks_6_free(&parser->six);
     block_reader_free(&parser->blocks);
     free(parser);
 }
@@ -96,15 +106,57 @@ static int measure_signature(const uint8_t *bytes, size_t size, struct part *par
         return error_set(err, -ENOTSUP,
                          "a .netperf trace, the format of .NET Core 2, which is not supported. "
                          "Record it again as .nettrace, on .NET Core 3.1 or later");
-    if (begins_with(bytes, size, LITERAL(FORMAT_6_SIGNATURE)))
-        return error_set(err, -ENOTSUP,
-                         "a trace in nettrace format 6 or later, as from `dotnet-trace collect-linux`, which is not "
-                         "supported. Record it with `dotnet-trace collect` or `dotprof record`");
     if (!may_be(bytes, size, LITERAL(SIGNATURE)) && !may_be(bytes, size, LITERAL(NETPERF_SIGNATURE)) &&
         !may_be(bytes, size, LITERAL(FORMAT_6_SIGNATURE)))
         return refuse_signature(err);
-    part->size = sizeof SIGNATURE - 1;
+    part->size = may_be(bytes, size, LITERAL(FORMAT_6_SIGNATURE)) ? FORMAT_6_SIGNATURE_SIZE : sizeof SIGNATURE - 1;
     return 0;
+}
+
+/* A minor version only adds what a reader may skip. */
+static int read_signature(struct nettrace_parser *parser, const uint8_t *bytes, size_t size, struct error *err) {
+    if (begins_with(bytes, size, LITERAL(FORMAT_6_SIGNATURE))) {
+        struct cursor version = cursor_over(bytes + sizeof FORMAT_6_SIGNATURE - 1, sizeof(uint32_t));
+        uint32_t major = cursor_u32(&version);
+        if (major < NEWEST_FORMAT)
+            return refuse_signature(err);
+        if (major > NEWEST_FORMAT)
+            return error_set(err, -ENOTSUP,
+                             "a trace in nettrace format %" PRIu32 ", and this dotprof reads formats 4 to 6. Use a "
+                             "newer dotprof, or record with `dotprof record`",
+                             major);
+        if (!parser->accepts_6)
+            return error_set(err, -ENOTSUP, "a trace in nettrace format 6, which is read only from files");
+        parser->is_format_6 = true;
+        blocks_6_start(&parser->six, &parser->blocks);
+    }
+    parser->state = EXPECT_TRACE;
+    return 0;
+}
+
+static int refuse_block_size(const struct nettrace_parser *parser, uint32_t size, struct error *err) {
+    return error_set(err, -EMSGSIZE, "a block claims %" PRIu32 " bytes, which passes the limit of %s", size,
+                     units_bytes((int64_t)parser->block_limit).text);
+}
+
+/* A block of format 6 is its size in three bytes, its kind in one, and its body. */
+static int try_block_6(struct nettrace_parser *parser, const uint8_t *bytes, size_t size, struct part *part,
+                       struct error *err) {
+    struct cursor block = cursor_over(bytes, size);
+    uint32_t header = cursor_u32(&block);
+    uint32_t kind = header >> 24;
+    uint32_t body_size = header & 0xffffff;
+    part->size = sizeof header + body_size;
+    if (block.failed)
+        return 0;
+    if ((kind == BLOCK_6_TRACE) != (parser->state == EXPECT_TRACE))
+        return error_set(err, -EPROTO, kind == BLOCK_6_TRACE ? "it has a second header" : "it lacks its header");
+    if (body_size > parser->block_limit)
+        return refuse_block_size(parser, body_size, err);
+    if (part->size > size)
+        return 0;
+    parser->state = kind == BLOCK_6_END ? ENDED : EXPECT_BLOCK;
+    return blocks_6_read(&parser->six, kind, cursor_over(block.at, body_size), err);
 }
 
 static const struct object_type *find_type(enum parser_state state, const uint8_t *name, size_t name_size) {
@@ -142,8 +194,7 @@ static int measure_object(const struct nettrace_parser *parser, const uint8_t *b
         return error_set(err, -ENOTSUP, "its %s needs a reader of version %" PRIu32 ", which is newer than this one",
                          part->type->name, version_needed);
     if (is_block && body_size > parser->block_limit)
-        return error_set(err, -EMSGSIZE, "a block claims %" PRIu32 " bytes, which passes the limit of %s", body_size,
-                         units_bytes((int64_t)parser->block_limit).text);
+        return refuse_block_size(parser, body_size, err);
     part->body_start = size - cursor_left(&header);
     if (is_block)
         part->body_start += -(parser->offset + part->body_start) % BLOCK_ALIGNMENT;
@@ -170,7 +221,9 @@ static int try_part(struct nettrace_parser *parser, const uint8_t *bytes, size_t
     if (parser->state == EXPECT_SIGNATURE) {
         result = measure_signature(bytes, size, &part, err);
         if (result == 0 && part.size <= size)
-            parser->state = EXPECT_TRACE;
+            result = read_signature(parser, bytes, size, err);
+    } else if (parser->is_format_6) {
+        result = try_block_6(parser, bytes, size, &part, err);
     } else if (parser->state == EXPECT_BLOCK && bytes[0] == TAG_END_OF_STREAM) {
         parser->state = ENDED;
     } else {
@@ -267,7 +320,8 @@ struct nettrace_totals nettrace_parser_totals(const struct nettrace_parser *pars
         .bytes = parser->offset + parser->partial.size,
         .events = parser->blocks.events,
         .events_lost = parser->blocks.events_lost,
-        .memory_bytes = sizeof *parser + parser->partial.capacity + block_reader_bytes(&parser->blocks),
+        .memory_bytes = sizeof *parser + parser->partial.capacity + block_reader_bytes(&parser->blocks) +
+                        blocks_6_bytes(&parser->six),
         .ended = parser->state == ENDED,
     };
 }

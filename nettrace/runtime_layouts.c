@@ -16,9 +16,10 @@
 #define WORD(name) FIELD(name, RUNTIME_TYPE_WORD)
 #define HANDLE(name) FIELD(name, RUNTIME_TYPE_HANDLE)
 #define INSTANCE FIELD(ClrInstanceID, RUNTIME_TYPE_INSTANCE)
-#define HANDLES(name) {#name, RUNTIME_TYPE_LONG_ARRAY, 1, &(const struct nettrace_field)HANDLE(Element)}
+#define HANDLES(name) {#name, RUNTIME_TYPE_LONG_ARRAY, 1, .members = &(const struct nettrace_field)HANDLE(Element)}
 #define REST(name, entry) \
-    {#name, RUNTIME_TYPE_REST, 1, &(const struct nettrace_field){"", NETTRACE_TYPE_OBJECT, ARRAY_LENGTH(entry), entry}}
+    {#name, RUNTIME_TYPE_REST, 1, \
+     .members = &(const struct nettrace_field){"", NETTRACE_TYPE_OBJECT, ARRAY_LENGTH(entry), .members = (entry)}}
 
 #define SHARED(fields) fields, ARRAY_LENGTH(fields)
 #define OWN(...) SHARED(((const struct nettrace_field[]){__VA_ARGS__}))

@@ -17,12 +17,13 @@ struct error;
 #define NETTRACE_ACTIVITY_ID_SIZE 16
 
 struct nettrace_header {
-    uint32_t pid;          /* in the target's own namespace */
+    uint32_t pid;          /* in the target's own namespace; in format 6 it may be 0 */
     uint32_t pointer_size; /* 4 or 8 */
     uint32_t cpu_count;
     int64_t start_ns;          /* on the stream's clock, which on Linux is CLOCK_MONOTONIC */
     int64_t start_unix_ns;     /* the same moment, to the millisecond */
     int64_t sampler_period_ns; /* as the stream states it; may be 0 */
+    uint64_t ticks_per_second;
 };
 
 /* Borrowed until on_event returns; but the stack lasts until the next on_sequence_point has returned. */

@@ -111,7 +111,7 @@ START_TEST(a_runtime_event_may_be_older_or_newer_than_our_layout) {
 END_TEST
 
 START_TEST(a_description_that_does_not_fit_is_not_believed) {
-    struct nettrace_field field = {"n", NETTRACE_TYPE_INT32, 0, NULL};
+    struct nettrace_field field = {"n", NETTRACE_TYPE_INT32, .members = NULL};
     struct nettrace_metadata metadata = {.fields = &field, .field_count = 1};
     struct buffer out = {0};
     ck_assert_pstr_eq(fields_of(&out, metadata, "\xfe\xff\xff\xff", 4), "{\"n\":-2}");
@@ -126,9 +126,9 @@ START_TEST(a_description_that_does_not_fit_is_not_believed) {
 END_TEST
 
 START_TEST(empty_objects_cannot_multiply_the_output) {
-    static const struct nettrace_field empty = {"", NETTRACE_TYPE_OBJECT, 0, NULL};
-    static const struct nettrace_field row = {"", NETTRACE_TYPE_ARRAY, 1, &empty};
-    static const struct nettrace_field table = {"t", NETTRACE_TYPE_ARRAY, 1, &row};
+    static const struct nettrace_field empty = {"", NETTRACE_TYPE_OBJECT, .members = NULL};
+    static const struct nettrace_field row = {"", NETTRACE_TYPE_ARRAY, 1, .members = &empty};
+    static const struct nettrace_field table = {"t", NETTRACE_TYPE_ARRAY, 1, .members = &row};
     static uint8_t payload[2 + 2 * 65535];
     memset(payload, 0xff, sizeof payload);
     struct buffer out = {0};
