@@ -20,7 +20,8 @@ static const struct runtime_traits TRAITS[] = {
     {9, 0, SINCE_9, .shows_collectible_code = true, .mapped_rundown_bytes_per_code_byte = 8},
     {10, 0, SINCE_10, .shows_collectible_code = true},
     {10, 12, SINCE_10, .shows_collectible_code = true, .flags_native_samples = true},
-    {11, 0, SINCE_10, .flags_native_samples = true},
+    {11, 0, SINCE_10, .shows_collectible_code = true, .flags_native_samples = true, .numbers_lock_owners = true,
+     .has_runtime_async = true},
 };
 
 static const struct runtime_traits *find(int major, int patch) {

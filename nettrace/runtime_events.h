@@ -20,6 +20,7 @@
 #define RUNTIME_KEYWORD_JIT UINT64_C(0x10)
 #define RUNTIME_KEYWORD_NGEN UINT64_C(0x20)
 #define RUNTIME_KEYWORD_END_ENUMERATION UINT64_C(0x80)
+#define RUNTIME_KEYWORD_THREAD_LIVES UINT64_C(0x800)
 #define RUNTIME_KEYWORD_CONTENTION UINT64_C(0x4000)
 #define RUNTIME_KEYWORD_EXCEPTION UINT64_C(0x8000)
 #define RUNTIME_KEYWORD_THREADING UINT64_C(0x10000)
@@ -39,6 +40,7 @@
 #define RUNDOWN_KEYWORD_JIT_METHODS UINT64_C(0x10)
 #define RUNDOWN_KEYWORD_PRECOMPILED_METHODS UINT64_C(0x20)
 #define RUNDOWN_KEYWORD_END UINT64_C(0x100)
+#define RUNDOWN_KEYWORD_THREADS UINT64_C(0x10000)
 #define RUNDOWN_KEYWORD_IL_MAPS UINT64_C(0x20000)
 
 enum runtime_level {
@@ -68,6 +70,7 @@ enum runtime_event_id {
     RUNTIME_EVENT_WORKER_WAIT = 57,
     RUNTIME_EVENT_EXCEPTION_THROWN = 80,
     RUNTIME_EVENT_CONTENTION_START = 81,
+    RUNTIME_EVENT_THREAD_CREATED = 85,
     RUNTIME_EVENT_CONTENTION_STOP = 91,
     RUNTIME_EVENT_METHOD_LOAD = 141,
     RUNTIME_EVENT_METHOD_UNLOAD = 142,
@@ -94,6 +97,7 @@ enum rundown_event_id {
     RUNDOWN_EVENT_IL_MAP = 150,
     RUNDOWN_EVENT_MODULE = 154,
     RUNDOWN_EVENT_ASSEMBLY = 156,
+    RUNDOWN_EVENT_THREAD = 159,
     RUNDOWN_EVENT_INFORMATION = 187,
 };
 
@@ -386,8 +390,8 @@ bool runtime_exception_may_be_fault(const struct runtime_payload *payload);
 
 struct runtime_contention_start {
     bool native;
-    uint64_t lock_id; /* this and the next are 0 before .NET 8 */
-    uint64_t owner_thread_id;
+    uint64_t lock_id;         /* this and the next are 0 before .NET 8 */
+    uint64_t owner_thread_id; /* see numbers_lock_owners in base/runtime_traits.h */
 };
 
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start);

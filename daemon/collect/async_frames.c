@@ -30,9 +30,13 @@ static struct async_frame frame_at(struct async_frames *frames, uint64_t address
     struct symbol symbol;
     symbols_lookup(frames->symbols, call_before(address), time_ns, &symbol);
     uint32_t function = symbol.kind == SYMBOL_METHOD ? (uint32_t)XXH3_64bits(symbol.name, strlen(symbol.name)) | 1 : 0;
-    *frame = (struct async_frame){address, generation_for(frames->symbols, function), function,
+    *frame = (struct async_frame){address,
+                                  generation_for(frames->symbols, function),
+                                  function,
                                   function != 0 && async_frame_is_machinery(symbol.name),
-                                  resume_part_of(symbol.name) == RESUME_BOX};
+                                  resume_part_of(symbol.name) == RESUME_BOX,
+                                  resume_is_dispatcher(symbol.name),
+                                  text_starts_with(symbol.name, "Microsoft.AspNetCore.")};
     return *frame;
 }
 
@@ -72,8 +76,10 @@ struct async_origin *async_origin_of(struct async_frames *frames, const struct r
     struct async_origin *origin = malloc(async_origin_bytes(end - first));
     if (origin == NULL)
         return NULL;
-    *origin = (struct async_origin){stack->time_ns, height_of(stack, first), (uint16_t)(end - first),
-                                    !is_resumed && (stack->truncated || end < stack->depth)};
+    *origin =
+        (struct async_origin){stack->time_ns, height_of(stack, first), (uint16_t)(end - first),
+                              !is_resumed && (stack->truncated || end < stack->depth),
+                              is_resumed && frame_at(frames, stack->addresses[end - 1], stack->time_ns).is_dispatcher};
     for (size_t i = 0; i < origin->depth; i++)
         origin->addresses[i] = stack->addresses[first + i];
     return origin;
@@ -92,6 +98,13 @@ size_t async_origin_find(struct async_frames *frames, const struct async_origin 
         is_past_own |= frame.function != 0 && !frame.is_machinery && (has_heights || !is_caller);
     }
     return 0;
+}
+
+bool async_origin_passes_server(struct async_frames *frames, const struct async_origin *origin, size_t depth) {
+    for (size_t level = 0; level < MIN(depth, origin->depth); level++)
+        if (frame_at(frames, origin->addresses[level], origin->time_ns).is_server)
+            return true;
+    return false;
 }
 
 bool async_site_holds(const struct async_frames *frames, const struct async_site *site, uint64_t address) {

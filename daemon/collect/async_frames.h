@@ -17,7 +17,9 @@ struct async_frames {
         uint32_t generation;
         uint32_t function; /* a hash of its name; 0 if it has none yet */
         bool is_machinery;
-        bool is_box; /* it resumed the frames below it */
+        bool is_box;        /* it resumed the frames below it */
+        bool is_dispatcher; /* and they are compiled with runtime async */
+        bool is_server;     /* ASP.NET Core's */
     } cache[ASYNC_CACHED_ADDRESSES];
 };
 
@@ -38,6 +40,7 @@ struct async_origin {
     uint16_t height; /* of its first frame; 0 if that is not known */
     uint16_t depth;
     bool is_truncated;
+    bool is_resumed_by_runtime; /* its last method is compiled with runtime async */
     uint64_t addresses[];
 };
 
@@ -51,6 +54,9 @@ static inline size_t async_origin_bytes(size_t depth) {
 /* The level in the origin of the frame that is now at `caller`; 0 if it is not there. */
 size_t async_origin_find(struct async_frames *frames, const struct async_origin *origin,
                          const struct async_site *caller);
+
+/* Whether any of the origin's first `depth` frames is ASP.NET Core's. */
+bool async_origin_passes_server(struct async_frames *frames, const struct async_origin *origin, size_t depth);
 
 /* Whether a return address in the same method is known to be in the site's statement. */
 bool async_site_holds(const struct async_frames *frames, const struct async_site *site, uint64_t address);

@@ -163,6 +163,8 @@ static bool adopt_if_called(struct async_tasks *tasks, struct async_task *parent
         return false;
     child->callers = (uint16_t)level;
     parent->last_call = child->origin->addresses[level];
+    parent->has_called_server =
+        tasks->is_server_silent && async_origin_passes_server(&tasks->frames, child->origin, level);
     return true;
 }
 
@@ -260,6 +262,30 @@ static void offer_to_resumed(struct async_tasks *tasks, struct async_task *task,
         (void)adopt_if_called(tasks, resumed, &(struct async_site){.function = resumed->site.function}, task, now_ns);
 }
 
+/* NULL if none of the activity's methods still awaits what it did then. */
+static struct async_task *awaiter_in(const struct async_tasks *tasks, uint64_t activity) {
+    const struct async_request *request = &tasks->requests[activity % ASYNC_REQUEST_SLOTS];
+    struct async_task *task = activity != 0 && request->activity == activity ? find(tasks, request->task) : NULL;
+    return task != NULL && task->state == ASYNC_AWAITING && task->awaited == request->awaited ? task : NULL;
+}
+
+static void note_request(struct async_tasks *tasks, const struct async_task *task, uint64_t activity) {
+    bool may_await_server = task->awaited_kind == TASK_OTHER || task->has_called_server;
+    if (tasks->is_server_silent && activity != 0 && may_await_server && awaiter_in(tasks, activity) == NULL)
+        tasks->requests[activity % ASYNC_REQUEST_SLOTS] = (struct async_request){activity, task->id, task->awaited};
+}
+
+/* Once the server has had to wait, as for a request's body, it calls the handler on a stack without the middleware. */
+static void offer_to_request(struct async_tasks *tasks, struct async_task *task, uint64_t activity, int64_t now_ns) {
+    struct async_task *middleware = task->parent == NULL ? awaiter_in(tasks, activity) : NULL;
+    if (middleware == NULL || task->origin == NULL || !task->origin->is_resumed_by_runtime ||
+        !async_origin_passes_server(&tasks->frames, task->origin, task->origin->depth))
+        return;
+    accrue(middleware, now_ns);
+    if (adopt(tasks, middleware, task, BOND_STARTED, now_ns))
+        middleware->awaited_kind = TASK_JOIN;
+}
+
 static void begin_task(struct async_tasks *tasks, const struct task_event *event, uint64_t thread,
                        const struct raw_stack *stack) {
     if (event->kind != TASK_METHOD && event->kind != TASK_SCHEDULED) {
@@ -278,6 +304,7 @@ static void begin_task(struct async_tasks *tasks, const struct task_event *event
         claim_called(tasks, task, thread, stack->time_ns);
     }
     offer_to_resumed(tasks, task, stack->time_ns);
+    offer_to_request(tasks, task, event->activity, stack->time_ns);
     LIST_INSERT_HEAD(&slot_of(tasks, thread)->unclaimed, task, link);
 }
 
@@ -288,8 +315,9 @@ static enum task_kind kind_of_awaited(const struct async_tasks *tasks, const str
         return is_method(awaited) ? TASK_METHOD : TASK_SCHEDULED;
     if (tasks->recent[id % ASYNC_RECENT_KINDS].task == id)
         return tasks->recent[id % ASYNC_RECENT_KINDS].kind;
-    return task->last_call != 0 && async_site_holds(&tasks->frames, &task->site, task->last_call) ? TASK_JOIN
-                                                                                                  : TASK_OTHER;
+    bool awaits_its_call = task->last_call != 0 &&
+                           (task->has_called_server || async_site_holds(&tasks->frames, &task->site, task->last_call));
+    return awaits_its_call ? TASK_JOIN : TASK_OTHER;
 }
 
 static void note_delay(struct async_task *task) {
@@ -354,6 +382,7 @@ static void begin_await(struct async_tasks *tasks, const struct task_event *even
     *latest = (uintptr_t)task;
     task->awaited_kind = kind_of_awaited(tasks, task, event->task);
     note_delay(task);
+    note_request(tasks, task, event->activity);
     bond_awaited(tasks, task, now_ns);
 }
 
@@ -369,6 +398,7 @@ static void end_await(struct async_tasks *tasks, uint32_t id, uint64_t thread, i
         hand_out(tasks, task, now_ns);
         change_state(tasks, task, ASYNC_RESUMED, now_ns);
         task->last_call = 0;
+        task->has_called_server = false;
         slot->id = thread;
         slot->resumed = task->id;
     }

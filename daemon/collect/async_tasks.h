@@ -3,7 +3,10 @@
  * Every level of a chain of awaits waits at once, so time goes only to a *leaf*: a method that waits for nothing that
  * is known here. The runtime names the task that is awaited, but not the tasks behind a WhenAll, and says nothing when
  * a ValueTask with no task behind it is awaited. A method in either state is taken to wait for the methods that it
- * started and that nobody awaits. */
+ * started and that nobody awaits.
+ *
+ * From .NET 11 on, ASP.NET Core's own methods send no events. A middleware that awaits them is then taken to wait for
+ * the methods that they start in the same request. */
 #ifndef DOTPROF_COLLECT_ASYNC_TASKS_H
 #define DOTPROF_COLLECT_ASYNC_TASKS_H
 
@@ -30,7 +33,8 @@ struct async_task {
     struct async_origin *origin; /* NULL without memory */
     const char *route;           /* at its site; or NULL */
     bool began_unseen;
-    bool is_timer_loop; /* it awaits the same Task.Delay as last time, or its first since it was found */
+    bool has_called_server; /* `last_call` went through ASP.NET Core, whose awaits are not seen */
+    bool is_timer_loop;     /* it awaits the same Task.Delay as last time, or its first since it was found */
     enum task_kind awaited_kind;
     uint32_t awaited;
     struct async_task *next_awaiter; /* of the same task */
@@ -68,7 +72,7 @@ struct async_time {
 
 typedef void async_time_sink(void *context, const struct async_time *time);
 
-enum { ASYNC_THREAD_SLOTS = 256, ASYNC_RECENT_KINDS = 4096 };
+enum { ASYNC_THREAD_SLOTS = 256, ASYNC_RECENT_KINDS = 4096, ASYNC_REQUEST_SLOTS = 4096 };
 
 /* All zeros, with the first four fields set, is empty. */
 struct async_tasks {
@@ -76,6 +80,7 @@ struct async_tasks {
     void *context;
     size_t limit_bytes;
     struct async_frames frames;
+    bool is_server_silent; /* its methods are compiled with runtime async */
     struct map by_id;
     struct map awaiters; /* by the task that they await: the latest */
     size_t task_bytes;
@@ -89,6 +94,10 @@ struct async_tasks {
         uint32_t task;
         enum task_kind kind;
     } recent[ASYNC_RECENT_KINDS]; /* the joins and delays, which are mostly awaited at once */
+    struct async_request {
+        uint64_t activity;
+        uint32_t task, awaited; /* its innermost method that awaits a task of which nothing is told */
+    } requests[ASYNC_REQUEST_SLOTS];
 };
 
 /* Events come in time order. The stack has the time, and the route as its activity, which must outlive the tasks. */

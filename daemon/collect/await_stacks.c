@@ -89,7 +89,7 @@ static uint32_t take_site(struct frames *frames, const struct named_stack *stack
 }
 
 /* An origin begins with the method itself. There, an async method has a second frame: the stub that starts it. */
-static void keep_methods(struct frames *frames, struct named_stack *stack) {
+static void keep_methods(struct frames *frames, struct named_stack *stack, size_t *outermost_site) {
     size_t kept = 0;
     bool follows_site = false;
     for (size_t level = 0; level < stack->depth; level++) {
@@ -97,6 +97,7 @@ static void keep_methods(struct frames *frames, struct named_stack *stack) {
         bool is_stub = frames_facts(frames, stack->frames[level]).lines.file == NULL;
         if (strcmp(name, FRAME_SITE_BEGINS) == 0) {
             uint32_t site = take_site(frames, stack, &level);
+            *outermost_site = kept;
             stack->frames[kept++] = site;
             follows_site = true;
         } else if (resume_part_of(name) == RESUME_BOX) {
@@ -132,9 +133,17 @@ static bool is_background_service(const struct frames *frames, const struct name
     return stack->depth > 1 && text_starts_with(name_at(frames, stack, 1), "Microsoft.Extensions.Hosting.");
 }
 
-static bool is_idle(const struct frames *frames, const struct named_stack *stack) {
+/* Where the server's own awaits are not seen, nothing is known to await a request's handler. */
+static bool is_handler(const struct frames *frames, const struct named_stack *stack, size_t level) {
+    if (stack->activity == NULL || is_framework(name_at(frames, stack, level)))
+        return false;
+    level += level + 1 < stack->depth && text_starts_with(name_at(frames, stack, level + 1), "lambda_method");
+    return level + 1 < stack->depth && text_starts_with(name_at(frames, stack, level + 1), "Microsoft.AspNetCore.");
+}
+
+static bool is_idle(const struct frames *frames, const struct named_stack *stack, size_t outermost_site) {
     if ((stack->mark & MARK_UNAWAITED) != 0)
-        return true;
+        return !is_handler(frames, stack, outermost_site);
     return stack->activity == NULL && ((stack->mark & MARK_TIMER_LOOP) != 0 || is_housekeeping(frames, stack) ||
                                        ((stack->mark & MARK_DELAY) != 0 && is_background_service(frames, stack)));
 }
@@ -153,10 +162,11 @@ static void qualify_line(struct frames *frames, struct named_stack *stack) {
 
 bool await_stack_shape(void *context, struct frames *frames, struct named_stack *stack) {
     (void)context;
-    keep_methods(frames, stack);
+    size_t outermost_site = 0;
+    keep_methods(frames, stack, &outermost_site);
     if (stack->depth == 0)
         return true;
-    if (is_idle(frames, stack)) {
+    if (is_idle(frames, stack, outermost_site)) {
         stack->frames[stack->depth++] = frames_marker(frames, PROFILE_FRAME_IDLE);
         stack->activity = NULL;
     }

@@ -57,6 +57,10 @@ static void see_assembly(struct code_events *code, const struct event *event) {
         code->collectible_ns = event->body.time_ns;
 }
 
+static void see_thread(struct code_events *code, const struct event *event) {
+    thread_numbers_see(&code->threads, event);
+}
+
 /* A shared framework's folder is named after its exact version. */
 static bool version_from_folder(struct utf16 library_path, char *version, size_t size) {
     struct text_decoder decoder;
@@ -131,12 +135,13 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
         [RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE] = remove_method, [RUNTIME_EVENT_MODULE_LOAD] = add_module,
         [RUNTIME_EVENT_MODULE_UNLOAD] = remove_module,         [RUNTIME_EVENT_ASSEMBLY_LOAD] = see_assembly,
         [RUNTIME_EVENT_ASSEMBLY_UNLOAD] = see_assembly,        [RUNTIME_EVENT_IL_MAP] = add_il_map,
+        [RUNTIME_EVENT_THREAD_CREATED] = see_thread,
     };
     static code_handler *const rundown[ID_LIMIT] = {
         [RUNDOWN_EVENT_METHOD_VERBOSE] = add_method, [RUNDOWN_EVENT_MODULE] = add_module,
         [RUNDOWN_EVENT_INFORMATION] = read_version,  [RUNDOWN_EVENT_BEGIN] = begin_rundown,
         [RUNDOWN_EVENT_COMPLETE] = complete_rundown, [RUNDOWN_EVENT_ASSEMBLY] = see_assembly,
-        [RUNDOWN_EVENT_IL_MAP] = add_il_map,
+        [RUNDOWN_EVENT_IL_MAP] = add_il_map,         [RUNDOWN_EVENT_THREAD] = see_thread,
     };
     if (metadata->id >= ID_LIMIT)
         return NULL;
@@ -147,6 +152,11 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
     bool is_process_info = metadata->id == EVENTPIPE_EVENT_PROCESS_INFO &&
                            strcmp(metadata->provider_name, NETTRACE_EVENTPIPE_PROVIDER) == 0;
     return is_process_info ? read_program : NULL;
+}
+
+const struct runtime_traits *code_events_traits(const struct code_events *code) {
+    return code->runtime_version[0] != '\0' ? runtime_traits_of_version(code->runtime_version)
+                                            : runtime_traits(code->runtime_major);
 }
 
 bool code_events_wants(const struct nettrace_metadata *metadata) {

@@ -2,8 +2,10 @@
 #ifndef DOTPROF_COLLECT_CODE_EVENTS_H
 #define DOTPROF_COLLECT_CODE_EVENTS_H
 
+#include "base/runtime_traits.h"
 #include "daemon/collect/event.h"
 #include "daemon/collect/il_pairs.h"
+#include "daemon/collect/thread_numbers.h"
 #include "daemon/symbols/symbols.h"
 #include <limits.h>
 
@@ -23,8 +25,12 @@ struct code_events {
     int64_t collectible_ns;    /* when a collectible assembly was last loaded, unloaded or listed; 0 if never */
     char runtime_version[48];  /* as a rundown gave it, or "" */
     char program[PATH_MAX];    /* as the end of a session gave it, or "" */
+    int runtime_major;         /* as a live process gave it, or 0 */
     struct il_pairs il_pairs;
+    struct thread_numbers threads;
 };
+
+const struct runtime_traits *code_events_traits(const struct code_events *code);
 
 bool code_events_wants(const struct nettrace_metadata *metadata);
 

@@ -45,6 +45,7 @@ enum feed_variant {
     VARIANT_EVERY_ALLOCATION = 1 << 2,
     VARIANT_WAIT_HANDLES = 1 << 3,
     VARIANT_UNASKED = 1 << 4, /* never chosen: events that come along where ids cannot be filtered, and cost as much */
+    VARIANT_THREAD_NUMBERS = 1 << 5,
 };
 
 struct feed_request {

@@ -307,6 +307,7 @@ void pipeline_free(struct pipeline *pipeline) {
     while (pipeline->context.windows != NULL)
         remove_window(pipeline, pipeline->context.windows);
     kernel_stacks_free(&pipeline->kernel_stacks);
+    thread_numbers_free(&pipeline->context.code.threads);
     thread_census_free(&pipeline->context.writers);
     activities_free(pipeline->activities);
     text_decoder_close(&pipeline->context.decoder);
@@ -359,6 +360,10 @@ void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observ
     pipeline->observer.feeds = feeds;
     pipeline->observer.on_event = on_event;
     pipeline->observer.context = context;
+}
+
+void pipeline_expect_runtime(struct pipeline *pipeline, int major) {
+    pipeline->context.code.runtime_major = major;
 }
 
 void pipeline_keep_exception_details(struct pipeline *pipeline, bool keeps) {

@@ -48,6 +48,9 @@ typedef void pipeline_observer(void *context, const struct collect_context *shar
 /* The one observer is shown every event of `feeds` that is used, after the collections have been counted. */
 void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observer *on_event, void *context);
 
+/* A live process tells its version before any event does. */
+void pipeline_expect_runtime(struct pipeline *pipeline, int major);
+
 /* From the next event on. */
 void pipeline_keep_exception_details(struct pipeline *pipeline, bool keeps);
 

@@ -3,6 +3,8 @@
 #ifndef DOTPROF_COLLECT_RESUMED_H
 #define DOTPROF_COLLECT_RESUMED_H
 
+#include <stdbool.h>
+
 #define FRAME_RESUMED "[resumed]"
 
 enum resume_part {
@@ -12,5 +14,8 @@ enum resume_part {
 };
 
 enum resume_part resume_part_of(const char *frame_name);
+
+/* Whether it is the RESUME_BOX of methods that are compiled with runtime async. It also completes their task. */
+bool resume_is_dispatcher(const char *frame_name);
 
 #endif

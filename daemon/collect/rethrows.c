@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/collect/resumed.h"
 #include "daemon/profile/merge.h"
 
 #include <string.h>
@@ -44,13 +45,22 @@ static bool is_rethrow(const struct frames *frames, const struct named_stack *st
     return stack->mark == MARK_RETHROWN;
 }
 
+/* The last frame of the async method that rethrows. With runtime async that is its dispatcher, and the method itself
+ * is there only if it has a handler. */
+static size_t rethrower_level(const struct frames *frames, const struct named_stack *stack) {
+    size_t level = 1;
+    for (const char *name; is_dispatch(name = name_at(frames, stack, level)) || is_task_library(name); level++)
+        if (resume_is_dispatcher(name))
+            return level;
+    return level + resume_is_dispatcher(name_at(frames, stack, level + 1));
+}
+
 /* Whether the method that rethrows was resumed by the failure of another async method, in which it was thrown. */
 static bool follows_failed_method(const struct frames *frames, const struct named_stack *stack) {
-    size_t level = 1;
-    while (is_dispatch(name_at(frames, stack, level)) || is_task_library(name_at(frames, stack, level)))
-        level++;
+    size_t level = rethrower_level(frames, stack);
     for (const char *name; is_task_library(name = name_at(frames, stack, ++level));)
-        if (strstr(name, "MethodBuilder") != NULL && text_ends_with(name, ".SetException"))
+        if (resume_is_dispatcher(name) ||
+            (strstr(name, "MethodBuilder") != NULL && text_ends_with(name, ".SetException")))
             return true;
     return false;
 }

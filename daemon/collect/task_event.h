@@ -20,6 +20,7 @@ struct task_event {
     enum task_kind kind; /* of one that begins */
     uint32_t awaiter;    /* of one that is awaited: the task of the method that awaits */
     uint32_t running;    /* and the scheduled task that this happens in; or 0 */
+    uint64_t activity;   /* a hash of the id of the request, or other activity, that it happens in; or 0 */
 };
 
 /* False for any other event, and for a wait by anything but an async method with a task of its own. */

@@ -8,6 +8,7 @@
 /* Beginnings of names. Small methods are inlined into their callers, so a wait has several. */
 static const char *const WAITING_METHODS[] = {
     "Interop.Sys.Accept",
+    "Interop.Sys.LowLevelFutex_Wait",
     "Interop.Sys.LowLevelMonitor_",
     "Interop.Sys.Poll",
     "Interop.Sys.Read",
@@ -20,9 +21,14 @@ static const char *const WAITING_METHODS[] = {
     "System.Net.Sockets.SocketAsyncEngine.EventLoop",
     "System.Net.Sockets.SocketPal.SysRead",
     "System.Net.Sockets.SocketPal.TryCompleteAccept",
+    "System.Threading.Condition.Wait",
     "System.Threading.Lock.TryEnterSlow",
+    "System.Threading.LowLevelFutex.Wait",
+    "System.Threading.LowLevelLifoSemaphore.Block",
     "System.Threading.LowLevelLifoSemaphore.Wait",
     "System.Threading.LowLevelMonitor.Wait",
+    "System.Threading.LowLevelThreadBlocker.TimedWait",
+    "System.Threading.LowLevelThreadBlocker.Wait",
     "System.Threading.ManualResetEventSlim.Wait",
     "System.Threading.Monitor.Enter_Slowpath",
     "System.Threading.Monitor.ObjWait",
@@ -32,18 +38,20 @@ static const char *const WAITING_METHODS[] = {
     "System.Threading.Thread.Join",
     "System.Threading.Thread.Sleep",
     "System.Threading.WaitHandle.Wait",
+    "System.Threading.WaitSubsystem.SignalAndWait",
+    "System.Threading.WaitSubsystem.Sleep",
+    "System.Threading.WaitSubsystem.ThreadWaitInfo.Sleep",
+    "System.Threading.WaitSubsystem.ThreadWaitInfo.Wait",
+    "System.Threading.WaitSubsystem.WaitableObject.Wait",
     NULL,
 };
 
 /* Many waits spin first. Whether a spin is a wait depends on its caller. */
 static const char *const SPINNING_METHODS[] = {
-    "System.Threading.LowLevelSpinWaiter.",
-    "System.Threading.SpinWait.",
-    "System.Threading.Thread.LongSpinWait",
-    "System.Threading.Thread.SpinWait",
-    "System.Threading.Thread.UninterruptibleSleep0",
-    "System.Threading.Thread.Yield",
-    NULL,
+    "System.Threading.Backoff.",        "System.Threading.LowLevelSpinWaiter.",
+    "System.Threading.SpinWait.",       "System.Threading.Thread.LongSpinWait",
+    "System.Threading.Thread.SpinWait", "System.Threading.Thread.UninterruptibleSleep0",
+    "System.Threading.Thread.Yield",    NULL,
 };
 
 /* These block only under a synchronous call. Under an asynchronous one they are work. */
@@ -81,7 +89,7 @@ bool waits_is_waiting(const struct frames *frames, const struct named_stack *sta
         const char *name = frame.name;
         bool may_be_marshalling = i == 0 && frame.kind != SYMBOL_METHOD; /* which no rundown names */
         if (!may_be_marshalling && !is_among(name, SPINNING_METHODS))
-            return is_among(name, WAITING_METHODS) ||
+            return is_among(name, WAITING_METHODS) || strcmp(name, "System.Threading.WaitSubsystem.Wait") == 0 ||
                    (is_among(name, RECEIVING_METHODS) && receives_synchronously(frames, stack));
     }
     return false;

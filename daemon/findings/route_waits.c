@@ -1,6 +1,7 @@
 #include "daemon/findings/route_waits.h"
 
 #include "base/macros.h"
+#include "base/runtime_traits.h"
 #include "daemon/profile/idle.h"
 
 #include <string.h>
@@ -74,10 +75,13 @@ struct route_wait route_wait_find(struct exam *exam, const char *route, struct p
     }
     profile_free(wall);
     best.period = period;
+    best.may_be_unseen = runtime_traits_of_version(exam->life->process.runtime)->has_runtime_async;
     return best;
 }
 
 void route_wait_tell(const struct route_wait *wait, struct finding *finding) {
+    if (!wait->site.is_own && wait->may_be_unseen)
+        finding_show(finding, "If they wait in code that is compiled with runtime async, that await cannot be seen.");
     if (!wait->site.is_own)
         return;
     finding_blame(finding, &wait->site);

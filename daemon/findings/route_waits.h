@@ -6,9 +6,10 @@
 #include "daemon/findings/exam.h"
 
 struct route_wait {
-    struct site site; /* none if it was not seen */
-    bool is_await;    /* else it blocks a thread */
-    bool lacks_route; /* it is where most requests wait whose route is not known */
+    struct site site;   /* none if it was not seen */
+    bool is_await;      /* else it blocks a thread */
+    bool lacks_route;   /* it is where most requests wait whose route is not known */
+    bool may_be_unseen; /* the runtime has runtime async, whose awaits send no events */
     enum blocking blocking;
     double at_once;       /* requests there, on average */
     struct period period; /* of the profile that shows it */

@@ -4,8 +4,11 @@
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/runtime_async.h"
 #include "daemon/profile/sites.h"
 #include "daemon/profile/tree.h"
+
+#include <string.h>
 
 enum { OWN_ROWS = 20, OTHER_ROWS = 5, MAX_CHAIN = 128, KEPT_AT_END = 3 };
 
@@ -13,6 +16,7 @@ struct layout {
     FILE *out;
     struct profile_tree tree;
     bool compares;
+    const char *other_names;
 };
 
 static bool is_own(const struct layout *layout, uint32_t node) {
@@ -63,7 +67,7 @@ static size_t put_chains(const struct layout *layout, bool own) {
             tree_ranking_offer(&chains, tree, node, tree_gain(tree->nodes[node].self, false));
     if (chains.count == 0)
         return 0;
-    const char *names = own ? "CHAIN WITH YOUR CODE, OUTERMOST CALL FIRST" : "CHAIN WITHOUT YOUR CODE";
+    const char *names = own ? "CHAIN WITH YOUR CODE, OUTERMOST CALL FIRST" : layout->other_names;
     if (layout->compares)
         fprintf(layout->out, "\n%12s%12s%12s  %s\n", "GREW", "BASE", "NOW", names);
     else
@@ -78,9 +82,18 @@ static size_t put_chains(const struct layout *layout, bool own) {
     return chains.count;
 }
 
+static bool has_nameless_calls(const struct profile_tree *tree) {
+    for (uint32_t node = 1; node < tree->count; node++)
+        if (strcmp(profile_tree_name(tree, node), PROFILE_FRAME_RUNTIME_ASYNC) == 0)
+            return true;
+    return false;
+}
+
 int table_write_pending(FILE *out, const struct profile *base, const struct profile *profile, struct error *err) {
     struct layout layout = {.out = out, .compares = base != NULL};
     int rc = profile_tree_open(&layout.tree, base, profile, err);
+    layout.other_names =
+        rc == 0 && has_nameless_calls(&layout.tree) ? "CHAIN THAT NAMES NONE OF YOUR CODE" : "CHAIN WITHOUT YOUR CODE";
     size_t shown = rc == 0 ? put_chains(&layout, true) : 0;
     if (rc == 0 && put_chains(&layout, false) + shown == 0)
         fputs(layout.compares ? "\nNothing grew.\n" : "\nNo async call is pending.\n", out);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "daemon/heap/chains.h"
 #include "daemon/heap/tasks.h"
+#include "daemon/profile/runtime_async.h"
 
 #include <stdlib.h>
 
@@ -36,6 +37,7 @@ struct awaits {
     struct heap_tasks heap;
     struct heap_chains chains; /* its `failed` serves for all */
     int64_t chain_count;
+    bool has_runtime_calls;
     struct map task_of;    /* by object */
     struct map lists_read; /* by array */
     uint32_t *frames;      /* by the name of a box's type; 0 until it is needed */
@@ -48,7 +50,7 @@ struct awaits {
 };
 
 static bool is_call(const struct awaits *work, uint32_t task) {
-    return heap_task_role(&work->heap, work->tasks[task].object) == TASK_ROLE_BOX;
+    return heap_task_is_call(&work->heap, work->tasks[task].object);
 }
 
 /* 0 if out of memory. */
@@ -130,6 +132,7 @@ static uint32_t frame_of(struct awaits *work, uint32_t box) {
     if (*frame == 0) {
         char name[CSHARP_NAME_MAX];
         heap_call_name(&work->heap, box, name);
+        work->has_runtime_calls |= heap_task_role(&work->heap, box) == TASK_ROLE_RUNTIME_CALLS;
         *frame = profile_frame(work->chains.profile, name, NULL);
     }
     return *frame;
@@ -188,6 +191,8 @@ int heap_add_awaits(struct profile *profile, const struct heap_graph *graph, str
         add_chains(&work);
     }
     int rc = is_open ? heap_chains_finish(&work.chains, err) : error_out_of_memory(err);
+    if (rc == 0 && work.has_runtime_calls)
+        rc = profile_add_note(profile, RUNTIME_ASYNC_PENDING_NOTE, err);
     heap_tasks_close(&work.heap);
     heap_chains_close(&work.chains);
     map_free(&work.task_of);

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/profile/runtime_async.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,9 @@ static const struct {
     {"List`1[System.Object]", TASK_ROLE_LIST},
     {"Action`1[System.Object]", TASK_ROLE_CALLBACK},
     {"ExecutionContext", TASK_ROLE_CONTEXT},
+    {"RuntimeAsyncTask`", TASK_ROLE_RUNTIME_CALLS},
+    {"RuntimeAsyncTaskContinuation", TASK_ROLE_RUNTIME_STATE},
+    {"ValueTaskSourceContinuation", TASK_ROLE_RUNTIME_STATE},
 };
 
 static const char *innermost_name(const char *type) {
@@ -60,6 +64,8 @@ static enum task_role role_of(const char *type) {
         return TASK_ROLE_ACTION;
     if (strcmp(type, "System.Threading.Tasks.Task") == 0)
         return TASK_ROLE_OTHER_TASK;
+    if (strcmp(type, "System.Runtime.CompilerServices.Continuation") == 0)
+        return TASK_ROLE_RUNTIME_STATE;
     if (name[0] == '<' && strstr(name, ">d") != NULL)
         return TASK_ROLE_MACHINE;
     for (size_t i = 0; i < ARRAY_LENGTH(ROLES); i++)
@@ -127,11 +133,21 @@ static struct heap_objects structs_of(const struct heap_tasks *tasks, uint32_t b
 
 static bool may_be_awaited(const struct heap_tasks *tasks, uint32_t object, uint32_t box) {
     enum task_role role = heap_task_role(tasks, object);
-    return role == TASK_ROLE_BOX || role == TASK_ROLE_PROMISE || role == TASK_ROLE_OTHER_TASK ||
+    return heap_task_is_call(tasks, object) || role == TASK_ROLE_PROMISE || role == TASK_ROLE_OTHER_TASK ||
            find(references_of(tasks, object, MAX_SOURCE_FIELDS), box) != NULL;
 }
 
+/* HEAP_NO_OBJECT if the calls have ended. */
+static uint32_t runtime_state_of(const struct heap_tasks *tasks, uint32_t calls) {
+    for (struct heap_objects rest = fields_of(tasks, calls); rest.at != rest.end; rest.at++)
+        if (heap_task_role(tasks, *rest.at) == TASK_ROLE_RUNTIME_STATE)
+            return *rest.at;
+    return HEAP_NO_OBJECT;
+}
+
 bool heap_call_is_pending(const struct heap_tasks *tasks, uint32_t object) {
+    if (heap_task_role(tasks, object) == TASK_ROLE_RUNTIME_CALLS)
+        return runtime_state_of(tasks, object) != HEAP_NO_OBJECT;
     if (heap_task_role(tasks, object) != TASK_ROLE_BOX || machine_of(tasks, object) == HEAP_NO_OBJECT)
         return false;
     bool is_iterator;
@@ -156,6 +172,10 @@ static void copy_last_argument(const char *type, char argument[TYPE_NAME_SIZE]) 
 }
 
 void heap_call_name(const struct heap_tasks *tasks, uint32_t box, char name[CSHARP_NAME_MAX]) {
+    if (heap_task_role(tasks, box) == TASK_ROLE_RUNTIME_CALLS) {
+        text_copy(name, CSHARP_NAME_MAX, PROFILE_FRAME_RUNTIME_ASYNC);
+        return;
+    }
     char machine[TYPE_NAME_SIZE];
     copy_last_argument(heap_graph_name(tasks->graph, tasks->graph->types[box]), machine);
     csharp_method_name(machine, "MoveNext", name);
@@ -195,7 +215,22 @@ static uint32_t box_of_iterator(const struct heap_tasks *tasks, uint32_t machine
     return HEAP_NO_OBJECT;
 }
 
+/* Any other kind of state holds a method's locals or a ValueTask's source, and no awaited task. */
+static uint32_t awaited_by_runtime_calls(const struct heap_tasks *tasks, uint32_t calls) {
+    uint32_t state = runtime_state_of(tasks, calls);
+    struct heap_objects rest = fields_of(tasks, state);
+    if (strstr(heap_graph_name(tasks->graph, tasks->graph->types[state]), "RuntimeAsyncTaskContinuation") == NULL)
+        return HEAP_NO_OBJECT;
+    for (; rest.at != rest.end; rest.at++)
+        if (*rest.at != calls &&
+            (heap_task_role(tasks, *rest.at) == TASK_ROLE_PROMISE || heap_call_is_pending(tasks, *rest.at)))
+            return *rest.at;
+    return HEAP_NO_OBJECT;
+}
+
 uint32_t heap_call_awaited(const struct heap_tasks *tasks, uint32_t box) {
+    if (heap_task_role(tasks, box) == TASK_ROLE_RUNTIME_CALLS)
+        return awaited_by_runtime_calls(tasks, box);
     bool is_iterator;
     for (struct heap_objects rest = structs_of(tasks, box, &is_iterator); rest.at != rest.end; rest.at++) {
         enum task_role role = heap_task_role(tasks, *rest.at);

@@ -4,7 +4,10 @@
  * An async call that has had to wait lives in a *box*, which is its task. The box refers first to its context, then to
  * its continuation, and then to what its *state machine* does. That is the locals, then the box itself, then the
  * structs, and among those is the awaiter. A call that ends clears its state machine. Unoptimised code and async
- * iterators keep the state machine in an object of its own. */
+ * iterators keep the state machine in an object of its own.
+ *
+ * Calls that are compiled with runtime async share one task for as long as they await each other directly. While they
+ * wait, it refers to their *state*, whose first object refers to the task that they await. No type names them. */
 #ifndef DOTPROF_HEAP_TASKS_H
 #define DOTPROF_HEAP_TASKS_H
 
@@ -24,6 +27,8 @@ enum task_role {
     TASK_ROLE_ACTION,
     TASK_ROLE_CALLBACK, /* of a ValueTask's source, where it is followed by the continuation */
     TASK_ROLE_CONTEXT,
+    TASK_ROLE_RUNTIME_CALLS,
+    TASK_ROLE_RUNTIME_STATE,
 };
 
 struct heap_tasks {
@@ -44,7 +49,11 @@ static inline enum task_role heap_task_role(const struct heap_tasks *tasks, uint
     return tasks->roles[tasks->graph->types[object]];
 }
 
-/* Whether an object is the box of a call that has not ended, nor stands at a `yield return`. */
+static inline bool heap_task_is_call(const struct heap_tasks *tasks, uint32_t object) {
+    return heap_task_role(tasks, object) == TASK_ROLE_BOX || heap_task_role(tasks, object) == TASK_ROLE_RUNTIME_CALLS;
+}
+
+/* Whether an object is the task of a call that has not ended, nor stands at a `yield return`. */
 bool heap_call_is_pending(const struct heap_tasks *tasks, uint32_t object);
 
 /* These two are of a pending call. */

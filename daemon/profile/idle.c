@@ -26,6 +26,7 @@ static const char *const LOOPS[] = {
 static const char *const WAITS[] = {
     "Interop.Sys.",
     "System.Runtime.CompilerServices.TaskAwaiter",
+    "System.Threading.Condition.Wait",
     "System.Threading.LowLevel",
     "System.Threading.ManualResetEventSlim.Wait",
     "System.Threading.Monitor.",

@@ -194,16 +194,19 @@ static int open_stream(struct guarded *session, struct error *err) {
     session->stream = stream_new(pipeline_merger(context->pipeline), &options);
     if (session->stream == NULL)
         return error_out_of_memory(err);
+    pipeline_expect_runtime(context->pipeline, context->candidate->version.major);
     if (is_tapped)
         pipeline_tap(context->pipeline, stream_source_id(session->stream), context->tap);
     return 0;
 }
 
 static uint64_t rundown_keywords(const struct guarded *session) {
+    const struct runtime_traits *traits = runtime_traits(session->context->candidate->version.major);
     if (session->facts.spec.role == ROLE_RUNDOWN)
         return SAFE_RUNDOWN | (session->facts.admission.lists_jitted ? RUNDOWN_KEYWORD_JIT_METHODS : 0) |
-               (session->facts.admission.has_il_maps ? RUNDOWN_KEYWORD_IL_MAPS : 0);
-    bool can_be_safe = runtime_traits(session->context->candidate->version.major)->chooses_rundown;
+               (session->facts.admission.has_il_maps ? RUNDOWN_KEYWORD_IL_MAPS : 0) |
+               (traits->numbers_lock_owners ? RUNDOWN_KEYWORD_THREADS : 0);
+    bool can_be_safe = traits->chooses_rundown;
     return session->facts.spec.role == ROLE_MAIN && session->context->lists_code_at_exit && can_be_safe ? SAFE_RUNDOWN
                                                                                                         : 0;
 }

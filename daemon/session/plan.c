@@ -127,6 +127,7 @@ static void add_request(struct session_providers *out, const struct feed_request
 void plan_providers(struct session_spec spec, int runtime_major, struct session_providers *out) {
     out->count = 0;
     spec.feeds |= spec.role == ROLE_MAIN ? FEED_BIT(FEED_NAMES) : 0;
+    spec.variants |= runtime_traits(runtime_major)->numbers_lock_owners ? VARIANT_THREAD_NUMBERS : 0;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
         for (size_t i = 0; i < FEED_MAX_REQUESTS && has(spec, feed); i++) {
             const struct feed_request *request = &feed_info(feed)->requests[i];

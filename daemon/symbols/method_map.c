@@ -34,7 +34,9 @@ struct method {
     TAILQ_ENTRY(method) link; /* in its module's list, or in that of the unloaded */
     uint8_t *il_map;          /* or NULL */
     uint32_t il_map_size;
-    uint32_t row; /* in its assembly's table of methods; 0 if it has none */
+    uint32_t row;      /* in its assembly's table of methods; 0 if it has none */
+    uint32_t short_id; /* the same for all bodies of one method */
+    int32_t to_tier_0; /* of an OSR body: from its start to its tier-0 body's; 0 until that is found */
     bool is_precompiled;
     bool is_unloaded;
     uint8_t tier;
@@ -254,6 +256,7 @@ static int method_insert(struct method_map *map, const struct runtime_method *ev
                               .text_size = (uint16_t)text_size,
                               .is_dynamic = (event->flags & RUNTIME_METHOD_DYNAMIC) != 0,
                               .row = event->token >> ROW_BITS == METHOD_TABLE ? event->token % (1U << ROW_BITS) : 0,
+                              .short_id = (uint32_t)(event->method_id / sizeof(uint64_t)),
                               .is_precompiled = (event->flags & RUNTIME_METHOD_JITTED) == 0,
                               .tier = (uint8_t)runtime_tier_of(event->flags),
                               .identity = identity_of(event),
@@ -483,11 +486,42 @@ static struct method *method_at(const struct method_map *map, uint64_t address, 
     return method;
 }
 
+/* NULL unless there is just one. */
+static const struct method *tier_0_of(const struct method *osr) {
+    const struct method *found = NULL;
+    for (const struct method *other = TAILQ_FIRST(&osr->module->loaded); other != NULL;
+         other = TAILQ_NEXT(other, link)) {
+        if (other->short_id != osr->short_id || (other->tier != TIER_0 && other->tier != TIER_0_INSTRUMENTED))
+            continue;
+        if (found != NULL)
+            return NULL;
+        found = other;
+    }
+    return found;
+}
+
+/* The method itself, unless `address` begins an OSR body whose tier-0 body is known. */
+static const struct method *frame_owner(const struct method_map *map, struct method *method, uint64_t address,
+                                        int64_t time_ns) {
+    if (method->tier != TIER_1_OSR || address != method->start)
+        return method;
+    const struct method *tier_0 = method->to_tier_0 == 0
+                                      ? tier_0_of(method)
+                                      : method_at(map, address + (uint64_t)(int64_t)method->to_tier_0, time_ns);
+    if (tier_0 == NULL)
+        return method;
+    int64_t distance = (int64_t)(tier_0->start - address);
+    method->to_tier_0 = distance == (int32_t)distance ? (int32_t)distance : 0;
+    return tier_0;
+}
+
 bool method_map_find_body(const struct method_map *map, uint64_t address, int64_t time_ns, struct method_body *body) {
-    const struct method *method = method_at(map, address, time_ns);
-    if (method != NULL)
-        *body = (struct method_body){method->start, method->size, method->tier};
-    return method != NULL;
+    struct method *method = method_at(map, address, time_ns);
+    if (method == NULL)
+        return false;
+    const struct method *owner = frame_owner(map, method, address, time_ns);
+    *body = (struct method_body){owner->start, owner->size, owner->tier};
+    return true;
 }
 
 bool method_map_find_source(const struct method_map *map, uint64_t address, int64_t time_ns,

@@ -47,6 +47,7 @@ void method_map_add_il_map(struct method_map *map, const struct runtime_method *
 bool method_map_find_source(const struct method_map *map, uint64_t address, int64_t time_ns,
                             struct method_source *source);
 
+/* At the first address of an OSR body only its tier-0 body has a frame, so that one is given. */
 bool method_map_find_body(const struct method_map *map, uint64_t address, int64_t time_ns, struct method_body *body);
 
 const struct method_map_counts *method_map_counts(const struct method_map *map);

@@ -1,6 +1,7 @@
 #include "daemon/symbols/precompiled_bounds.h"
 
-enum { FORMAT_WITH_BIT_FIELDS = 16, NEWEST_FORMAT = 16, FLAG_BITS = 2, IL_BIAS = 3, MAX_NIBBLES = 11 };
+enum { FORMAT_WITH_BIT_FIELDS = 16, FORMAT_WITH_ASYNC = 17, NEWEST_FORMAT = 26 };
+enum { IL_BIAS = 3, MAX_NIBBLES = 11, PARTS_IN_LONG_HEADER = 6 };
 
 /* The lowest bit of each byte comes first. */
 struct bit_reader {
@@ -44,7 +45,7 @@ static void take_numbers(struct bit_reader *reader, struct il_entry *entries, si
     }
 }
 
-static void take_bit_fields(struct bit_reader *reader, struct il_entry *entries, size_t count) {
+static void take_bit_fields(struct bit_reader *reader, unsigned flag_bits, struct il_entry *entries, size_t count) {
     uint32_t native_bits = take_number(reader) + 1;
     uint32_t il_bits = take_number(reader) + 1;
     if (native_bits > 32 || il_bits > 32)
@@ -52,18 +53,28 @@ static void take_bit_fields(struct bit_reader *reader, struct il_entry *entries,
     skip_to_byte(reader);
     uint32_t native = 0;
     for (size_t i = 0; i < count && !reader->cursor.failed; i++) {
-        (void)take_bits(reader, FLAG_BITS);
+        (void)take_bits(reader, flag_bits);
         native += take_bits(reader, native_bits);
         entries[i] = (struct il_entry){native, take_bits(reader, il_bits) - IL_BIAS};
     }
 }
 
+/* It gives the size of each part, and the bounds come first. There are two parts, unless it begins with 0. */
+static uint32_t take_header(struct bit_reader *reader, uint32_t format) {
+    uint32_t size = take_number(reader);
+    bool is_long = size == 0 && format >= FORMAT_WITH_ASYNC;
+    if (is_long)
+        size = take_number(reader);
+    for (int part = 1; part < (is_long ? PARTS_IN_LONG_HEADER : 2); part++)
+        (void)take_number(reader);
+    skip_to_byte(reader);
+    return size;
+}
+
 size_t precompiled_bounds_decode(struct cursor debug_info, uint32_t format,
                                  struct il_entry entries[IL_MAP_MAX_ENTRIES]) {
     struct bit_reader reader = {.cursor = debug_info};
-    uint32_t size = take_number(&reader);
-    (void)take_number(&reader); /* the size of what it says of variables */
-    skip_to_byte(&reader);
+    uint32_t size = take_header(&reader, format);
     const uint8_t *bounds = cursor_take(&reader.cursor, size);
     if (reader.cursor.failed || format > NEWEST_FORMAT)
         return 0;
@@ -72,7 +83,7 @@ size_t precompiled_bounds_decode(struct cursor debug_info, uint32_t format,
     if (count > IL_MAP_MAX_ENTRIES)
         return 0;
     if (format >= FORMAT_WITH_BIT_FIELDS)
-        take_bit_fields(&reader, entries, count);
+        take_bit_fields(&reader, format >= FORMAT_WITH_ASYNC ? 3 : 2, entries, count);
     else
         take_numbers(&reader, entries, count);
     return reader.cursor.failed ? 0 : count;

@@ -196,6 +196,8 @@ struct rule_row managed_frame_row(const uint8_t *code, size_t size, size_t offse
     struct cursor cursor = cursor_over(code, size);
     struct frame frame = {.bytes = WORD};
     size_t start = 0;
+    if (is_osr)
+        (void)TAKE(&cursor, "\x50"); /* push rax: from .NET 11 on, this stands for the return address */
     while (frame.fp_to_cfa == 0) {
         struct frame next = frame;
         if (!take_instruction(&cursor, &next, is_osr))

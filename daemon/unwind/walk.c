@@ -88,9 +88,20 @@ static bool emit(struct walk *walk, uint64_t address) {
     return true;
 }
 
+/* From .NET 11 on, an OSR body pushes its own start where earlier ones have a return address into their tier-0 body.
+ * This gives such an address for it, and any other as it is. */
+static uint64_t replace_osr_start(const struct walking *walking, uint64_t ip) {
+    enum { OSR_ALIGNMENT = 16 };
+    struct method_body body;
+    bool is_start = ip % OSR_ALIGNMENT == 0 &&
+                    symbols_find_body(walking->walker->symbols, ip, walking->copy->time_ns, &body) &&
+                    ip - body.start >= body.size;
+    return is_start ? body.start + body.size / 2 : ip;
+}
+
 /* False if it is no code. */
 static bool arrive(struct walking *walking, uint64_t ip, bool is_exact) {
-    walking->ip = machine_plain_address(ip);
+    walking->ip = replace_osr_start(walking, machine_plain_address(ip));
     uint64_t address = (walking->ip - !is_exact) & INT64_MAX;
     walking->is_exact = is_exact;
     walking->place = place_of(walking->walker, address, walking->copy->time_ns);

@@ -2,6 +2,7 @@
 #include "base/macros.h"
 #include "daemon/collect/await_stacks.h"
 #include "daemon/collect/collector.h"
+#include "daemon/profile/runtime_async.h"
 
 static const char FULL_NOTE[] = "Too many async methods were waiting at once, so some are missing: raise "
                                 "stack_table_size.";
@@ -63,6 +64,7 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     awaits->tasks.sink = add_time;
     awaits->tasks.context = awaits;
     awaits->tasks.limit_bytes = 2 * context->limits.stack_table_bytes;
+    awaits->tasks.is_server_silent = runtime_traits(context->code.runtime_major)->has_runtime_async;
     awaits->tasks.frames.symbols = context->code.symbols;
     struct raw_stack stack = raw_stack_of(event);
     stack.time_ns = awaits->last_event_ns = MAX(stack.time_ns, awaits->last_event_ns);
@@ -102,6 +104,9 @@ static int finish(const struct collect_context *context, struct window *window, 
                        err) < 0)
         return err->code;
     if ((window->incomplete_types & PROFILE_BIT(PROFILE_AWAIT)) != 0 && profile_add_note(profile, FULL_NOTE, err) < 0)
+        return err->code;
+    if (code_events_traits(&context->code)->has_runtime_async &&
+        profile_add_note(profile, RUNTIME_ASYNC_AWAIT_NOTE, err) < 0)
         return err->code;
     return profile_get_info(profile)->in_bursts ? profile_add_note(profile, BURST_NOTE, err) : 0;
 }

@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+static uint32_t owner_of(const struct code_events *code, const struct runtime_contention_start *start) {
+    uint32_t owner = (uint32_t)start->owner_thread_id;
+    return runtime_traits(code->runtime_major)->numbers_lock_owners ? thread_numbers_id(&code->threads, owner) : owner;
+}
+
 static void begin_wait(struct lock_waits *waits, const struct collect_context *context, const struct event *event,
                        bool is_contention) {
     const struct lock_wait *earlier = lock_waits_find(waits, event->body.thread_id);
@@ -17,7 +22,7 @@ static void begin_wait(struct lock_waits *waits, const struct collect_context *c
         start = (struct runtime_contention_start){0};
     struct lock_wait wait = {is_contention, start.lock_id, raw_stack_of(event)};
     wait.stack.activity = context->activity;
-    lock_waits_begin(waits, event->body.thread_id, &wait, (uint32_t)start.owner_thread_id);
+    lock_waits_begin(waits, event->body.thread_id, &wait, owner_of(&context->code, &start));
 }
 
 static bool is_in_bursts(const struct collect_context *context) {

@@ -70,7 +70,7 @@ static bool judge(struct exam *exam, const struct stall *stall, struct finding *
     if (in_flight > 0)
         finding_show(finding, "Up to %s requests of all routes were in flight.", text_of_count(in_flight).text);
     struct route_wait wait = route_wait_find(exam, name, stall->period, 0.2);
-    if (wait.is_await || wait.at_once >= in_flight / 4)
+    if (!wait.site.is_own || wait.is_await || wait.at_once >= in_flight / 4)
         route_wait_tell(&wait, finding);
     if (finding->is_suspected)
         finding_advise(finding,

@@ -165,8 +165,9 @@ START_TEST(any_events_leak_nothing_and_invent_no_time) {
         fail_allocation(round % 2 == 0 ? 1 + below(&seed, 200) : 0);
         for (int i = 0; i < 1000; i++) {
             bench->now_ns += below(&seed, 2) * below(&seed, 20) * NS_PER_MS;
-            struct task_event event = {below(&seed, 4), 1 + below(&seed, IDS - 1), below(&seed, TASK_DELAY + 1),
-                                       1 + below(&seed, IDS - 1), below(&seed, IDS)};
+            struct task_event event = {
+                below(&seed, 4),           1 + below(&seed, IDS - 1), below(&seed, TASK_DELAY + 1),
+                1 + below(&seed, IDS - 1), below(&seed, IDS),         .activity = 0};
             feed(bench, event, (unsigned[]){0, 1, 12, 123, 124, 1234, 122, 9}[below(&seed, 8)], below(&seed, 2));
         }
         fail_allocation(0);

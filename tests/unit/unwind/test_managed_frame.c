@@ -64,6 +64,15 @@ START_TEST(a_large_frame_is_taken_after_its_pages_are_touched) {
 }
 END_TEST
 
+START_TEST(the_first_push_of_an_osr_body_stands_for_its_return_address) {
+    ASSERT_STEPS(true, STEP("\x50", REGISTER_SP, 8, 0),       /* push rax */
+                 STEP("\x48\x8b\x45\x00", REGISTER_SP, 8, 0), /* mov rax, [rbp] */
+                 STEP("\x50", REGISTER_SP, 8, 0),             /* push rax */
+                 STEP("\x48\x8b\xec", REGISTER_SP, 16, -16),  /* mov rbp, rsp */
+                 STEP("\x8b\x45\x24", REGISTER_FP, 16, -16)); /* mov eax, [rbp + 36] */
+}
+END_TEST
+
 START_TEST(whatever_the_code_a_row_holds_its_offset_and_lies_in_the_method) {
     static const uint8_t common[] = {0x55, 0x41, 0x57, 0x50, 0x48, 0x83, 0xec,
                                      0xc4, 0x08, 0x5d, 0x5f, 0xc3, 0x8b, 0x81};
@@ -83,4 +92,5 @@ END_TEST
 
 TEST_MAIN(a_frame_pointer_counts_from_when_it_is_set_until_the_epilog,
           a_method_without_one_is_left_by_its_stack_pointer, a_large_frame_is_taken_after_its_pages_are_touched,
+          the_first_push_of_an_osr_body_stands_for_its_return_address,
           whatever_the_code_a_row_holds_its_offset_and_lies_in_the_method)
