@@ -25,6 +25,12 @@ const struct profile_type_info *profile_type_info(enum profile_type type) {
     return &TYPES[type];
 }
 
+const struct profile_type_alias *profile_type_grafana_alias(enum profile_type type) {
+    static const struct profile_type_alias exceptions = {{NULL, "exception", "count", "cpu", "nanoseconds"},
+                                                         "process_cpu"};
+    return type == PROFILE_EXCEPTIONS ? &exceptions : NULL;
+}
+
 bool profile_type_find(const char *name, enum profile_type *type) {
     for (enum profile_type candidate = 0; candidate < PROFILE_TYPE_COUNT; candidate++) {
         if (strcasecmp(name, TYPES[candidate].name) == 0) {

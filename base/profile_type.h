@@ -48,7 +48,15 @@ struct profile_type_info {
     const char *pyroscope_name; /* the first part of a profile type id, as its own clients name it */
 };
 
+struct profile_type_alias {
+    struct pprof_type_names pprof;
+    const char *pyroscope_name;
+};
+
 const struct profile_type_info *profile_type_info(enum profile_type type);
+
+/* The names under which Grafana knows a type; NULL if it knows ours, or none. */
+const struct profile_type_alias *profile_type_grafana_alias(enum profile_type type);
 
 /* Ignores letter case. */
 bool profile_type_find(const char *name, enum profile_type *type);

@@ -118,11 +118,13 @@ struct settings {
     uint64_t memory_limit; /* in a target's copy, its part of the daemon's */
 
     /* These need a restart. */
-    uint32_t cpu_frequency;                 /* Hz, of the kernel sampler */
+    uint32_t cpu_frequency; /* Hz, of the kernel sampler */
+    bool cpu_machine_timer;
     uint32_t max_perf_descriptors;          /* what the kernel sampler may open without privilege */
     char state_dir[SETTINGS_TEXT_SIZE];     /* never empty in an invocation; see config/state_dir.h */
     char symbol_server[SETTINGS_TEXT_SIZE]; /* like `push` */
     uint64_t symbol_cache_size;
+    int64_t watchdog_ns;             /* under a supervisor */
     bool scan_proc;                  /* false: find processes only through socket_dirs and diagnostic_port */
     struct setting_list socket_dirs; /* shared folders in which to look for diagnostic sockets */
     char diagnostic_port[SETTINGS_TEXT_SIZE];
@@ -139,6 +141,7 @@ struct settings {
     char push_basic_auth_file[SETTINGS_TEXT_SIZE]; /* holds USER:PASSWORD */
     char push_token_file[SETTINGS_TEXT_SIZE];      /* holds a bearer token */
     char push_ca_file[SETTINGS_TEXT_SIZE];
+    bool push_grafana_ids;
     int64_t push_timeout_ns;
     int64_t push_max_age_ns;        /* the server refuses older profiles */
     uint64_t push_max_profile_size; /* uncompressed; a larger profile is split */

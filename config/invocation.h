@@ -69,6 +69,7 @@ struct invocation {
     const char *fail_above; /* diff: as typed */
     const char *per;
 
+    bool supervise;    /* daemon; main has looked for it before parsing */
     bool check_config; /* daemon; main handles it */
     bool help;         /* and these two, with which nothing else is checked or loaded */
     bool help_all;

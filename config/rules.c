@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const FIELDS[] = {"service", "command", "pid", "uid", "user", "unit", "container", "pod", NULL};
+static const char *const FIELDS[] = {"service", "command",   "pid", "uid",       "user",
+                                     "unit",    "container", "pod", "namespace", NULL};
 
 /* Splits a rule into the index of its field and its pattern. */
 static int rule_split(const char *rule, unsigned *field, const char **pattern, struct error *err) {
@@ -33,8 +34,8 @@ int rule_check(const char *rule, struct error *err) {
 }
 
 static bool any_rule_matches(const struct setting_list *rules, const struct rule_subject *subject) {
-    const char *values[] = {subject->service, subject->command, subject->pid,       subject->uid,
-                            subject->user,    subject->unit,    subject->container, subject->pod};
+    const char *values[] = {subject->service, subject->command,   subject->pid, subject->uid,          subject->user,
+                            subject->unit,    subject->container, subject->pod, subject->pod_namespace};
     for (size_t i = 0; i < rules->count; i++) {
         unsigned field;
         const char *pattern;

@@ -17,6 +17,7 @@ struct rule_subject {
     const char *unit;
     const char *container;
     const char *pod;
+    const char *pod_namespace;
 };
 
 /* True if no exclude rule matches, and either an include rule does or there is none. */

@@ -56,7 +56,8 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("exception_details", exception_details, SETTING_BOOL, CHANGE_BY_SET, PROFILING, .fallback = "false",
             .help = "Keep the message and the route of exceptions. Messages can hold personal data and secrets"),
     SETTING("window", window_ns, SETTING_DURATION, CHANGE_BY_SET, COMMAND_DAEMON, .value_name = "DURATION",
-            .fallback = "30s", .least = "10ms", .most = "1d", .help = "Length of one stored profile"),
+            .fallback = "30s", .least = "10ms", .most = "1d",
+            .help = "Length of one stored profile. With push it is 15s by default, which is Grafana's step"),
     SETTING("unsafe_rundown", unsafe_rundown, SETTING_BOOL, CHANGE_BY_SET, PROFILING | COMMAND_EVENTS,
             .fallback = "false", .advanced = true,
             .help =
@@ -158,6 +159,10 @@ const struct setting SETTINGS_TABLE[] = {
             .help = "Younger processes are left alone"),
     SETTING("cpu_frequency", cpu_frequency, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "HZ",
             .fallback = "99", .least = "1", .most = "10000", .help = "Kernel samples per second of CPU time"),
+    SETTING("cpu_machine_timer", cpu_machine_timer, SETTING_BOOL, CHANGE_BY_RESTART, PROFILING, .fallback = "true",
+            .advanced = true,
+            .help = "Sample a process whose threads switch often, or are too many, with a timer of the whole machine, "
+                    "which interrupts other processes too"),
     SETTING(
         "max_perf_descriptors", max_perf_descriptors, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "N",
         .fallback = "4096", .least = "1", .most = "1048576", .advanced = true,
@@ -175,6 +180,9 @@ const struct setting SETTINGS_TABLE[] = {
             .value_name = "DIR",
             .help = "The daemon's folder, with its history and control socket. By default /var/lib/dotprof for root, "
                     "and ~/.local/state/dotprof for others"),
+    SETTING("watchdog", watchdog_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "DURATION",
+            .fallback = "30s", .least = "1s", .most = "1d", .advanced = true,
+            .help = "With --supervise, a daemon that hangs for this long is killed and restarted"),
     SETTING("scan_proc", scan_proc, SETTING_BOOL, CHANGE_BY_RESTART, FINDING_PROCESSES, .fallback = "true",
             .advanced = true, .help = "Look for processes in /proc"),
     SETTING("socket_dirs", socket_dirs, SETTING_PATHS, CHANGE_BY_RESTART, FINDING_PROCESSES, .value_name = "DIR",
@@ -207,6 +215,8 @@ const struct setting SETTINGS_TABLE[] = {
             .advanced = true, .help = "File with a bearer token for the server"),
     SETTING("push_ca_file", push_ca_file, SETTING_TEXT, CHANGE_BY_RESTART, COMMAND_DAEMON, .value_name = "FILE",
             .advanced = true, .help = "Certificates to trust for the server, in place of the system's"),
+    SETTING("push_grafana_ids", push_grafana_ids, SETTING_BOOL, CHANGE_BY_RESTART, COMMAND_DAEMON, .fallback = "false",
+            .help = "Send exceptions under the profile type that Grafana knows, too"),
     SETTING("push_timeout", push_timeout_ns, SETTING_DURATION, CHANGE_BY_RESTART, COMMAND_DAEMON,
             .value_name = "DURATION", .fallback = "10s", .least = "100ms", .most = "10m", .advanced = true,
             .help = "Time allowed for one request"),

@@ -2,6 +2,8 @@
 #include "config/sources.h"
 #include "daemon/cli/command.h"
 #include "daemon/cli/help.h"
+#include "daemon/cli/supervision.h"
+#include "daemon/supervise/supervisor.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -37,7 +39,7 @@ static int check_config(const struct invocation *invocation) {
     return settings_write_file(settings, stdout, &err) < 0 ? fail(&err) : EXIT_STATUS_DONE;
 }
 
-static int dispatch(const struct invocation *invocation) {
+static int dispatch(const struct invocation *invocation, int pulse_fd) {
     /* These must stop their sessions even when their reader has gone. The others may end as any filter does. */
     if (invocation->id & (COMMAND_RECORD | COMMAND_EVENTS | COMMAND_DAEMON | COMMAND_TOP | COMMAND_STACKS |
                           COMMAND_SNAPSHOT | COMMAND_DIAGNOSE))
@@ -54,7 +56,7 @@ static int dispatch(const struct invocation *invocation) {
     case COMMAND_EVENTS:
         return command_events(invocation);
     case COMMAND_DAEMON:
-        return invocation->check_config ? check_config(invocation) : command_daemon(invocation);
+        return invocation->check_config ? check_config(invocation) : command_daemon(invocation, pulse_fd);
     case COMMAND_STATUS:
         return command_status(invocation);
     case COMMAND_SET:
@@ -100,6 +102,7 @@ static int run(int argc, char **argv) {
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         return print_help(argv[2], false);
 
+    int pulse_fd = supervision_is_asked_for(argc - 1, argv + 1) ? supervisor_start() : -1;
     struct invocation invocation = {0};
     struct error err;
     if (invocation_parse(&invocation, argc - 1, argv + 1, &err) < 0) {
@@ -108,7 +111,7 @@ static int run(int argc, char **argv) {
     }
     if (invocation.help || invocation.help_all)
         return print_help(argv[1], invocation.help_all);
-    return dispatch(&invocation);
+    return dispatch(&invocation, pulse_fd);
 }
 
 int main(int argc, char **argv) {

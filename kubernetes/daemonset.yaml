@@ -1,4 +1,5 @@
 # One dotprof on each node, for every .NET process there. The pods need no change. See docs/deployment.md.
+# Needs Kubernetes 1.30, for appArmorProfile, and a namespace at the Pod Security level `privileged`.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -21,13 +22,18 @@ spec:
             - daemon
             - --listen=0.0.0.0:6060
             - --listen-token-file=/run/secrets/dotprof/token
+            # Other pods pay nothing. Without this line, and with the capability BPF, a service whose threads switch
+            # often is sampled all the time rather than in bursts.
+            - --no-cpu-machine-timer
             # - --push=http://pyroscope.monitoring:4040
+            # - --push-grafana-ids
           env:
             - {name: DOTPROF_STATE_DIR, value: /var/lib/dotprof}
             - name: NODE
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
-            - {name: DOTPROF_LABELS, value: "node=$(NODE)"}
+            # Otherwise `host` would be the name of this pod.
+            - {name: DOTPROF_LABELS, value: "node=$(NODE),host=$(NODE)"}
           ports:
             - {name: dotprof, containerPort: 6060}
           livenessProbe:
@@ -49,7 +55,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_PTRACE, DAC_OVERRIDE, PERFMON, BPF]
+              # Add SYS_ADMIN on Debian's nodes with kernel.perf_event_paranoid at 3, and Ubuntu's with it at 4.
+              add: [SYS_PTRACE, DAC_OVERRIDE, PERFMON]
             # The default profiles can refuse perf_event_open and the /proc entries of other containers.
             seccompProfile: {type: Unconfined}
             appArmorProfile: {type: Unconfined}

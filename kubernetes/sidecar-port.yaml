@@ -1,4 +1,5 @@
 # dotprof beside one application, which connects to it. They share only one socket. See docs/deployment.md.
+# Needs Kubernetes 1.29, and fits the Pod Security level `restricted`.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -23,38 +24,43 @@ spec:
             - {name: DOTPROF_SERVICE, value: shop}
             # Without nosuspend, the application would not start while dotprof is down.
             - {name: DOTNET_DiagnosticPorts, value: "/diagnostics/dotprof.sock,nosuspend"}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: sockets, mountPath: /diagnostics}
       # With restartPolicy Always this is a sidecar (Kubernetes 1.29), which stops after the application and so stores
-      # its last window. It has no start-up or readiness probe: the application must never wait for its profiler.
+      # its last window. The pod neither starts nor is ready unless this container runs. So give it no probe of any kind:
+      # --supervise keeps it running, and restarts a daemon that fails, hangs or outgrows --memory-limit.
       initContainers:
         - name: dotprof
           image: registry.example.com/dotprof
           restartPolicy: Always
           args:
             - daemon
+            - --supervise
+            - --memory-limit=192MiB
             - --diagnostic-port=/diagnostics/dotprof.sock
             - --listen=0.0.0.0:6060
             - --listen-token-file=/run/secrets/dotprof/token
             - --history-size=200MiB
             # - --push=http://pyroscope.monitoring:4040
+            # - --push-grafana-ids
           env:
             - {name: DOTPROF_STATE_DIR, value: /var/lib/dotprof}
             - name: NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
-            - {name: DOTPROF_LABELS, value: "namespace=$(NAMESPACE)"}
+            - name: NODE
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - {name: DOTPROF_LABELS, value: "namespace=$(NAMESPACE),node=$(NODE),host=$(NODE)"}
           ports:
             - {name: dotprof, containerPort: 6060}
-          livenessProbe:
-            # An application cannot exit while its stream goes unread, so a wedged daemon must be restarted.
-            httpGet: {path: /healthz, port: dotprof}
-            periodSeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 3
           resources:
             requests: {cpu: 20m, memory: 32Mi}
-            limits: {memory: 256Mi}
+            # Far above --memory-limit, since at this limit the kernel kills the whole container.
+            limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -65,5 +71,7 @@ spec:
             - {name: token, mountPath: /run/secrets/dotprof, readOnly: true}
       volumes:
         - {name: sockets, emptyDir: {}}
-        - {name: history, emptyDir: {sizeLimit: 512Mi}}
-        - {name: token, secret: {secretName: dotprof}}
+        # No sizeLimit, past which the pod would be evicted: --history-size bounds it.
+        - {name: history, emptyDir: {}}
+        # Optional, so that the pod starts without it. The daemon waits for it.
+        - {name: token, secret: {secretName: dotprof, optional: true}}

@@ -7,6 +7,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 INSTALLED_PROGRAM = $(DESTDIR)$(BINDIR)/dotprof
 INSTALLED_UNIT = $(DESTDIR)$(UNITDIR)/dotprof.service
+INSTALLED_DROP_IN = $(DESTDIR)$(DATADIR)/dotprof/perf-paranoid.conf
 INSTALLED_USER = $(DESTDIR)$(PREFIX)/lib/sysusers.d/dotprof.conf
 INSTALLED_MAN = $(DESTDIR)$(DATADIR)/man/man1/dotprof.1
 INSTALLED_COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/dotprof
@@ -35,6 +36,7 @@ install: all
 	install -D -m 644 build/dotprof.1 "$(INSTALLED_MAN)"
 	install -D -m 644 build/dotprof.bash "$(INSTALLED_COMPLETION)"
 	install -D -m 644 systemd/dotprof.sysusers "$(INSTALLED_USER)"
+	install -D -m 644 systemd/perf-paranoid.conf "$(INSTALLED_DROP_IN)"
 	install -D -m 644 systemd/dotprof.service.in "$(INSTALLED_UNIT)"
 	sed -i 's|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' "$(INSTALLED_UNIT)"
 	test -e "$(INSTALLED_CONFIG)" || install -D -m 644 systemd/config.json "$(INSTALLED_CONFIG)"
@@ -43,6 +45,7 @@ install: all
 # The configuration and the history stay.
 uninstall:
 	rm -f "$(INSTALLED_PROGRAM)" "$(INSTALLED_MAN)" "$(INSTALLED_COMPLETION)" "$(INSTALLED_USER)" "$(INSTALLED_UNIT)"
+	rm -f "$(INSTALLED_DROP_IN)"
 
 # Debian's tools clean the tree and write beside it, so they get a copy.
 DEB_DIR := build/deb

@@ -21,19 +21,25 @@
 /* What a path gives without ?seconds=. */
 enum timing { TIMING_DEFAULT, TIMING_SNAPSHOT, TIMING_SINCE_LAST, TIMING_REFUSED };
 
-/* Go's own spellings. Every other type is served under its name. */
+/* Go's own spellings, and those for scrapers. Every other type is served under its name. */
 static const struct pprof_path {
     const char *name;
     enum profile_type type;
     enum timing timing;
     const char *description;
+    bool is_for_grafana;
 } paths[] = {
-    {"profile", PROFILE_CPU, TIMING_DEFAULT, "CPU time of the next ?seconds= (30)"},
-    {"allocs", PROFILE_ALLOC, TIMING_REFUSED, "allocations of the next ?seconds="},
-    {"mutex", PROFILE_LOCKS, TIMING_REFUSED, "lock waits of the next ?seconds="},
-    {"heap", PROFILE_HEAP, TIMING_SNAPSHOT, "live objects now, or after ?seconds="},
-    {"delta_heap", PROFILE_ALLOC, TIMING_SINCE_LAST, "allocations since this client last asked"},
-    {"delta_mutex", PROFILE_LOCKS, TIMING_SINCE_LAST, "lock waits since this client last asked"},
+    {"profile", PROFILE_CPU, TIMING_DEFAULT, "CPU time of the next ?seconds= (30)", false},
+    {"allocs", PROFILE_ALLOC, TIMING_REFUSED, "allocations of the next ?seconds=", false},
+    {"mutex", PROFILE_LOCKS, TIMING_REFUSED, "lock waits of the next ?seconds=", false},
+    {"heap", PROFILE_HEAP, TIMING_SNAPSHOT, "live objects now, or after ?seconds=", false},
+    {"delta_heap", PROFILE_ALLOC, TIMING_SINCE_LAST, "allocations since this client last asked", false},
+    {"delta_mutex", PROFILE_LOCKS, TIMING_SINCE_LAST, "lock waits since this client last asked", false},
+    {"delta_cpu", PROFILE_CPU, TIMING_SINCE_LAST, "CPU time since this client last asked", false},
+    {"exceptions", PROFILE_EXCEPTIONS, TIMING_DEFAULT, "exceptions thrown in the next ?seconds= (30)", false},
+    {"delta_exceptions", PROFILE_EXCEPTIONS, TIMING_SINCE_LAST, "exceptions since this client last asked", false},
+    {"grafana_exceptions", PROFILE_EXCEPTIONS, TIMING_SINCE_LAST, "the same, with the sample type that Grafana knows",
+     true},
 };
 
 static const struct {
@@ -62,6 +68,7 @@ static bool find_path(const char *name, struct pprof_path *path) {
     }
     if (!profile_type_find(name, &path->type) || has_spelling(path->type))
         return false;
+    path->is_for_grafana = false;
     path->name = profile_type_info(path->type)->name;
     path->timing = profile_type_info(path->type)->is_level ? TIMING_SNAPSHOT : TIMING_DEFAULT;
     return true;
@@ -71,10 +78,10 @@ static void send_index(struct http_request *request) {
     struct buffer text = {0};
     buffer_append_text(&text, "Profiles in pprof format. With several processes, add ?pid= or ?service=.\n\n");
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
-        buffer_printf(&text, PREFIX "/%-12s %s\n", paths[i].name, paths[i].description);
+        buffer_printf(&text, PREFIX "/%-18s %s\n", paths[i].name, paths[i].description);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (!has_spelling(type))
-            buffer_printf(&text, PREFIX "/%-12s %s %s\n", profile_type_info(type)->name, profile_type_info(type)->title,
+            buffer_printf(&text, PREFIX "/%-18s %s %s\n", profile_type_info(type)->name, profile_type_info(type)->title,
                           profile_type_info(type)->is_level ? "now, or after ?seconds=" : "in the next ?seconds= (30)");
     struct http_reply reply = {0};
     http_reply_buffer(&reply, CONTENT_TYPE_TEXT, &text);
@@ -89,9 +96,10 @@ static void send_absence(struct http_request *request, const char *name) {
     http_send_error(request, 404, "dotprof has no such profile: %s", reason);
 }
 
-static void reply_with_profile(const struct profile *profile, struct http_reply *reply) {
+static void reply_with_profile(const struct profile *profile, bool is_for_grafana, struct http_reply *reply) {
     enum profile_type type = profile_get_type(profile);
-    const struct pprof_options options = {.without_duration = profile_type_info(type)->is_level};
+    const struct pprof_options options = {.without_duration = profile_type_info(type)->is_level,
+                                          .alias = is_for_grafana ? profile_type_grafana_alias(type) : NULL};
     struct pprof_bytes bytes;
     struct error err;
     if (pprof_encode(profile, &options, &bytes, &err) < 0) {
@@ -114,10 +122,10 @@ static int merge_results(const struct slice_results *results, struct profile *me
     return missing > 0 ? profile_add_note(merged, "A process gave no profile of this type, and is missing.", err) : 0;
 }
 
-static void encode_pprof(const struct slice_results *results, struct http_reply *reply) {
+static void reply_with_results(const struct slice_results *results, bool is_for_grafana, struct http_reply *reply) {
     enum profile_type type = (enum profile_type)__builtin_ctz(results->types);
     if (results->count == 1 && results->missing == 0 && results->items[0]->profiles[type] != NULL) {
-        reply_with_profile(results->items[0]->profiles[type], reply);
+        reply_with_profile(results->items[0]->profiles[type], is_for_grafana, reply);
         return;
     }
     struct error err;
@@ -125,20 +133,28 @@ static void encode_pprof(const struct slice_results *results, struct http_reply 
     if ((merged == NULL ? error_out_of_memory(&err) : merge_results(results, merged, &err)) < 0)
         http_reply_error(reply, 500, "%s", err.text);
     else
-        reply_with_profile(merged, reply);
+        reply_with_profile(merged, is_for_grafana, reply);
     profile_free(merged);
 }
 
+static void encode_pprof(const struct slice_results *results, struct http_reply *reply) {
+    reply_with_results(results, false, reply);
+}
+
+static void encode_for_grafana(const struct slice_results *results, struct http_reply *reply) {
+    reply_with_results(results, true, reply);
+}
+
 /* A client's first request for a delta has no interval behind it, and scrapers take an empty body for an error. */
-static int send_empty_profile(struct http_request *request, enum profile_type type, struct error *err) {
-    struct profile *profile = profile_new(type, MIB);
+static int send_empty_profile(struct http_request *request, const struct pprof_path *path, struct error *err) {
+    struct profile *profile = profile_new(path->type, MIB);
     if (profile == NULL)
         return error_out_of_memory(err);
     profile_edit_info(profile)->start_ns = clock_unix();
     int code = profile_add_note(profile, "This is the first request of its kind; the next holds the time since.", err);
     if (code == 0) {
         struct http_reply reply = {0};
-        reply_with_profile(profile, &reply);
+        reply_with_profile(profile, path->is_for_grafana, &reply);
         http_send(request, &reply);
     }
     profile_free(profile);
@@ -155,7 +171,7 @@ static int start_delta(struct api *api, struct http_request *request, const stru
              slice_key_part(client != NULL ? client : "").text);
     order->duration_ns = MIN(DELTA_LIFETIME, api->slices.max_duration_ns);
     int code = slices_roll(&api->slices, request, order, err);
-    return code == 0 ? send_empty_profile(request, path->type, err) : MIN(code, 0);
+    return code == 0 ? send_empty_profile(request, path, err) : MIN(code, 0);
 }
 
 static int choose_duration(const struct api *api, const struct http_request *request, const struct pprof_path *path,
@@ -177,7 +193,9 @@ static int start_profile(struct api *api, struct http_request *request, const st
                          struct error *err) {
     struct selector selector;
     struct process_choice choice = {0};
-    struct slice_order order = {.processes = &choice, .types = PROFILE_BIT(path->type), .encode = encode_pprof};
+    struct slice_order order = {.processes = &choice,
+                                .types = PROFILE_BIT(path->type),
+                                .encode = path->is_for_grafana ? encode_for_grafana : encode_pprof};
     if (choose_duration(api, request, path, &order.duration_ns, err) < 0 || selector_parse(request, &selector, err) < 0)
         return err->code;
     int code = process_choice_find(&api->backend, &selector, CHOOSE_SERVICE, &choice, err);

@@ -114,6 +114,8 @@ static void list_target(void *user, const struct process_status *status) {
     set_label(list, labels, "service_name", process->service);
     set_label(list, labels, "runtime", process->runtime);
     set_label(list, labels, "pid", pid);
+    /* "Do not subtract": Pyroscope would take allocations for running totals. Alloy hands it on; others drop it. */
+    set_label(list, labels, "__delta__", "false");
     /* A scraper turns these into the query of each request. */
     set_label(list, labels, "__param_pid", pid);
     if (process_choice_pid_is_shared(&list->pid_counts, process->pid)) {

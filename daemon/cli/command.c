@@ -1,6 +1,7 @@
 #include "daemon/cli/command.h"
 
 #include "base/clock.h"
+#include "config/grafana.h"
 #include "config/sources.h"
 #include "config/state_dir.h"
 #include "daemon/cli/command_words.h"
@@ -156,6 +157,7 @@ int invocation_reload_settings(const struct invocation *invocation, struct setti
         apply_setting_flags(invocation, command, &settings, err) < 0 || settings_check(&settings, err) < 0 ||
         state_dir_resolve(&settings, command->id, err) < 0)
         return -EINVAL;
+    grafana_fit_window(&settings);
     *fresh = settings;
     return 0;
 }
@@ -208,6 +210,8 @@ static int check_flags(const struct invocation *invocation, struct error *err) {
         return error_set(err, -EINVAL, "the daemon does not follow activities; leave out --daemon or --activities");
     if (invocation->id == COMMAND_RECORD && invocation->providers != NULL && !invocation->activities)
         return error_set(err, -EINVAL, "--providers needs --activities; to see the events, use 'dotprof events'");
+    if (invocation->supervise && invocation->duration_ns != 0)
+        return error_set(err, -EINVAL, "--supervise keeps the daemon running for ever; leave out --supervise or -d");
     if (invocation->summary && invocation->stacks)
         return error_set(err, -EINVAL, "--summary prints no stacks; leave out --summary or --stacks");
     if (invocation->base_until_ns != 0 && invocation->base_since_ns == 0)

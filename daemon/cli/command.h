@@ -24,7 +24,7 @@ int command_record(const struct invocation *invocation);
 int command_convert(const struct invocation *invocation);
 int command_diff(const struct invocation *invocation);
 int command_events(const struct invocation *invocation);
-int command_daemon(const struct invocation *invocation);
+int command_daemon(const struct invocation *invocation, int pulse_fd); /* which is -1 without a supervisor */
 int command_status(const struct invocation *invocation);
 int command_set(const struct invocation *invocation);
 int command_report(const struct invocation *invocation);

@@ -77,7 +77,8 @@ const struct command COMMANDS[] = {
      "[TARGET...] [OPTIONS]",
      "Profile processes all the time, and keep the history",
      "Without a TARGET it follows every .NET process that the rules allow. A RULE is a glob on the service name, or "
-     "FIELD:GLOB with the field service, command, pid, uid, user, unit, container or pod. It runs in the foreground. "
+     "FIELD:GLOB with the field service, command, pid, uid, user, unit, container, pod or namespace. It runs in the "
+     "foreground. "
      "SIGHUP reloads the configuration file, and SIGTERM stores the open windows and ends it.",
      INVOCATION_MAX_ARGUMENTS,
      {{"dotprof daemon --listen 127.0.0.1:6060", "Follow everything, and serve the web page"},
@@ -228,6 +229,8 @@ static const struct flag OWN_FLAGS[] = {
      "Print only a count for each provider and event id", NULL},
     {"json", 0, FLAG_SWITCH, FIELD(json),
      COMMAND_PS | COMMAND_STATUS | COMMAND_VITALS | COMMAND_STACKS | COMMAND_DIAGNOSE, NULL, "Print JSON", NULL},
+    {"supervise", 0, FLAG_SWITCH, FIELD(supervise), COMMAND_DAEMON, NULL,
+     "Never end by itself, as a sidecar must not: restart the daemon if it fails, hangs or outgrows its memory", NULL},
     {"check-config", 0, FLAG_SWITCH, FIELD(check_config), COMMAND_DAEMON, NULL,
      "Check the settings, print them as JSON and exit", NULL},
     {"config", 0, FLAG_TEXT, FIELD(config_path), COMMAND_ANY, "FILE",

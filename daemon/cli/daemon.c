@@ -1,8 +1,9 @@
-/* `dotprof daemon`: wires the fleet to the store, the HTTP API and push, and answers to signals and systemd. */
+/* `dotprof daemon`: wires the fleet to the store, the HTTP API and push, and answers to signals and its supervisor. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/units.h"
+#include "config/grafana.h"
 #include "daemon/api/api.h"
 #include "daemon/api/page.h"
 #include "daemon/cli/command.h"
@@ -12,6 +13,7 @@
 #include "daemon/profile/window_result.h"
 #include "daemon/push/push.h"
 #include "daemon/store/store_writer.h"
+#include "daemon/supervise/pulse.h"
 #include "daemon/target/fleet.h"
 
 #include <malloc.h>
@@ -42,6 +44,7 @@ struct daemon {
     struct api api;
     struct fleet *fleet;
     struct own_limit cgroup_limit;
+    int pulse_fd; /* or -1 */
     bool is_stopping;
 };
 
@@ -170,6 +173,7 @@ static void reload(struct daemon *daemon) {
     store_writer_set_retention(daemon->store, &retention);
     fleet_configure(daemon->fleet, &daemon->settings);
     share_memory(daemon);
+    grafana_check_window(&daemon->settings);
     log_info("settings reloaded");
 }
 
@@ -199,10 +203,15 @@ static void on_duration_over(uv_timer_t *timer) {
     stop(timer->data);
 }
 
-/* From the loop that reads the streams: if it is wedged, systemd kills us, which frees the processes. */
+/* From the loop that reads the streams: if it is wedged, systemd or our supervisor kills us, which frees the processes.
+ */
 static void on_watchdog(uv_timer_t *timer) {
-    (void)timer;
-    sd_notify(0, "WATCHDOG=1");
+    const struct daemon *daemon = timer->data;
+    uint64_t most_bytes = MIN(daemon->settings.memory_limit / 2 * 3, (uint64_t)daemon->cgroup_limit.bytes / 8 * 7);
+    if (daemon->pulse_fd >= 0)
+        pulse_send(daemon->pulse_fd, (struct pulse){daemon->settings.watchdog_ns, most_bytes});
+    else
+        sd_notify(0, "WATCHDOG=1");
 }
 
 static void start_handles(struct daemon *daemon) {
@@ -214,7 +223,11 @@ static void start_handles(struct daemon *daemon) {
     own_limit_watch(&daemon->cgroup_limit, &daemon->loop, share_memory, daemon);
     uv_timer_init(&daemon->loop, &daemon->watchdog);
     uint64_t watchdog_us = 0;
-    if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+    daemon->watchdog.data = daemon;
+    if (daemon->pulse_fd >= 0)
+        uv_timer_start(&daemon->watchdog, on_watchdog, 0,
+                       MIN(daemon->settings.watchdog_ns / 4, NS_PER_SECOND) / NS_PER_MS);
+    else if (sd_watchdog_enabled(0, &watchdog_us) > 0)
         uv_timer_start(&daemon->watchdog, on_watchdog, 0, MAX(watchdog_us / 3000, 1));
     uv_timer_init(&daemon->loop, &daemon->stop_limit);
     uv_unref((uv_handle_t *)&daemon->stop_limit); /* it runs for as long as anything else does */
@@ -255,12 +268,13 @@ static void announce(const struct daemon *daemon) {
              units_duration(daemon->settings.window_ns).text, daemon->settings.state_dir);
     if (server_url(daemon->server) != NULL)
         log_info("listening on %s", server_url(daemon->server));
+    grafana_check_window(&daemon->settings);
     sd_notify(0, "READY=1");
 }
 
-int command_daemon(const struct invocation *invocation) {
+int command_daemon(const struct invocation *invocation, int pulse_fd) {
     prepare_process();
-    struct daemon daemon = {.invocation = invocation, .settings = invocation->settings};
+    struct daemon daemon = {.invocation = invocation, .settings = invocation->settings, .pulse_fd = pulse_fd};
     int code = uv_loop_init(&daemon.loop);
     if (code < 0) {
         log_error("cannot start the event loop: %s", uv_strerror(code));

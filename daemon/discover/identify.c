@@ -71,8 +71,10 @@ static void complete_environment(struct identification *identification) {
 static void read_facts(void *state) {
     struct facts_job *job = state;
     job->code = process_facts_read(&job->facts, job->pid);
-    if (job->code == 0)
+    if (job->code == 0) {
         process_facts_look_up_user(&job->facts);
+        process_facts_look_up_namespace(&job->facts);
+    }
 }
 
 static void fail_to_read(struct identification *identification, int code) {
@@ -199,6 +201,7 @@ void identify_make_candidate(const struct identified *process, struct ipc_endpoi
     add_label(identity, "unit", facts->unit);
     add_label(identity, "container", facts->container);
     add_label(identity, "pod", facts->pod);
+    add_label(identity, "namespace", facts->pod_namespace.name);
     for (size_t i = 0; i < labels->count; i++)
         add_label(identity, labels->items[i].name, labels->items[i].value);
 }

@@ -102,6 +102,9 @@ void process_facts_take_environment(struct process_facts *facts, const char *ent
         pod = find_variable(entries, size, "HOSTNAME");
     if (pod != NULL)
         text_copy(facts->pod, sizeof facts->pod, pod);
+    const char *pod_namespace = find_variable(entries, size, "POD_NAMESPACE");
+    if (pod_namespace != NULL)
+        facts->pod_namespace = pod_namespace_parse(pod_namespace);
 }
 
 /* "ID", "docker-ID.scope", "cri-containerd-ID.scope", "crio-ID.scope", "libpod-ID.scope". */
@@ -195,4 +198,9 @@ void process_facts_look_up_user(struct process_facts *facts) {
     char storage[4096];
     if (getpwuid_r(facts->uid, &entry, storage, sizeof storage, &found) == 0 && found != NULL)
         text_copy(facts->user, sizeof facts->user, found->pw_name);
+}
+
+void process_facts_look_up_namespace(struct process_facts *facts) {
+    if (*facts->pod != '\0' && *facts->pod_namespace.name == '\0')
+        facts->pod_namespace = pod_namespace_read(facts->pid);
 }

@@ -3,6 +3,7 @@
 #define DOTPROF_DISCOVER_PROCESS_FACTS_H
 
 #include "daemon/discover/candidate.h"
+#include "daemon/discover/pod_namespace.h"
 
 #define FACTS_LABEL_SIZE 192
 
@@ -24,6 +25,7 @@ struct process_facts {
     char unit[FACTS_LABEL_SIZE];
     char container[FACTS_LABEL_SIZE];
     char pod[FACTS_LABEL_SIZE];
+    struct pod_namespace pod_namespace;
 
     char temp_dir[256];             /* TMPDIR, or empty */
     const char *diagnostics_switch; /* the variable that turns diagnostics off, or NULL; static */
@@ -34,6 +36,9 @@ int process_facts_read(struct process_facts *facts, pid_t pid);
 
 /* Fills in user; blocks, perhaps on the network. */
 void process_facts_look_up_user(struct process_facts *facts);
+
+/* Fills in the namespace of a process in a pod, unless its environment gave it; blocks. */
+void process_facts_look_up_namespace(struct process_facts *facts);
 
 /* words and entries are texts that each end in a NUL, as in /proc. */
 void process_facts_take_command(struct process_facts *facts, const char *words, size_t size);

@@ -38,7 +38,8 @@ static bool passes(const struct settings *settings, const struct process_facts *
                                    .user = facts->user,
                                    .unit = facts->unit,
                                    .container = facts->container,
-                                   .pod = facts->pod};
+                                   .pod = facts->pod,
+                                   .pod_namespace = facts->pod_namespace.name};
     return rules_allow(settings, &subject);
 }
 

@@ -8,9 +8,10 @@
 /* All zero gives the whole profile but for its source text, gzipped. */
 struct pprof_options {
     bool uncompressed;
-    bool without_duration; /* Parca takes any profile that has a duration for a delta */
-    bool by_count;         /* make the count the default sample type */
-    bool with_source_text; /* only dotprof reads it */
+    bool without_duration;                  /* Parca takes any profile that has a duration for a delta */
+    bool by_count;                          /* make the count the default sample type */
+    bool with_source_text;                  /* only dotprof reads it */
+    const struct profile_type_alias *alias; /* in place of the type's own names; dotprof cannot read that back */
     /* With a nonzero `stack_count`, only these stacks and the frames that they use: to split a large profile. */
     size_t first_stack;
     size_t stack_count;

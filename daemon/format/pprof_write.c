@@ -346,7 +346,8 @@ static bool encode(const struct profile *profile, const struct pprof_options *op
     size_t first = options->stack_count > 0 ? MIN(options->first_stack, profile_stack_count(profile)) : 0;
     size_t left = profile_stack_count(profile) - first;
     struct writer writer = {.profile = profile,
-                            .names = &profile_type_info(profile_get_type(profile))->pprof,
+                            .names = options->alias != NULL ? &options->alias->pprof
+                                                            : &profile_type_info(profile_get_type(profile))->pprof,
                             .stack_count = options->stack_count > 0 ? MIN(options->stack_count, left) : left};
     writer.stacks = calloc(writer.stack_count + 1, sizeof *writer.stacks);
     writer.used = calloc(profile_frame_count(profile), sizeof *writer.used);

@@ -150,7 +150,9 @@ static int list_threads(pid_t pid, struct map *threads) {
 static int reserve_descriptors(const struct kernel_events_request *request, size_t threads, struct error *err) {
     size_t needed = request->descriptors_in_use + threads * kernel_rings_count(request->rings);
     const char *taken = request->samples_faults ? "two descriptors" : "a descriptor";
-    const char *remedy = request->samples_faults ? "" : ", or run dotprof as root or with CAP_PERFMON";
+    const char *remedy = request->samples_faults ? ""
+                                                 : ", or run dotprof as root or with CAP_PERFMON and CAP_BPF, in the "
+                                                   "machine's own PID namespace and with cpu_machine_timer on";
     if (needed > request->max_descriptors)
         return error_set(err, -EMFILE,
                          "sampling takes %s for each thread and CPU, which is more than "

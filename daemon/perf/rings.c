@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@
 /* The memory is locked. Where the user may not lock that much, the rings are halved down to the least. */
 #define ALL_RINGS_BYTES (32 * MIB)
 #define SMALL_RING_BYTES (256 * KIB)
-#define LEAST_RING_BYTES (64 * KIB)
+#define LEAST_RING_BYTES (16 * KIB)
+#define LEAST_PAIRED_RING_BYTES (64 * KIB) /* the copies of faults' stacks shrink less, and come in bunches */
 
 struct watched_ring {
     struct kernel_ring ring;
@@ -76,7 +78,12 @@ static void list_online_cpus(cpu_set_t *cpus) {
 int kernel_event_explain(int code, struct error *err) {
     long paranoid = kernel_setting("perf_event_paranoid", LONG_MIN);
     if (code == -EACCES && paranoid > 2)
-        return error_set(err, code, "kernel.perf_event_paranoid is %ld; set it to 2, or run dotprof as root", paranoid);
+        return error_set(
+            err, code,
+            "kernel.perf_event_paranoid is %ld, where Debian's and Ubuntu's kernels ask for CAP_SYS_ADMIN, and "
+            "CAP_PERFMON or a container's root is not enough; set it to 2, or give dotprof that capability: with sudo, "
+            "with the service's drop-in perf-paranoid.conf, or with SYS_ADMIN in its container",
+            paranoid);
     if (code == -ENOSYS && paranoid == LONG_MIN)
         return error_set(err, code, "this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
     if (code == -EACCES || code == -EPERM || code == -ENOSYS)
@@ -115,7 +122,7 @@ static int ring_open(struct watched_ring *ring, int cpu, size_t bytes, struct er
     if (code == -EPERM)
         return error_set(err, -EDQUOT,
                          "no memory may be locked for the kernel's samples; raise kernel.perf_event_mlock_kb or "
-                         "`ulimit -l`");
+                         "`ulimit -l`, or give dotprof CAP_IPC_LOCK");
     return error_system(err, code, "cannot map the kernel's sample buffer");
 }
 
@@ -178,6 +185,23 @@ size_t kernel_ring_bytes(size_t wanted_bytes, size_t cpus) {
     return bytes;
 }
 
+static bool raise_lock_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur == limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_MEMLOCK, &limit) == 0;
+}
+
+/* Returns false when there is nothing left to try. */
+static bool make_room(struct kernel_rings_request *request) {
+    if (raise_lock_limit())
+        return true;
+    request->bytes /= 2;
+    return request->bytes >=
+           MAX(request->in_pairs ? LEAST_PAIRED_RING_BYTES : LEAST_RING_BYTES, (size_t)sysconf(_SC_PAGESIZE));
+}
+
 int kernel_rings_open(uv_loop_t *loop, struct kernel_rings_request request, struct kernel_rings **opened,
                       struct error *err) {
     cpu_set_t online;
@@ -185,9 +209,9 @@ int kernel_rings_open(uv_loop_t *loop, struct kernel_rings_request request, stru
     request.bytes = kernel_ring_bytes(request.bytes, (size_t)CPU_COUNT(&online) * rings_per_cpu(&request));
     struct error failure;
     int status = 0;
-    while ((status = open_rings(loop, &online, &request, opened, &failure)) == -EDQUOT &&
-           request.bytes > LEAST_RING_BYTES)
-        request.bytes /= 2;
+    do
+        status = open_rings(loop, &online, &request, opened, &failure);
+    while (status == -EDQUOT && make_room(&request));
     if (status < 0)
         *err = failure;
     return status;

@@ -29,7 +29,8 @@ struct kernel_subscription {
     struct kernel_sink sink;
     bool is_cancelled; /* during a drain, which frees it at its end */
     struct kernel_events events;
-    bool uses_system;         /* in their place */
+    bool may_use_system;
+    bool uses_system;         /* in place of its own events */
     int64_t system_period_ns; /* that it wants of those */
     int64_t wanted_period_ns; /* of the events that are to be opened; 0 if none are */
     struct error failure;     /* of the first opening; code 0 if it has not failed */
@@ -103,7 +104,7 @@ static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) 
     int status = kernel_events_open_system(&events, &request);
     if (status < 0)
         return status;
-    if (sampler->filter != NULL && !kernel_filter_attach(sampler->filter, &events)) {
+    if (!kernel_filter_attach(sampler->filter, &events)) {
         kernel_events_close(&events);
         return -EPERM;
     }
@@ -112,11 +113,14 @@ static int set_system_period(struct kernel_sampler *sampler, int64_t period_ns) 
     return 0;
 }
 
-static bool join_system(struct kernel_subscription *subscription, bool needs_filter) {
+/* Never without the filter: the kernel would copy the stacks of every process. */
+static bool join_system(struct kernel_subscription *subscription) {
     struct kernel_sampler *sampler = subscription->sampler;
+    if (!subscription->may_use_system)
+        return false;
     if (sampler->system.count == 0 && sampler->filter == NULL)
         sampler->filter = kernel_filter_open();
-    if (sampler->filter != NULL ? !kernel_filter_set(sampler->filter, subscription->pid, true) : needs_filter)
+    if (sampler->filter == NULL || !kernel_filter_set(sampler->filter, subscription->pid, true))
         return false;
     int64_t period_ns =
         MIN(subscription->system_period_ns, sampler->system.count > 0 ? sampler->system.period_ns : INT64_MAX);
@@ -163,7 +167,7 @@ static void on_opened(uv_work_t *work, int status) {
         close_process_events(subscription);
         subscription->events = sampler->opening.events;
         sampler->process_descriptors += subscription->events.count;
-    } else if (!was_sampling && (sampler->opening.failure.code != -EMFILE || !join_system(subscription, false))) {
+    } else if (!was_sampling && (sampler->opening.failure.code != -EMFILE || !join_system(subscription))) {
         subscription->failure = sampler->opening.failure;
     }
     settle(sampler);
@@ -373,6 +377,7 @@ int kernel_sampler_subscribe(struct kernel_sampler *sampler, const struct kernel
     added->pid = pid;
     added->period_ns = NS_PER_SECOND / MAX(request->frequency_hz, 1);
     added->system_period_ns = added->period_ns;
+    added->may_use_system = request->may_sample_machine;
     added->sink = *sink;
     added->span_start_ns = clock_monotonic();
     kernel_threads_reset(&added->threads, pid);
@@ -399,7 +404,7 @@ bool kernel_subscription_widen(struct kernel_subscription *subscription, unsigne
     if (subscription->uses_system || subscription->wanted_period_ns != 0)
         return true;
     subscription->system_period_ns = NS_PER_SECOND / MAX(frequency_hz, 1);
-    if (join_system(subscription, true))
+    if (join_system(subscription))
         close_process_events(subscription);
     settle(subscription->sampler);
     return subscription->uses_system;

@@ -31,9 +31,10 @@ struct kernel_sampler *kernel_sampler_new(uv_loop_t *loop);
 void kernel_sampler_close(struct kernel_sampler *sampler);
 
 struct kernel_request {
-    pid_t pid;              /* under our /proc; 0 if it is not there */
-    unsigned frequency_hz;  /* the least number of samples per second of CPU time */
-    size_t max_descriptors; /* that all processes together may take */
+    pid_t pid;               /* under our /proc; 0 if it is not there */
+    unsigned frequency_hz;   /* the least number of samples per second of CPU time */
+    size_t max_descriptors;  /* that all processes together may take */
+    bool may_sample_machine; /* whose timer also interrupts other processes */
 };
 
 /* Samples every present and future thread of a process. Returns 0, or -errno with the reason and the remedy in

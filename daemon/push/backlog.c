@@ -98,7 +98,7 @@ static void send_parts(struct backlog *backlog, struct profile *profile, struct 
                                        .max_stacks = backlog->settings->push_max_samples};
     int64_t start_ns = profile_get_info(profile)->start_ns;
     *delivery = (struct delivery){.outcome = DELIVERY_TAKEN};
-    while ((size_t)position->stack < profile_stack_count(profile)) {
+    while ((size_t)position->stack < push_message_stack_count(profile, backlog->settings->push_grafana_ids)) {
         /* A receiver may take profiles with the same labels and time for copies of one. */
         profile_edit_info(profile)->start_ns = start_ns + position->part * NS_PER_MS;
         struct buffer body = {0};

@@ -25,9 +25,10 @@ static void add_label(struct series *series, const char *key, const char *value)
         series->labels[series->label_count++] = (struct profile_label){key, value};
 }
 
-static void choose_labels(const struct profile *profile, struct series *series) {
+static void choose_labels(const struct profile *profile, const struct profile_type_alias *alias,
+                          struct series *series) {
     enum profile_type type = profile_get_type(profile);
-    add_label(series, "__name__", profile_type_info(type)->pyroscope_name);
+    add_label(series, "__name__", alias != NULL ? alias->pyroscope_name : profile_type_info(type)->pyroscope_name);
     add_label(series, "__delta__", "false"); /* "do not subtract": the values cover one window */
     add_label(series, "service_name", profile_get_label(profile, "service"));
     for (size_t i = 0; i < profile_label_count(profile); i++) {
@@ -74,10 +75,10 @@ static bool append_to_body(pb_ostream_t *stream, const pb_byte_t *bytes, size_t 
     return !body->failed;
 }
 
-static int encode_fitting_part(const struct profile *profile, size_t first_stack, const struct push_limits *limits,
-                               struct pprof_bytes *pprof, size_t *stack_count, struct error *err) {
-    struct pprof_options options = {.first_stack = first_stack,
-                                    .stack_count = MIN(profile_stack_count(profile) - first_stack, limits->max_stacks)};
+static int encode_fitting_part(const struct profile *profile, struct pprof_options options,
+                               const struct push_limits *limits, struct pprof_bytes *pprof, size_t *stack_count,
+                               struct error *err) {
+    options.stack_count = MIN(profile_stack_count(profile) - options.first_stack, limits->max_stacks);
     for (;;) {
         if (pprof_encode(profile, &options, pprof, err) < 0)
             return err->code;
@@ -91,11 +92,21 @@ static int encode_fitting_part(const struct profile *profile, size_t first_stack
     }
 }
 
+size_t push_message_stack_count(const struct profile *profile, bool with_grafana_ids) {
+    bool goes_twice = with_grafana_ids && profile_type_grafana_alias(profile_get_type(profile)) != NULL;
+    return profile_stack_count(profile) * (goes_twice ? 2 : 1);
+}
+
 int push_message_encode(const struct profile *profile, size_t first_stack, const struct push_limits *limits,
                         struct buffer *body, size_t *stack_count, struct error *err) {
     struct series series = {0};
-    choose_labels(profile, &series);
-    if (encode_fitting_part(profile, first_stack, limits, &series.pprof, stack_count, err) < 0)
+    struct pprof_options options = {.first_stack = first_stack};
+    if (first_stack >= profile_stack_count(profile)) {
+        options.first_stack -= profile_stack_count(profile);
+        options.alias = profile_type_grafana_alias(profile_get_type(profile));
+    }
+    choose_labels(profile, options.alias, &series);
+    if (encode_fitting_part(profile, options, limits, &series.pprof, stack_count, err) < 0)
         return err->code;
     /* One profile to a request: the series of a request fail separately, so resending several could double some. */
     const push_Request request = {.series = {.funcs.encode = write_series, .arg = &series}};

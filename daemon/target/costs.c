@@ -239,10 +239,11 @@ static void describe_kernel(const struct costs *costs, struct process_status *st
     if (costs->cpu->burst_share == 0 || (status->types & PROFILE_BIT(PROFILE_CPU)) == 0)
         return;
     status->observed[PROFILE_CPU] = costs->cpu->burst_share;
-    process_status_note(status,
-                        "Its threads switch so often that cpu is sampled in bursts, %.1f%% of the time. With "
-                        "CAP_PERFMON and CAP_BPF, in the machine's own PID namespace, it would be all the time.",
-                        100 * costs->cpu->burst_share);
+    process_status_note(
+        status,
+        "Its threads switch so often that cpu is sampled in bursts, %.1f%% of the time. With "
+        "cpu_machine_timer, CAP_PERFMON and CAP_BPF, in the machine's own PID namespace, it would be all the time.",
+        100 * costs->cpu->burst_share);
 }
 
 void costs_describe(const struct costs *costs, struct process_status *status) {

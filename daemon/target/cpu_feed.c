@@ -85,7 +85,8 @@ static void subscribe(struct cpu_feed *feed, int64_t now_ns) {
     const struct target_context *context = feed->context;
     struct kernel_sink sink = {on_sample, on_lost, feed};
     unsigned frequency_hz = feed->pace.share > 0 ? feed->pace.frequency_hz : context->settings.cpu_frequency;
-    struct kernel_request request = {context->candidate.proc_pid, frequency_hz, context->settings.max_perf_descriptors};
+    struct kernel_request request = {context->candidate.proc_pid, frequency_hz, context->settings.max_perf_descriptors,
+                                     context->settings.cpu_machine_timer};
     backoff_extend(&feed->retry, now_ns, NS_PER_SECOND, LONGEST_RETRY_NS);
     feed->state.is_starting = kernel_sampler_subscribe(target_group_kernel(feed->group), &request, &sink,
                                                        &feed->subscription, &feed->state.refusal) == 0;

@@ -1,15 +1,18 @@
 """A process whose threads switch all the time is spared the kernel events that cost it at each switch."""
 
 import os
+import sys
 
 import pytest
 
 from harness import wait_until
 from harness.containers import needs_root
 from harness.cpu_recording import wait_for_cpu
+from harness.paths import HARNESS
 from harness.process import descriptors
 
 pytestmark = needs_root
+WITHOUT_PERF_EVENTS = [sys.executable, HARNESS / "refuse_perf_events.py"]
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 
 
@@ -49,3 +52,32 @@ def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
     assert_true_profile(app, daemon, before)
     assert "bursts" in daemon.run("report", "-t", "cpu").stdout
     daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] == 1, "the end of bursts")
+
+
+@pytest.mark.parametrize("wrapper, flags", [([], ["--no-cpu-machine-timer"]), (WITHOUT_BPF, [])], ids=["off", "no-bpf"])
+def test_want_of_descriptors_never_makes_other_processes_pay(lab, runtime, wrapper, flags):
+    app = lab.start_app(runtime, "Basic")
+    refused = lab.dotprof("record", app.pid, "-d", "200ms", "--cpu-source", "kernel", "--max-perf-descriptors", 1,
+                          *flags, wrapper=wrapper, check=False)
+    assert refused.returncode == 1 and "max_perf_descriptors" in refused.stderr
+
+
+def test_without_the_machine_timer_root_uses_bursts_too(lab, runtime):
+    app = lab.start_app(runtime, "Relay")
+    daemon = lab.start_daemon("-t", "cpu", "--no-cpu-machine-timer", targets=[app.pid], window="500ms")
+    daemon.wait_until_attached(app.pid)
+    app.call("Run")
+    assert daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")["cpu_source"] == "kernel"
+    assert descriptors(daemon, "bpf-prog") == 0
+
+
+def test_a_paranoid_kernel_is_explained_with_the_remedy_that_works(lab, runtime):
+    """The setting is covered in a mount namespace of dotprof's own, and a filter gives that kernel's answer."""
+    app = lab.start_app(runtime, "Basic")
+    (lab.folder / "level").write_text("4\n")
+    cover = 'mount --bind "$0" /proc/sys/kernel/perf_event_paranoid && exec "$@"'
+    refused = lab.dotprof("record", app.pid, "-d", "200ms", "--cpu-source", "kernel", check=False,
+                          env={"REFUSE_WITH": "EACCES"},
+                          wrapper=["unshare", "--mount", "sh", "-c", cover, lab.folder / "level", *WITHOUT_PERF_EVENTS])
+    assert refused.returncode == 1 and "as root" not in refused.stderr
+    assert all(text in refused.stderr for text in ("paranoid is 4", "CAP_SYS_ADMIN", "perf-paranoid.conf", "container"))

@@ -17,8 +17,9 @@ pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="booting systemd in na
 
 SHOP_URL = "http://127.0.0.1:5080"
 BUSY_METHOD = "Shop.Catalog.EditDistance"
+FROM_THE_CLUSTER = {"spec.nodeName": "node-7", "metadata.namespace": "payments"}
 FAST_CONFIG = '{"window": "1s", "min_process_age": "0s", "exclude": ["load"]}'
-CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_PERFMON, CAP_BPF = 1, 19, 38, 39
+CAP_DAC_OVERRIDE, CAP_SYS_PTRACE, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 1, 19, 21, 38, 39
 
 
 class Host:
@@ -162,6 +163,21 @@ def test_each_capability_is_needed(service, capability):
         service.wait_for(lambda: "another user" in service.run("dotprof status").stdout, "the refusal")
 
 
+@pytest.mark.large
+def test_the_drop_in_for_paranoid_kernels_lets_the_service_sample_by_cap_sys_admin(service):
+    folder = "/etc/systemd/system/dotprof.service.d"
+    service.run(f"install -D -m 644 -t {folder} /usr/share/dotprof/perf-paranoid.conf")
+    try:
+        service.start_service("AmbientCapabilities=~CAP_PERFMON")
+        pid = service.machine.unit_property("dotprof", "MainPID")
+        held = int(service.run(f"grep CapEff /proc/{pid}/status").stdout.split()[1], 16)
+        assert held == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE | 1 << CAP_SYS_ADMIN | 1 << CAP_BPF
+        service.wait_for_profile()
+        service.wait_for(lambda: service.has_frame("[kernel]"), "time in the kernel")
+    finally:
+        service.run(f"rm -r {folder}")
+
+
 def test_the_watchdog_replaces_a_wedged_daemon(packaged):
     packaged.start_service("WatchdogSec=6", "RestartSec=0")
 
@@ -187,7 +203,7 @@ def environment_of(container):
     """As unit properties, with $(NAME) expanded as Kubernetes does."""
     env = {}
     for entry in container.get("env", []):
-        env[entry["name"]] = entry.get("value", "from-the-cluster")
+        env[entry["name"]] = entry.get("value") or FROM_THE_CLUSTER[entry["valueFrom"]["fieldRef"]["fieldPath"]]
         for name, value in env.items():
             env[entry["name"]] = env[entry["name"]].replace(f"$({name})", value)
     return [f"Environment={name}={value}" for name, value in env.items()]
@@ -216,11 +232,17 @@ def test_a_kubernetes_example_works_with_its_arguments_and_privileges(packaged, 
     packaged.start("pod", f"{isolation} {privileges} dotprof {shlex.join(ours['args'])} --window=1s",
                    "ProtectSystem=strict", *mounts(ours), *environment_of(ours))
     shop = containers.get("shop")
-    packaged.start_shop(*(mounts(shop) + environment_of(shop) if shop else ["PrivateTmp=yes"]))
+    packaged.machine.write(f"{volumes}/account/namespace", FROM_THE_CLUSTER["metadata.namespace"])
+    packaged.start_shop(*(mounts(shop) + environment_of(shop) if shop else ["PrivateTmp=yes"]),
+                        "Environment=KUBERNETES_SERVICE_HOST=set HOSTNAME=shop-7d9f",
+                        f"BindReadOnlyPaths={volumes}/account:/run/secrets/kubernetes.io/serviceaccount")
 
     packaged.wait_for_profile(f"--state-dir {volumes}/history")
+    labels = packaged.shop_status(f"--state-dir {volumes}/history")["labels"]
+    assert {"namespace": "payments", "pod": "shop-7d9f", "node": "node-7", "host": "node-7"}.items() <= labels.items()
     url = f"http://127.0.0.1:{ours['ports'][0]['containerPort']}"
-    packaged.run(f"curl --fail --silent --header 'Host: 10.0.0.7' {url}{ours['livenessProbe']['httpGet']['path']}")
+    probe = ours.get("livenessProbe", {"httpGet": {"path": "/healthz"}})
+    packaged.run(f"curl --fail --silent --header 'Host: 10.0.0.7' {url}{probe['httpGet']['path']}")
     packaged.stop("load", "shop", "pod")
 
 

@@ -14,10 +14,11 @@ FAIL_WITH, ALLOW = 0x00050000, 0x7FFF0000
 
 
 def main() -> None:
-    steps = [(LOAD_WORD, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, PERF_EVENT_OPEN), (RETURN, 0, 0, FAIL_WITH | errno.EPERM),
+    code = getattr(errno, os.environ.get("REFUSE_WITH", "EPERM"))
+    steps = [(LOAD_WORD, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, PERF_EVENT_OPEN), (RETURN, 0, 0, FAIL_WITH | code),
              (RETURN, 0, 0, ALLOW)]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    words = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(words))
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program):
         raise OSError(ctypes.get_errno(), "cannot install the filter")

@@ -148,7 +148,7 @@ START_TEST(metrics_and_targets_keep_processes_apart) {
     ck_assert_ptr_null(strstr(answer.body, "dotprof_history"));
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /api/targets", "Host: localhost:9\r\n", &answer), 200);
     ASSERT_HOLDS(answer.body, "{\"targets\":[\"localhost:9\"],\"labels\":{\"service_name\":\"shop\",\"pid\":\"100\","
-                              "\"__param_pid\":\"100\"}}");
+                              "\"__delta__\":\"false\",\"__param_pid\":\"100\"}}");
     ASSERT_HOLDS(answer.body, "\"__param_instance\":\"00000000000000a2\"");
     fixture_free(fixture);
 }

@@ -72,6 +72,26 @@ START_TEST(control_groups_give_labels) {
 }
 END_TEST
 
+START_TEST(a_namespace_is_taken_only_where_it_is_sure) {
+    static const char *const resolvers[][2] = {
+        {"search pay.svc.cluster.local svc.cluster.local cluster.local\nnameserver 10.96.0.10\n", "pay"},
+        {"nameserver 10.96.0.10\r\nsearch  a-1.svc.corp\tsvc.corp corp\r\n", "a-1"},
+        {"search other.svc.cluster.local example.com\n", ""}, /* a pod's own dnsConfig */
+        {"search eu-west-1.compute.internal\n", ""},
+        {"#search pay.svc.corp svc.corp\n", ""},
+        {"", ""}};
+    for (size_t i = 0; i < ARRAY_LENGTH(resolvers); i++) {
+        struct pod_namespace found = pod_namespace_of_resolver(resolvers[i][0]);
+        ck_assert_str_eq(found.name, resolvers[i][1]);
+    }
+    static const char *const names[][2] = {{" pay\r\n", "pay"}, {"root:x:0:0", ""}, {"a b", ""}, {CONTAINER, ""}};
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        struct pod_namespace found = pod_namespace_parse(names[i][0]);
+        ck_assert_str_eq(found.name, names[i][1]);
+    }
+}
+END_TEST
+
 START_TEST(targets_match_as_users_type_them) {
     const struct candidate_names names = {.service = "eu/shop[1]", .assembly = "Shop.Api", .program = "app"};
     const char *fitting[] = {"42", " 42\n", "EU/shop[1]", "shop.api", "Shop.*", "./bin/App.dll"};
@@ -113,5 +133,6 @@ START_TEST(proc_is_read_whatever_a_process_calls_itself) {
 }
 END_TEST
 
-TEST_MAIN(the_program_is_named_from_its_command_line, the_environment_names_the_service, control_groups_give_labels,
-          targets_match_as_users_type_them, proc_is_read_whatever_a_process_calls_itself)
+TEST_MAIN(a_namespace_is_taken_only_where_it_is_sure, the_program_is_named_from_its_command_line,
+          the_environment_names_the_service, control_groups_give_labels, targets_match_as_users_type_them,
+          proc_is_read_whatever_a_process_calls_itself)

@@ -8,7 +8,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,7 +55,7 @@ static int probe_open(struct probe *probe, pid_t pid, unsigned frequency) {
     uv_loop_init(&probe->loop);
     probe->sampler = kernel_sampler_new(&probe->loop);
     int code =
-        kernel_sampler_subscribe(probe->sampler, &(struct kernel_request){pid, frequency, MAX_DESCRIPTORS},
+        kernel_sampler_subscribe(probe->sampler, &(struct kernel_request){pid, frequency, MAX_DESCRIPTORS, true},
                                  &(struct kernel_sink){on_sample, on_lost, probe}, &probe->subscription, &probe->err);
     while (code == 0 && (code = kernel_subscription_check(probe->subscription, &probe->err)) == 0)
         uv_run(&probe->loop, UV_RUN_ONCE);
@@ -248,7 +250,71 @@ START_TEST(locked_memory_is_as_modest_on_many_cpus_as_on_few) {
 }
 END_TEST
 
-TEST_MAIN(locked_memory_is_as_modest_on_many_cpus_as_on_few, a_thread_that_has_come_and_gone_is_sampled_under_its_name,
+static size_t ring_bytes_granted(uv_loop_t *loop, struct kernel_rings **rings, struct error *err) {
+    *rings = NULL;
+    int code = kernel_rings_open(loop, (struct kernel_rings_request){.bytes = MIB}, rings, err);
+    return code == 0 ? kernel_rings_at(*rings, 0)->bytes : 0;
+}
+
+/* The kernel lets each user lock some memory for rings beyond the limit. This takes it all, as other pods of the same
+ * user would, and leaves the hard limit. */
+static void leave_lockable(size_t ring_bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    rlim_t bytes = (ring_bytes + page) * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    ck_assert_int_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, bytes}), 0);
+    uid_t unused = 1000000 + (uid_t)getpid();
+    ck_assert_int_eq(setresuid(unused, unused, unused), 0);
+    prctl(PR_SET_DUMPABLE, 1);
+    for (size_t pages = 1024;;) {
+        struct perf_event_attr nothing = {.config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1};
+        int fd = kernel_event_open(&nothing, 0, -1, 0);
+        ck_assert_int_ge(fd, 0);
+        bool fits = mmap(NULL, (pages + 1) * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) != MAP_FAILED;
+        close(fd);
+        if (!fits && pages == 0)
+            return;
+        pages /= fits ? 1 : 2;
+    }
+}
+
+static void check_rings_within(size_t ring_bytes, size_t expected_bytes) {
+    leave_lockable(ring_bytes);
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    struct kernel_rings *rings;
+    struct error err;
+    ck_assert_uint_eq(ring_bytes_granted(&loop, &rings, &err), expected_bytes);
+    ck_assert(rings != NULL || strstr(err.text, "ulimit -l") != NULL);
+    kernel_rings_close(rings);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    ck_assert_int_eq(uv_loop_close(&loop), 0);
+}
+
+static bool can_limit_locking(void) {
+    return geteuid() == 0 && kernel_setting("perf_event_paranoid", 2) >= 0 && sysconf(_SC_PAGESIZE) == 4 * KIB;
+}
+
+START_TEST(rings_shrink_to_the_hard_limit_on_locked_memory_and_still_sample) {
+    if (!can_limit_locking())
+        return;
+    check_rings_within(16 * KIB, 16 * KIB);
+    struct probe probe;
+    ck_assert_msg(probe_open(&probe, getpid(), 99) == 0, "%s", probe.err.text);
+    while (probe.worker_ns < 200 * NS_PER_MS)
+        run_worker(&probe, 100 * NS_PER_MS);
+    probe_close(&probe);
+}
+END_TEST
+
+START_TEST(too_little_locked_memory_is_refused_with_the_remedy) {
+    if (can_limit_locking())
+        check_rings_within(8 * KIB, 0);
+}
+END_TEST
+
+TEST_MAIN(rings_shrink_to_the_hard_limit_on_locked_memory_and_still_sample,
+          too_little_locked_memory_is_refused_with_the_remedy, locked_memory_is_as_modest_on_many_cpus_as_on_few,
+          a_thread_that_has_come_and_gone_is_sampled_under_its_name,
           threads_shorter_than_a_period_are_sampled_without_privilege, a_child_process_is_not_counted_as_its_parent,
           thread_ids_are_those_of_the_target_s_namespace, a_full_ring_counts_its_losses, a_callback_may_unsubscribe,
           too_many_threads_are_refused_with_the_remedy)
