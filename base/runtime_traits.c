@@ -21,7 +21,7 @@ static const struct runtime_traits TRAITS[] = {
     {10, 0, SINCE_10, .shows_collectible_code = true},
     {10, 12, SINCE_10, .shows_collectible_code = true, .flags_native_samples = true},
     {11, 0, SINCE_10, .shows_collectible_code = true, .flags_native_samples = true, .numbers_lock_owners = true,
-     .has_runtime_async = true},
+     .enables_after_reply = true, .has_runtime_async = true},
 };
 
 static const struct runtime_traits *find(int major, int patch) {

@@ -19,6 +19,7 @@ struct runtime_traits {
     bool has_known_objects;       /* laid out as daemon/proc/object_census.c knows */
     bool dumps_in_one_collection; /* others force a second one when the dump's session stops */
     bool numbers_lock_owners;     /* by ManagedThreadId, where others give the system's id */
+    bool enables_after_reply;     /* it says that a session has started before its events are on */
     bool has_runtime_async;       /* whose awaits send no task events. The framework is compiled with it */
     /* Memory that a rundown takes beside its buffer, for each byte of JIT-compiled code. To list IL maps, the runtime
      * builds the debugger's tables, and keeps those. One that does not choose its rundown always lists them. */

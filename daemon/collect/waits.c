@@ -68,6 +68,16 @@ void waits_strip_poll(const struct frames *frames, struct named_stack *stack) {
     named_stack_strip(stack, frames, 0, frame_is_poll);
 }
 
+static bool is_subsystem(const char *name) {
+    return text_starts_with(name, "System.Threading.WaitSubsystem.") ||
+           text_starts_with(name, "System.Threading.LowLevelMonitor.") ||
+           text_starts_with(name, "Interop.Sys.LowLevelMonitor_");
+}
+
+void waits_strip_subsystem(const struct frames *frames, struct named_stack *stack) {
+    named_stack_strip(stack, frames, 0, is_subsystem);
+}
+
 static bool is_among(const char *name, const char *const *beginnings) {
     while (*beginnings != NULL && !text_starts_with(name, *beginnings))
         beginnings++;

@@ -5,6 +5,7 @@
 #include "daemon/proc/headroom_job.h"
 #include "daemon/session/session.h"
 #include "daemon/session/stream_guard.h"
+#include "ipc/request.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +26,11 @@ struct guarded {
     struct side_job *look; /* at the headroom, while one is under way */
     int64_t look_ns;
     struct session *session;
+    struct ipc_request *follow_up; /* whose answer shows that the events are on, while that is awaited */
     struct stream *stream;
     struct stream_guard guard;
     uint64_t events_lost;
+    bool has_bytes;
     bool is_stop_sent;
     int64_t give_up_ns;
 };
@@ -55,6 +58,8 @@ static void end(void *context, const struct error *failure) {
     fail(session, failure);
     side_job_abandon(session->look);
     session->look = NULL;
+    ipc_request_cancel(session->follow_up);
+    session->follow_up = NULL;
     if (session->facts.failure.code != 0) /* at an exit, the feeds stay with it to the end of the last window */
         stop_listening(session, clock_monotonic());
     session->facts.state = SESSION_ENDED;
@@ -126,16 +131,40 @@ static void confirm(struct guarded *session, int64_t now_ns) {
     session->context->wake(session->context->context);
 }
 
-static void on_started(void *context) {
-    struct guarded *session = context;
+static bool may_precede_start_up(const struct guarded *session) {
+    return session->context->candidate->suspended && session->facts.spec.role < ROLE_BURST;
+}
+
+static void begin_listening(struct guarded *session) {
     int64_t now_ns = session->facts.started_ns = clock_monotonic();
     if (session->facts.state == SESSION_STARTING) {
         session->facts.state = SESSION_LISTENING;
         pipeline_listen(session->context->pipeline, now_ns, stream_source_id(session->stream),
                         session->facts.spec.feeds);
     }
-    if (session->context->candidate->suspended && session->facts.spec.role < ROLE_BURST)
+    if (may_precede_start_up(session) || session->has_bytes)
         confirm(session, now_ns);
+}
+
+static void on_follow_up(void *context, const struct ipc_reply *reply) {
+    (void)reply;
+    struct guarded *session = context;
+    session->follow_up = NULL;
+    begin_listening(session);
+    session->context->wake(session->context->context);
+}
+
+/* A runtime serves one request at a time, so it answers the next only once the session's events are on. */
+static void on_started(void *context) {
+    struct guarded *session = context;
+    const struct candidate *candidate = session->context->candidate;
+    struct ipc_call call = {session->context->loop, candidate->endpoint, HEADER_TIMEOUT_NS / NS_PER_MS, on_follow_up,
+                            session};
+    if (runtime_traits(candidate->version.major)->enables_after_reply && !may_precede_start_up(session) &&
+        !stops_at_once(session) && session->facts.spec.role != ROLE_DIRECT)
+        session->follow_up = ipc_request_process(&call, IPC_PROCESS_INFO, &(struct error){0});
+    if (session->follow_up == NULL)
+        begin_listening(session);
 }
 
 static int take_bytes(struct guarded *session, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err) {
@@ -154,7 +183,8 @@ static int take_bytes(struct guarded *session, const uint8_t *bytes, size_t size
 static void on_bytes(void *context, const uint8_t *bytes, size_t size) {
     struct guarded *session = context;
     int64_t now_ns = clock_monotonic();
-    if (!session->facts.is_confirmed)
+    session->has_bytes = true;
+    if (!session->facts.is_confirmed && session->follow_up == NULL)
         confirm(session, now_ns);
     if (session->facts.failure.code == 0 && take_bytes(session, bytes, size, now_ns, &session->facts.failure) < 0) {
         bool was_stopped = session->facts.was_stopped;

@@ -22,6 +22,7 @@ static void on_gap(void *state, unsigned feeds) {
 static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
     (void)context;
     waits_strip_poll(frames, stack);
+    waits_strip_subsystem(frames, stack);
     return true;
 }
 
