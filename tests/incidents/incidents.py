@@ -13,6 +13,7 @@ import traceback
 from typing import Optional, Sequence
 
 from harness import BUILD, CURRENT, DOTPROF, Runtime, find_runtimes
+from harness.runtimes import MATRIX
 
 from cases import CASES, INCIDENTS, Case
 from programs import build
@@ -127,7 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["play", "ask", "show"], help="play also asks; the others use what is kept")
     parser.add_argument("cases", nargs="*", help="names or globs; all by default")
-    parser.add_argument("--runtime", type=int, choices=CURRENT, help="by default the cases are spread over them")
+    parser.add_argument("--runtime", type=int, choices=MATRIX, help="by default the cases take turns on 8, 9 and 10")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every phase's length, for a short trial")
     options = parser.parse_intermixed_args()
     cases = choose(options.cases)

@@ -34,7 +34,7 @@ def assert_mix(profile, allocated):
 
 
 @either_gc
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_total_and_shares(lab, runtime, server_gc):
     app = lab.start_app(runtime, "Allocations", server_gc=server_gc)
     recording = lab.record(app.pid, "-t", "alloc", "-o", "profile.txt")
@@ -43,7 +43,7 @@ def test_total_and_shares(lab, runtime, server_gc):
     assert source_of(recording) == ("ticks" if runtime.major < 10 else "samples")
 
 
-@pytest.mark.runtimes(10)
+@pytest.mark.runtimes(10, 11)
 def test_a_setting_chooses_ticks(lab, runtime):
     app = lab.start_app(runtime, "Allocations")
     recording = lab.record(app.pid, "-t", "alloc", "--alloc-source", "ticks", "-o", "profile.txt")
@@ -52,7 +52,8 @@ def test_a_setting_chooses_ticks(lab, runtime):
     assert source_of(recording) == "ticks"
 
 
-@pytest.mark.runtimes(8, 10, each=True)
+@pytest.mark.runtimes(8, 10, 11, each=True)
+@pytest.mark.smoke
 def test_arrays_and_strings_have_their_true_size(lab, runtime):
     app = lab.start_app(runtime, "Allocations")
     in_bytes, in_objects = lab.record(app.pid, "-t", "alloc"), lab.record(app.pid, "-t", "alloc", "--count")

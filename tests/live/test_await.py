@@ -104,6 +104,7 @@ def test_waits_that_never_end_count_in_every_window(lab, runtime):
     assert daemon.report("-t", "await", "--count").total_of("Awaits.Never") >= 3 * CALLERS
 
 
+@pytest.mark.smoke
 def test_convert_follows_the_chains_of_a_trace(lab, runtime):
     trace = lab.folder / "app.nettrace"
     env = lab.tracing_env(trace, keywords=0x18)
@@ -139,7 +140,7 @@ def service(module_lab, module_runtime):
     return app, app.call("Serve", backend.call("ServeBackend"))
 
 
-def check_route(lab, app, url, route, awaits, library):
+def check_route(lab, runtime, app, url, route, awaits, library):
     path = route.replace("{id}", "{}")
     load(url, path, 2)
     for name in awaits:
@@ -160,14 +161,18 @@ def check_route(lab, app, url, route, awaits, library):
     for name, nanoseconds in waited.items():
         on_line = routed.under(marked_line("Gateway.cs", name))
         assert on_line.total / routed.total == pytest.approx(nanoseconds / sum(waited.values()), abs=0.05)
-        assert on_line.total_share(re.compile("^" + library)) > 0.9
+        if library.startswith("System.") and runtime.major >= 11:  # compiled with runtime async
+            assert on_line.self_share(marked_line("Gateway.cs", name)) > 0.9
+        else:
+            assert on_line.total_share(re.compile("^" + library)) > 0.9
     assert routed.total > 0.9 * not_idle(profile).total
-    assert profile.total_of("[idle]") > routed.total
+    if runtime.major < 11:  # where Kestrel's open connections send events
+        assert profile.total_of("[idle]") > routed.total
     assert profile.under(re.compile("Janitor")).total_share("[idle]") > 0.9
 
 
-def test_a_service_that_calls_another(lab, service):
-    check_route(lab, *service, "/quotes/{id}", ["price", "stock"], "System.Net.Http.HttpConnection")
+def test_a_service_that_calls_another(lab, module_runtime, service):
+    check_route(lab, module_runtime, *service, "/quotes/{id}", ["price", "stock"], "System.Net.Http.HttpConnection")
 
 
 def test_record_has_the_routes_from_its_start(lab, service):
@@ -181,8 +186,8 @@ def test_record_has_the_routes_from_its_start(lab, service):
     assert recording.stop().profile().total_of("[GET /quotes/{id}]") == pytest.approx(waited, rel=0.1)
 
 
-def test_a_service_that_queries_postgresql(lab, service):
+def test_a_service_that_queries_postgresql(lab, module_runtime, service):
     app, url = service
     with postgres(lab) as connection_string:
         app.call("UseNpgsql", NPGSQL, connection_string)
-        check_route(lab, app, url, "/orders/{id}", ["order", "items"], "Npgsql.")
+        check_route(lab, module_runtime, app, url, "/orders/{id}", ["order", "items"], "Npgsql.")

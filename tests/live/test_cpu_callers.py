@@ -33,6 +33,7 @@ def test_a_long_loop_has_its_caller_and_does_not_call_itself(lab, runtime, uid):
     assert samples.total_share("Callers.Import") == pytest.approx(0.75, abs=0.05)
 
 
+@pytest.mark.smoke
 def test_a_command_that_ends_has_its_callers_to_the_last(lab, runtime):
     lab.dotprof("record", *KERNEL, "-o", "x.folded", "--", *lab.app_command(runtime, "Callers", ("ImportOnce",)))
     samples = Folded.read(lab.folder / "x.folded").under("Callers.Checksum")

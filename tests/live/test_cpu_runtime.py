@@ -37,6 +37,7 @@ def test_sleepers_are_in_wall_and_not_in_cpu(lab, runtime):
     assert cpu.total_of("Scenario.Repeat") > 0
 
 
+@pytest.mark.smoke
 def test_a_part_time_pool_thread_is_billed_for_its_work_and_not_its_waits(lab, runtime):
     app = lab.start_app(runtime, "CpuShares")
     profile, _ = record_work(lab, app, ["PoolWork"], *RUNTIME, seconds=1)
@@ -75,7 +76,7 @@ def test_old_runtimes_have_their_frames_named(lab, runtime, source):
     assert profile.total_of("Scenario.SleepForever") == 0
 
 
-@pytest.mark.runtimes(9, 10, each=True)  # The others flag their waits.
+@pytest.mark.runtimes(9, 10, 11, each=True)  # The others flag their waits.
 def test_the_usual_waits_are_known(lab, runtime):
     """Without thread times, a wait that is not known would count as CPU time."""
     trace = lab.new_folder() / "waits.nettrace"

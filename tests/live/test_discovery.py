@@ -144,7 +144,7 @@ def test_a_script_that_becomes_an_application_is_found(lab, runtime):
 
 
 class TestCommand:
-    @pytest.mark.runtimes(3, 6, 10, each=True)
+    @pytest.mark.runtimes(3, 6, 10, 11, each=True)
     def test_it_is_profiled_and_its_status_passed_on(self, lab, runtime):
         # 3.1 is watched for 2 s before it is asked for names, and its events come late.
         command = lab.app_command(runtime, "Basic", ("Spin",), ("Sleep", 7000 if runtime.major == 3 else 700),

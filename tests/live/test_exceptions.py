@@ -25,7 +25,8 @@ def assert_exact(profile):
     assert profile.total == 1234 + 56 + 78 + 9
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
+@pytest.mark.smoke
 def test_record_counts_every_throw_and_keeps_no_message(lab, runtime):
     app = lab.start_app(runtime, "Throws")
     recording = lab.record(app.pid, "-t", "exceptions", "-o", "profile.pb.gz", "-o", "table.txt")

@@ -131,6 +131,7 @@ def test_each_body_of_code_compiled_before_attaching_has_its_own_map(lab, runtim
     assert_throws_have_lines(record_throws(lab, app), widest=2)
 
 
+@pytest.mark.smoke
 def test_a_command_that_ends_at_once_has_lines(lab, runtime):
     lab.dotprof("record", "-t", "exceptions", "--lines", "-o", "x.folded", "--",
                 *lab.app_command(runtime, "Lines", ("ThrowEverywhere",)))
@@ -232,7 +233,7 @@ def test_an_embedded_pdb_gives_links_and_checksums_and_text_only_where_allowed(l
     assert hashlib.sha256(SOURCE.read_bytes()).hexdigest().encode() in stored
 
 
-@pytest.mark.runtimes(10)
+@pytest.mark.runtimes(10, 11)
 def test_a_name_too_long_for_an_event_leaves_stacks_whole_or_marked(lab, runtime):
     app = lab.start_app(runtime, "LongName")
     recording = lab.record(app.pid, "-t", "cpu,wall")

@@ -9,7 +9,8 @@ WAITS = 2
 MILLISECONDS = 600
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
+@pytest.mark.smoke
 def test_record_gives_wait_time_and_count(lab, runtime):
     app = lab.start_app(runtime, "LockWaits")
     in_time, in_waits = lab.record(app.pid, "-t", "locks"), lab.record(app.pid, "-t", "locks", "--count")
@@ -21,7 +22,7 @@ def test_record_gives_wait_time_and_count(lab, runtime):
     assert in_waits.stop().profile().self_of("LockWaits.EnterMonitor") == WAITS
 
 
-@pytest.mark.runtimes(9, 10)
+@pytest.mark.runtimes(9, 10, 11)
 def test_the_daemon_adds_wait_handles_and_counts_no_wait_twice(lab, runtime):
     app = lab.start_app(runtime, "LockWaits", server_gc=True)
     daemon = lab.start_daemon("-t", "locks", "--wait-handles", targets=[app.pid], window="100ms")

@@ -220,7 +220,7 @@ def test_without_perf_events_it_is_refused_and_all_goes_on(lab, runtime):
     assert re.search(r"Total: +unknown", report) and "seccomp" in report
 
 
-@pytest.mark.runtimes(6, 10, each=True)
+@pytest.mark.runtimes(6, 10, 11, each=True)
 def test_a_heap_without_regions_is_refused(lab, runtime):
     app = lab.start_app(runtime, env={"DOTNET_GCName": "libclrgc.so"} if runtime.major > 6 else {})
     refused = lab.dotprof("record", app.pid, "-t", "native", "-d", "10s", check=False)

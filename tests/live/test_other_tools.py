@@ -154,7 +154,7 @@ def test_the_counters_of_dotnet_monitor_go_on_when_dotprof_comes_and_goes(lab: L
 
 
 @ORDERS
-@pytest.mark.runtimes(9, 10)
+@pytest.mark.runtimes(9, 10, 11)
 @pytest.mark.skipif(not OPEN_TELEMETRY, reason="OpenTelemetry is not installed")
 def test_the_application_s_own_open_telemetry(lab: Lab, runtime: Runtime, is_first: bool) -> None:
     plugin, exported = lab.new_folder() / "Telemetry.dll", lab.folder / "exported.txt"

@@ -60,6 +60,7 @@ def test_own_code_reaches_the_page_and_reports(lab, runtime):
     assert your_methods(daemon.run("report", "-t", "exceptions", *own).stdout) == {"Apps.Throws.Swallow": 100}
 
 
+@pytest.mark.smoke
 def test_a_resumed_method_has_a_stack_of_its_own(lab, runtime):
     app = lab.start_app(runtime, "Blame")
     recording = lab.record(app.pid, "-t", "alloc")

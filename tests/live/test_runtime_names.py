@@ -24,7 +24,7 @@ void enter(void) { hidden_work(); sink++; }"""
 
 
 @on_x86
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_helpers_are_told_apart_without_symbols(lab, runtime):
     app = lab.start_app(runtime, "RuntimeWork", env=FIRST_TIER)
     for work, helper in (("Allocate", "[allocation]"), ("Spin", "[spinning]"), ("Branch", "[profile counters]")):

@@ -81,7 +81,7 @@ def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
         assert app.finish() == 0
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_no_connection_is_made_to_a_process_without_a_free_descriptor(lab, runtime):
     app = lab.start_app(runtime, "Corner")
     app.call("Sleep", 1)
@@ -123,14 +123,15 @@ def test_a_rundown_fits_the_memory_that_is_left_or_is_put_off(lab, runtime, full
 
 
 def test_a_cut_rundown_is_never_taken_for_whole(lab, runtime):
-    """At some sizes the small last event still fits the full buffer."""
+    """At some sizes the small last event still fits the full buffer. .NET 11 sends while it lists, so any may do."""
     app = lab.start_app(runtime, "Corner")
     app.call("CompileMany", 30_000, timeout=600)
     app.call("Compute")
     for size in (f"{mib}MiB" for mib in range(1, 9)):
-        done = lab.dotprof("record", app.pid, "-t", "cpu", "-d", "100ms", "--rundown-buffer-size", size,
-                           "--max-rundown-buffer-size", size)
-        assert "did not fit its buffer" in done.stdout, size
+        done = lab.dotprof("record", app.pid, "-t", "cpu,wall" if runtime.major >= 11 else "cpu", "-d", "100ms",
+                           "--rundown-buffer-size", size, "--max-rundown-buffer-size", size)
+        is_whole = runtime.major >= 11 and "Corner.Compute" in done.stdout and "[unknown]" not in done.stdout
+        assert is_whole or "did not fit its buffer" in done.stdout, size
 
 
 @needs_root

@@ -30,7 +30,7 @@ def test_the_stalls_of_heap_end_with_it(lab, runtime, way):
     wait_until(lambda: app.call("StallMilliseconds") < with_heap / 3, f"stalls of {with_heap} ms to end", timeout=30)
 
 
-@pytest.mark.runtimes(10)
+@pytest.mark.runtimes(10, 11)
 @pytest.mark.parametrize("way", ["exit", "set"])
 def test_another_tool_gets_its_allocation_ticks_back(lab, runtime, way):
     app = lab.start_app(runtime, "Corner")
@@ -50,7 +50,7 @@ def test_another_tool_gets_its_allocation_ticks_back(lab, runtime, way):
     assert sum(event["name"] == "GCAllocationTick" and event["time"] >= left for event in events) > 20
 
 
-@pytest.mark.runtimes(10)
+@pytest.mark.runtimes(10, 11)
 def test_ticks_that_another_tool_has_silenced_are_warned_of(lab, runtime):
     app = lab.start_app(runtime, "Corner", env={"DOTNET_GCgen0size": "400000"})
     app.call("AllocateSteadily", 50_000_000)

@@ -11,7 +11,7 @@ def record(lab, app, *options):
     return lab.dotprof("record", app.pid, "-t", "cpu", "-d", "500ms", *options).stdout
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 @pytest.mark.parametrize("rest_ms", [0, 600], ids=["constantly", "in-bursts"])
 def test_an_application_that_unloads_plugins_survives(lab, runtime, rest_ms, full_size):
     app = lab.start_app(runtime, "Corner")

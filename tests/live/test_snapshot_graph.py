@@ -74,13 +74,13 @@ def test_every_types_objects_and_bytes_are_dotnet_gcdumps(module_lab, runtime, s
     app.finish()
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_a_static_field_has_its_own_class_or_none(lab, runtime):
     holders = assert_statics_are_named(lab, lab.start_app(runtime, "Snapshots"))
     assert holders[9] == ("[a thread static]" if runtime.major >= 9 else "[a GC handle]")
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_a_nested_type_has_its_classes(lab, runtime):
     app = lab.start_app(runtime, "Snapshots")
     app.call("Namesakes", 7, 11)

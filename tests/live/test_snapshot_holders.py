@@ -11,13 +11,12 @@ from harness.app import App
 from harness.compiler import SOURCES, compile_csharp, write_runtime_config
 from harness.shop import Shop, visits
 
-# On 64 bits, an object with one reference, a delegate, and what an array takes besides its items.
-SMALL, DELEGATE, ARRAY = 24, 64, 24
+# On 64 bits, an object with one reference, and what an array takes besides its items.
+SMALL, ARRAY = 24, 24
 BUFFER = ARRAY + 100_000
 LOAD = SMALL + BUFFER
 SUBSCRIBERS, INVOCATION_LIST = 100, ARRAY + 128 * 8
 EVENT = "static Apps.Holders.Prices.Changed"
-EVENT_BYTES = DELEGATE + INVOCATION_LIST + SUBSCRIBERS * (DELEGATE + LOAD)
 LINKS = 200_000
 
 CHAINS = {
@@ -86,9 +85,15 @@ def buffer_holder(held, load):
     return tuple(frame.removeprefix(own("")) for frame in chain[:-1])
 
 
-def test_a_static_event_holds_its_subscribers(held):
-    assert held.holders.total_of(EVENT) == EVENT_BYTES
-    chain = (EVENT, "System.Action", "System.Object[]", "System.Action", own("Subscriber"), "System.Byte[]")
+def event_bytes(runtime):
+    delegate = 56 if runtime.major >= 11 else 64
+    return delegate + INVOCATION_LIST + SUBSCRIBERS * (delegate + LOAD)
+
+
+def test_a_static_event_holds_its_subscribers(held, module_runtime):
+    assert held.holders.total_of(EVENT) == event_bytes(module_runtime)
+    items = "System.Delegate.Wrapper[]" if module_runtime.major >= 11 else "System.Object[]"
+    chain = (EVENT, "System.Action", items, "System.Action", own("Subscriber"), "System.Byte[]")
     assert held.holders.stacks[chain] == SUBSCRIBERS * BUFFER
     assert folded(held.lab, "held.dotheap", "--count").total_of(EVENT) == 2 + 3 * SUBSCRIBERS
 
@@ -140,12 +145,12 @@ def test_the_table_leads_with_the_largest_holder_or_with_what_grew(held):
 
 
 @pytest.mark.parametrize("held", [False], ids=["workstation"], indirect=True)
-def test_pprof_and_the_browser_show_the_holders(held, browser):
+def test_pprof_and_the_browser_show_the_holders(held, module_runtime, browser):
     held.lab.dotprof("snapshot", "held.dotheap", "-o", "held.pb.gz", "-o", "held.html")
     top = subprocess.run(["go", "tool", "pprof", "-top", "-cum", "-unit=B", held.lab.folder / "held.pb.gz"],
                          capture_output=True, encoding="utf-8", check=True).stdout
     assert f" of {held.holders.total}B total" in top
-    assert re.search(rf" {EVENT_BYTES}B +\S+%  {EVENT}\n", top)
+    assert re.search(rf" {event_bytes(module_runtime)}B +\S+%  {EVENT}\n", top)
     browser.run("holders", "holdersHaveTheirOwnWords", (held.lab.folder / "held.html").as_uri())
 
 
@@ -159,6 +164,7 @@ def test_pending_calls_of_unoptimised_code(lab, runtime):
     assert pending_chains(lab, app.pid) == CHAINS
 
 
+@pytest.mark.smoke
 def test_pending_calls_while_awaits_are_recorded(lab, runtime):
     """With its events on, .NET has other boxes, and wraps each continuation."""
     app = lab.start_app(runtime, "Holders")

@@ -52,7 +52,7 @@ def wait_for_bursts(daemon, pid):
     daemon.wait_for(pid, lambda row: row["sessions_started"] >= goal, "bursts")
 
 
-@pytest.mark.runtimes(8, 9, 10, each=True)
+@pytest.mark.runtimes(8, 9, 10, 11, each=True)
 def test_it_says_its_cost_collects_no_more_than_it_must_and_leaves_nothing(lab, runtime):
     app = start(lab, runtime, 500_000)
     before = app.call("FullCollections")
@@ -134,8 +134,11 @@ def test_a_process_short_of_memory_is_refused_and_survives_force(lab, runtime):
         assert refused.returncode == 1 and "its cgroup's memory limit" in refused.stderr
         assert app.call("FullCollections") == before
         forced = lab.dotprof("snapshot", app.pid, "--force", "-o", "x.dotheap", "-o", "-", check=False)
-        assert (forced.returncode, forced.stdout) == (1, "") and "events and is not analysed" in forced.stderr
-        assert not (lab.folder / "x.dotheap").exists()
+        if runtime.major >= 11 and forced.returncode == 0:  # It sends while it lists, so a small buffer may do.
+            assert links_in(lab, "x.dotheap") == 3_000_000
+        else:
+            assert (forced.returncode, forced.stdout) == (1, "") and "events and is not analysed" in forced.stderr
+            assert not (lab.folder / "x.dotheap").exists()
         assert app.finish() == 0
 
 

@@ -40,6 +40,7 @@ def stuck(module_lab, module_runtime):
     return types.SimpleNamespace(app=app, daemon=daemon, cycles=cycles, owner=owner, began=(before, after))
 
 
+@pytest.mark.smoke
 def test_the_daemon_names_deadlocks_owners_and_times(stuck):
     least = time.monotonic() - stuck.began[1]
     document = json.loads(stuck.daemon.run("stacks", stuck.app.pid, "--json").stdout)

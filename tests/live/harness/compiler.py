@@ -11,19 +11,21 @@ import subprocess
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from .nuget import nuget_package
 from .paths import BUILD, ROOT
-from .runtimes import CURRENT, Runtime, find_runtimes
+from .runtimes import CURRENT, Runtime, find_runtimes, newest_runtime
 
 SOURCES = ROOT / "tests" / "apps"
 ENTRY = SOURCES / "host" / "Entry.cs"
 CORE = "Microsoft.NETCore.App"
 WEB = "Microsoft.AspNetCore.App"
+ASYNC_COMPILER = ("Microsoft.Net.Compilers.Toolset", "5.12.0")
 
 
 def build_app(runtime: Runtime, name: str = "app", web: bool = False) -> Path:
     """Returns NAME.dll, which runs every scenario on `runtime`. Compiles only what is not there yet."""
     portable = runtime.major < min(CURRENT)
-    target = runtime if portable else _sdk()
+    target = runtime if portable or runtime.runtime_async else _sdk()
     sources = _scenario_sources(portable)
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*sources, ENTRY, Path(__file__)])).hexdigest()
     folder = BUILD / "apps" / f"{target.major}-{digest[:12]}"
@@ -61,12 +63,11 @@ def compile_csharp(output: Path, sources: Sequence[Path], target: Runtime, refer
                    executable: bool = False, options: Sequence[str] = ("-debug:portable",),
                    framework_pattern: str = "*") -> None:
     """Compiles against the reference assemblies of `target`. `output` appears whole or not at all, after its PDB."""
-    sdk = _sdk()
     framework = [path for pack in (CORE, WEB) for path in _reference_assemblies(target, pack)
                  if path.match(framework_pattern)]
     unfinished = output.parent / "unfinished" / output.name
     unfinished.parent.mkdir(parents=True, exist_ok=True)
-    command = [sdk.host, _compilers(sdk)[0], "-nologo", "-noconfig", "-nostdlib", "-optimize", "-unsafe",
+    command = [*_compiler_for(target), "-nologo", "-noconfig", "-nostdlib", "-optimize", "-unsafe",
                "-deterministic", "-warnaserror", "-nowarn:1701,1702", f"-out:{unfinished}",
                "-target:exe" if executable else "-target:library", *options,
                *(["-define:NET8_0_OR_GREATER"] if target.major >= 8 else []),
@@ -93,12 +94,22 @@ def _scenario_sources(portable: bool) -> list[Path]:
     return [path for pattern in patterns for path in sorted(SOURCES.glob(pattern)) if path != ENTRY]
 
 
+def _compiler_for(target: Runtime) -> list[object]:
+    if not target.runtime_async:
+        return [_sdk().host, _compilers(_sdk())[0]]
+    compiler = nuget_package(*ASYNC_COMPILER) / "tasks/netcore/bincore/csc.dll"
+    obsolete = "CS0618,SYSLIB0057,ASPDEPR004,ASPDEPR008"  # the sources are written for .NET 8
+    return [newest_runtime().host, compiler, "-features:runtime-async=on", f"-nowarn:{obsolete}"]
+
+
 def _compilers(runtime: Runtime) -> list[Path]:
     return sorted(runtime.root.glob(f"sdk/{runtime.major}.*/Roslyn/bincore/csc.dll"))
 
 
 def _reference_assemblies(runtime: Runtime, pack: str) -> list[Path]:
     versions = sorted(runtime.root.glob(f"packs/{pack}.Ref/{runtime.major}.*"))
+    if not versions and runtime.major >= min(CURRENT):
+        versions = [nuget_package(f"{pack}.Ref", runtime.version)]
     return sorted(versions[-1].glob("ref/*/*.dll")) if versions else []
 
 

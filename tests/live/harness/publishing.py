@@ -9,7 +9,8 @@ from .compiler import compile_csharp, write_runtime_config
 from .nuget import nuget_package
 
 CROSSGEN = "Microsoft.NETCore.App.Crossgen2.linux-x64"
-CROSSGEN_VERSIONS = {8: "8.0.30", 9: "9.0.19", 10: "10.0.12"}
+HOST = "Microsoft.NETCore.App.Host.linux-x64"
+CROSSGEN_VERSIONS = {8: "8.0.30", 9: "9.0.19", 10: "10.0.12", 11: "11.0.0"}
 
 
 def precompile(lab: Lab, runtime: Runtime, assembly: Path) -> None:
@@ -37,7 +38,8 @@ def _publisher(lab: Lab) -> list[Path]:
 
 def add_host(lab: Lab, runtime: Runtime, entry: Path, *bundling: object, host: str = "apphost") -> Path:
     """Puts a program that runs `entry` beside it."""
-    template = next(runtime.root.glob(f"packs/Microsoft.NETCore.App.Host.*/*/runtimes/*/native/{host}"))
+    packs = list(runtime.root.glob("packs/Microsoft.NETCore.App.Host.*/*")) or [nuget_package(HOST, runtime.version)]
+    template = next(packs[0].glob(f"runtimes/*/native/{host}"))
     run = lab.spawn([*_publisher(lab), template, entry.parent, entry.stem, *bundling])
     assert run.wait() == 0, run.log()
     return entry.with_suffix("")
