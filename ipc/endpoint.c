@@ -1,6 +1,7 @@
 #include "ipc/endpoint.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,8 @@ struct ipc_endpoint {
     pid_t peer_pid;
     struct ipc_waiter *waiters;
 
-    int socket_fd; /* -1 for a port */
+    bool is_silent;
+    int socket_fd; /* -1 for a port; a pidfd if it is silent */
     pid_t expected_pid;
 
     int (*take_connection)(void *context);
@@ -36,6 +38,18 @@ struct ipc_endpoint *ipc_endpoint_for_socket(int socket_fd, pid_t expected_pid) 
     if (endpoint == NULL)
         close(socket_fd);
     return endpoint;
+}
+
+struct ipc_endpoint *ipc_endpoint_for_silent(int pidfd, pid_t pid) {
+    struct ipc_endpoint *endpoint =
+        endpoint_new((struct ipc_endpoint){.is_silent = true, .socket_fd = pidfd, .peer_pid = pid});
+    if (endpoint == NULL)
+        close(pidfd);
+    return endpoint;
+}
+
+bool ipc_endpoint_is_silent(const struct ipc_endpoint *endpoint) {
+    return endpoint != NULL && endpoint->is_silent;
 }
 
 struct ipc_endpoint *ipc_endpoint_for_port(int (*take_connection)(void *context), void *context, pid_t peer_pid) {
@@ -82,6 +96,8 @@ int ipc_socket_probe(int socket_fd) {
 
 /* A port sees a runtime's spare connection close. One that ends between two connections leaves only its pid to ask. */
 static bool has_ended(const struct ipc_endpoint *endpoint) {
+    if (endpoint->is_silent)
+        return poll(&(struct pollfd){endpoint->socket_fd, .events = POLLIN}, 1, 0) > 0;
     if (endpoint->socket_fd >= 0)
         return ipc_socket_probe(endpoint->socket_fd) == -ECONNREFUSED;
     return endpoint->peer_pid > 0 && kill(endpoint->peer_pid, 0) < 0 && errno == ESRCH;
@@ -110,6 +126,8 @@ static int check_peer(struct ipc_endpoint *endpoint, int fd) {
 int ipc_endpoint_connect(struct ipc_endpoint *endpoint) {
     if (endpoint->gone)
         return -ESRCH;
+    if (endpoint->is_silent)
+        return -ENOTSUP;
     if (endpoint->socket_fd < 0)
         return ipc_endpoint_is_gone(endpoint) ? -ESRCH : endpoint->take_connection(endpoint->context);
 

@@ -13,6 +13,12 @@ struct ipc_endpoint;
  * namespace is sent nothing. NULL when out of memory. */
 struct ipc_endpoint *ipc_endpoint_for_socket(int socket_fd, pid_t expected_pid);
 
+/* For a runtime that listens nowhere: it can only be seen to end. Takes over the pidfd, as above. */
+struct ipc_endpoint *ipc_endpoint_for_silent(int pidfd, pid_t pid);
+
+/* Accepts NULL. */
+bool ipc_endpoint_is_silent(const struct ipc_endpoint *endpoint);
+
 struct ipc_endpoint *ipc_endpoint_ref(struct ipc_endpoint *endpoint);
 void ipc_endpoint_unref(struct ipc_endpoint *endpoint); /* accepts NULL */
 
@@ -35,7 +41,7 @@ struct ipc_waiter {
 };
 
 /* A connected non-blocking descriptor, which the caller owns, or -errno. -EAGAIN: none for now, try again.
- * -ESRCH: the runtime is gone. -EPERM: another process is listening. */
+ * -ESRCH: the runtime is gone. -EPERM: another process is listening. -ENOTSUP: it is silent. */
 int ipc_endpoint_connect(struct ipc_endpoint *endpoint);
 
 void ipc_endpoint_add_waiter(struct ipc_endpoint *endpoint, struct ipc_waiter *waiter);

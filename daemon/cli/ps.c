@@ -30,9 +30,10 @@ static json_t *row_to_json(const struct survey_row *row) {
     for (size_t i = 0; i < identity->label_count; i++)
         json_object_set_new(labels, identity->labels[i].name, json_string(identity->labels[i].value));
     bool reachable = row->problem.code == 0;
-    return json_pack("{s:i, s:s?, s:s?, s:s?, s:o, s:b, s:s?}", "pid", identity->pid, "service", service_of(row),
+    return json_pack("{s:i, s:s?, s:s?, s:s?, s:o, s:b, s:s?, s:b}", "pid", identity->pid, "service", service_of(row),
                      "program", text_or(row->candidate.names.program, NULL), "runtime", runtime_of(row), "labels",
-                     labels, "reachable", reachable, "reason", reachable ? NULL : row->problem.text);
+                     labels, "reachable", reachable, "reason", reachable ? NULL : row->problem.text, "native_aot",
+                     row->candidate.aot != NULL);
 }
 
 static int print_json(const struct survey *survey, struct error *err) {
@@ -62,6 +63,11 @@ static void print_table(const struct survey *survey) {
         (void)printf("%s\n", text_or(row->candidate.names.program, "-"));
         if (row->problem.code != 0)
             (void)printf("%7s  cannot be profiled: %s\n", "", row->problem.text);
+        else if (row->candidate.aot != NULL)
+            (void)printf("%7s  Native AOT%s\n", "",
+                         ipc_endpoint_is_silent(row->candidate.endpoint)
+                             ? ", with no diagnostic socket: it has only cpu, native and the vitals of /proc"
+                             : "");
     }
 }
 

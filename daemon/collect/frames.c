@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHED_ADDRESSES = 4096, MAX_DISPATCH_FRAMES = 2 };
+enum { CACHED_ADDRESSES = 4096, MAX_DISPATCH_FRAMES = 4 };
 
 struct frame_origin {
     uint8_t kind;

@@ -45,12 +45,15 @@ static bool trim_to_managed(const struct frames *frames, struct named_stack *sta
 
 /* True if the native frames at the leaf end became [JIT] or [GC]. */
 static bool name_runtime_work(struct frames *frames, struct named_stack *stack, bool in_collection) {
+    /* Where the JIT compiler is linked into a single file, only its own thread tells it from the rest of the runtime.
+     */
+    bool is_compiler_thread = stack->thread != NULL && strcmp(stack->thread, ".NET Tiered Com") == 0;
     bool compiles = false;
     bool collects = false;
     size_t native = 0;
     for (; native < stack->depth && !is_managed(frames_facts(frames, stack->frames[native])); native++) {
         struct frame_facts frame = frames_facts(frames, stack->frames[native]);
-        compiles |= has_role(frame, LIBRARY_JIT);
+        compiles |= has_role(frame, LIBRARY_JIT) || (is_compiler_thread && has_role(frame, LIBRARY_RUNTIME));
         collects |= in_collection && (has_role(frame, LIBRARY_RUNTIME) || has_role(frame, LIBRARY_GC));
     }
     if (compiles || collects)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "daemon/proc/aot_image.h"
 #include "daemon/profile/process.h"
 #include "ipc/endpoint.h"
 #include "ipc/messages.h"
@@ -25,11 +26,12 @@ struct candidate {
     struct process_identity identity;
     struct candidate_names names;
     struct ipc_endpoint *endpoint;
-    pid_t proc_pid;             /* under our /proc; 0 if we cannot see the process */
-    pid_t inner_pid;            /* as the process sees itself */
-    uint64_t start_ticks;       /* as in procfs_stat; 0 if we cannot see the process */
-    struct ipc_version version; /* all zero on .NET Core 3, whose rundown tells it */
-    bool suspended;             /* start-up waits for select_target_resume, and no stream gives a byte until then */
+    pid_t proc_pid;                /* under our /proc; 0 if we cannot see the process */
+    pid_t inner_pid;               /* as the process sees itself */
+    uint64_t start_ticks;          /* as in procfs_stat; 0 if we cannot see the process */
+    struct ipc_version version;    /* all zero on .NET Core 3, whose rundown tells it */
+    const struct aot_release *aot; /* static; NULL unless a look at /proc has shown a Native AOT program */
+    bool suspended;                /* start-up waits for select_target_resume, and no stream gives a byte until then */
 };
 
 /* Whether a TARGET fits: a pid, or one of the names, in any letter case, with or without a

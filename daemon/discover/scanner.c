@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "daemon/discover/inspection.h"
+#include "daemon/proc/exit_watch.h"
 #include "daemon/proc/procfs.h"
 
 #include <dirent.h>
@@ -154,7 +155,7 @@ static void add_sighting(struct pass *pass, struct entry *entry, struct sighting
 static bool explain(const struct inspection *found, bool asked_for, struct sighting *sighting) {
     const struct process_facts *facts = &sighting->facts;
     int code = found->code;
-    if ((sighting->socket.key != 0 && code == -EACCES) || found->is_dotnet)
+    if ((sighting->socket.key != 0 && code == -EACCES) || found->is_dotnet || found->socket.aot != NULL)
         diagnostic_socket_explain(facts, code, &sighting->problem);
     else if (asked_for)
         error_set(&sighting->problem, -ENOEXEC, "it is not a .NET process: `dotprof ps` lists those that are");
@@ -181,6 +182,24 @@ static void await_inspection(struct pass *pass, struct entry *entry, pid_t pid, 
     entry->inspection = (struct backoff){0};
 }
 
+/* A Native AOT runtime makes its socket, if it has the code for one, before its second thread. `stat` is older than the
+ * look for the socket. */
+static bool watch_if_silent(const struct inspection *found, const struct procfs_stat *stat, struct sighting *sighting) {
+    const struct process_facts *facts = &found->facts;
+    if (found->socket.aot == NULL || found->code != -ENOENT || stat->thread_count <= 1 ||
+        facts->diagnostics_switch != NULL)
+        return false;
+    struct exit_watch watch = exit_watch_open(facts->pid, facts->start_ticks);
+    struct procfs_stat later;
+    sighting->is_silent =
+        watch.pidfd >= 0 && procfs_read_stat(facts->pid, &later) == 0 && later.start_ticks == facts->start_ticks;
+    if (sighting->is_silent)
+        sighting->socket.fd = watch.pidfd;
+    else
+        exit_watch_close(&watch);
+    return sighting->is_silent;
+}
+
 static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, const struct procfs_stat *stat) {
     struct inspection found;
     bool asked_for = is_target_pid(pass, pid);
@@ -193,7 +212,9 @@ static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, c
     }
     struct sighting sighting = {.facts = found.facts, .socket = found.socket};
     bool may_yet_listen = found.code < 0 && (found.code != -EACCES || found.socket.key == 0);
-    if (may_yet_listen && is_starting(stat)) {
+    if (watch_if_silent(&found, stat, &sighting)) {
+        add_sighting(pass, entry, &sighting);
+    } else if (may_yet_listen && is_starting(stat)) {
         pass->scan->starting |= scan_scope_names(pass->scope, pid, &found.facts.names);
     } else if (found.code == 0 ||
                (found.code != -ESRCH && found.facts.pid != 0 && explain(&found, asked_for, &sighting))) {

@@ -15,6 +15,7 @@ struct sighting {
     uint64_t source; /* names the entry of /proc or of a folder that it came from */
     struct process_facts facts;
     struct diagnostic_socket socket;
+    bool is_silent;       /* a Native AOT program that has no socket, in whose place socket.fd is a pidfd */
     struct error problem; /* why socket.fd is -1 */
 };
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define MAX_CHOICES_SHOWN 8
+#define FIRST_LOOK_MS 20        /* a program that cannot be held back is running meanwhile */
 #define OLD_RUNTIME_WAIT_MS 500 /* a runtime that knows of ports has connected long before */
 
 struct target_search {
@@ -101,12 +102,16 @@ static void on_surveyed(void *context) {
 
 static void look_for_old_runtime(uv_timer_t *timer);
 
-/* .NET Core 3 has no ports, so it runs at once, and is found as any other process is. */
+/* .NET Core 3 has no ports, nor has Native AOT by default. They run at once, and are found as any other process is. */
 static void on_command_surveyed(void *context) {
     struct target_search *search = context;
     const struct survey *survey = &search->survey;
     int code = survey->count == 1 ? survey->rows[0].problem.code : -ESRCH;
-    if (code == -ENOTSUP || (code == 0 && survey->rows[0].candidate.version.major == 0)) {
+    bool is_silent = code == 0 && ipc_endpoint_is_silent(survey->rows[0].candidate.endpoint);
+    if (is_silent)
+        log_warn("a Native AOT program without a diagnostic socket cannot be held at its start, so its first moments "
+                 "are missing");
+    if (code == -ENOTSUP || is_silent || (code == 0 && survey->rows[0].candidate.version.major == 0)) {
         on_surveyed(search);
         return;
     }
@@ -126,7 +131,7 @@ static void on_command_started(void *context, pid_t pid) {
     struct target_search *search = context;
     (void)snprintf(search->command_pid, sizeof search->command_pid, "%d", pid);
     if (search->arrivals.count == 0)
-        uv_timer_start(&search->timer, look_for_old_runtime, OLD_RUNTIME_WAIT_MS, 0);
+        uv_timer_start(&search->timer, look_for_old_runtime, FIRST_LOOK_MS, 0);
 }
 
 static void on_command_identified(void *context, struct ipc_endpoint *endpoint, const struct candidate *candidate,
@@ -165,7 +170,7 @@ static void on_command_exit(void *context, int status, const struct error *failu
     if (failure == NULL)
         error_set(&err, -ESRCH,
                   "%s ended with status %d before any .NET runtime reported to us: it is not a .NET program, failed to "
-                  "start, or has diagnostics switched off (DOTNET_EnableDiagnostics=0)",
+                  "start, has diagnostics switched off (DOTNET_EnableDiagnostics=0), or is Native AOT and too brief",
                   search->query.command[0], status);
     answer(search, NULL, failure != NULL ? failure : &err);
     if (!search->closed && search->query.on_exit != NULL)

@@ -28,7 +28,9 @@ static struct region parse_region(const char *line) {
     struct region region = {0};
     int path = 0;
     sscanf(text, "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %*s %n", &region.start, &region.end, region.access, &path);
-    region.is_runtimes = path > 0 && (text[path] == '\0' || text_starts_with(text + path, "/memfd:doublemapper"));
+    bool is_unpacked = text_starts_with(region.access, "r-x"); /* if anonymous: a compressed single file's assembly */
+    region.is_runtimes =
+        path > 0 && ((text[path] == '\0' && !is_unpacked) || text_starts_with(text + path, "/memfd:doublemapper"));
     return region;
 }
 

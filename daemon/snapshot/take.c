@@ -138,6 +138,8 @@ static void on_look(void *context, int code, const struct snapshot_look *look) {
 static int start(void *context, struct foreground *foreground, uv_loop_t *loop, const struct candidate *candidate,
                  struct error *err) {
     struct taking *taking = context;
+    if (candidate->aot != NULL)
+        return error_set(err, -ENOTSUP, "a snapshot cannot be had: Native AOT does not name the types of its objects");
     if (!runtime_traits(candidate->version.major)->survives_session_churn)
         return error_set(err, -ENOTSUP, "a snapshot needs .NET 8 or later");
     taking->foreground = foreground;

@@ -13,6 +13,7 @@ enum {
 };
 
 enum table {
+    MODULE = 0x00,
     TYPE_REF = 0x01,
     TYPE_DEF = 0x02,
     FIELD = 0x04,
@@ -215,6 +216,13 @@ static uint32_t cell(const struct assembly_metadata *metadata, enum table table,
     uint64_t rva = metadata->table_rvas[table] + (uint64_t)(row - 1) * metadata->row_bytes[table] +
                    columns_bytes(metadata, table, column);
     return pe_file_number(metadata->file, rva, is_wide(metadata, COLUMNS[table][column]) ? 4 : 2);
+}
+
+bool assembly_metadata_build_id(const struct assembly_metadata *metadata, uint8_t id[METADATA_BUILD_ID_BYTES]) {
+    uint64_t number = cell(metadata, MODULE, 1, 2);
+    pe_file_read(metadata->file, find_stream(metadata->file, "#GUID").rva + (number - 1) * METADATA_BUILD_ID_BYTES, id,
+                 METADATA_BUILD_ID_BYTES);
+    return !metadata->file->failed;
 }
 
 struct heap_string {

@@ -23,6 +23,11 @@ uint32_t metadata_take_number(struct cursor *cursor);
 
 bool assembly_metadata_open(struct assembly_metadata *metadata, struct pe_file *file);
 
+enum { METADATA_BUILD_ID_BYTES = 16 };
+
+/* Its MVID, which differs with each build. */
+bool assembly_metadata_build_id(const struct assembly_metadata *metadata, uint8_t id[METADATA_BUILD_ID_BYTES]);
+
 /* Writes the frame name of a row of the MethodDef table, counted from 1. `type_arguments` are those of its type, as the
  * runtime spells them: "[System.Int32]", or "". */
 bool assembly_metadata_name(const struct assembly_metadata *metadata, uint32_t method_row, const char *type_arguments,

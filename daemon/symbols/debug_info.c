@@ -55,7 +55,9 @@ static uint64_t hash_part(struct file_part part, uint64_t seed) {
 
 /* By the very files, so that one user's PDB never stands in for another's. */
 static uint64_t key_of(const struct debug_files *files) {
-    return hash_part(files->pdb, hash_part(files->assembly, XXH3_64bits_withSeed(files->guid, 16, files->with_text)));
+    uint64_t key =
+        hash_part(files->pdb, hash_part(files->assembly, XXH3_64bits_withSeed(files->guid, 16, files->with_text)));
+    return files->composite.size > 0 ? hash_part(files->composite, key) : key;
 }
 
 /* Returns a reference or NULL, and says how much a new one may take. */
@@ -99,7 +101,9 @@ static int read_info(struct debug_info *info, const struct debug_files *files, s
         code = pdb_open(bytes, files->pdb.size, &(struct pdb_options){files->guid, room, files->with_text}, &info->pdb);
     if (code < 0)
         return code;
-    if (files->assembly.fd >= 0)
+    if (files->composite.size > 0)
+        precompiled_maps_read_component(&info->maps, files->composite, files->assembly, room - pdb_bytes(info->pdb));
+    else if (files->assembly.fd >= 0)
         precompiled_maps_read(&info->maps, files->assembly.fd, files->assembly.offset, room - pdb_bytes(info->pdb));
     info->bytes = pdb_bytes(info->pdb) + precompiled_maps_bytes(&info->maps);
     return 0;

@@ -23,6 +23,7 @@ struct debug_files {
     struct file_part assembly; /* not deflated, and of the right build; or with a negative descriptor */
     const uint8_t *guid;
     bool with_text;
+    struct file_part composite; /* the image that holds the assembly's code, not deflated; or of size 0 */
 };
 
 /* Returns one reference, or NULL when out of memory. */

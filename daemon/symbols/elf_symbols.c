@@ -2,7 +2,10 @@
 
 #include "base/buffer.h"
 #include "base/macros.h"
+#include "daemon/symbols/aot_methods.h"
+#include "daemon/symbols/aot_symbol.h"
 #include "daemon/symbols/demangle.h"
+#include "daemon/symbols/dwarf_lines.h"
 #include "daemon/symbols/runtime_code.h"
 
 #include <gelf.h>
@@ -14,6 +17,7 @@
 #include <unistd.h>
 
 enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024, MAX_RECOGNISED = 4096 };
+enum { ENTRY_BYTES = 64 }; /* of the function that a process starts in */
 
 struct function {
     uint64_t address;
@@ -36,6 +40,11 @@ struct elf_symbols {
     char *names;
     size_t names_size;
     bool has_full_table;
+    bool holds_runtime; /* in a program */
+    uint64_t entry;
+    struct aot_methods methods;
+    struct dwarf_lines lines;
+    int lines_code;
     atomic_bool awaits_better;
     _Atomic(struct elf_symbols *) better; /* owned, and set once; only its functions and names count */
 };
@@ -106,6 +115,8 @@ struct build_id elf_build_id(Elf *elf) {
 }
 
 static void read_segments(struct elf_symbols *symbols, Elf *elf) {
+    GElf_Ehdr file;
+    symbols->entry = gelf_getehdr(elf, &file) != NULL ? file.e_entry : 0;
     GElf_Phdr header;
     for (int i = 0; symbols->segment_count < MAX_SEGMENTS && gelf_getphdr(elf, i, &header) != NULL; i++)
         if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0)
@@ -188,19 +199,31 @@ static int read_table(struct elf_symbols *symbols, Elf *elf, GElf_Word type, siz
 
 /* Functions of a stripped runtime */
 
-static Elf_Data *named_section(Elf *elf, const char *name, size_t limit_bytes, uint64_t *address) {
+static Elf_Scn *find_section(Elf *elf, const char *name, size_t limit_bytes, GElf_Shdr *header) {
     size_t names = 0;
-    GElf_Shdr header;
     if (elf_getshdrstrndx(elf, &names) < 0 || section_data(elf_getscn(elf, names), limit_bytes) == NULL)
         return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
-        const char *found = gelf_getshdr(section, &header) != NULL ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (found != NULL && strcmp(found, name) == 0) {
-            *address = header.sh_addr;
-            return section_data(section, limit_bytes);
-        }
+        const char *found = gelf_getshdr(section, header) != NULL ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (found != NULL && strcmp(found, name) == 0)
+            return section;
     }
     return NULL;
+}
+
+static Elf_Data *named_section(Elf *elf, const char *name, size_t limit_bytes, uint64_t *address) {
+    GElf_Shdr header = {0};
+    Elf_Scn *section = find_section(elf, name, limit_bytes, &header);
+    *address = header.sh_addr;
+    return section_data(section, limit_bytes);
+}
+
+static bool is_single_file_host(Elf *elf, size_t limit_bytes) {
+    static const char export[] = "DotNetRuntimeInfo";
+    GElf_Shdr header;
+    const Elf_Data *names = section_data(find_section(elf, ".dynstr", limit_bytes, &header), limit_bytes);
+    return names != NULL && memmem(names->d_buf, names->d_size, export, sizeof export) != NULL &&
+           find_section(elf, ".interp", limit_bytes, &header) != NULL;
 }
 
 struct recognised {
@@ -233,7 +256,7 @@ static void drop_overlaps(struct elf_symbols *symbols) {
 
 static void recognise_runtime(struct elf_symbols *symbols, Elf *elf, size_t limit_bytes) {
     static const char export[] = "coreclr_initialize";
-    if (memmem(symbols->names, symbols->names_size, export, sizeof export) == NULL)
+    if (!symbols->holds_runtime && memmem(symbols->names, symbols->names_size, export, sizeof export) == NULL)
         return;
     struct runtime_image image = {0};
     const Elf_Data *code = named_section(elf, ".text", limit_bytes, &image.code_address);
@@ -259,6 +282,7 @@ struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
         return NULL;
     atomic_init(&symbols->references, 1);
     read_segments(symbols, elf);
+    symbols->holds_runtime = is_single_file_host(elf, limit_bytes);
     int status = read_table(symbols, debug, SHT_SYMTAB, limit_bytes);
     if (status == 0)
         status = read_table(symbols, elf, SHT_SYMTAB, limit_bytes);
@@ -271,6 +295,50 @@ struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
     return NULL;
 }
 
+/* Methods of a Native AOT program */
+
+static int read_lines(struct elf_symbols *symbols, Elf *elf, size_t limit_bytes) {
+    GElf_Shdr header;
+    GElf_Chdr packed;
+    Elf_Scn *section = find_section(elf, ".debug_line", limit_bytes, &header);
+    if (section == NULL)
+        return -ENOENT;
+    if (header.sh_size > limit_bytes)
+        return -EFBIG;
+    if ((header.sh_flags & SHF_COMPRESSED) != 0 && gelf_getchdr(section, &packed) != NULL) {
+        if (packed.ch_size > limit_bytes)
+            return -EFBIG;
+        if (elf_compress(section, 0, 0) < 0)
+            return -EPROTO;
+    }
+    const Elf_Data *data = section_data(section, limit_bytes);
+    if (data == NULL)
+        return -EPROTO;
+    const struct aot_range *code = &symbols->methods.code;
+    int status =
+        dwarf_lines_read(&symbols->lines, &(struct dwarf_request){cursor_over(data->d_buf, data->d_size), code->address,
+                                                                  (uint32_t)code->size, limit_bytes});
+    return status == 0 && symbols->lines.row_count == 0 ? -EPROTO : status;
+}
+
+static size_t table_bytes(const struct elf_symbols *symbols) {
+    return sizeof *symbols + symbols->function_count * sizeof *symbols->functions + symbols->names_size +
+           aot_methods_bytes(&symbols->methods) + dwarf_lines_bytes(&symbols->lines);
+}
+
+static size_t room_left(const struct elf_symbols *symbols, size_t limit_bytes) {
+    return limit_bytes - MIN(table_bytes(symbols), limit_bytes);
+}
+
+void elf_symbols_add_methods(struct elf_symbols *symbols, int fd, Elf *elf, Elf *debug, size_t limit_bytes) {
+    struct aot_image image;
+    if (!aot_image_open(&image, fd))
+        return;
+    symbols->holds_runtime = true;
+    aot_methods_read(&symbols->methods, &image, room_left(symbols, limit_bytes));
+    symbols->lines_code = read_lines(symbols, debug != NULL ? debug : elf, room_left(symbols, limit_bytes));
+}
+
 struct elf_symbols *elf_symbols_retain(struct elf_symbols *symbols) {
     atomic_fetch_add(&symbols->references, 1);
     return symbols;
@@ -281,6 +349,8 @@ static void free_tables(struct elf_symbols *symbols) {
         return;
     free(symbols->functions);
     free(symbols->names);
+    aot_methods_free(&symbols->methods);
+    dwarf_lines_free(&symbols->lines);
     free(symbols);
 }
 
@@ -315,10 +385,6 @@ bool elf_symbols_improve(struct elf_symbols *symbols, Elf *debug, size_t limit_b
 
 size_t elf_symbols_users(const struct elf_symbols *symbols) {
     return atomic_load(&symbols->references);
-}
-
-static size_t table_bytes(const struct elf_symbols *symbols) {
-    return sizeof *symbols + symbols->function_count * sizeof *symbols->functions + symbols->names_size;
 }
 
 size_t elf_symbols_bytes(const struct elf_symbols *symbols) {
@@ -358,4 +424,50 @@ bool elf_symbols_lookup(const struct elf_symbols *symbols, uint64_t file_offset,
     demangle(symbols->names + function->name, name, size);
     *distance = address - function->address;
     return true;
+}
+
+/* 0 outside the code. */
+static uint64_t address_at(const struct elf_symbols *symbols, uint64_t file_offset) {
+    const struct segment *segment = segment_at(symbols, file_offset);
+    return segment != NULL ? file_offset - segment->file_offset + segment->address : 0;
+}
+
+bool elf_symbols_is_runtime(const struct elf_symbols *symbols, uint64_t file_offset) {
+    uint64_t address = address_at(symbols, file_offset);
+    return symbols->holds_runtime && address != 0 && address - symbols->entry >= ENTRY_BYTES &&
+           address - symbols->methods.code.address >= symbols->methods.code.size;
+}
+
+bool elf_symbols_has_methods(const struct elf_symbols *symbols) {
+    return symbols != NULL && symbols->methods.code.size > 0;
+}
+
+bool elf_symbols_find_method(const struct elf_symbols *symbols, uint64_t file_offset, struct elf_method *method) {
+    if (!elf_symbols_has_methods(symbols))
+        return false;
+    uint64_t address = address_at(symbols, file_offset);
+    const struct aot_method *found = aot_methods_find(&symbols->methods, address);
+    if (found == NULL)
+        return false;
+    uint64_t start = symbols->methods.code.address + found->offset;
+    *method = (struct elf_method){address - start, found->size,
+                                  dwarf_lines_find(&symbols->lines, address, start, found->size)};
+    return true;
+}
+
+bool elf_symbols_name_method(const struct elf_symbols *symbols, uint64_t file_offset, struct aot_name *name) {
+    const struct aot_method *method = aot_methods_find(&symbols->methods, address_at(symbols, file_offset));
+    if (method == NULL)
+        return false;
+    char symbol[CSHARP_NAME_MAX - 2];
+    uint64_t distance = 0;
+    return aot_metadata_spell(&symbols->methods.metadata, method->id, name) ||
+           (elf_symbols_lookup(symbols, file_offset, symbol, sizeof symbol, &distance) &&
+            aot_symbol_spell(symbol, name));
+}
+
+struct aot_shortfall elf_symbols_shortfall(const struct elf_symbols *symbols) {
+    bool has_symbols = symbols->has_full_table || symbols->better != NULL;
+    return (struct aot_shortfall){!has_symbols && symbols->methods.named_count <= symbols->methods.count / 2,
+                                  symbols->lines_code};
 }

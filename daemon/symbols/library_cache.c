@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/symbols/target_file.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -30,6 +31,7 @@ struct library_cache {
     size_t count;
     size_t capacity;
     size_t limit_bytes;
+    struct debug_folders folders;
     _Atomic(struct symbol_server *) server; /* set once; or NULL */
 };
 
@@ -50,6 +52,12 @@ void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes) {
 void library_cache_use_server(struct library_cache *cache, const struct symbol_server_options *options) {
     if (cache->server == NULL && options->url[0] != '\0')
         cache->server = symbol_server_new(options);
+}
+
+void library_cache_use_folders(struct library_cache *cache, const struct debug_folders *folders) {
+    pthread_mutex_lock(&cache->lock);
+    cache->folders = *folders;
+    pthread_mutex_unlock(&cache->lock);
 }
 
 bool library_cache_is_fetching(const struct library_cache *cache) {
@@ -122,9 +130,9 @@ static void debug_file_close(struct debug_file *file) {
     *file = (struct debug_file){.fd = -1};
 }
 
-static bool debug_file_try(struct debug_file *file, const char *path, const struct build_id *id,
-                           const struct file_opener *opener) {
-    file->fd = opener->open(opener->context, path);
+/* Takes over `fd`. */
+static bool debug_file_try(struct debug_file *file, int fd, const struct build_id *id) {
+    file->fd = fd;
     file->elf = file->fd >= 0 ? elf_open_untrusted(file->fd) : NULL;
     if (file->elf != NULL && strcmp(elf_build_id(file->elf).hex, id->hex) == 0)
         return true;
@@ -132,18 +140,33 @@ static bool debug_file_try(struct debug_file *file, const char *path, const stru
     return false;
 }
 
-/* Where dotnet-symbol puts it, then where distributions do. */
-static struct debug_file debug_file_open(const char *library, const struct build_id *id,
+/* By the library's name, then as a symbol store has it. */
+static bool debug_file_try_folder(struct debug_file *file, const char *folder, const char *name,
+                                  const struct build_id *id) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.dbg", folder, name);
+    if (debug_file_try(file, target_file_open_ours(path), id))
+        return true;
+    snprintf(path, sizeof path, "%s/_.debug/elf-buildid-sym-%s/_.debug", folder, id->hex);
+    return debug_file_try(file, target_file_open_ours(path), id);
+}
+
+/* Where dotnet-symbol and `dotnet publish` put it, then where distributions do, then in our folders. */
+static struct debug_file debug_file_open(struct library_cache *cache, const char *library, const struct build_id *id,
                                          const struct file_opener *opener) {
     struct debug_file file = {.fd = -1};
     if (id->hex[0] == '\0')
         return file;
     char path[PATH_MAX + sizeof ".dbg"];
     snprintf(path, sizeof path, "%s.dbg", library);
-    if (!debug_file_try(&file, path, id, opener)) {
-        snprintf(path, sizeof path, "/usr/lib/debug/.build-id/%.2s/%s.debug", id->hex, id->hex + 2);
-        debug_file_try(&file, path, id, opener);
-    }
+    bool is_found = debug_file_try(&file, opener->open(opener->context, path), id);
+    snprintf(path, sizeof path, "/usr/lib/debug/.build-id/%.2s/%s.debug", id->hex, id->hex + 2);
+    is_found = is_found || debug_file_try(&file, opener->open(opener->context, path), id);
+    pthread_mutex_lock(&cache->lock);
+    const struct debug_folders folders = cache->folders;
+    pthread_mutex_unlock(&cache->lock);
+    for (size_t i = 0; !is_found && i < folders.count; i++)
+        is_found = debug_file_try_folder(&file, folders.items[i], text_base_name(library), id);
     return file;
 }
 
@@ -158,8 +181,10 @@ struct elf_symbols *library_cache_get(struct library_cache *cache, int fd, const
     size_t room = 0;
     struct elf_symbols *symbols = find(cache, &key, &room);
     if (symbols == NULL) {
-        struct debug_file debug = debug_file_open(path, &id, opener);
+        struct debug_file debug = debug_file_open(cache, path, &id, opener);
         symbols = elf_symbols_read(elf, debug.elf, room);
+        if (symbols != NULL)
+            elf_symbols_add_methods(symbols, fd, elf, debug.elf, room);
         debug_file_close(&debug);
         if (symbols != NULL && cache->server != NULL && id.hex[0] != '\0' && elf_symbols_are_stripped(symbols))
             symbol_server_fetch(cache->server, symbols, &id, text_base_name(path), room);

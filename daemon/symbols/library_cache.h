@@ -6,6 +6,14 @@
 
 struct library_cache;
 
+enum { DEBUG_MAX_FOLDERS = 16, DEBUG_FOLDER_SIZE = 256 };
+
+/* Our own, which may hold debug files. */
+struct debug_folders {
+    size_t count;
+    char items[DEBUG_MAX_FOLDERS][DEBUG_FOLDER_SIZE];
+};
+
 /* Opens a regular file of the target for reading, and returns the descriptor or a negative number. */
 struct file_opener {
     int (*open)(void *context, const char *path);
@@ -24,8 +32,12 @@ void library_cache_set_limit(struct library_cache *cache, size_t limit_bytes);
 void library_cache_use_server(struct library_cache *cache, const struct symbol_server_options *options);
 bool library_cache_is_fetching(const struct library_cache *cache);
 
+/* Copies them. They hold for the libraries that are read from now on. */
+void library_cache_use_folders(struct library_cache *cache, const struct debug_folders *folders);
+
 /* The symbols of the library that is open as `fd` and known to the target as `path`, with those of its separate debug
- * file if the target has one. Blocks. Returns a reference, or NULL for no ELF file or no memory. */
+ * file if the target or one of the folders has it. Blocks. Returns a reference, or NULL for no ELF file or no memory.
+ */
 struct elf_symbols *library_cache_get(struct library_cache *cache, int fd, const char *path,
                                       const struct file_opener *opener);
 

@@ -45,6 +45,7 @@ static char *parse_line(char *line, bool wants_files, struct mapping *mapping) {
     mapping->end = strtoull(at, &at, 16);
     if (strnlen(at, 5) < 5 || (!wants_files && at[3] != 'x') || mapping->end <= mapping->start)
         return NULL;
+    bool is_sealed = text_starts_with(at, " r-xp");
     mapping->file_offset = strtoull(at + 5, &at, 16);
     unsigned long major = strtoul(at, &at, 16);
     if (*at++ != ':')
@@ -56,6 +57,7 @@ static char *parse_line(char *line, bool wants_files, struct mapping *mapping) {
     if (mapping->is_deleted)
         at[strlen(at) - strlen(DELETED)] = '\0';
     mapping->kind = kind_of(at);
+    mapping->may_be_unpacked = is_sealed && *at == '\0';
     return wants_files && (mapping->kind == SYMBOL_STUB || *at != '/') ? NULL : at;
 }
 

@@ -24,6 +24,7 @@ struct mapping {
     enum library_role role;
     enum library_state state;
     bool is_deleted;         /* the path now names another file, or none */
+    bool may_be_unpacked;    /* anonymous and read-only, as is the precompiled code of a compressed single file */
     char *path;              /* raw bytes, as the process sees it; NULL in the code heap */
     char *file_name;         /* clean; NULL in the code heap */
     struct elf_symbols *elf; /* a reference, or NULL */

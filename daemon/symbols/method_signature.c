@@ -134,6 +134,31 @@ uint32_t method_signature_row(struct cursor cursor) {
     return read_row(&(struct reader){.cursor = cursor});
 }
 
+static void take_module(struct cursor *cursor, uint32_t *module) {
+    if (cursor_left(cursor) > 0 && *cursor->at == ELEMENT_IN_OTHER_MODULE) {
+        cursor_skip(cursor, 1);
+        *module = metadata_take_number(cursor);
+    }
+}
+
+/* The row is in the owner's assembly, whose number can stand before the signature, the owner or its definition. */
+uint32_t method_signature_row_in(struct cursor cursor, uint32_t module) {
+    uint32_t flags = metadata_take_number(&cursor);
+    uint32_t found = (flags & METHOD_HAS_MODULE) != 0 ? metadata_take_number(&cursor) : 0;
+    struct reader reader = {.cursor = cursor};
+    if ((flags & METHOD_HAS_OWNER) != 0) {
+        read_type(&reader, 0);
+        take_module(&cursor, &found);
+        cursor_skip(&cursor, cursor_left(&cursor) > 0 && *cursor.at == ELEMENT_INSTANCE);
+        take_module(&cursor, &found);
+        bool is_instance = false;
+        found = take_own_type(&cursor, &is_instance) ? found : 0;
+    }
+    uint32_t row = metadata_take_number(&reader.cursor);
+    bool is_plain = (flags & ~(uint32_t)(METHOD_HAS_MODULE | METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) == 0;
+    return is_plain && found == module && !reader.cursor.failed ? row : 0;
+}
+
 bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]) {
     struct reader reader = {cursor, .metadata = metadata};
     uint32_t row = read_row(&reader);

@@ -12,6 +12,9 @@ void method_signature_skip(struct cursor *cursor);
 /* Its row among this assembly's methods; 0 if it is another's. */
 uint32_t method_signature_row(struct cursor cursor);
 
+/* The same in a composite image, for the assembly that has this number there. */
+uint32_t method_signature_row_in(struct cursor cursor, uint32_t module);
+
 /* False for a method that this assembly's metadata alone cannot name as the runtime does. */
 bool method_signature_name(struct cursor cursor, const struct assembly_metadata *metadata, char name[CSHARP_NAME_MAX]);
 

@@ -79,6 +79,10 @@ void native_loader_use_server(struct native_loader *loader, const struct symbol_
     library_cache_use_server(loader->cache, options);
 }
 
+void native_loader_use_folders(struct native_loader *loader, const struct debug_folders *folders) {
+    library_cache_use_folders(loader->cache, folders);
+}
+
 bool native_loader_is_fetching(const struct native_loader *loader) {
     return library_cache_is_fetching(loader->cache);
 }
@@ -96,9 +100,11 @@ static int note_failure(struct native_refresh *refresh, int result) {
     return result;
 }
 
+/* A process that has ended has no root any more. A debug file in ours is as good, since its build id must fit. */
 static int open_in_target(void *context, const char *path) {
     struct native_refresh *refresh = context;
-    return note_failure(refresh, target_file_open(refresh->pid, path));
+    int fd = target_file_open(refresh->pid, path);
+    return note_failure(refresh, fd == -ESRCH ? target_file_open_ours(path) : fd);
 }
 
 static int open_file(struct native_refresh *refresh, const struct mapping *mapping) {

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 #include <uv.h>
 
-#include "daemon/symbols/symbol_server.h"
+#include "daemon/symbols/library_cache.h"
 #include "daemon/symbols/symbols.h"
 
 struct native_loader;
@@ -27,6 +27,7 @@ struct debug_cache *native_loader_debug_cache(const struct native_loader *loader
 
 /* See library_cache.h. */
 void native_loader_use_server(struct native_loader *loader, const struct symbol_server_options *options);
+void native_loader_use_folders(struct native_loader *loader, const struct debug_folders *folders);
 bool native_loader_is_fetching(const struct native_loader *loader);
 
 /* Whether look-ups have called for a refresh, or no map has been read yet. Cheap: ask at every tick.

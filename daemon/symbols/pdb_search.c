@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "daemon/symbols/bundle.h"
+#include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/target_file.h"
 
 #include <fcntl.h>
@@ -24,6 +25,7 @@ struct search {
     /* Of the assembly in hand. */
     struct pdb_question *question;
     struct file_part assembly;
+    struct file_part composite;
 };
 
 static int open_in_target(const struct search *search, const char *path) {
@@ -67,6 +69,15 @@ static int inflate_to_file(struct file_part part) {
     return fd;
 }
 
+/* The caller closes the part's descriptor. */
+static struct file_part open_bundled(struct search *search, const char *name) {
+    struct file_part part = find_in_bundle(search, name);
+    if (part.deflated_size != 0)
+        return file_part_whole(inflate_to_file(part));
+    part.fd = part.fd >= 0 ? fcntl(part.fd, F_DUPFD_CLOEXEC, 0) : -1;
+    return part;
+}
+
 /* The caller closes the part's descriptor. An event gives a bundled assembly no path, or one where no file is. */
 static struct file_part open_assembly(struct search *search) {
     const struct pdb_question *question = search->question;
@@ -76,11 +87,7 @@ static struct file_part open_assembly(struct search *search) {
         return file_part_whole(fd);
     char name[NAME_MAX + sizeof ".dll"];
     snprintf(name, sizeof name, "%.*s%s", NAME_MAX, text_base_name(path), text_ends_with(path, ".dll") ? "" : ".dll");
-    struct file_part part = find_in_bundle(search, name);
-    if (part.deflated_size != 0)
-        return file_part_whole(inflate_to_file(part));
-    part.fd = part.fd >= 0 ? fcntl(part.fd, F_DUPFD_CLOEXEC, 0) : -1;
-    return part;
+    return open_bundled(search, name);
 }
 
 /* False if the file is not the build that runs, as after a deployment. */
@@ -97,6 +104,18 @@ static bool read_directory(struct pdb_question *question, struct file_part assem
     return fstat(assembly.fd, &facts) == 0 && facts.st_ino == question->inode;
 }
 
+/* The caller closes the part's descriptor. */
+static struct file_part open_composite(struct search *search) {
+    char name[NAME_MAX + 1];
+    if (search->question->is_from_map || !ready_to_run_composite_name(search->assembly, name))
+        return (struct file_part){.fd = -1};
+    const char *neighbour = search->question->path;
+    char path[JOINED_PATH_SIZE];
+    snprintf(path, sizeof path, "%.*s%s", (int)(text_base_name(neighbour) - neighbour), neighbour, name);
+    int fd = open_in_target(search, path);
+    return fd >= 0 ? file_part_whole(fd) : open_bundled(search, name);
+}
+
 /* Its PDB */
 
 /* A PDB that is there but of no use says more than one that is missing. */
@@ -104,7 +123,8 @@ static bool try_part(struct search *search, struct file_part pdb) {
     struct pdb_question *question = search->question;
     if (pdb.fd < 0)
         return false;
-    struct debug_files files = {pdb, search->assembly, question->pdb.guid, search->places->with_text};
+    struct debug_files files = {pdb, search->assembly, question->pdb.guid, search->places->with_text,
+                                search->composite};
     question->code = debug_cache_get(search->cache, &files, &question->info);
     return question->code == 0;
 }
@@ -160,6 +180,7 @@ static void answer(struct search *search, struct pdb_question *question) {
     struct debug_directory directory;
     bool is_same_build = read_directory(question, assembly, &directory);
     search->assembly = is_same_build ? assembly : (struct file_part){.fd = -1};
+    search->composite = open_composite(search);
     question->code = -ENOENT;
     if (question->is_from_map && !is_same_build)
         question->code = 0; /* nothing is known of its PDB, good or bad */
@@ -167,6 +188,7 @@ static void answer(struct search *search, struct pdb_question *question) {
         question->code = -ENODATA;
     else
         find_pdb(search, is_same_build ? directory.embedded : (struct file_part){.fd = -1});
+    close_if_open(search->composite.fd);
     close_if_open(assembly.fd);
 }
 

@@ -16,6 +16,8 @@ enum {
     OPTIONAL_MAGIC_32 = 0x10b, /* also of an assembly for any CPU */
     DIRECTORIES_64 = 112,
     DIRECTORIES_32 = 96,
+    DIRECTORY_EXPORTS = 0,
+    EXPORTS_ADDRESSES = 28,
     DIRECTORY_DEBUG = 6 * 8,
     DIRECTORY_CLI_HEADER = 14 * 8,
     SECTION_BYTES = 40,
@@ -61,8 +63,13 @@ static bool read_headers(struct pe_file *file) {
     uint64_t directories = header + PE_OPTIONAL + (magic == OPTIONAL_MAGIC_64 ? DIRECTORIES_64 : DIRECTORIES_32);
     read_at(file, directories + DIRECTORY_DEBUG, &file->debug_directory, sizeof file->debug_directory);
     uint64_t cli_header = number_at(file, directories + DIRECTORY_CLI_HEADER, 4);
-    pe_file_read(file, cli_header + CLI_METADATA, &file->metadata, sizeof file->metadata);
-    pe_file_read(file, cli_header + CLI_NATIVE_HEADER, &file->ready_to_run, sizeof file->ready_to_run);
+    uint64_t exports = number_at(file, directories + DIRECTORY_EXPORTS, 4);
+    if (cli_header != 0 || exports == 0) {
+        pe_file_read(file, cli_header + CLI_METADATA, &file->metadata, sizeof file->metadata);
+        pe_file_read(file, cli_header + CLI_NATIVE_HEADER, &file->ready_to_run, sizeof file->ready_to_run);
+    }
+    if (file->metadata.rva == 0 && exports != 0) /* a composite image exports its header, and nothing else */
+        file->ready_to_run.rva = pe_file_number(file, pe_file_number(file, exports + EXPORTS_ADDRESSES, 4), 4);
     return !file->failed;
 }
 

@@ -36,7 +36,7 @@ struct pe_file {
     struct pe_range ready_to_run; /* its header; empty if the file has no native code */
 };
 
-/* False unless it is an assembly. */
+/* False unless it is an assembly, or may be a composite ReadyToRun image. */
 bool pe_file_open(struct pe_file *file, int fd, uint64_t base);
 
 /* The same for a file that lies in memory, which it borrows. */

@@ -45,9 +45,8 @@ static int compare_rows(const void *left, const void *right) {
     return (a->method_row > b->method_row) - (a->method_row < b->method_row);
 }
 
-void precompiled_maps_read(struct precompiled_maps *maps, int fd, uint64_t base, size_t limit_bytes) {
-    *maps = (struct precompiled_maps){0};
-    struct ready_to_run *image = pe_file_open(&maps->file, fd, base) ? ready_to_run_open_at(fd, base) : NULL;
+/* Closes the image, which may be NULL. */
+static void read_image(struct precompiled_maps *maps, struct ready_to_run *image, size_t limit_bytes) {
     struct il_entry *entries = image != NULL ? calloc(IL_MAP_MAX_ENTRIES, sizeof *entries) : NULL;
     if (entries != NULL)
         read_bodies(maps, image, entries, limit_bytes);
@@ -60,6 +59,18 @@ void precompiled_maps_read(struct precompiled_maps *maps, int fd, uint64_t base,
     }
     memcpy(maps->by_row, maps->bodies, maps->count * sizeof *maps->by_row);
     qsort(maps->by_row, maps->count, sizeof *maps->by_row, compare_rows);
+}
+
+void precompiled_maps_read(struct precompiled_maps *maps, int fd, uint64_t base, size_t limit_bytes) {
+    *maps = (struct precompiled_maps){0};
+    read_image(maps, pe_file_open(&maps->file, fd, base) ? ready_to_run_open_at(fd, base) : NULL, limit_bytes);
+}
+
+void precompiled_maps_read_component(struct precompiled_maps *maps, struct file_part composite,
+                                     struct file_part assembly, size_t limit_bytes) {
+    *maps = (struct precompiled_maps){0};
+    bool is_open = pe_file_open(&maps->file, composite.fd, composite.offset);
+    read_image(maps, is_open ? ready_to_run_open_component(composite, assembly) : NULL, limit_bytes);
 }
 
 void precompiled_maps_free(struct precompiled_maps *maps) {

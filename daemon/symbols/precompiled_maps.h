@@ -2,6 +2,7 @@
 #ifndef DOTPROF_SYMBOLS_PRECOMPILED_MAPS_H
 #define DOTPROF_SYMBOLS_PRECOMPILED_MAPS_H
 
+#include "daemon/symbols/file_part.h"
 #include "daemon/symbols/il_map.h"
 #include "daemon/symbols/pe_file.h"
 
@@ -17,6 +18,11 @@ struct precompiled_maps {
 
 /* Blocks. The image begins at `base` in the file. Bodies past the limit are left out. */
 void precompiled_maps_read(struct precompiled_maps *maps, int fd, uint64_t base, size_t limit_bytes);
+
+/* The same for an assembly whose code lies in a composite image. */
+void precompiled_maps_read_component(struct precompiled_maps *maps, struct file_part composite,
+                                     struct file_part assembly, size_t limit_bytes);
+
 void precompiled_maps_free(struct precompiled_maps *maps);
 size_t precompiled_maps_bytes(const struct precompiled_maps *maps);
 

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "daemon/symbols/method_signature.h"
+#include "daemon/symbols/native_format.h"
 
 #include <stdlib.h>
 
@@ -14,8 +15,14 @@ enum {
     SECTION_ENTRY_POINTS = 103,
     SECTION_DEBUG_INFO = 105,
     SECTION_INSTANCES = 109,
+    SECTION_COMPONENTS = 115,
+    SECTION_COMPOSITE_NAME = 116,
+    SECTION_BUILD_IDS = 118,
     SECTION_COLD_CODE = 120,
     MAX_SECTIONS = 64,
+    MAX_COMPONENTS = 4096,
+    COMPONENT_BYTES = 16,
+    FIRST_COMPONENT_MODULE = 2, /* as signatures number them */
     MAX_FUNCLETS = 1024,
     MAX_FUNCTIONS = 1 << 20,
     MAX_ENTRY_POINT_BYTES = 16 << 20,
@@ -24,6 +31,8 @@ enum {
 };
 
 #define INSTANCE_BIT UINT32_C(0x80000000)
+#define OTHER_COMPONENT (INSTANCE_BIT - 1)
+#define NO_COMPONENT UINT32_MAX
 
 struct ready_to_run {
     struct pe_file file;
@@ -35,46 +44,35 @@ struct ready_to_run {
     uint8_t *instances; /* the section that those offsets lead into */
     size_t instances_size;
     bool knows_all_entries; /* so any other function is an exception handler of the method before it */
+    bool is_composite;      /* and so has no metadata */
+    uint32_t component;     /* of that: the one whose rows are wanted. The others' are OTHER_COMPONENT. */
     uint32_t format;
     uint8_t *debug_info; /* read when it is first needed */
     size_t debug_info_size;
 };
 
-static struct pe_range find_section(struct pe_file *file, uint32_t wanted) {
-    uint64_t header = file->ready_to_run.rva;
-    uint32_t count = pe_file_number(file, header, 4) == SIGNATURE ? pe_file_number(file, header + 12, 4) : 0;
+/* A list has a word of flags, a count, and its sections. */
+static struct pe_range find_listed(struct pe_file *file, uint64_t list, uint32_t wanted) {
+    uint32_t count = pe_file_number(file, list + 4, 4);
     for (size_t i = 0; i < MIN(count, MAX_SECTIONS); i++) {
         struct {
             uint32_t type;
             struct pe_range range;
         } section;
-        pe_file_read(file, header + 16 + i * sizeof section, &section, sizeof section);
+        pe_file_read(file, list + 8 + i * sizeof section, &section, sizeof section);
         if (section.type == wanted)
             return section.range;
     }
     return (struct pe_range){0};
 }
 
-/* The count of low bits that are set gives the count of further bytes. */
-static uint32_t take_number(struct cursor *cursor) {
-    uint32_t first = cursor_u8(cursor);
-    unsigned more = (unsigned)__builtin_ctz(~first);
-    if (more >= 4)
-        return cursor_u32(cursor);
-    uint32_t rest = 0;
-    cursor_copy(cursor, &rest, more);
-    return (first | rest << 8) >> (more + 1);
-}
-
-static int64_t take_signed_number(struct cursor *cursor) {
-    const uint8_t *start = cursor->at;
-    uint32_t number = take_number(cursor);
-    unsigned bits = (unsigned)CLAMP(7 * (cursor->at - start), 1, 32);
-    return (int64_t)number - (number >> (bits - 1) != 0 ? INT64_C(1) << bits : 0);
+static struct pe_range find_section(struct pe_file *file, uint32_t wanted) {
+    uint64_t header = file->ready_to_run.rva;
+    return pe_file_number(file, header, 4) == SIGNATURE ? find_listed(file, header + 8, wanted) : (struct pe_range){0};
 }
 
 static bool take_entry_point(struct ready_to_run *image, struct cursor *cursor, uint32_t owner) {
-    uint32_t entry = take_number(cursor);
+    uint32_t entry = native_format_number(cursor);
     uint32_t function = entry >> ((entry & 1) != 0 ? 2 : 1);
     if (cursor->failed || function >= image->function_count)
         return false;
@@ -86,7 +84,7 @@ static bool take_entry_point(struct ready_to_run *image, struct cursor *cursor, 
 static bool seek_element(struct cursor *cursor, uint32_t element) {
     for (uint32_t bit = BLOCK_ELEMENTS / 2; bit > 0; bit /= 2) {
         struct cursor node = *cursor;
-        uint32_t links = take_number(cursor);
+        uint32_t links = native_format_number(cursor);
         if ((element & bit) != 0 && (links & 2) != 0) {
             *cursor = node;
             cursor_skip(cursor, links >> 2);
@@ -99,7 +97,7 @@ static bool seek_element(struct cursor *cursor, uint32_t element) {
 
 /* Moves from the start of a sparse array to one of its elements. False if that is absent. */
 static bool seek_in_array(struct cursor *array, uint32_t index) {
-    uint32_t header = take_number(array);
+    uint32_t header = native_format_number(array);
     size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
     struct cursor offsets = *array;
     uint32_t block_offset = 0;
@@ -110,42 +108,27 @@ static bool seek_in_array(struct cursor *array, uint32_t index) {
 }
 
 /* The section is a sparse array, by method, of function numbers. */
-static void invert_entry_points(struct ready_to_run *image, struct cursor section) {
+static void invert_entry_points(struct ready_to_run *image, struct cursor section, bool is_wanted) {
     struct cursor header = section;
-    size_t methods = take_number(&header) >> 2;
+    size_t methods = native_format_number(&header) >> 2;
     methods = MIN(methods, cursor_left(&header) * BLOCK_ELEMENTS);
     for (uint32_t method = 0; method < MIN(methods, MAX_FUNCTIONS); method++) {
         struct cursor element = section;
         if (seek_in_array(&element, method))
-            image->knows_all_entries &= take_entry_point(image, &element, method + 1);
+            image->knows_all_entries &= take_entry_point(image, &element, is_wanted ? method + 1 : OTHER_COMPONENT);
     }
 }
 
-/* The section is a hash table, whose entries lie end to end and lead to a signature and a function number. */
+/* The section is a hash table, whose entries lead to a signature and a function number. */
 static void invert_instances(struct ready_to_run *image) {
-    const struct cursor section = cursor_over(image->instances, image->instances_size);
-    struct cursor offsets = section;
-    uint8_t header = cursor_u8(&offsets);
-    size_t offset_bytes = (size_t)1 << MIN(header & 3, 2);
-    struct cursor entries = offsets;
-    uint32_t first = 0;
-    uint32_t end = 0;
-    cursor_copy(&offsets, &first, offset_bytes);
-    cursor_skip(&offsets, (((size_t)1 << MIN(header >> 2, 31)) - 1) * offset_bytes);
-    cursor_copy(&offsets, &end, offset_bytes);
-    cursor_skip(&entries, first);
-    image->knows_all_entries &= !offsets.failed;
-    while (image->knows_all_entries && entries.at - section.at <= end) {
-        cursor_skip(&entries, 1);
-        int64_t offset = entries.at - section.at;
-        offset += take_signed_number(&entries);
-        struct cursor data = section;
-        cursor_skip(&data, (size_t)offset);
+    struct native_entries entries = native_format_entries(cursor_over(image->instances, image->instances_size));
+    for (struct cursor data; image->knows_all_entries && native_format_next(&entries, &data);) {
         struct cursor signature = cursor_over(data.at, MIN(cursor_left(&data), MAX_SIGNATURE_BYTES));
         method_signature_skip(&signature);
         image->knows_all_entries =
-            !entries.failed && !data.failed && take_entry_point(image, &signature, INSTANCE_BIT | (uint32_t)offset);
+            take_entry_point(image, &signature, INSTANCE_BIT | (uint32_t)(data.at - image->instances));
     }
+    image->knows_all_entries &= !entries.left.failed;
 }
 
 /* The caller frees it. NULL if it is empty or too large, or memory is short. */
@@ -156,24 +139,49 @@ static uint8_t *read_section(struct pe_file *file, struct pe_range range) {
     return bytes;
 }
 
+static bool read_entry_points(struct ready_to_run *image, struct pe_range section, bool is_wanted) {
+    uint8_t *bytes = read_section(&image->file, section);
+    if (bytes == NULL)
+        return false;
+    invert_entry_points(image, cursor_over(bytes, section.size), is_wanted);
+    free(bytes);
+    return true;
+}
+
+/* Each component has a list of sections of its own. */
+static bool read_components(struct ready_to_run *image, struct pe_range components) {
+    struct pe_file *file = &image->file;
+    uint64_t bytes = 0;
+    bool is_read = components.size <= MAX_COMPONENTS * COMPONENT_BYTES;
+    for (uint32_t i = 0; is_read && i < components.size / COMPONENT_BYTES; i++) {
+        uint32_t list =
+            pe_file_number(file, components.rva + (uint64_t)i * COMPONENT_BYTES + sizeof(struct pe_range), 4);
+        struct pe_range section = find_listed(file, list, SECTION_ENTRY_POINTS);
+        bytes += section.size;
+        is_read = bytes <= MAX_ENTRY_POINT_BYTES &&
+                  (section.size == 0 || read_entry_points(image, section, i == image->component));
+    }
+    return is_read;
+}
+
 static bool read_tables(struct ready_to_run *image) {
     struct pe_file *file = &image->file;
     if (file->machine != MACHINE_LINUX_X64 && file->machine != MACHINE_LINUX_ARM64)
         return false;
     struct pe_range functions = find_section(file, SECTION_FUNCTIONS);
-    struct pe_range entry_points = find_section(file, SECTION_ENTRY_POINTS);
+    struct pe_range components = find_section(file, SECTION_COMPONENTS);
     image->functions_rva = functions.rva;
     image->function_bytes = file->machine == MACHINE_LINUX_X64 ? 12 : 8;
     image->function_count = functions.size / image->function_bytes;
     if (image->function_count == 0 || image->function_count > MAX_FUNCTIONS)
         return false;
     image->owners = calloc(image->function_count, sizeof *image->owners);
-    uint8_t *bytes = image->owners != NULL ? read_section(file, entry_points) : NULL;
-    if (bytes == NULL)
-        return false;
     image->knows_all_entries = true;
-    invert_entry_points(image, cursor_over(bytes, entry_points.size));
-    free(bytes);
+    image->is_composite = components.size > 0;
+    if (image->owners == NULL ||
+        !(image->is_composite ? read_components(image, components)
+                              : read_entry_points(image, find_section(file, SECTION_ENTRY_POINTS), true)))
+        return false;
     struct pe_range instances = find_section(file, SECTION_INSTANCES);
     image->instances = read_section(file, instances);
     image->instances_size = instances.size;
@@ -190,8 +198,50 @@ struct ready_to_run *ready_to_run_open(int fd) {
 
 struct ready_to_run *ready_to_run_open_at(int fd, uint64_t base) {
     struct ready_to_run *image = calloc(1, sizeof *image);
-    if (image != NULL && pe_file_open(&image->file, fd, base) && read_tables(image) &&
-        assembly_metadata_open(&image->metadata, &image->file))
+    if (image == NULL)
+        return NULL;
+    image->component = NO_COMPONENT;
+    if (pe_file_open(&image->file, fd, base) && read_tables(image) &&
+        (image->is_composite || assembly_metadata_open(&image->metadata, &image->file)))
+        return image;
+    ready_to_run_close(image);
+    return NULL;
+}
+
+bool ready_to_run_composite_name(struct file_part assembly, char name[NAME_MAX + 1]) {
+    struct pe_file file;
+    if (assembly.fd < 0 || !pe_file_open(&file, assembly.fd, assembly.offset))
+        return false;
+    struct pe_range section = find_section(&file, SECTION_COMPOSITE_NAME);
+    if (section.size == 0 || section.size > NAME_MAX)
+        return false;
+    pe_file_read(&file, section.rva, name, section.size);
+    name[section.size] = '\0';
+    return !file.failed && strchr(name, '/') == NULL;
+}
+
+static uint32_t find_component(struct pe_file *composite, struct file_part assembly) {
+    struct pe_file file;
+    struct assembly_metadata metadata;
+    uint8_t wanted[METADATA_BUILD_ID_BYTES];
+    uint8_t listed[METADATA_BUILD_ID_BYTES];
+    if (!pe_file_open(&file, assembly.fd, assembly.offset) || !assembly_metadata_open(&metadata, &file) ||
+        !assembly_metadata_build_id(&metadata, wanted))
+        return NO_COMPONENT;
+    struct pe_range ids = find_section(composite, SECTION_BUILD_IDS);
+    for (uint32_t i = 0; i < MIN(ids.size / sizeof listed, MAX_COMPONENTS); i++) {
+        pe_file_read(composite, ids.rva + i * sizeof listed, listed, sizeof listed);
+        if (memcmp(listed, wanted, sizeof listed) == 0)
+            return i;
+    }
+    return NO_COMPONENT;
+}
+
+struct ready_to_run *ready_to_run_open_component(struct file_part composite, struct file_part assembly) {
+    struct ready_to_run *image = calloc(1, sizeof *image);
+    if (image != NULL && pe_file_open(&image->file, composite.fd, composite.offset) &&
+        (image->component = find_component(&image->file, assembly)) != NO_COMPONENT && read_tables(image) &&
+        image->is_composite)
         return image;
     ready_to_run_close(image);
     return NULL;
@@ -257,7 +307,7 @@ bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct 
     uint32_t main = main_function_of(image, index);
     function->offset_in_method =
         (uint32_t)MIN(start - MIN(function_word(image, main, 0), start), function->file_offset);
-    if (!name_function(image, main, function->name))
+    if (image->is_composite || !name_function(image, main, function->name))
         function->name[0] = '\0';
     return true;
 }
@@ -277,17 +327,18 @@ static struct cursor debug_info_of(const struct ready_to_run *image, uint32_t fu
     if (!seek_in_array(&element, function))
         return cursor_over(NULL, 0);
     size_t position = (size_t)(element.at - section.at);
-    uint32_t distance = take_number(&element);
+    uint32_t distance = native_format_number(&element);
     cursor_skip(&section, position - distance);
     return distance == 0 ? element : section;
 }
 
 static uint32_t method_row_of(const struct ready_to_run *image, uint32_t owner) {
     if ((owner & INSTANCE_BIT) == 0)
-        return owner;
+        return owner != OTHER_COMPONENT ? owner : 0;
     struct cursor signature = cursor_over(image->instances, image->instances_size);
     cursor_skip(&signature, owner & ~INSTANCE_BIT);
-    return method_signature_row(signature);
+    return image->is_composite ? method_signature_row_in(signature, FIRST_COMPONENT_MODULE + image->component)
+                               : method_signature_row(signature);
 }
 
 bool ready_to_run_next_body(struct ready_to_run *image, uint32_t *position, struct precompiled_body *body) {

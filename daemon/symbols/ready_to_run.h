@@ -1,11 +1,14 @@
 /* Names precompiled code from its assembly's file, at no cost to the process. This finds what no rundown lists: the
- * marshalling code of P/Invoke methods. It leaves other assemblies' generic code to the rundown. */
+ * marshalling code of P/Invoke methods. It leaves other assemblies' generic code to the rundown, and all the names of a
+ * composite image, which holds the code of many assemblies. */
 #ifndef DOTPROF_SYMBOLS_READY_TO_RUN_H
 #define DOTPROF_SYMBOLS_READY_TO_RUN_H
 
 #include "base/cursor.h"
 #include "daemon/symbols/csharp_name.h"
+#include "daemon/symbols/file_part.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +24,13 @@ struct precompiled_function {
 /* Blocks, and borrows `fd`. NULL if the file has no precompiled code of its own, is damaged, or memory is short. */
 struct ready_to_run *ready_to_run_open(int fd);
 struct ready_to_run *ready_to_run_open_at(int fd, uint64_t base); /* inside a bundle */
+
+/* Blocks. False unless the assembly's code lies in a composite image; `name` is then that file's. */
+bool ready_to_run_composite_name(struct file_part assembly, char name[NAME_MAX + 1]);
+
+/* A composite image, whose bodies are those of one assembly. NULL also if it was made from another build of that. */
+struct ready_to_run *ready_to_run_open_component(struct file_part composite, struct file_part assembly);
+
 void ready_to_run_close(struct ready_to_run *image);
 
 /* Blocks. False if the byte lies in no function, as the image's own jump stubs do. */

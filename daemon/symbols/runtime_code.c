@@ -9,6 +9,7 @@
 enum { INDEX_HEADER_BYTES = 12, INDEX_ENTRY_BYTES = 8, HELPER_BYTES = 400, JUMP_BYTES = 5, MAX_STEPS = 4 };
 
 #define THREAD_LOCAL "666648e8"
+#define PROGRAM_THREAD_LOCAL "64488b042500000000" /* what a linker makes of that in a single-file program */
 
 /* A helper is a short function that holds these pieces in order, written as in stub_kind.h. */
 static const struct helper {
@@ -19,6 +20,7 @@ static const struct helper {
 } HELPERS[] = {
     /* Compares the size with what is left of the thread's allocation context, and moves its pointer. */
     {"[allocation]", {THREAD_LOCAL, "4.29..4.39..7", "4.01..4.89"}, .jumps_to_slow_path = true},
+    {"[allocation]", {PROGRAM_THREAD_LOCAL, "4.29..4.39..7", "4.01..4.89"}, .jumps_to_slow_path = true},
     /* Instrumented code counts a random share of its branches and types, by the xorshift generator 13, 17, 5. */
     {"[profile counters]", {"c1e.0d31", "c1e.1131", "c1e.0531"}, .starts_so = false},
     /* Saves the arguments of a call whose target is yet to be found, loaded or compiled. */

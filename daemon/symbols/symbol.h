@@ -19,7 +19,7 @@ enum symbol_kind {
 
 enum library_role {
     LIBRARY_OTHER,
-    LIBRARY_RUNTIME, /* libcoreclr.so, which holds the default collector too */
+    LIBRARY_RUNTIME, /* libcoreclr.so, which holds the default collector too; or a runtime inside the executable */
     LIBRARY_JIT,
     LIBRARY_GC, /* a stand-alone collector */
     LIBRARY_LIBC,
@@ -44,6 +44,12 @@ struct method_body {
     uint64_t start;
     uint32_t size;
     uint8_t tier; /* an enum runtime_tier */
+};
+
+/* What a Native AOT program's frames lack. */
+struct aot_shortfall {
+    bool lacks_names; /* of most of its methods */
+    int lines_code;   /* 0, -ENOENT without a debug file, -EFBIG, -ENOMEM or -EPROTO */
 };
 
 #endif

@@ -36,13 +36,15 @@ struct symbols {
     struct code_ranges ranges;
     struct map wanted_addresses; /* a set */
     int64_t rundown_ns;          /* when the latest complete one began; 0 if there was none */
-    struct map leftovers;        /* without a map: the set of addresses that a later rundown did not name */
+    struct map leftovers;        /* where no file can tell: the set of addresses that a later rundown did not name */
     bool has_lines;
+    bool has_compiled_program; /* the map holds one of Native AOT, which has been read */
     struct pdb_table pdbs;
     uint64_t map_changes;
     uint64_t map_reuses;
     char name[CSHARP_NAME_MAX]; /* of the last answer */
     char module[NAME_MAX + 1];
+    struct aot_name compiled; /* likewise, in a Native AOT program */
 };
 
 struct symbols *symbols_new(size_t limit_bytes) {
@@ -118,6 +120,14 @@ static const struct code_range *range_at(struct symbols *symbols, uint64_t addre
     return range;
 }
 
+/* Whether a rundown that has listed all precompiled code came after the address was first seen. */
+static bool is_left_over(struct symbols *symbols, uint64_t address, int64_t time_ns) {
+    bool predates_rundown = symbols->rundown_ns != 0 && time_ns < symbols->rundown_ns;
+    if (predates_rundown)
+        map_insert_within(&symbols->leftovers, address, MAX_LEFTOVERS);
+    return predates_rundown || map_find(&symbols->leftovers, address) != NULL;
+}
+
 /* Stubs are legion, so they wait for the next read of the map. */
 static void name_stub(struct symbols *symbols, const struct mapping *mapping, uint64_t address, struct symbol *symbol) {
     *symbol = (struct symbol){SYMBOL_STUB, "[stub]", "", .module_known = true, .final = true};
@@ -153,8 +163,16 @@ static void name_in_library(struct symbols *symbols, struct mapping *mapping, ui
     symbol->final &= elf_symbols_are_final(mapping->elf);
     uint64_t file_offset = address - mapping->start + mapping->file_offset;
     uint64_t distance = 0;
-    if (mapping->elf != NULL &&
-        elf_symbols_lookup(mapping->elf, file_offset, symbols->name, sizeof symbols->name, &distance)) {
+    struct elf_method method;
+    if (mapping->elf != NULL && elf_symbols_is_runtime(mapping->elf, file_offset))
+        symbol->role = LIBRARY_RUNTIME;
+    if (elf_symbols_find_method(mapping->elf, file_offset, &method) &&
+        elf_symbols_name_method(mapping->elf, file_offset, &symbols->compiled)) {
+        *symbol = (struct symbol){
+            SYMBOL_METHOD, symbols->compiled.method, symbols->compiled.assembly,        .module_known = true,
+            .final = true, .lines = method.lines,    .start = address - method.distance};
+    } else if (mapping->elf != NULL &&
+               elf_symbols_lookup(mapping->elf, file_offset, symbols->name, sizeof symbols->name, &distance)) {
         symbol->kind = SYMBOL_NATIVE;
         symbol->start = address - distance;
     } else if (mapping->elf != NULL && !elf_symbols_covers(mapping->elf, file_offset)) {
@@ -178,10 +196,7 @@ static void name_unmapped(struct symbols *symbols, uint64_t address, int64_t tim
     *symbol = (struct symbol){SYMBOL_UNMAPPED, "[unknown]", "", .module_known = true, .final = final};
     if (symbols_has_map(symbols) || symbols->lacks_jitted)
         return;
-    bool predates_rundown = symbols->rundown_ns != 0 && time_ns < symbols->rundown_ns;
-    if (predates_rundown)
-        map_insert_within(&symbols->leftovers, address, MAX_LEFTOVERS);
-    if (predates_rundown || map_find(&symbols->leftovers, address) != NULL)
+    if (is_left_over(symbols, address, time_ns))
         symbol->name = "[stub]";
 }
 
@@ -194,7 +209,9 @@ void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, 
         return;
     }
     symbols->wants_map |= time_ns > symbols->map_time_ns + MAP_LIFETIME_NS;
-    if (mapping->kind == SYMBOL_STUB)
+    if (mapping->may_be_unpacked && !is_left_over(symbols, address, time_ns))
+        *symbol = (struct symbol){SYMBOL_ASSEMBLY, "[unknown]", "", .module_known = true, .final = true};
+    else if (mapping->kind == SYMBOL_STUB)
         name_stub(symbols, mapping, address, symbol);
     else
         name_in_file(symbols, mapping, address, symbol);
@@ -253,7 +270,25 @@ void symbols_locate(struct symbols *symbols, uint64_t address, int64_t time_ns, 
 }
 
 bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body) {
-    return method_map_find_body(symbols->methods, address, time_ns, body);
+    if (method_map_find_body(symbols->methods, address, time_ns, body))
+        return true;
+    const struct mapping *mapping = symbols->has_compiled_program ? memory_map_find(&symbols->map, address) : NULL;
+    struct elf_method method;
+    if (mapping == NULL ||
+        !elf_symbols_find_method(mapping->elf, address - mapping->start + mapping->file_offset, &method))
+        return false;
+    *body = (struct method_body){address - method.distance, .size = method.size};
+    return true;
+}
+
+struct aot_shortfall symbols_shortfall(const struct symbols *symbols, const char **program) {
+    for (size_t i = 0; i < symbols->map.count && symbols->has_compiled_program; i++) {
+        const struct mapping *mapping = &symbols->map.mappings[i];
+        *program = mapping->file_name;
+        if (elf_symbols_has_methods(mapping->elf))
+            return elf_symbols_shortfall(mapping->elf);
+    }
+    return (struct aot_shortfall){0};
 }
 
 bool symbols_is_code(const struct symbols *symbols, uint64_t address) {
@@ -321,8 +356,11 @@ static void note_map_read(struct symbols *symbols, int64_t time_ns) {
     symbols->map_time_ns = time_ns;
     symbols->map_changes++;
     symbols->wants_file = false;
-    for (size_t i = 0; i < symbols->map.count; i++)
+    symbols->has_compiled_program = false;
+    for (size_t i = 0; i < symbols->map.count; i++) {
         symbols->wants_file |= symbols->map.mappings[i].state == LIBRARY_WANTED;
+        symbols->has_compiled_program |= elf_symbols_has_methods(symbols->map.mappings[i].elf);
+    }
 }
 
 void symbols_set_map(struct symbols *symbols, struct memory_map *map, int64_t time_ns) {

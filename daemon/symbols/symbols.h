@@ -58,8 +58,12 @@ struct pdb_table *symbols_enable_lines(struct symbols *symbols);
 /* A look-up that also gives a managed method's lines, or makes the table ask for its PDB. */
 void symbols_locate(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
 
-/* The body that an event has placed at `address` as of `time_ns`. Unlike a look-up, this wants nothing. */
+/* The body that an event or a Native AOT program places at `address` as of `time_ns`. Unlike a look-up, this wants
+ * nothing. */
 bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t time_ns, struct method_body *body);
+
+/* All zeros until a Native AOT program has been read. Else `program` is its file's name, borrowed as a symbol's is. */
+struct aot_shortfall symbols_shortfall(const struct symbols *symbols, const char **program);
 
 /* Whether the map has the address as executable. It may be any number: unlike a look-up, this wants nothing. */
 bool symbols_is_code(const struct symbols *symbols, uint64_t address);

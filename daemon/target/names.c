@@ -60,6 +60,10 @@ struct names *names_new(const struct target_context *context, struct engine *eng
     const struct settings *settings = &context->settings;
     native_loader_use_server(loader, &(struct symbol_server_options){settings->symbol_server, settings->state_dir,
                                                                      settings->symbol_cache_size});
+    struct debug_folders folders = {.count = settings->pdb_dirs.count};
+    _Static_assert(sizeof folders.items == sizeof settings->pdb_dirs.items, "they are copied whole");
+    memcpy(folders.items, settings->pdb_dirs.items, sizeof folders.items);
+    native_loader_use_folders(loader, &folders);
     if (names->lines != NULL)
         return names;
     free(names);
@@ -86,7 +90,14 @@ static const struct code_events *code_of(const struct names *names) {
     return &pipeline_context(names->context->pipeline)->code;
 }
 
+/* A Native AOT program has its names in its file, and is asked for none. */
+static bool has_rundowns(const struct names *names) {
+    return names->context->candidate.aot == NULL;
+}
+
 const char *names_problem(const struct names *names) {
+    if (!has_rundowns(names))
+        return NULL;
     if (rundown_policy_would_help(&names->policy) && names->problem != NULL)
         return names->problem;
     if (names->context->phase.process_exited && !names->context->candidate.suspended &&
@@ -109,8 +120,9 @@ static void survey(struct names *names, int64_t now_ns) {
     rundown_policy_begin_survey(&names->policy, code->complete_rundown_ns, code->jitted_rundown_ns,
                                 symbols_has_map(code->symbols));
     bool has_heard_all = names->context->candidate.suspended && names->policy.names_lost_ns == 0;
-    symbols_lack_jitted(code->symbols, code->lacks_overlong ||
-                                           (!has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns));
+    bool lacks_jitted =
+        code->lacks_overlong || (!has_heard_all && code->jitted_rundown_ns <= names->policy.names_lost_ns);
+    symbols_lack_jitted(code->symbols, lacks_jitted && has_rundowns(names));
     pipeline_name_pending(names->context->pipeline, rundown_policy_see, &names->policy);
 }
 
@@ -196,7 +208,8 @@ static void judge_rundown(struct names *names, int64_t now_ns) {
 
 static bool may_run_down(const struct names *names) {
     const struct engine_state *sessions = engine_state(names->engine);
-    return target_is_running(names->context) && sessions->is_settled && sessions->hears_names && !sessions->is_halting;
+    return has_rundowns(names) && target_is_running(names->context) && sessions->is_settled && sessions->hears_names &&
+           !sessions->is_halting;
 }
 
 static bool wants_rundown(const struct names *names, int64_t now_ns) {
@@ -205,7 +218,7 @@ static bool wants_rundown(const struct names *names, int64_t now_ns) {
 
 static bool wants_last_rundown(const struct names *names, int64_t now_ns) {
     const struct target_phase *phase = &names->context->phase;
-    return phase->stopped_ns != 0 && !phase->process_exited && phase->failure.code == 0 &&
+    return has_rundowns(names) && phase->stopped_ns != 0 && !phase->process_exited && phase->failure.code == 0 &&
            engine_totals(names->engine).sessions_started > 0 &&
            phase->give_up_ns - now_ns >= LAST_RUNDOWN_PATIENCE_NS && !names->has_had_last_rundown &&
            rundown_policy_would_help(&names->policy);

@@ -26,6 +26,7 @@ void status_annotate(const struct target_parts *parts, struct window_result *res
     if (cpu_feed_describe_source(parts->cpu, &note))
         window_result_note(result, PROFILE_BIT(PROFILE_CPU), note.text);
     native_feed_annotate(parts->native, result);
+    form_annotate(&parts->form, result);
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && names_problem(parts->names) != NULL; type++)
         if (result->profiles[type] != NULL && profile_stack_count(result->profiles[type]) > 0)
             window_result_note(result, PROFILE_BIT(type), names_problem(parts->names));
@@ -115,6 +116,7 @@ void status_describe(const struct target_parts *parts, int64_t now_ns, struct pr
     captures_describe(parts->captures, status);
     describe_sessions(parts, status);
     names_describe(parts->names, status);
+    form_describe(&parts->form, status);
     const char *fault = runtime_traits_of_version(status->identity.runtime)->known_fault;
     if (fault != NULL)
         process_status_note(status, "%s", fault);

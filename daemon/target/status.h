@@ -5,6 +5,7 @@
 #include "daemon/target/captures.h"
 #include "daemon/target/costs.h"
 #include "daemon/target/ending.h"
+#include "daemon/target/form.h"
 #include "daemon/target/names.h"
 #include "daemon/target/native_feed.h"
 #include "daemon/target/request_totals.h"
@@ -13,6 +14,7 @@
 
 struct target_parts {
     struct target_context context;
+    struct form form;
     struct engine *engine;
     struct cpu_feed *cpu;
     struct native_feed *native;

@@ -28,6 +28,8 @@ struct target {
     void (*on_paused)(void *context); /* until it has been called */
     int64_t paused_ns;
     struct error logged_problem;
+    unsigned purpose_types; /* without any of which one window is pointless */
+    bool insists_on_kernel; /* by the user's choice, and not for want of another source of CPU samples */
 };
 
 static struct windows_moment this_moment(void) {
@@ -129,10 +131,29 @@ static void turn_windows(struct target *target, bool may_begin, struct windows_m
 
 static void settle_types(struct target *target) {
     struct target_context *context = &target->parts.context;
-    unsigned types = context->chosen_types | captures_types(target->parts.captures);
+    unsigned types =
+        (context->chosen_types | captures_types(target->parts.captures)) & form_possible_types(&target->parts.form);
     if (types != context->settings.types)
         windows_rotate(target->parts.windows);
     context->settings.types = types;
+}
+
+static void settle_cpu_source(struct target *target) {
+    if (!form_has_sampler(&target->parts.form))
+        target->parts.context.settings.cpu_source = CPU_SOURCE_KERNEL;
+}
+
+static void step_form(struct target *target) {
+    struct target_parts *parts = &target->parts;
+    struct error failure;
+    parts->context.candidate.aot = form_aot(&parts->form);
+    settle_cpu_source(target);
+    settle_types(target);
+    if (ipc_endpoint_is_silent(parts->context.candidate.endpoint) && parts->context.phase.stopped_ns == 0 &&
+        ipc_endpoint_is_gone(parts->context.candidate.endpoint))
+        target_stop(target, PATIENCE_AFTER_EXIT_NS);
+    if (parts->context.one_window && form_check_types(&parts->form, target->purpose_types, &failure) < 0)
+        target_fail(target, &failure);
 }
 
 static void step_captures(struct target *target, struct windows_moment moment) {
@@ -160,7 +181,9 @@ static void step_cpu(struct target *target, int64_t now_ns) {
         !parts->context.one_window)
         windows_rotate(parts->windows);
     bool is_lasting = parts->context.one_window || !error_is_shortage(cpu->refusal.code);
-    if (parts->context.settings.cpu_source == CPU_SOURCE_KERNEL && cpu->refusal.code != 0 && is_lasting) {
+    bool is_all =
+        parts->context.one_window && input.types == PROFILE_BIT(PROFILE_CPU) && !form_has_sampler(&parts->form);
+    if ((target->insists_on_kernel || is_all) && cpu->refusal.code != 0 && is_lasting) {
         struct error failure = cpu->refusal;
         error_prefix(&failure, "cannot take CPU samples from the kernel");
         target_fail(target, &failure);
@@ -185,7 +208,8 @@ static void step_sessions(struct target *target, int64_t now_ns) {
     struct target_parts *parts = &target->parts;
     struct target_phase *phase = &parts->context.phase;
     struct plan_input input = plan_input_of(target);
-    struct plan plan = plan_sessions(&input);
+    bool may_ask = form_is_known(&parts->form, now_ns) && !ipc_endpoint_is_silent(parts->context.candidate.endpoint);
+    struct plan plan = may_ask ? plan_sessions(&input) : (struct plan){0};
     int64_t give_up_ns = MIN(phase->give_up_ns, phase->is_paused ? target->paused_ns + PAUSE_PATIENCE_NS : NEVER);
     wake_at(target, engine_step(parts->engine, &plan, give_up_ns, now_ns));
     const struct engine_state *sessions = engine_state(parts->engine);
@@ -257,6 +281,7 @@ static void tell_listener(struct target *target, bool may_begin) {
 
 static void free_parts(struct target *target) {
     struct target_parts *parts = &target->parts;
+    form_close(&parts->form);
     costs_close(&parts->costs);
     unwinding_free(target->unwinding);
     request_totals_free(&parts->requests);
@@ -290,6 +315,7 @@ static void step(void *state) {
     struct target_phase *phase = &parts->context.phase;
     struct windows_moment moment = this_moment();
     int64_t now_ns = moment.now_ns;
+    step_form(target);
     step_captures(target, moment);
     turn_windows(target, false, moment);
     step_cpu(target, now_ns);
@@ -302,8 +328,8 @@ static void step(void *state) {
     unwinding_step(target->unwinding, now_ns);
     step_names(target, now_ns);
     step_bursts(target, now_ns);
-    bool may_begin = engine_state(parts->engine)->is_settled && !cpu_feed_state(parts->cpu)->is_starting &&
-                     !native_feed_state(parts->native)->is_starting &&
+    bool may_begin = form_is_known(&parts->form, now_ns) && engine_state(parts->engine)->is_settled &&
+                     !cpu_feed_state(parts->cpu)->is_starting && !native_feed_state(parts->native)->is_starting &&
                      !(parts->context.one_window && costs_await_requests(&parts->costs));
     turn_windows(target, may_begin, moment);
     tell_problem(target);
@@ -332,6 +358,7 @@ static bool make_parts(struct target *target, const struct target_options *optio
         .wake = wake,
         .context = target,
     };
+    form_open(&parts->form, context);
     parts->engine = engine_new(&sessions);
     parts->cpu = cpu_feed_new(context, target->group);
     parts->native = native_feed_new(context, target->group);
@@ -351,6 +378,12 @@ static bool make_parts(struct target *target, const struct target_options *optio
 
 struct target *target_start(struct target_group *group, const struct target_options *options,
                             const struct target_listener *listener, struct error *err) {
+    if (options->tap != NULL && ipc_endpoint_is_silent(options->candidate->endpoint)) {
+        error_set(err, -ENOTSUP,
+                  "events cannot be had: this Native AOT program has no diagnostic socket, so publish it with "
+                  "EventSourceSupport=true");
+        return NULL;
+    }
     struct target *target = malloc(sizeof *target);
     if (target == NULL) {
         error_out_of_memory(err);
@@ -365,6 +398,9 @@ struct target *target_start(struct target_group *group, const struct target_opti
         .listener = *listener,
         .tap = options->tap,
         .has_activities = options->activities,
+        .purpose_types =
+            options->slice_types != 0 ? options->slice_types & ~options->settings->types : options->settings->types,
+        .insists_on_kernel = options->settings->cpu_source == CPU_SOURCE_KERNEL,
         .group = group,
         .member = {step, target},
     };
@@ -402,10 +438,14 @@ void target_configure(struct target *target, const struct settings *settings) {
     struct target_context *context = &target->parts.context;
     const struct settings *old = &context->settings;
     unsigned old_types = old->types;
-    if (settings->cpu_source != old->cpu_source || settings->window_ns != old->window_ns ||
-        settings->vitals != old->vitals)
+    enum cpu_source old_source = old->cpu_source;
+    if (settings->window_ns != old->window_ns || settings->vitals != old->vitals)
         windows_rotate(target->parts.windows);
     context->settings = *settings;
+    target->insists_on_kernel = settings->cpu_source == CPU_SOURCE_KERNEL;
+    settle_cpu_source(target);
+    if (context->settings.cpu_source != old_source)
+        windows_rotate(target->parts.windows);
     context->settings.types = old_types;
     context->chosen_types = settings->types;
     settle_types(target);
@@ -472,12 +512,14 @@ size_t target_memory_bytes(const struct target *target) {
 struct slice *target_start_slice(struct target *target, const struct slice_options *request, struct error *err) {
     const struct target_context *context = &target->parts.context;
     int pid = context->candidate.identity.pid;
+    struct slice_options possible = *request;
+    possible.types &= form_possible_types(&target->parts.form);
     if (!context->phase.has_begun || !target_is_running(context))
         error_set(err, -EAGAIN, "pid %d has no session at the moment; try again", pid);
     else if (target_memory_bytes(target) > context->settings.memory_limit)
         error_set(err, -EAGAIN, "pid %d has used its part of the daemon's memory; try again, or raise memory_limit",
                   pid);
-    else
-        return windows_start_slice(target->parts.windows, request, this_moment(), err);
+    else if (form_check_types(&target->parts.form, request->types, err) == 0)
+        return windows_start_slice(target->parts.windows, &possible, this_moment(), err);
     return NULL;
 }

@@ -36,6 +36,7 @@ struct target_options {
     const struct candidate *candidate; /* copied */
     bool one_window;                   /* from start to end, rather than the settings' window after window */
     bool every_allocation;             /* for a suspended process */
+    unsigned slice_types;              /* of a slice that it is started for, if any */
     bool activities;                   /* samples are attributed to them */
     /* These two may be NULL, and are borrowed until the end. The providers are the tap's, or else more activities. */
     const struct provider_list *providers;

@@ -2,6 +2,7 @@
 
 #include "daemon/unwind/arm64_frame.h"
 #include "daemon/unwind/arm64_vdso.h"
+#include "daemon/unwind/bare_frame.h"
 #include "daemon/unwind/managed_frame.h"
 
 /* The stack pointer of a signal's frame is at its ucontext_t. */
@@ -10,6 +11,7 @@ const struct machine MACHINE_X64 = {
     .by_frame_pointer = {RULE_OFFSET, REGISTER_FP, .cfa_offset = 2 * WORD, .fp_offset = -2 * WORD},
     .signal = {.fp = 120, .sp = 160, .ip = 168},
     .method_row = managed_frame_row,
+    .bare_rule = bare_frame_rule,
 };
 
 /* An OSR method is entered with the frame pointer and the return address of its tier-0 frame's caller. */

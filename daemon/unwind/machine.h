@@ -26,6 +26,9 @@ struct machine {
 
     /* For a vDSO without .eh_frame; may be NULL. */
     struct rule_row (*vdso_row)(Elf *elf, uint64_t offset);
+
+    /* For a C library without .eh_frame; may be NULL. */
+    struct unwind_rule (*bare_rule)(const uint8_t *code, size_t size, size_t offset);
 };
 
 extern const struct machine MACHINE_X64;

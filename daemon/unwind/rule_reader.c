@@ -4,18 +4,22 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/side_job.h"
+#include "daemon/symbols/bundle.h"
 #include "daemon/symbols/elf_symbols.h"
+#include "daemon/symbols/file_part.h"
 #include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/target_file.h"
 #include "daemon/unwind/machine.h"
 #include "daemon/unwind/native_frame.h"
 #include "nettrace/runtime_events.h"
 
+#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define METHOD_LIMIT_BYTES (4 * MIB)
+#define BARE_LIBRARY_LIMIT_BYTES MIB /* musl has half of that, and glibc, which needs none of this, more */
 
 struct rule_reading {
     struct side_job *job;
@@ -39,7 +43,9 @@ struct source {
     Elf *elf;
     struct native_frames *frames;
     struct ready_to_run *image;
+    uint64_t image_offset; /* in a single-file program */
     bool has_tried_tables;
+    uint8_t *code; /* all of the mapping's, or NULL */
 };
 
 /* Without the code file, as under DOTNET_EnableWriteXorExecute=0, it takes the right to trace the process. */
@@ -67,6 +73,26 @@ static struct source source_open(struct rule_reading *reading, const struct mapp
     return source;
 }
 
+/* A single-file program has its assemblies after its own image, which ends with its section headers. */
+static void open_bundled_image(struct source *source) {
+    const struct mapping *mapping = source->mapping;
+    uint64_t middle = mapping->file_offset + (mapping->end - mapping->start) / 2;
+    GElf_Ehdr header;
+    if (mapping->role != LIBRARY_HOST || gelf_getehdr(source->elf, &header) == NULL || middle < header.e_shoff)
+        return;
+    struct bundle bundle;
+    struct bundle_entry entry;
+    bundle_open(&bundle, source->fd);
+    for (struct bundle_walk walk = bundle_walk(&bundle); bundle_next(&walk, &entry);) {
+        if (entry.part.deflated_size == 0 && middle - entry.part.offset < entry.part.size) {
+            source->image = ready_to_run_open_at(source->fd, entry.part.offset);
+            source->image_offset = entry.part.offset;
+            break;
+        }
+    }
+    bundle_close(&bundle);
+}
+
 static void open_tables(struct source *source) {
     source->has_tried_tables = true;
     if (source->mapping->path[0] != '/')
@@ -75,7 +101,9 @@ static void open_tables(struct source *source) {
         source->elf = elf_open_untrusted(source->fd);
     else if (source->fd >= 0)
         source->image = ready_to_run_open(source->fd);
-    source->frames = source->elf != NULL ? native_frames_open(source->elf) : NULL;
+    if (source->elf != NULL)
+        open_bundled_image(source);
+    source->frames = source->elf != NULL && source->image == NULL ? native_frames_open(source->elf) : NULL;
 }
 
 static void source_close(const struct rule_reading *reading, struct source *source) {
@@ -83,6 +111,7 @@ static void source_close(const struct rule_reading *reading, struct source *sour
     native_frames_close(source->frames);
     elf_end(source->elf);
     buffer_free(&source->vdso);
+    free(source->code);
     if (source->fd >= 0 && source->fd != reading->request.code_file)
         close(source->fd);
 }
@@ -100,9 +129,10 @@ static struct rule_row read_method(const struct source *source, struct method_bo
 
 static struct rule_row read_precompiled(const struct source *source, uint64_t address) {
     struct precompiled_function function;
-    if (!ready_to_run_find(source->image, address - source->base, &function))
+    uint64_t image_start = source->base + source->image_offset;
+    if (!ready_to_run_find(source->image, address - image_start, &function))
         return (struct rule_row){address, 1, .rule.kind = RULE_STUB};
-    struct method_body body = {source->base + function.file_offset - function.offset_in_method,
+    struct method_body body = {image_start + function.file_offset - function.offset_in_method,
                                .size = function.offset_in_method + function.size};
     return read_method(source, body, address);
 }
@@ -115,6 +145,15 @@ static struct rule_row read_native(const struct source *source, uint64_t file_of
     return (struct rule_row){file_offset, .size = 1};
 }
 
+static struct unwind_rule read_bare(struct source *source, uint64_t address) {
+    const struct mapping *mapping = source->mapping;
+    struct file_part part = {source->fd, mapping->file_offset, .size = mapping->end - mapping->start};
+    if (THIS_MACHINE.bare_rule == NULL || mapping->role != LIBRARY_LIBC || source->fd < 0 ||
+        (source->code == NULL && file_part_read(part, BARE_LIBRARY_LIMIT_BYTES, &source->code) < 0))
+        return (struct unwind_rule){RULE_UNKNOWN};
+    return THIS_MACHINE.bare_rule(source->code, part.size, address - mapping->start);
+}
+
 static struct rule_row read_row(struct source *source, const struct rule_want *want) {
     if (want->body.size > 0)
         return read_method(source, want->body, want->address);
@@ -124,6 +163,8 @@ static struct rule_row read_row(struct source *source, const struct rule_want *w
         return read_precompiled(source, want->address);
     struct rule_row row = read_native(source, want->address - source->base);
     row.start += source->base;
+    if (row.rule.kind == RULE_UNKNOWN && row.size == 1)
+        row.rule = read_bare(source, want->address);
     return row;
 }
 

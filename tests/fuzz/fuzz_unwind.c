@@ -4,6 +4,7 @@
 #include "daemon/symbols/runtime_code.h"
 #include "daemon/symbols/symbols_map.h"
 #include "daemon/unwind/arm64_frame.h"
+#include "daemon/unwind/bare_frame.h"
 #include "daemon/unwind/managed_frame.h"
 #include "daemon/unwind/native_frame.h"
 #include "daemon/unwind/walk.h"
@@ -23,6 +24,7 @@ static void check_method(const uint8_t *data, size_t size) {
     for (size_t offset = 0; offset < MIN(size, PROBES); offset++) {
         assert_holds(managed_frame_row(data, size, offset, false), offset);
         assert_holds(managed_frame_row(data, size, size - 1 - offset, true), size - 1 - offset);
+        assert(bare_frame_rule(data, size, offset).base < REGISTER_COUNT);
         assert_holds(arm64_method_row(data, size, offset), offset);
         assert_holds(arm64_method_row(data, size, size - 1 - offset), size - 1 - offset);
     }

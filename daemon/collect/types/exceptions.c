@@ -57,13 +57,19 @@ static void on_count(struct count_state *last, struct collect_context *context, 
     *last = (struct count_state){now_ns, totals};
 }
 
-static bool is_flagged_rethrown(const struct runtime_payload *payload) {
+struct throw_site {
+    uint64_t address;
+    bool is_rethrow;
+};
+
+static struct throw_site site_of(const struct runtime_payload *payload) {
     enum { FLAG_RETHROWN = 0x4 };
     struct cursor cursor = cursor_over(payload->bytes, payload->size);
-    (void)cursor_utf16(&cursor);                                    /* the type */
-    (void)cursor_utf16(&cursor);                                    /* the message */
-    cursor_skip(&cursor, payload->pointer_size + sizeof(uint32_t)); /* the address and the HRESULT */
-    return (cursor_u16(&cursor) & FLAG_RETHROWN) != 0;
+    (void)cursor_utf16(&cursor); /* the type */
+    (void)cursor_utf16(&cursor); /* the message */
+    uint64_t address = cursor_pointer(&cursor, payload->pointer_size);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* the HRESULT */
+    return (struct throw_site){address, (cursor_u16(&cursor) & FLAG_RETHROWN) != 0};
 }
 
 static void on_event(void *state, struct collect_context *context, enum feed feed, const struct event *event) {
@@ -77,9 +83,14 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
     if (!runtime_exception_decode(&payload, &exception))
         return;
     struct type_leaf leaf = type_leaf(&context->decoder, "throw", exception.type_name);
-    struct sample sample = {raw_stack_of(event), is_flagged_rethrown(&payload) ? MARK_RETHROWN : 0, .count = 1,
-                            .value = 1};
+    struct throw_site site = site_of(&payload);
+    struct sample sample = {raw_stack_of(event), site.is_rethrow ? MARK_RETHROWN : 0, .count = 1, .value = 1};
     sample.stack.leaf = leaf.name;
+    if (sample.stack.depth == 0 && site.address != 0) { /* as from Native AOT */
+        sample.stack.addresses = &site.address;
+        sample.stack.depth = 1;
+        sample.stack.key = 0;
+    }
     char message[MESSAGE_SIZE], detailed[sizeof leaf.name + sizeof LEAF_MESSAGE_MARK + sizeof message];
     if (context->keeps_exception_details && exception.message.units > 0) {
         text_decode(&context->decoder, exception.message, message, sizeof message);

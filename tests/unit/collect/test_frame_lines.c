@@ -76,7 +76,8 @@ static void answer(struct bench *bench) {
     int fd = memfd_create("pdb", 0);
     ck_assert_int_eq(write(fd, file.bytes, file.size), (ssize_t)file.size);
     struct debug_cache *cache = debug_cache_new();
-    struct debug_files files = {file_part_whole(fd), file_part_whole(-1), (const uint8_t *)TEST_PDB_GUID, false};
+    struct debug_files files = {file_part_whole(fd), file_part_whole(-1), (const uint8_t *)TEST_PDB_GUID,
+                                .with_text = false};
     ck_assert_int_eq(debug_cache_get(cache, &files, &question.info), 0);
     pdb_table_answer(bench->pdbs, &question);
     debug_cache_release(cache);

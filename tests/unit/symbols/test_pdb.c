@@ -90,14 +90,14 @@ START_TEST(processes_share_a_pdb_within_a_limit_and_only_for_its_build) {
     struct buffer file = test_pdb("", SOURCE);
     int fd = file_of(file.bytes, file.size);
     struct debug_cache *cache = debug_cache_new();
-    struct debug_files files = {file_part_whole(fd), file_part_whole(-1), GUID, false};
+    struct debug_files files = {file_part_whole(fd), file_part_whole(-1), GUID, .with_text = false};
     struct debug_info *first, *second, *other;
     ck_assert(debug_cache_get(cache, &files, &first) == 0 && debug_cache_get(cache, &files, &second) == 0);
     ck_assert_ptr_eq(first, second);
     ck_assert_ptr_null(pdb_lines(first->pdb, 1, IL_WHOLE_METHOD).text);
     files.guid = (const uint8_t *)"0123456789abcdeF";
     ck_assert_int_eq(debug_cache_get(cache, &files, &other), -ESTALE);
-    files = (struct debug_files){files.pdb, files.assembly, GUID, true};
+    files = (struct debug_files){files.pdb, files.assembly, GUID, .with_text = true};
     debug_cache_set_limit(cache, first->bytes + file.size / 2);
     ck_assert_int_eq(debug_cache_get(cache, &files, &other), -EFBIG);
     debug_info_release(first);
