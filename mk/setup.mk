@@ -50,4 +50,7 @@ build/gen/libraries.ok:
 	@for needed in $(OLDEST_VERSIONS); do pkg-config --exists "$$needed" || { too_old=1; \
 	    echo "dotprof needs $$needed, but this machine has $$(pkg-config --modversion $${needed%% *})." >&2; }; done; \
 	    test -z "$$too_old"
+	@echo 'struct perf_event_attr probe = {.inherit_thread = 1};' | \
+	    $(CC) $(CPPFLAGS) -include linux/perf_event.h -fsyntax-only -x c - || \
+	    { echo "dotprof needs a C compiler and the headers of Linux 5.13 or later." >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@

@@ -78,7 +78,12 @@ static void let_go_of_descriptors(const struct keeper_orders *orders) {
     for (int fd = STDERR_FILENO + 1; fd < last_kept; fd++)
         if (fd != orders->listen_fd && fd != orders->control_fd)
             close(fd);
+#if __GLIBC_PREREQ(2, 34)
     closefrom(MAX(last_kept, STDERR_FILENO) + 1);
+#else
+    for (int fd = MAX(last_kept, STDERR_FILENO) + 1, end = getdtablesize(); fd < end; fd++)
+        close(fd);
+#endif
 }
 
 static void on_children_changed(uv_poll_t *poll, int status, int events) {

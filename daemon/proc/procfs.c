@@ -223,7 +223,7 @@ int procfs_open_in_root(pid_t pid, const char *path, int flags) {
     if (root < 0)
         return root;
     struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    int fd = (int)syscall(__NR_openat2, root, path, &how, sizeof how);
     int result = fd < 0 ? -errno : fd;
     close(root);
     return result;

@@ -11,7 +11,7 @@
 /* Readers and the writer do not wait for each other, except while a log left by a crash is being recovered. */
 enum { BUSY_TIMEOUT_MS = 2000 };
 
-_Static_assert(SQLITE_VERSION_NUMBER >= 3035000, "the store's statements need SQLite 3.35 or later");
+_Static_assert(SQLITE_VERSION_NUMBER >= 3034000, "the store's statements need SQLite 3.34 or later");
 
 /* SQLite has one code for these and for mistakes in a statement, which must not get a sound file set aside. */
 static bool is_layout_broken(const struct store *store, int status) {

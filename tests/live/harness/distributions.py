@@ -1,0 +1,52 @@
+"""The files of other systems than this one, fetched on first use, and what `make dist` and `make tool` give."""
+
+import fcntl
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .paths import BUILD, CACHE, ROOT
+
+ARCH = {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine]
+
+
+@functools.cache
+def made(target: str) -> Path:
+    """The file that `make TARGET` names in its last line."""
+    BUILD.mkdir(exist_ok=True)
+    with open(BUILD / "dist.lock", "w", encoding="utf-8") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return ROOT / subprocess.check_output(["make", "--silent", target], cwd=ROOT, text=True).splitlines()[-1]
+
+
+def source_copy(folder: Path) -> None:
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns("build", "node_modules", ".git"))
+
+
+def debian_system(release: str, *packages: str) -> Path:
+    """Packages of a Debian release and all that they depend on, unpacked but not set up."""
+    folder = CACHE / "debian" / f"{release}-{hashlib.sha256(' '.join(packages).encode()).hexdigest()[:12]}"
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            archive = ["scripts/debian-archive.sh", release, ARCH, f"{work}/apt"]
+            subprocess.run([*archive, "update"], cwd=ROOT, check=True)
+            subprocess.run([*archive, "system", f"{work}/root", *packages], cwd=ROOT, check=True)
+            for mount_point in ("dev", "proc", "tmp"):
+                Path(work, "root", mount_point).mkdir(exist_ok=True)
+            Path(work, "root").rename(folder)
+    return folder
+
+
+def old_glibc() -> Path:
+    """The files of CentOS 7's glibc 2.17, with its name-service and character-set plug-ins."""
+    prefix = CACHE / "glibc-2.17"
+    if not list(prefix.glob("conda-meta/sysroot_*.json")):
+        conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), "micromamba")
+        subprocess.run([conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels", "--channel",
+                        "conda-forge", f"sysroot_linux-{'64' if ARCH == 'amd64' else 'aarch64'}=2.17"], check=True)
+    return next(prefix.glob("*-conda-linux-gnu/sysroot"))
