@@ -1,17 +1,16 @@
-# From the root of the checkout: docker build -f kubernetes/Dockerfile -t dotprof .
-FROM debian:bookworm-slim AS build
-RUN apt-get update && apt-get install --yes --no-install-recommends make
-WORKDIR /source
-COPY . .
-RUN make deb
+# From the root of the checkout: make dist && docker build -f kubernetes/Dockerfile -t dotprof .
+FROM scratch AS tarball
+ARG TARGETARCH
+ADD build/dist/dotprof-*-linux-${TARGETARCH:-amd64}.tar.gz /
 
-FROM debian:bookworm-slim
-COPY --from=build /source/build/deb/dotprof_*.deb /tmp/dotprof.deb
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates systemd-standalone-sysusers /tmp/dotprof.deb \
-    && rm -rf /tmp/dotprof.deb /var/lib/apt/lists/* \
-    && install -d -o 1654 -g 1654 /var/lib/dotprof
-ENV DOTPROF_STATE_DIR=/var/lib/dotprof
+FROM scratch
+ARG TARGETARCH
+# CA certificates, time zones, two users, /tmp and the state folder.
+ADD build/static/${TARGETARCH:-amd64}/image-base.tar /
+COPY --from=tarball /dotprof-*/dotprof /usr/bin/dotprof
+COPY --from=tarball /dotprof-*/LICENSE /dotprof-*/NOTICE /usr/share/doc/dotprof/
+COPY --from=tarball /dotprof-*/licenses /usr/share/doc/dotprof/licenses
+ENV PATH=/usr/bin LANG=C.UTF-8 DOTPROF_STATE_DIR=/var/lib/dotprof
 # The user `app` of Microsoft's .NET images. A sidecar must run as the application's user.
 USER 1654:1654
 ENTRYPOINT ["dotprof"]
