@@ -7,6 +7,8 @@ enum method_flag {
     METHOD_IS_CONSTRAINED = 0x20,
     METHOD_HAS_OWNER = 0x40,
     METHOD_HAS_MODULE = 0x80,
+    METHOD_IS_ASYNC_VARIANT = 0x100,
+    METHOD_PLAIN_FLAGS = METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS | METHOD_IS_ASYNC_VARIANT,
 };
 
 enum element {
@@ -121,13 +123,17 @@ static bool take_own_type(struct cursor *cursor, bool *is_instance) {
 static uint32_t read_row(struct reader *reader) {
     uint32_t flags = metadata_take_number(&reader->cursor);
     bool is_instance = false;
-    if ((flags & ~(uint32_t)(METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) != 0 ||
+    if ((flags & ~(uint32_t)METHOD_PLAIN_FLAGS) != 0 ||
         ((flags & METHOD_HAS_OWNER) != 0 && !take_own_type(&reader->cursor, &is_instance)))
         return 0;
     if (is_instance)
         read_arguments(reader, 0);
     uint32_t row = metadata_take_number(&reader->cursor);
     return reader->cursor.failed ? 0 : row;
+}
+
+bool method_signature_is_async_variant(struct cursor cursor) {
+    return (metadata_take_number(&cursor) & METHOD_IS_ASYNC_VARIANT) != 0;
 }
 
 uint32_t method_signature_row(struct cursor cursor) {
@@ -155,7 +161,7 @@ uint32_t method_signature_row_in(struct cursor cursor, uint32_t module) {
         found = take_own_type(&cursor, &is_instance) ? found : 0;
     }
     uint32_t row = metadata_take_number(&reader.cursor);
-    bool is_plain = (flags & ~(uint32_t)(METHOD_HAS_MODULE | METHOD_HAS_OWNER | METHOD_HAS_ARGUMENTS)) == 0;
+    bool is_plain = (flags & ~(uint32_t)(METHOD_HAS_MODULE | METHOD_PLAIN_FLAGS)) == 0;
     return is_plain && found == module && !reader.cursor.failed ? row : 0;
 }
 

@@ -9,6 +9,9 @@
 /* Moves past one. The cursor fails if it is not understood. */
 void method_signature_skip(struct cursor *cursor);
 
+/* Whether it is the form of a method that runtime async calls and resumes, which returns no task. */
+bool method_signature_is_async_variant(struct cursor cursor);
+
 /* Its row among this assembly's methods; 0 if it is another's. */
 uint32_t method_signature_row(struct cursor cursor);
 

@@ -2,6 +2,8 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "base/map.h"
+#include "base/text.h"
 #include "daemon/symbols/method_signature.h"
 #include "daemon/symbols/native_format.h"
 
@@ -24,6 +26,7 @@ enum {
     COMPONENT_BYTES = 16,
     FIRST_COMPONENT_MODULE = 2, /* as signatures number them */
     MAX_FUNCLETS = 1024,
+    MAX_RESUME_STUB_BYTES = 512,
     MAX_FUNCTIONS = 1 << 20,
     MAX_ENTRY_POINT_BYTES = 16 << 20,
     MAX_SIGNATURE_BYTES = 1024,
@@ -49,6 +52,7 @@ struct ready_to_run {
     uint32_t format;
     uint8_t *debug_info; /* read when it is first needed */
     size_t debug_info_size;
+    struct map async_rows; /* of the methods that have an async variant; read with the debug information */
 };
 
 /* A list has a word of flags, a count, and its sections. */
@@ -253,6 +257,7 @@ void ready_to_run_close(struct ready_to_run *image) {
     free(image->owners);
     free(image->instances);
     free(image->debug_info);
+    map_free(&image->async_rows);
     free(image);
 }
 
@@ -277,6 +282,37 @@ static uint32_t main_function_of(const struct ready_to_run *image, uint32_t func
     while (function - main < MAX_FUNCLETS && image->knows_all_entries && main > 0 && image->owners[main] == 0)
         main--;
     return image->owners[main] != 0 ? main : function;
+}
+
+static bool is_async_variant(const struct ready_to_run *image, uint32_t owner) {
+    struct cursor signature = cursor_over(image->instances, image->instances_size);
+    cursor_skip(&signature, owner & ~INSTANCE_BIT);
+    return (owner & INSTANCE_BIT) != 0 && method_signature_is_async_variant(signature);
+}
+
+/* Whether the instruction at `rva`, which `code` begins with, is `call target` or `bl target`. */
+static bool calls_directly(const struct ready_to_run *image, struct cursor code, uint32_t rva, uint32_t target) {
+    if (image->file.machine == MACHINE_LINUX_X64)
+        return cursor_u8(&code) == 0xe8 && rva + 5 + cursor_u32(&code) == target && !code.failed;
+    return rva % 4 == 0 && cursor_u32(&code) == (UINT32_C(0x94000000) | ((target - rva) >> 2 & 0x3ffffff));
+}
+
+/* The stub that resumes an async variant has no entry point either, and follows its handlers. Nothing else calls a
+ * method but through a cell. */
+static bool is_resume_stub(struct ready_to_run *image, uint32_t function, uint32_t main) {
+    if (function == main || !is_async_variant(image, image->owners[main]))
+        return false;
+    uint8_t code[MAX_RESUME_STUB_BYTES];
+    uint32_t start = function_word(image, function, 0);
+    uint32_t size = function_end(image, function) - start;
+    uint32_t target = function_word(image, main, 0);
+    if (size > sizeof code)
+        return false;
+    pe_file_read(&image->file, start, code, size);
+    for (uint32_t at = 0; at < size; at++)
+        if (calls_directly(image, cursor_over(code + at, size - at), start + at, target))
+            return true;
+    return false;
 }
 
 static bool name_function(struct ready_to_run *image, uint32_t function, char name[CSHARP_NAME_MAX]) {
@@ -305,6 +341,11 @@ bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct 
     function->file_offset = file_offset - (rva - start);
     function->size = end - start;
     uint32_t main = main_function_of(image, index);
+    if (is_resume_stub(image, index, main)) {
+        function->offset_in_method = 0;
+        text_copy(function->name, sizeof function->name, "IL_STUB_AsyncResume");
+        return true;
+    }
     function->offset_in_method =
         (uint32_t)MIN(start - MIN(function_word(image, main, 0), start), function->file_offset);
     if (image->is_composite || !name_function(image, main, function->name))
@@ -341,18 +382,35 @@ static uint32_t method_row_of(const struct ready_to_run *image, uint32_t owner) 
                                : method_signature_row(signature);
 }
 
+static void find_async_rows(struct ready_to_run *image) {
+    for (uint32_t function = 0; function < image->function_count; function++)
+        if (is_async_variant(image, image->owners[function]))
+            (void)map_insert(&image->async_rows, method_row_of(image, image->owners[function]));
+}
+
+/* Beside an async variant, a method may be a wrapper that makes its task, whose IL offsets are not those of the PDB. */
+static struct cursor true_debug_info_of(const struct ready_to_run *image, uint32_t function, uint32_t row) {
+    bool may_be_wrapper =
+        map_find(&image->async_rows, row) != NULL && !is_async_variant(image, image->owners[function]);
+    return may_be_wrapper ? cursor_over(NULL, 0) : debug_info_of(image, function);
+}
+
 bool ready_to_run_next_body(struct ready_to_run *image, uint32_t *position, struct precompiled_body *body) {
-    if (*position == 0)
+    if (*position == 0) {
         read_debug_info(image);
+        find_async_rows(image);
+    }
     while (*position < image->function_count) {
         uint32_t first = (*position)++;
         while (image->knows_all_entries && *position < image->function_count && image->owners[*position] == 0)
             ++*position;
         uint32_t row = method_row_of(image, image->owners[first]);
         uint32_t start = row != 0 ? function_word(image, first, 0) : 0;
-        uint32_t end = row != 0 ? function_end(image, *position - 1) : 0;
+        uint32_t last = *position - 1 - is_resume_stub(image, *position - 1, first);
+        uint32_t end = row != 0 ? function_end(image, last) : 0;
         if (end > start) {
-            *body = (struct precompiled_body){row, start, end - start, image->format, debug_info_of(image, first)};
+            *body = (struct precompiled_body){row, start, end - start, image->format,
+                                              true_debug_info_of(image, first, row)};
             return true;
         }
     }

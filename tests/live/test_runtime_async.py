@@ -39,7 +39,7 @@ def start_precompiled(lab, runtime, scenario):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("is_precompiled", [False], ids=["jitted"])
+@pytest.mark.parametrize("is_precompiled", [False, True], ids=["jitted", "precompiled"])
 def test_work_has_its_line_and_a_resumed_method_a_stack_of_its_own(lab, switched_on, is_precompiled):
     app = (start_precompiled(lab, switched_on, "AsyncWork") if is_precompiled
            else lab.start_app(switched_on, "AsyncWork"))
@@ -49,6 +49,9 @@ def test_work_has_its_line_and_a_resumed_method_a_stack_of_its_own(lab, switched
         assert resumed.total / burning.total == pytest.approx(1 / 3, abs=0.05), burning
     first = burning.under(line("before")).under(line("awaits")).under(re.compile(r"\.Round\b"))
     assert first.total / burning.total == pytest.approx(1 / 3, abs=0.05), burning
+    # The wrapper that makes Inner's task has no line of its own, so it has them all.
+    spans = {found for frame in first.frames() for found in re.findall(r"Inner \(AsyncWork.cs:(\d+)", frame)}
+    assert len(spans) == 1, first
 
 
 @pytest.mark.large

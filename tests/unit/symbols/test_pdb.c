@@ -206,14 +206,18 @@ START_TEST(any_map_gives_each_entry_back) {
 }
 END_TEST
 
-START_TEST(precompiled_bounds_are_read_in_both_formats) {
+START_TEST(precompiled_bounds_are_read_in_every_format) {
     /* The prologue at 0, and IL 2 at 9. */
     const uint8_t nibbles[] = {0x04, 0x02, 0x01, 0x19, 0x05};
     const uint8_t bit_fields[] = {0x05, 0x32, 0x02, 0x40, 0xc8, 0x02};
+    const uint8_t wider_flags[] = {0x05, 0x32, 0x02, 0x80, 0x20, 0x0b};
+    const uint8_t long_header[] = {0x50, 0x00, 0x00, 0x00, 0x32, 0x02, 0x80, 0x20, 0x0b};
+    const struct cursor by_format[] = {cursor_over(nibbles, sizeof nibbles), cursor_over(bit_fields, sizeof bit_fields),
+                                       cursor_over(wider_flags, sizeof wider_flags),
+                                       cursor_over(long_header, sizeof long_header)};
     struct il_entry *entries = calloc(IL_MAP_MAX_ENTRIES, sizeof *entries);
-    for (uint32_t format = 15; format <= 16; format++) {
-        struct cursor data =
-            format == 15 ? cursor_over(nibbles, sizeof nibbles) : cursor_over(bit_fields, sizeof bit_fields);
+    for (uint32_t format = 15; format <= 18; format++) {
+        struct cursor data = by_format[format - 15];
         ck_assert_uint_eq(precompiled_bounds_decode(data, format, entries), 2);
         ck_assert(entries[0].native == 0 && entries[0].il == IL_PROLOGUE && entries[1].native == 9 &&
                   entries[1].il == 2);
@@ -230,4 +234,4 @@ TEST_MAIN(a_span_gives_the_lines_of_its_statements, a_link_is_a_web_address_with
           processes_share_a_pdb_within_a_limit_and_only_for_its_build,
           deflated_source_must_have_its_stated_size_and_fit, a_bundle_gives_its_files_by_name,
           a_piece_of_code_reaches_to_the_next_il_that_is_listed, any_map_gives_each_entry_back,
-          precompiled_bounds_are_read_in_both_formats)
+          precompiled_bounds_are_read_in_every_format)
