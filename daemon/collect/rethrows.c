@@ -26,7 +26,9 @@ static bool is_rethrower(const char *name) {
 
 /* From .NET 9 on, exceptions are dispatched by managed code. An `await` rethrows through its awaiter. */
 static bool is_dispatch(const char *name) {
-    return text_starts_with(name, "System.Runtime.EH.") || is_rethrower(name) ||
+    return text_starts_with(name, "System.Runtime.EH.") ||
+           text_starts_with(name, "System.Runtime.StackFrameIterator.") ||
+           text_starts_with(name, "System.Runtime.ExceptionServices.InternalCalls.") || is_rethrower(name) ||
            (text_starts_with(name, "System.Runtime.CompilerServices.") && strstr(name, "TaskAwaiter") != NULL);
 }
 

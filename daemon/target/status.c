@@ -87,7 +87,7 @@ static void describe_types(const struct target_parts *parts, struct process_stat
     struct error note;
     if (has_cpu && cpu_feed_describe_source(parts->cpu, &note))
         process_status_note(status, "%s", note.text);
-    if ((status->types & PROFILE_BIT(PROFILE_HEAP)) != 0)
+    if ((status->types & form_possible_types(&parts->form) & PROFILE_BIT(PROFILE_HEAP)) != 0)
         process_status_note(status,
                             "heap adds a pause to each background collection, of about 100 ms per GB of small objects. "
                             "The longest pause so far is %s.",

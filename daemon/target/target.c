@@ -161,9 +161,10 @@ static void step_captures(struct target *target, struct windows_moment moment) {
     if (!captures_are_due(parts->captures, moment.now_ns))
         return;
     const struct engine_state *sessions = engine_state(parts->engine);
+    bool is_priced = form_aot(&parts->form) == NULL; /* the budget does not know what its sampler costs */
     struct capture_conditions conditions = {
         .vitals = vitals_meter_latest(parts->vitals, moment.now_ns),
-        .has_room = sessions->hears_names && !sessions->is_halting && !sessions->stands_still &&
+        .has_room = is_priced && sessions->hears_names && !sessions->is_halting && !sessions->stands_still &&
                     target_memory_bytes(target) <= parts->context.settings.memory_limit,
         .sampler_cost = costs_of_sampler(&parts->costs),
         .native_refusal = &native_feed_state(parts->native)->refusal,

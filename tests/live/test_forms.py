@@ -80,9 +80,10 @@ def test_allocations_add_up(scene):
     assert abs(allocated - scene.allocated_bytes) < 4 * math.sqrt(scene.allocated_bytes * SAMPLING_BYTES)
 
 
-def test_exceptions_are_counted_at_their_throw(scene):
+def test_exceptions_end_at_their_throw(scene):
     thrown = on_line(scene.profiles["exceptions"], "Door.Refuse", "throws")
-    assert thrown.self_of("throw System.InvalidOperationException") == THROWS
+    stack = (*MAIN, f"{NAMESPACE}Door.Throw", f"{NAMESPACE}Door.Refuse", "throw System.InvalidOperationException")
+    assert without_lines(thrown).stacks == {stack: THROWS}
 
 
 def test_lock_waits_are_at_their_line(scene):
