@@ -23,6 +23,11 @@ static bool restores_record(uint32_t instruction) {
     return (instruction & 0xfe407fff) == 0xa8407bfd;
 }
 
+/* ldp fp, lr, [...] */
+static bool loads_record(uint32_t instruction) {
+    return (instruction & 0xfe407c1f) == 0xa840781d;
+}
+
 /* add fp, sp, N */
 static bool sets_frame_pointer(uint32_t instruction) {
     return (instruction & 0xff8003ff) == 0x910003fd;
@@ -76,6 +81,13 @@ static struct rule_row row_in_body(struct code code, size_t start, size_t offset
     return row_of(start, code.size, RULE_RECORD);
 }
 
+/* From .NET 11 on, an OSR method is entered with its tier-0 frame's pointer, and first loads that frame's record. */
+static struct rule_row row_in_prolog(struct code prolog, size_t offset) {
+    size_t load = find(prolog, 0, loads_record);
+    size_t start = load < prolog.size ? load + INSTRUCTION : 0;
+    return offset < start ? row_of(0, start, RULE_RECORD) : row_of(start, prolog.size, RULE_LINK);
+}
+
 struct rule_row arm64_method_row(const uint8_t *bytes, size_t size, size_t offset) {
     struct code code = {bytes, size};
     size_t first_call = find(code, 0, calls);
@@ -87,5 +99,5 @@ struct rule_row arm64_method_row(const uint8_t *bytes, size_t size, size_t offse
     if (set == prolog.size)
         return row_of(0, size, RULE_UNKNOWN);
     size_t body = set + INSTRUCTION;
-    return offset < body ? row_of(0, body, RULE_LINK) : row_in_body(code, body, offset);
+    return offset < body ? row_in_prolog(up_to(code, body), offset) : row_in_body(code, body, offset);
 }

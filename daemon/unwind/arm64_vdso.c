@@ -21,13 +21,17 @@ static bool find_symbol(Elf *elf, uint64_t offset, GElf_Sym *symbol) {
     return false;
 }
 
-/* A handler returns to its first byte, so the instruction before it is what is asked about. */
-static struct rule_row signal_row(const char *image, size_t size) {
+/* A handler returns to its first byte, so the instruction before it is what is asked about. A thread that is in the
+ * system call is just past its end, where a function may start instead. */
+static struct rule_row signal_row(Elf *elf, const char *image, size_t size) {
     const char *found = memmem(image + INSTRUCTION, size - INSTRUCTION, SIGNAL_RETURN, sizeof SIGNAL_RETURN);
     if (found == NULL)
         return (struct rule_row){0};
-    return (struct rule_row){(uint64_t)(found - image) - INSTRUCTION, INSTRUCTION + sizeof SIGNAL_RETURN,
-                             .rule.kind = RULE_SIGNAL};
+    struct rule_row row = {(uint64_t)(found - image) - INSTRUCTION, INSTRUCTION + sizeof SIGNAL_RETURN,
+                           .rule.kind = RULE_SIGNAL};
+    GElf_Sym next;
+    row.size += !find_symbol(elf, row.start + row.size, &next);
+    return row;
 }
 
 struct rule_row arm64_vdso_row(Elf *elf, uint64_t offset) {
@@ -36,7 +40,7 @@ struct rule_row arm64_vdso_row(Elf *elf, uint64_t offset) {
     const char *image = elf_rawfile(elf, &size);
     if (image == NULL || size < INSTRUCTION)
         return unknown;
-    struct rule_row row = signal_row(image, size);
+    struct rule_row row = signal_row(elf, image, size);
     if (offset - row.start < row.size)
         return row;
     GElf_Sym symbol;

@@ -14,7 +14,7 @@ const struct machine MACHINE_X64 = {
     .bare_rule = bare_frame_rule,
 };
 
-/* An OSR method is entered with the frame pointer and the return address of its tier-0 frame's caller. */
+/* An OSR method's record leads to its true caller, so it needs no telling apart. */
 static struct rule_row arm64_row(const uint8_t *code, size_t size, size_t offset, bool is_osr) {
     (void)is_osr;
     return arm64_method_row(code, size, offset);

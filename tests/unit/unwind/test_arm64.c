@@ -55,6 +55,13 @@ START_TEST(an_exception_handler_has_its_methods_record) {
 }
 END_TEST
 
+START_TEST(a_replacement_has_its_tier_0_frames_record_until_it_loads_that) {
+    ASSERT_STEPS({0xa9407bbd, RULE_RECORD}, /* ldp fp, lr, [fp] */
+                 {0xa9bf7bfd, RULE_LINK}, {0x910003fd, RULE_LINK}, {0xa8c17bfd, RULE_RECORD}, {0x9100c3ff, RULE_LINK},
+                 {0xd65f03c0, RULE_LINK});
+}
+END_TEST
+
 START_TEST(only_a_leaf_does_without_a_record) {
     ASSERT_STEPS({0x8b010000, RULE_LINK}, {0xd65f03c0, RULE_LINK});
     ASSERT_STEPS({0xf81f0ffe, RULE_UNKNOWN}, {0x94000010, RULE_UNKNOWN}); /* str lr, [sp, -16]!; bl */
@@ -152,6 +159,7 @@ START_TEST(a_signal_gives_back_the_link_register) {
 END_TEST
 
 TEST_MAIN(the_record_counts_from_when_the_frame_pointer_is_set_until_it_is_restored,
-          an_exception_handler_has_its_methods_record, only_a_leaf_does_without_a_record,
-          any_code_gives_a_row_that_holds_the_offset, the_link_register_counts_only_where_a_rule_says_so,
+          an_exception_handler_has_its_methods_record, a_replacement_has_its_tier_0_frames_record_until_it_loads_that,
+          only_a_leaf_does_without_a_record, any_code_gives_a_row_that_holds_the_offset,
+          the_link_register_counts_only_where_a_rule_says_so,
           the_stack_pointer_is_found_again_at_a_record_and_never_guessed, a_signal_gives_back_the_link_register)
