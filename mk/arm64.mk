@@ -20,6 +20,7 @@ arm64-setup:
 arm64: arm64-setup
 	@+$(REMAKE) build/arm64/dotprof
 
+test-arm64: export WERROR := -Werror
 test-arm64: arm64-setup
 	@scripts/install-packages.sh qemu
 	@scripts/install-dotnet.sh tests
