@@ -11,7 +11,7 @@
              .dumps_in_one_collection = true, .mapped_rundown_bytes_per_code_byte = 3
 
 static const struct runtime_traits TRAITS[] = {
-    {0, 0, .rundown_bytes_per_code_byte = 8},
+    {0, 0, .enables_after_reply = true, .rundown_bytes_per_code_byte = 8}, /* .NET Core 3 tells no version */
     {3, 0, .flags_native_samples = true, .rundown_bytes_per_code_byte = 8,
      .known_fault = "Before 3.1.5 this runtime leaks native memory while it is traced. Update it, or start the process "
                     "with MALLOC_ARENA_MAX=2."},

@@ -185,12 +185,7 @@ def test_a_trace_gives_named_stacks_also_through_a_pipe(lab, runtime):
 def test_old_runtimes_give_the_default_events(lab, runtime):
     app = lab.start_app(runtime)
     listener = listen(lab, app.pid, "--stacks")
-
-    def hears_a_collection() -> bool:
-        app.call("Collect")
-        return "GCTriggered" in listener.output()
-
-    wait_until(hears_a_collection, "a collection: 3.1 answers a moment before it switches on the GC's own events")
+    app.call("Collect")
     assert "Apps.Scenario.Collect" in named(stop(listener), "GCTriggered")[0]["stack"]
 
 
