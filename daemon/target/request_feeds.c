@@ -98,7 +98,7 @@ static bool step_details(struct request_feeds *feeds, int64_t now_ns) {
     const struct target_context *context = feeds->context;
     feeds->has_server |= signs_of(feeds)->inbound_ns != 0;
     feeds->wants_details = feeds->wanted_ns != 0 && context->settings.request_details && !feeds->is_blind &&
-                           (feeds->has_server || !feeds->has_looked);
+                           context->candidate.aot == NULL && (feeds->has_server || !feeds->has_looked);
     bool is_first = !feeds->has_looked && feeds->wanted_ns != 0;
     bool needs_look =
         is_first || details_guard_needs_look(&feeds->details, feeds->wants_details, signs_of(feeds), now_ns);
@@ -220,6 +220,8 @@ const char *request_feeds_problem(const struct request_feeds *feeds) {
     const struct details_guard *details = &feeds->details;
     if (!feeds->has_server || !feeds->context->settings.request_details || !requests_are_wanted(feeds->context))
         return NULL;
+    if (feeds->context->candidate.aot != NULL)
+        return "Routes are guessed, and only unhandled exceptions count as errors, because Native AOT tells no more.";
     if (feeds->is_blind)
         return "Routes are guessed, and only unhandled exceptions count as errors, because the process's threads "
                "cannot be seen.";
