@@ -17,6 +17,10 @@
 /* Objects and arrays nest no deeper than this. A description that does is kept without its fields. */
 #define NETTRACE_FIELD_DEPTH_MAX 16
 
+/* Stands for the version of a runtime's event in format 6 where that is 0 or not given. Only runtimes from 10 on get
+ * there, and a recorder that has dropped the first event of a kind does not learn its version. */
+#define NETTRACE_NEWEST_VERSION 255
+
 enum nettrace_provider {
     NETTRACE_PROVIDER_OTHER,
     NETTRACE_PROVIDER_RUNTIME,

@@ -61,7 +61,7 @@ static int apply_labels(struct blocks_6 *blocks, struct cursor labels, struct ne
             kind.keywords = label.number;
         else if (label.kind == LABEL_LEVEL)
             kind.level = (uint32_t)label.number;
-        else if (label.kind == LABEL_VERSION)
+        else if (label.kind == LABEL_VERSION && (label.number > 0 || kind.provider != NETTRACE_PROVIDER_RUNTIME))
             kind.version = (uint32_t)label.number;
     }
     if (varies)

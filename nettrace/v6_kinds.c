@@ -151,6 +151,8 @@ static bool read_description(struct metadata_table *owner, struct cursor row, st
     for (uint32_t count = cursor_u16(&row); count > 0 && !row.failed; count--)
         (void)cursor_sized_part(&row);
     read_options(cursor_sized_part(&row), kind);
+    if (kind->provider == NETTRACE_PROVIDER_RUNTIME && kind->version == 0)
+        kind->version = NETTRACE_NEWEST_VERSION;
     return !row.failed;
 }
 

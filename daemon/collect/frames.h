@@ -56,7 +56,8 @@ static inline struct raw_stack raw_stack_of(const struct event *event) {
         .depth = body->stack_depth,
         .key = body->stack_key != 0 ? (uint64_t)event->source << SOURCE_KEY_SHIFT ^ body->stack_key : 0,
         .may_be_fault = event_may_be_fault(event),
-        .truncated = body->stack_depth == RUNTIME_STACK_LIMIT,
+        .truncated =
+            body->stack_depth == RUNTIME_STACK_LIMIT && !(body->metadata != NULL && body->metadata->is_format_6),
     };
 }
 

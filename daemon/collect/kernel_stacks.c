@@ -78,7 +78,8 @@ void kernel_stacks_push(struct kernel_stacks *stacks, const struct kernel_captur
     if (copy->size > 0)
         walk_stack(&walker, copy, &walk);
     if (copy->size == 0) {
-        payload.facts.mark |= mark_of_end(WALK_WITH_CHAIN, capture->is_chain_cut);
+        payload.facts.mark |= mark_of_end(WALK_WITH_CHAIN, capture->is_chain_cut) |
+                              (capture->is_unoptimized ? NATIVE_MARK_UNOPTIMIZED : 0);
     } else if (walk.awaited == 0) {
         payload.facts.mark |= mark_of(&walk, capture->is_chain_cut);
         event.body.stack = walk.addresses;

@@ -20,6 +20,7 @@ struct kernel_capture {
     bool in_kernel;
     bool is_chain_cut;
     struct address_range page; /* that has faulted; empty for a sample of the CPU clock */
+    bool is_unoptimized;       /* known beforehand, of a chain from a file */
 };
 
 /* Start with `context` set and the rest zero. */

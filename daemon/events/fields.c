@@ -5,9 +5,11 @@
 #include "daemon/events/json.h"
 #include "daemon/events/value_names.h"
 #include "nettrace/activity_path.h"
+#include "nettrace/v6_values.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* Arrays of empty objects take no payload, so the output and the work need limits of their own. */
 #define OUTPUT_BYTES_MAX (4 * MIB)
@@ -16,15 +18,26 @@
 #define FILETIME_TICKS_PER_SECOND 10000000
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
 
-/* A self-describing event has booleans of one byte, but the same description as any other: the size that explains the
- * whole payload is the right one. */
-static const size_t boolean_sizes[] = {4, 1};
+/* A self-describing event has booleans of one byte, but the same description as any other. Format 6 specifies a date as
+ * calendar fields, which the runtime does not write. The form that explains the whole payload is the right one. */
+struct payload_form {
+    size_t boolean_size;
+    bool has_calendar_dates;
+    bool may_leave_rest;
+};
+
+static const struct payload_form older_forms[] = {{4, false, false}, {1, false, false}};
+static const struct payload_form forms_of_6[] = {
+    {4, true, false}, {4, false, false}, {1, false, false}, {4, true, true}};
 
 struct reading {
     struct buffer *out;
     struct text_decoder *decoder;
     struct cursor payload;
-    size_t boolean_size;
+    struct cursor whole;  /* the payload from its start */
+    const uint8_t *reach; /* the end of the furthest array that lies apart from its field */
+    struct payload_form form;
+    bool is_format_6;
     uint32_t pointer_size;
     const struct runtime_layout *layout; /* unless NULL, the fields are ours, with the types of runtime_layouts.h */
     size_t output_end;
@@ -74,6 +87,21 @@ static void put_date_time(struct reading *reading) {
                      (uint32_t)(ticks % FILETIME_TICKS_PER_SECOND * 100));
 }
 
+static void put_calendar_date(struct reading *reading) {
+    uint16_t parts[8]; /* the third is the weekday */
+    cursor_copy(&reading->payload, parts, sizeof parts);
+    struct tm date = {.tm_year = parts[0] - 1900,
+                      .tm_mon = parts[1] - 1,
+                      .tm_mday = parts[3],
+                      .tm_hour = parts[4],
+                      .tm_min = parts[5],
+                      .tm_sec = parts[6]};
+    if (parts[7] >= 1000)
+        cursor_fail(&reading->payload);
+    else
+        events_json_time(reading->out, timegm(&date), parts[7] * UINT32_C(1000000));
+}
+
 static void put_value(struct reading *reading, const struct nettrace_field *field);
 
 /* Adds "ReasonName" after "Reason". `payload` stands at the field's value. */
@@ -111,12 +139,22 @@ static void put_object(struct reading *reading, const struct nettrace_field *fie
     buffer_append(reading->out, "}", 1);
 }
 
-/* A count of no bytes means all that is left. */
-static void put_array(struct reading *reading, const struct nettrace_field *element, size_t count_size) {
-    uint64_t count = read_unsigned(reading, count_size);
+#define ALL_THAT_IS_LEFT UINT64_MAX
+
+static void put_utf8(struct reading *reading, uint64_t count) {
+    struct cursor text =
+        cursor_part(&reading->payload, count == ALL_THAT_IS_LEFT ? cursor_left(&reading->payload) : count);
+    events_json_bytes(reading->out, text.at, cursor_left(&text));
+}
+
+static void put_array(struct reading *reading, const struct nettrace_field *element, uint64_t count) {
+    if (reading->is_format_6 && element->type == NETTRACE_TYPE_UTF8_UNIT) {
+        put_utf8(reading, count);
+        return;
+    }
     buffer_append(reading->out, "[", 1);
-    for (uint64_t i = 0; count_size > 0 ? i < count : cursor_left(&reading->payload) > 0; i++) {
-        if (++reading->values > VALUES_MAX)
+    for (uint64_t i = 0; count != ALL_THAT_IS_LEFT ? i < count : cursor_left(&reading->payload) > 0; i++) {
+        if (++reading->values > VALUES_MAX || reading->out->size > reading->output_end)
             cursor_fail(&reading->payload);
         if (reading->payload.failed)
             break;
@@ -126,16 +164,59 @@ static void put_array(struct reading *reading, const struct nettrace_field *elem
     buffer_append(reading->out, "]", 1);
 }
 
+/* The field holds the position of its elements and their size in bytes. */
+static void put_distant_array(struct reading *reading, const struct nettrace_field *field) {
+    size_t position = cursor_u16(&reading->payload);
+    size_t size = cursor_u16(&reading->payload);
+    struct cursor rest = reading->payload;
+    struct cursor base = reading->whole;
+    if (field->type == NETTRACE_TYPE_RELATIVE_ARRAY)
+        base.at = rest.at;
+    cursor_skip(&base, position);
+    reading->payload = cursor_part(&base, size);
+    reading->reach = MAX(reading->reach, base.at);
+    put_array(reading, field->members, ALL_THAT_IS_LEFT);
+    if (base.failed || reading->payload.failed)
+        cursor_fail(&rest);
+    reading->payload = rest;
+}
+
+static void put_value_of_6(struct reading *reading, const struct nettrace_field *field) {
+    switch (field->type) {
+    case NETTRACE_TYPE_VARINT:
+        buffer_printf(reading->out, "%" PRId64, cursor_signed_varint(&reading->payload));
+        break;
+    case NETTRACE_TYPE_VARUINT:
+        buffer_printf(reading->out, "%" PRIu64, cursor_varint(&reading->payload));
+        break;
+    case NETTRACE_TYPE_BOOLEAN8:
+        buffer_append_text(reading->out, cursor_u8(&reading->payload) ? "true" : "false");
+        break;
+    case NETTRACE_TYPE_UTF8_UNIT:
+        put_utf8(reading, 1);
+        break;
+    case NETTRACE_TYPE_FIXED_ARRAY:
+        put_array(reading, field->members, field->element_count);
+        break;
+    case NETTRACE_TYPE_RELATIVE_ARRAY:
+    case NETTRACE_TYPE_ABSOLUTE_ARRAY:
+        put_distant_array(reading, field);
+        break;
+    default:
+        cursor_fail(&reading->payload);
+    }
+}
+
 static void put_layout_value(struct reading *reading, const struct nettrace_field *field) {
     switch (field->type) {
     case RUNTIME_TYPE_WORD:
         put_integer(reading, reading->pointer_size, false);
         break;
     case RUNTIME_TYPE_LONG_ARRAY:
-        put_array(reading, field->members, sizeof(uint32_t));
+        put_array(reading, field->members, cursor_u32(&reading->payload));
         break;
     case RUNTIME_TYPE_REST:
-        put_array(reading, field->members, 0);
+        put_array(reading, field->members, ALL_THAT_IS_LEFT);
         break;
     default:
         buffer_printf(
@@ -156,7 +237,7 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
         put_object(reading, field->members, field->member_count, false);
         break;
     case NETTRACE_TYPE_BOOLEAN:
-        buffer_append_text(reading->out, read_unsigned(reading, reading->boolean_size) ? "true" : "false");
+        buffer_append_text(reading->out, read_unsigned(reading, reading->form.boolean_size) ? "true" : "false");
         break;
     case NETTRACE_TYPE_CHAR:
         put_character(reading);
@@ -169,7 +250,7 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
         events_json_real(reading->out, cursor_f64(&reading->payload), false);
         break;
     case NETTRACE_TYPE_DATE_TIME:
-        put_date_time(reading);
+        (reading->form.has_calendar_dates ? put_calendar_date : put_date_time)(reading);
         break;
     case NETTRACE_TYPE_GUID:
         put_guid(reading);
@@ -181,25 +262,33 @@ static void put_value(struct reading *reading, const struct nettrace_field *fiel
         if (field->member_count == 0)
             cursor_fail(&reading->payload);
         else
-            put_array(reading, field->members, sizeof(uint16_t));
+            put_array(reading, field->members, cursor_u16(&reading->payload));
         break;
     default:
         if (reading->layout != NULL)
             put_layout_value(reading, field);
+        else if (reading->is_format_6)
+            put_value_of_6(reading, field);
         else
             cursor_fail(&reading->payload);
     }
 }
 
-bool events_fields_append(struct buffer *out, struct text_decoder *decoder, const struct event *event,
-                          const struct runtime_layout *layout) {
+enum fields_fit events_fields_append(struct buffer *out, struct text_decoder *decoder, const struct event *event,
+                                     const struct runtime_layout *layout) {
     const struct nettrace_metadata *metadata = event->body.metadata;
+    const struct payload_form *forms = metadata->is_format_6 ? forms_of_6 : older_forms;
+    size_t form_count = metadata->is_format_6 ? ARRAY_LENGTH(forms_of_6) : ARRAY_LENGTH(older_forms);
+    struct cursor payload = cursor_over(event->body.payload, event->body.payload_size);
     size_t start = out->size;
-    for (size_t i = 0; i < ARRAY_LENGTH(boolean_sizes); i++) {
+    for (size_t i = 0; i < form_count; i++) {
         struct reading reading = {.out = out,
                                   .decoder = decoder,
-                                  .payload = cursor_over(event->body.payload, event->body.payload_size),
-                                  .boolean_size = boolean_sizes[i],
+                                  .payload = payload,
+                                  .whole = payload,
+                                  .reach = payload.at,
+                                  .form = forms[i],
+                                  .is_format_6 = metadata->is_format_6,
                                   .pointer_size = event->pointer_size,
                                   .layout = layout,
                                   .output_end = start + OUTPUT_BYTES_MAX};
@@ -207,9 +296,12 @@ bool events_fields_append(struct buffer *out, struct text_decoder *decoder, cons
             put_object(&reading, layout->fields, layout->field_count, true);
         else
             put_object(&reading, metadata->fields, metadata->field_count, false);
-        if (!reading.payload.failed && (layout != NULL || cursor_left(&reading.payload) == 0))
-            return true;
+        /* A mapping ends in a copy of its file's facts, which have an event of their own. */
+        bool is_whole = layout != NULL || cursor_left(&reading.payload) == 0 || reading.reach == payload.end ||
+                        metadata->provider == NETTRACE_PROVIDER_SYSTEM;
+        if (!reading.payload.failed && (is_whole || forms[i].may_leave_rest))
+            return is_whole ? FIELDS_FIT : FIELDS_FIT_START;
         out->size = start;
     }
-    return false;
+    return FIELDS_DO_NOT_FIT;
 }

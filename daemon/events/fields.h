@@ -6,9 +6,14 @@
 #include "daemon/collect/event.h"
 #include "nettrace/runtime_layouts.h"
 
-/* `layout` is runtime_layout_find's answer. Returns false, with nothing appended, if the fields do not explain the
- * payload. */
-bool events_fields_append(struct buffer *out, struct text_decoder *decoder, const struct event *event,
-                          const struct runtime_layout *layout);
+enum fields_fit {
+    FIELDS_DO_NOT_FIT, /* so nothing is appended */
+    FIELDS_FIT,
+    FIELDS_FIT_START, /* a writer of format 6 stops at the first field that it cannot describe */
+};
+
+/* `layout` is runtime_layout_find's answer. */
+enum fields_fit events_fields_append(struct buffer *out, struct text_decoder *decoder, const struct event *event,
+                                     const struct runtime_layout *layout);
 
 #endif

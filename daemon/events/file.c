@@ -6,6 +6,7 @@
 #include "daemon/collect/code_events.h"
 #include "daemon/collect/stream.h"
 #include "daemon/events/line.h"
+#include "daemon/events/machine_lines.h"
 #include "daemon/events/summary.h"
 #include "daemon/events/trace_file.h"
 
@@ -22,7 +23,8 @@ struct reading {
     struct events_summary summary;
     struct events_line line;
     struct code_events code;
-    struct error failure; /* of the output; code 0 if there is none */
+    struct machine_lines *machine; /* takes over if the trace is of format 6 */
+    struct error failure;          /* of the output; code 0 if there is none */
 };
 
 static bool is_selected(const struct reading *reading, const struct nettrace_metadata *metadata) {
@@ -54,11 +56,20 @@ static int count_event(void *context, const struct nettrace_event *event, struct
     return error_out_of_memory(err);
 }
 
+static int count_event_6(void *context, const struct nettrace_event *event, const struct nettrace_origin *origin,
+                         struct error *err) {
+    (void)origin;
+    return count_event(context, event, err);
+}
+
 /* Counting needs neither order nor stacks, so it goes round the merger. */
 static int print_summary(struct reading *reading, struct error *err) {
     struct nettrace_sink sink = {.on_event = count_event, .context = reading, .ignores_stacks = true};
     struct nettrace_limits limits = {.block_bytes = reading->invocation->settings.max_block_size};
     struct nettrace_parser *parser = nettrace_parser_new(&sink, &limits);
+    if (parser != NULL)
+        nettrace_parser_accept_6(
+            parser, &(struct nettrace_sink_6){.on_event = count_event_6, .context = reading, .ignores_stacks = true});
     int result = parser != NULL ? read_and_warn(reading, parser, err) : error_out_of_memory(err);
     nettrace_parser_free(parser);
     events_summary_print(&reading->summary, stdout);
@@ -111,13 +122,19 @@ static int run_pass(struct reading *reading, bool prints, struct error *err) {
                                      .context = reading};
     struct merger *merger = merger_new(MERGER_BYTES, prints ? print_event : learn_name, reading);
     struct stream *stream = merger != NULL ? stream_new(merger, &options) : NULL;
+    struct nettrace_sink_6 sink =
+        (prints ? machine_lines_printing_sink : machine_lines_learning_sink)(reading->machine);
     int result;
-    if (stream == NULL)
+    if (stream == NULL) {
         result = error_out_of_memory(err);
-    else
+    } else {
+        nettrace_parser_accept_6(stream_parser(stream), &sink);
         result = (prints ? read_and_warn : read_pass)(reading, stream_parser(stream), err);
+    }
     stream_free(stream);
     merger_free(merger);
+    if (prints)
+        (void)machine_lines_finish(reading->machine, &reading->failure);
     if (reading->failure.code != 0)
         *err = reading->failure;
     return reading->failure.code != 0 ? reading->failure.code : result;
@@ -132,13 +149,16 @@ static int prepare_names(struct reading *reading, struct error *err) {
     if (reading->code.symbols == NULL)
         return error_out_of_memory(err);
     /* A fault in the trace stops the second pass at the same place, after the events before it. */
-    if (run_pass(reading, false, err) >= 0 && reading->code.complete_rundown_ns == 0)
+    if (run_pass(reading, false, err) >= 0 && reading->code.complete_rundown_ns == 0 &&
+        !machine_lines_has_begun(reading->machine))
         log_warn("the trace has no complete rundown, so frames may be [unknown]; stop a recording before its process");
     return 0;
 }
 
 static int print_events(struct reading *reading, struct error *err) {
-    int result = events_line_open(&reading->line, err);
+    reading->machine =
+        machine_lines_new(reading->providers, reading->invocation->settings.method_names_size, MERGER_BYTES, err);
+    int result = reading->machine != NULL ? events_line_open(&reading->line, err) : err->code;
     if (result == 0 && reading->invocation->stacks)
         result = prepare_names(reading, err);
     if (result == 0)
@@ -146,6 +166,7 @@ static int print_events(struct reading *reading, struct error *err) {
     if (reading->descriptor >= 0)
         close(reading->descriptor);
     symbols_free(reading->code.symbols);
+    machine_lines_free(reading->machine);
     events_line_close(&reading->line);
     return result;
 }
@@ -153,5 +174,8 @@ static int print_events(struct reading *reading, struct error *err) {
 int events_file_run(const struct invocation *invocation, const struct provider_list *providers, struct error *err) {
     struct reading reading = {
         .invocation = invocation, .providers = providers, .path = invocation->arguments[0], .descriptor = -1};
-    return invocation->summary ? print_summary(&reading, err) : print_events(&reading, err);
+    int result = invocation->summary ? print_summary(&reading, err) : print_events(&reading, err);
+    if (result == -EPIPE)
+        clearerr(stdout); /* a reader that has had enough is no failure, at the exit either */
+    return result;
 }

@@ -1,5 +1,7 @@
 #include "daemon/events/json.h"
 
+#include "base/text.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -44,6 +46,17 @@ void events_json_string(struct buffer *out, const char *text, size_t length) {
 
 void events_json_text(struct buffer *out, const char *text) {
     events_json_string(out, text, strlen(text));
+}
+
+void events_json_bytes(struct buffer *out, const uint8_t *bytes, size_t size) {
+    char *text = strndup((const char *)bytes, size);
+    if (text == NULL) {
+        out->failed = true;
+        return;
+    }
+    text_clean(text);
+    events_json_text(out, text);
+    free(text);
 }
 
 void events_json_separator(struct buffer *out) {

@@ -9,6 +9,9 @@
 void events_json_string(struct buffer *out, const char *text, size_t length);
 void events_json_text(struct buffer *out, const char *text);
 
+/* Bytes that should be UTF-8, up to a NUL if they have one. What is not, and any control character, becomes '?'. */
+void events_json_bytes(struct buffer *out, const uint8_t *bytes, size_t size);
+
 /* `"name":`, after a comma unless it opens its object. */
 void events_json_key(struct buffer *out, const char *name);
 

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/events/fields.h"
 #include "daemon/events/json.h"
+#include "daemon/events/origin.h"
 #include "daemon/profile/profile.h"
 #include "nettrace/activity_path.h"
 
@@ -22,8 +23,15 @@ void events_line_close(struct events_line *line) {
 
 struct raw_stack events_line_stack(const struct event *event) {
     struct raw_stack stack = raw_stack_of(event);
-    stack.exact_leaf = event->body.metadata->provider == NETTRACE_PROVIDER_SAMPLER || stack.depth == 0;
+    enum nettrace_provider provider = event->body.metadata->provider;
+    stack.exact_leaf =
+        provider == NETTRACE_PROVIDER_SAMPLER || provider == NETTRACE_PROVIDER_KERNEL || stack.depth == 0;
     return stack;
+}
+
+/* Under the kernel's frames is the instruction at which it took over. */
+static bool is_return_address(const struct raw_stack *stack, size_t level) {
+    return level == 0 ? !stack->exact_leaf : stack->addresses[level - 1] >> 63 <= stack->addresses[level] >> 63;
 }
 
 static void put_time(struct events_line *line, int64_t time_ns) {
@@ -54,9 +62,10 @@ static void put_activity(struct events_line *line, const char *key, const uint8_
 
 static void put_fields(struct events_line *line, const struct event *event, const struct runtime_layout *layout) {
     events_json_key(&line->text, "fields");
-    if (events_fields_append(&line->text, &line->decoder, event, layout))
+    enum fields_fit fit = events_fields_append(&line->text, &line->decoder, event, layout);
+    if (fit == FIELDS_FIT)
         return;
-    buffer_append_text(&line->text, "{},\"payload\":");
+    buffer_append_text(&line->text, fit == FIELDS_DO_NOT_FIT ? "{},\"payload\":" : ",\"payload\":");
     events_json_hex(&line->text, event->body.payload, event->body.payload_size);
 }
 
@@ -67,6 +76,8 @@ static void put_event(struct events_line *line, const struct event *event) {
     put_time(line, event->body.time_ns);
     put_kind(&line->text, event->body.metadata, layout);
     buffer_printf(&line->text, ",\"thread\":%" PRIu64, event->body.thread_id);
+    if (line->origin != NULL)
+        events_origin_append(&line->text, line->origin);
     put_activity(line, "activity", event->body.activity_id);
     put_activity(line, "related_activity", event->body.related_activity_id);
     put_fields(line, event, layout);
@@ -103,7 +114,7 @@ bool events_line_format(struct events_line *line, const struct event *event) {
     struct raw_stack stack = events_line_stack(event);
     for (size_t i = 0; i < stack.depth; i++) {
         struct symbol symbol;
-        symbols_lookup(line->symbols, stack.addresses[i] - (i > 0 || !stack.exact_leaf), stack.time_ns, &symbol);
+        symbols_lookup(line->symbols, stack.addresses[i] - is_return_address(&stack, i), stack.time_ns, &symbol);
         events_line_add_frame(line, symbol.name);
     }
     if (stack.truncated)

@@ -6,8 +6,9 @@
 #include "daemon/collect/frames.h"
 
 struct events_line {
-    struct nettrace_header header; /* the owner sets these two; the start is on the clock of the events */
-    struct symbols *symbols;       /* NULL leaves stacks out */
+    struct nettrace_header header;        /* the owner sets these two; the start is on the clock of the events */
+    struct symbols *symbols;              /* NULL leaves stacks out */
+    const struct nettrace_origin *origin; /* of the event to come, if it is of format 6 */
     struct text_decoder decoder;
     struct buffer text;
 };

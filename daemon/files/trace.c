@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "daemon/collect/pipeline.h"
+#include "daemon/files/machine_trace.h"
 #include "daemon/files/trace_span.h"
 #include "daemon/target/limits.h"
 #include "daemon/target/lines.h"
@@ -15,6 +16,7 @@ const char NOTE_TRACE_MAY_LACK[] = "The trace may lack these events: `dotprof ev
 struct conversion {
     struct pipeline *pipeline;
     struct stream *stream;
+    struct machine_trace *machine; /* takes over if the trace is of format 6 */
     unsigned types;
     struct nettrace_header header;
     struct trace_span span;
@@ -89,10 +91,11 @@ static const char *why_empty(const struct conversion *conversion, enum profile_t
 
 static int describe(const struct conversion *conversion, struct profile *profile, bool is_cut, struct error *err) {
     bool is_empty = profile_stack_count(profile) == 0;
-    bool has_rundown = pipeline_context(conversion->pipeline)->code.complete_rundown_ns != 0;
+    bool is_of_machine = machine_trace_has_begun(conversion->machine);
+    bool lacks_rundown = !is_of_machine && pipeline_context(conversion->pipeline)->code.complete_rundown_ns == 0;
     const char *notes[] = {
         is_cut ? "The trace is cut short: this is the profile of its whole blocks." : NULL,
-        !has_rundown && !is_empty ? "The trace does not end in a complete rundown, so names can be missing." : NULL,
+        lacks_rundown && !is_empty ? "The trace does not end in a complete rundown, so names can be missing." : NULL,
         is_empty ? why_empty(conversion, profile_get_type(profile)) : NULL,
     };
     profile_edit_info(profile)->is_whole_run = trace_span_is_whole_run(&conversion->span, &conversion->header);
@@ -121,6 +124,17 @@ static int take_profiles(struct conversion *conversion, const char *path, bool i
     return code;
 }
 
+static int take_machine_profiles(struct conversion *conversion, const char *path, bool is_cut,
+                                 struct file_profiles *file, struct error *err) {
+    file->is_trace = true;
+    text_copy(file->title, sizeof file->title, text_base_name(trace_file_name(path)));
+    int code = machine_trace_finish(conversion->machine, file, &conversion->heard_feeds, err);
+    for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT && code == 0; type++)
+        if (file->profiles[type] != NULL)
+            code = describe(conversion, file->profiles[type], is_cut, err);
+    return code;
+}
+
 static int convert(struct conversion *conversion, const struct file_request *request, struct other_file *other,
                    struct file_profiles *file, struct error *err) {
     struct stream_options options = {{.block_bytes = request->settings->max_block_size},
@@ -132,14 +146,17 @@ static int convert(struct conversion *conversion, const struct file_request *req
     if (request->lines)
         enable_lines(conversion, request->settings);
     conversion->stream = stream_new(pipeline_merger(conversion->pipeline), &options);
-    if (conversion->stream == NULL)
+    if (conversion->stream != NULL)
+        conversion->machine = machine_trace_new(request, stream_parser(conversion->stream));
+    if (conversion->machine == NULL)
         return error_out_of_memory(err);
     int code = trace_file_read(request->path, stream_parser(conversion->stream), other, err);
     if (code < 0 || other->content.size > 0)
         return code;
     if (code == TRACE_FILE_CUT_SHORT)
         log_warn("%s", err->text);
-    return take_profiles(conversion, request->path, code == TRACE_FILE_CUT_SHORT, file, err);
+    return (machine_trace_has_begun(conversion->machine) ? take_machine_profiles : take_profiles)(
+        conversion, request->path, code == TRACE_FILE_CUT_SHORT, file, err);
 }
 
 int trace_convert(struct file_profiles *file, const struct file_request *request, struct other_file *other,
@@ -150,6 +167,7 @@ int trace_convert(struct file_profiles *file, const struct file_request *request
     struct conversion conversion = {pipeline_new(&limits, request->activities, err),
                                     .types = request->types & ~PROFILE_BIT(PROFILE_NATIVE)};
     int code = conversion.pipeline != NULL ? convert(&conversion, request, other, file, err) : err->code;
+    machine_trace_free(conversion.machine);
     stream_free(conversion.stream);
     pipeline_free(conversion.pipeline);
     return code;

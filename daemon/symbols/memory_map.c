@@ -11,7 +11,7 @@
 
 #define DELETED " (deleted)"
 
-static enum library_role role_of(const char *file_name) {
+enum library_role memory_map_role_of(const char *file_name) {
     static const struct {
         const char *prefix;
         enum library_role role;
@@ -26,7 +26,7 @@ static enum library_role role_of(const char *file_name) {
     return LIBRARY_OTHER;
 }
 
-static enum symbol_kind kind_of(const char *path) {
+enum symbol_kind memory_map_kind_of(const char *path) {
     if (strcmp(path, "[vdso]") == 0)
         return SYMBOL_LIBRARY;
     if (*path != '/' || text_starts_with(path, "/memfd:"))
@@ -56,7 +56,7 @@ static char *parse_line(char *line, bool wants_files, struct mapping *mapping) {
     mapping->is_deleted = text_ends_with(at, DELETED);
     if (mapping->is_deleted)
         at[strlen(at) - strlen(DELETED)] = '\0';
-    mapping->kind = kind_of(at);
+    mapping->kind = memory_map_kind_of(at);
     mapping->may_be_unpacked = is_sealed && *at == '\0';
     return wants_files && (mapping->kind == SYMBOL_STUB || *at != '/') ? NULL : at;
 }
@@ -68,7 +68,7 @@ static bool name_mapping(struct mapping *mapping, const char *path, const char *
     text_copy(file_name, sizeof file_name, *path == '/' ? text_base_name(path) : "vdso");
     mapping->file_name = strdup(file_name);
     if (mapping->kind == SYMBOL_LIBRARY)
-        mapping->role = text_starts_with(executable, path) ? LIBRARY_HOST : role_of(file_name);
+        mapping->role = text_starts_with(executable, path) ? LIBRARY_HOST : memory_map_role_of(file_name);
     mapping->path = strdup(path);
     return mapping->file_name != NULL && mapping->path != NULL;
 }

@@ -37,6 +37,10 @@ struct memory_map {
     size_t capacity;
 };
 
+/* What a mapping's path, and a library's file name, tell. */
+enum symbol_kind memory_map_kind_of(const char *path);
+enum library_role memory_map_role_of(const char *file_name);
+
 /* Mappings past this many are left out. */
 enum { MEMORY_MAP_MAX = 65536 };
 

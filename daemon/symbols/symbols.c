@@ -42,6 +42,8 @@ struct symbols {
     struct pdb_table pdbs;
     uint64_t map_changes;
     uint64_t map_reuses;
+    symbols_namer *namer; /* or NULL */
+    void *namer_context;
     char name[CSHARP_NAME_MAX]; /* of the last answer */
     char module[NAME_MAX + 1];
     struct aot_name compiled; /* likewise, in a Native AOT program */
@@ -200,7 +202,25 @@ static void name_unmapped(struct symbols *symbols, uint64_t address, int64_t tim
         symbol->name = "[stub]";
 }
 
+void symbols_ask_first(struct symbols *symbols, symbols_namer *namer, void *context, bool is_reuse) {
+    symbols->namer = namer;
+    symbols->namer_context = context;
+    symbols->map_changes++;
+    symbols->map_reuses += is_reuse;
+}
+
+static void ask_namer(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
+    symbols->namer(symbols->namer_context, address, time_ns, symbol);
+    struct symbol method;
+    if (symbol->start == 0 && method_map_lookup(symbols->methods, address, time_ns, symbols->name, &method))
+        *symbol = method;
+}
+
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol) {
+    if (symbols->namer != NULL) {
+        ask_namer(symbols, address, time_ns, symbol);
+        return;
+    }
     if (method_map_lookup(symbols->methods, address, time_ns, symbols->name, symbol))
         return;
     struct mapping *mapping = memory_map_find(&symbols->map, address);
@@ -296,7 +316,7 @@ bool symbols_is_code(const struct symbols *symbols, uint64_t address) {
 }
 
 bool symbols_has_map(const struct symbols *symbols) {
-    return symbols->map.count > 0;
+    return symbols->map.count > 0 || symbols->namer != NULL;
 }
 
 uint64_t symbols_generation(const struct symbols *symbols) {

@@ -52,6 +52,13 @@ void symbols_lack_jitted(struct symbols *symbols, bool lacks);
  * after its unload event. An answer that is not final makes the native loader want a refresh. */
 void symbols_lookup(struct symbols *symbols, uint64_t address, int64_t time_ns, struct symbol *symbol);
 
+typedef void symbols_namer(void *context, uint64_t address, int64_t time_ns, struct symbol *symbol);
+
+/* For a trace that has its own mappings and names: `namer` stands in for the map, and the runtime's events name only
+ * code for which it knows no start. NULL ends that. Call it again when an answer may have changed, with `is_reuse` if
+ * a final one may have. */
+void symbols_ask_first(struct symbols *symbols, symbols_namer *namer, void *context, bool is_reuse);
+
 /* Call it before the first event, or no frame has lines. The caller answers the table's questions. */
 struct pdb_table *symbols_enable_lines(struct symbols *symbols);
 

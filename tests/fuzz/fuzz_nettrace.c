@@ -37,9 +37,17 @@ static int on_event(void *context, const struct nettrace_event *event, struct er
     run->digest = XXH3_64bits_withSeed(facts, sizeof facts, run->digest);
     run->digest = XXH3_64bits_withSeed(event->payload, event->payload_size, run->digest);
     run->digest = XXH3_64bits_withSeed(event->stack, event->stack_depth * sizeof *event->stack, run->digest);
-    if (run->formats && event->payload_size > 0)
+    if (run->formats && (event->payload_size > 0 || run->line.origin != NULL))
         check_line(&run->line, event);
     return 0;
+}
+
+static int on_event_6(void *context, const struct nettrace_event *event, const struct nettrace_origin *origin,
+                      struct error *err) {
+    struct run *run = context;
+    run->line.origin = origin;
+    run->digest = XXH3_64bits_withSeed(origin->labels.at, cursor_left(&origin->labels), run->digest + origin->pid);
+    return on_event(context, event, err);
 }
 
 static uint64_t read_in_chunks(const uint8_t *data, size_t size, size_t chunk) {
@@ -48,6 +56,7 @@ static uint64_t read_in_chunks(const uint8_t *data, size_t size, size_t chunk) {
     assert(events_line_open(&run.line, &err) == 0);
     struct nettrace_sink sink = {.on_header = on_header, .on_event = on_event, .context = &run};
     struct nettrace_parser *parser = nettrace_parser_new(&sink, &(struct nettrace_limits){.metadata_bytes = MIB});
+    nettrace_parser_accept_6(parser, &(struct nettrace_sink_6){on_header, on_event_6, .context = &run});
     for (size_t at = 0; at < size; at += chunk)
         nettrace_parser_feed(parser, data + at, MIN(chunk, size - at), &err);
     nettrace_parser_finish(parser, &err);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 from harness.compiler import compile_csharp
+from harness.format_6_examples import dates_and_leftovers, every_type, two_processes
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 ALL = "f" * 16
@@ -134,13 +135,16 @@ def write_heaps(lab: Lab, seeds: Path) -> None:
 
 
 def main(seeds: Path) -> None:
-    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap dumps".split():
+    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap dumps machine".split():
         (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
     (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
     (seeds / "dumps" / "deadlock").write_text('{"frames": [["A.B", "a", "A.cs", 3, 4]], "threads": ['
                                               '[1, "one", 5, 2, true, [0]], [2, "", 5, 1, true, [0, 0]]]}')
+    for example in (every_type, dates_and_leftovers, two_processes):
+        for fuzzer in ("nettrace", "machine"):
+            (seeds / fuzzer / example.__name__).write_bytes(example())
     write_code(seeds / "unwind")
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")

@@ -177,7 +177,7 @@ def test_a_cut_off_trace_gives_its_whole_blocks_with_a_warning(lab, pack):
 @pytest.mark.parametrize("command", ["events", "convert"])
 @pytest.mark.parametrize("content, cause", [
     (b"", "is empty"), (b"Main;Work 100\n", "not a nettrace"), (gzip.compress(b"\n\4\b\1"), "not a nettrace"),
-    (b"\x14\0\0\0!FastSerialization.1\5\5\1", ".netperf"), (b"Nettrace\0\0\0\0\6\0\0\0\0\0\0\0", "format 6"),
+    (b"\x14\0\0\0!FastSerialization.1\5\5\1", ".netperf"), (b"Nettrace\0\0\0\0\7\0\0\0\0\0\0\0", "format 7"),
     (b"PK\3\4\x14\0", "zip archive"), (b"\x1f\x8b\x08" + b"\0" * 7 + b"\xff" * 9, "gzip data is damaged"),
     (None, "No such file")], ids=lambda value: value if isinstance(value, str) else "")
 def test_other_files_are_refused_by_name(lab, command, content, cause):
