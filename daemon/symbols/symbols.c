@@ -311,10 +311,6 @@ struct aot_shortfall symbols_shortfall(const struct symbols *symbols, const char
     return (struct aot_shortfall){0};
 }
 
-bool symbols_is_code(const struct symbols *symbols, uint64_t address) {
-    return memory_map_find(&symbols->map, address) != NULL;
-}
-
 bool symbols_has_map(const struct symbols *symbols) {
     return symbols->map.count > 0 || symbols->namer != NULL;
 }

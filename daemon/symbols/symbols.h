@@ -72,9 +72,6 @@ bool symbols_find_body(const struct symbols *symbols, uint64_t address, int64_t 
 /* All zeros until a Native AOT program has been read. Else `program` is its file's name, borrowed as a symbol's is. */
 struct aot_shortfall symbols_shortfall(const struct symbols *symbols, const char **program);
 
-/* Whether the map has the address as executable. It may be any number: unlike a look-up, this wants nothing. */
-bool symbols_is_code(const struct symbols *symbols, uint64_t address);
-
 /* Without one, nothing tells precompiled code from the noise of a broken call chain. */
 bool symbols_has_map(const struct symbols *symbols);
 
