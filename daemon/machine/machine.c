@@ -44,11 +44,14 @@ int machine_refuse(const struct traced_machine *machine, struct error *err) {
     return error_set(err, -EMSGSIZE, "it has more than %d processes. Record one, with --process-id", MAX_PROCESSES);
 }
 
-/* Only a second announcement ends a process: the recorder also tells of an exit when one of its threads ends. */
+/* Only a later announcement ends a process. The recorder repeats one with the same time, and also tells of an exit
+ * when a thread ends. */
 static bool announce(struct machine_process *process, const struct universal_event *told, int64_t time_ns) {
-    if (process->was_announced && (process = add_process(process->machine, process->pid, time_ns)) == NULL)
+    bool is_another = process->was_announced && time_ns > process->announced_ns;
+    if (is_another && (process = add_process(process->machine, process->pid, time_ns)) == NULL)
         return false;
     process->was_announced = true;
+    process->announced_ns = time_ns;
     process->inner_pid = told->inner_pid != 0 ? (uint32_t)told->inner_pid : process->pid;
     string_copy(told->text, process->name, sizeof process->name);
     return true;

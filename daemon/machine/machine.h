@@ -17,6 +17,7 @@ struct machine_process {
     char name[64];      /* clean; "" if the trace does not say */
     bool was_announced;
     bool has_mappings;
+    int64_t announced_ns;
     int64_t since_ns;
     struct machine_process *former; /* that had the pid before; or NULL */
     struct machine_process *next;   /* in order of appearance */

@@ -89,6 +89,15 @@ def test_a_pid_that_is_used_again_is_another_process(lab):
         "First.Run", "Second.Run"]
 
 
+def test_a_process_that_is_announced_twice_at_once_keeps_its_names(lab):
+    writer = Writer()
+    writer.mapping(10, CODE, JIT_MEMORY, method("Shop::Run"))
+    for writer.time in (10, 10):
+        writer.process(10, "shop")
+    writer.cpu(10, [at(0)])
+    assert list(stacks_of(lab, writer.end())) == ["[truncated];Shop.Run"]
+
+
 def test_a_library_in_the_place_of_another_has_its_own_names(lab):
     writer = Writer()
     start_process(writer, 10, "shop", method("Shop::Run"))
