@@ -212,11 +212,10 @@ static void inspect_process(struct pass *pass, struct entry *entry, pid_t pid, c
     }
     struct sighting sighting = {.facts = found.facts, .socket = found.socket};
     bool may_yet_listen = found.code < 0 && (found.code != -EACCES || found.socket.key == 0);
-    if (watch_if_silent(&found, stat, &sighting)) {
-        add_sighting(pass, entry, &sighting);
-    } else if (may_yet_listen && is_starting(stat)) {
+    bool is_silent = watch_if_silent(&found, stat, &sighting);
+    if (!is_silent && may_yet_listen && is_starting(stat)) {
         pass->scan->starting |= scan_scope_names(pass->scope, pid, &found.facts.names);
-    } else if (found.code == 0 ||
+    } else if (is_silent || found.code == 0 ||
                (found.code != -ESRCH && found.facts.pid != 0 && explain(&found, asked_for, &sighting))) {
         add_sighting(pass, entry, &sighting);
     } else {
