@@ -59,6 +59,12 @@ def test_a_wait_for_a_lock_is_in_both_profiles(profile_of):
     assert profile_of("locks", PIDS["Tiles"]).total_of("Kiln.Queue") == 0
 
 
+def test_all_processes_share_the_time_of_the_recording(lab):
+    table = lab.dotprof("convert", TRACE).stdout
+    assert re.search(r"^Time: .*, 1[345]\.\d s$", table, re.M) and " cores)" in table
+    assert "Nothing changed" in lab.dotprof("diff", TRACE, TRACE).stdout
+
+
 def test_frames_are_readable(profile_of):
     cpu = profile_of("cpu", PIDS["Bricks"])
     assert {"Pottery.Shelf<T>.Stack", "Pottery.Kiln.DryAsync", "[JIT]", "[kernel]"} <= cpu.frames()

@@ -85,7 +85,8 @@ def is_same_frame(own: str, module: str, name: str, aliases: set[frozenset[str]]
     if own == name or "__x64_sys_exit_group" in (own, name):
         return True  # after a call that never returns, TraceEvent names the function that follows
     if "(" in name:
-        return set(re.findall(r"[A-Za-z]\w+", own)) - {"lambda", "closure", "finally"} <= set(re.findall(r"[A-Za-z]\w+", name))
+        own_words, words = (set(re.findall(r"[A-Za-z]\w+", text)) for text in (own, name))
+        return own_words - {"lambda", "closure", "finally"} <= words
     return own == name.split(".")[0] or any({own, name} <= names for names in aliases)
 
 
