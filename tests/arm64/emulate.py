@@ -9,8 +9,8 @@ from pathlib import Path
 
 import guest
 
-# These use what only a real kernel gives. The others run on the emulated processor alone, which is much faster.
-NEEDS_KERNEL = {"test_filter", "test_kernel_sampler", "test_native_loader", "test_process_facts"}
+# These need a real kernel, or fork beside threads. The others run on the emulated processor alone, which is faster.
+NEEDS_KERNEL = {"test_filter", "test_kernel_sampler", "test_native_loader", "test_process_facts", "test_upgrade"}
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 

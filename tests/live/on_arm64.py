@@ -109,11 +109,11 @@ def test_the_daemon_tells_its_status_and_reports_from_its_history(module_lab, ap
     daemon.run("report", "-t", "cpu", "--count", "-o", RESULTS / "daemon.folded")
     leaves = daemon.report("-t", "cpu", "--count").under("Frames.Leaf")
     assert leaves.total >= ENOUGH_SAMPLES
-    assert callers_of(leaves, "Apps.Frames.Leaf") == {"Apps.Frames.Often", "Apps.Frames.Seldom"}
     assert leaves.total_share("Frames.Often") == pytest.approx(0.75, abs=0.05)
     made = daemon.report("-t", "alloc", "--lines").under(marked_line("Frames.cs", "allocates"))
     assert made.self_of("new System.Byte[]") == pytest.approx(allocated, rel=0.13)  # of 1,000 samples
     assert daemon.report("-t", "exceptions", "--lines").total_of(marked_line("Frames.cs", "throws")) == 25
+    assert callers_of(leaves, "Apps.Frames.Leaf") == {"Apps.Frames.Often", "Apps.Frames.Seldom"}
 
 
 @pytest.mark.runtimes(10)
