@@ -8,6 +8,6 @@
 #include <stddef.h>
 
 /* The row of a managed method that holds `offset`, which is below `size`. Its start counts from the method's. */
-struct rule_row arm64_method_row(const uint8_t *code, size_t size, size_t offset);
+struct rule_row arm64_method_row(const uint8_t *bytes, size_t size, size_t offset);
 
 #endif
