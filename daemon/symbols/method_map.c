@@ -21,25 +21,26 @@ enum {
 
 #define ALWAYS INT64_MIN
 
+/* There can be hundreds of thousands, so it has no padding. */
 struct method {
     uint64_t start; /* the index's key */
     uint32_t size;
-    uint16_t text_size;
-    bool is_dynamic;
-    bool is_rewritten; /* `text` is the C# name, no longer the type and the method, each with a NUL */
-    uint64_t identity;
+    unsigned row : ROW_BITS; /* in its assembly's table of methods; 0 if it has none */
+    unsigned tier : 4;
+    bool is_dynamic : 1;
+    bool is_precompiled : 1;
+    bool is_unloaded : 1;
+    bool is_rewritten : 1; /* `text` is the C# name, no longer the type and the method, each with a NUL */
+    uint32_t identity;
+    uint32_t short_id; /* the same for all bodies of one method */
     int64_t loaded_ns;
     int64_t seen_ns; /* its latest event: the unload, if it is unloaded */
     struct module *module;
     TAILQ_ENTRY(method) link; /* in its module's list, or in that of the unloaded */
     uint8_t *il_map;          /* or NULL */
     uint32_t il_map_size;
-    uint32_t row;      /* in its assembly's table of methods; 0 if it has none */
-    uint32_t short_id; /* the same for all bodies of one method */
     int32_t to_tier_0; /* of an OSR body: from its start to its tier-0 body's; 0 until that is found */
-    bool is_precompiled;
-    bool is_unloaded;
-    uint8_t tier;
+    uint16_t text_size;
     char text[];
 };
 
@@ -184,7 +185,7 @@ static bool make_room(struct method_map *map, size_t bytes) {
 }
 
 /* Ids and addresses are both reused, so only the names tell one dynamic method from the next. */
-static uint64_t identity_of(const struct runtime_method *event) {
+static uint32_t identity_of(const struct runtime_method *event) {
     uint64_t hash = XXH3_64bits_withSeed(event->type_name.bytes, event->type_name.units * 2, event->module_id);
     return XXH3_64bits_withSeed(event->name.bytes, event->name.units * 2, hash);
 }
