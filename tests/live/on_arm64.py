@@ -106,11 +106,13 @@ def test_the_daemon_tells_its_status_and_reports_from_its_history(module_lab, ap
     allocated = app.call("AllocatedBytes") - before
     app.call("Throw", 25)
     daemon.stop()
-    daemon.run("report", "-t", "cpu", "--count", "-o", RESULTS / "daemon.folded")
+    for name in ("cpu", "alloc", "exceptions"):
+        daemon.run("report", "-t", name, "--lines", "-o", RESULTS / f"{name}.folded", "-o", RESULTS / f"{name}.txt")
     leaves = daemon.report("-t", "cpu", "--count").under("Frames.Leaf")
     assert leaves.total >= ENOUGH_SAMPLES
     assert leaves.total_share("Frames.Often") == pytest.approx(0.75, abs=0.05)
-    made = daemon.report("-t", "alloc", "--lines").under(marked_line("Frames.cs", "allocates"))
+    made = daemon.report("-t", "alloc", "--lines").under(re.compile(r"^Apps\.Frames\.Allocate "))
+    assert made.total_of(marked_line("Frames.cs", "allocates")) > 0  # once optimised, it shares a range with its loop
     assert made.self_of("new System.Byte[]") == pytest.approx(allocated, rel=0.13)  # of 1,000 samples
     assert daemon.report("-t", "exceptions", "--lines").total_of(marked_line("Frames.cs", "throws")) == 25
     assert callers_of(leaves, "Apps.Frames.Leaf") == {"Apps.Frames.Often", "Apps.Frames.Seldom"}
