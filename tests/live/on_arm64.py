@@ -96,8 +96,9 @@ def test_hardly_a_stack_has_a_gap(samples):
 
 @pytest.mark.runtimes(10)
 def test_the_daemon_tells_its_status_and_reports_from_its_history(module_lab, app):
+    # Samples wait for their rules within stack_table_size, and at 1,000 a second on this machine need more than 8 MiB.
     daemon = module_lab.start_daemon("-t", "cpu,alloc,exceptions", "--overhead", "100%", *KERNEL, targets=[app.pid],
-                                     window="2s")
+                                     window="2s", env={"DOTPROF_STACK_TABLE_SIZE": "64MiB"})
     # This machine takes seconds to read the rules for what attaching runs, and no sample waits for ever behind that.
     assert daemon.wait_for_windows(app.pid, 2)["cpu_source"] == "kernel"
     app.call("Leaves", ROUNDS)
