@@ -1,4 +1,4 @@
-/* The routes under /api/history/ (docs/web.md). A query is checked on the loop, and answered from the store on the
+/* The routes under /api/history/ (docs/http-api.md). A query is checked on the loop, and answered from the store on the
  * thread pool. */
 #ifndef DOTPROF_API_HISTORY_H
 #define DOTPROF_API_HISTORY_H

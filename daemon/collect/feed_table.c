@@ -13,7 +13,7 @@
 #define INFORMATIONAL RUNTIME_LEVEL_INFORMATIONAL
 #define VERBOSE RUNTIME_LEVEL_VERBOSE
 
-/* Costs are from docs/performance.md and docs/requests.md. */
+/* Costs are from docs/performance.md. */
 #define WALK_SECONDS 0.13e-6
 #define COUNTER_SECONDS 120e-6
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Seconds that the process pays, from docs/native-memory.md. */
+/* Seconds that the process pays, from docs/internals/memory.md. */
 #define FAULT_SECONDS 1e-6
 #define STACK_SECONDS 10e-6
 #define SHORT_STACK_SECONDS 1e-6

@@ -12,7 +12,8 @@
 #define WAIT_CREDIT_NS NS_PER_MINUTE /* a wait may use up the allowance of so much time */
 #define NAMING_NS (500 * NS_PER_MS)
 
-/* While ASP.NET Core counts, each request pays this; and the second, once requests have ids. See docs/requests.md. */
+/* While ASP.NET Core counts, each request pays this; and the second, once requests have ids. See docs/performance.md.
+ */
 #define COUNTING_SECONDS 0.4e-6
 #define COUNTING_WITH_IDS_SECONDS 2e-6
 #define COUNTING_SHARE_OF_BUDGET 0.25 /* beside requests */

@@ -1,4 +1,4 @@
-"""The daemon keeps to its own limits, and recovers by itself. See docs/safety.md."""
+"""The daemon keeps to its own limits, and recovers by itself. See docs/internals/safety.md."""
 
 import contextlib
 import os

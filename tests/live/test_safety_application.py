@@ -1,4 +1,4 @@
-"""The application is never stalled, crashed or kept from exiting. See docs/safety.md."""
+"""The application is never stalled, crashed or kept from exiting. See docs/internals/safety.md."""
 
 import contextlib
 import ctypes

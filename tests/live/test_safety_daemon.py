@@ -1,4 +1,4 @@
-"""The daemon outlasts whatever its targets do. See docs/safety.md."""
+"""The daemon outlasts whatever its targets do. See docs/internals/safety.md."""
 
 import contextlib
 import http.client
