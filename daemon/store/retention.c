@@ -11,7 +11,7 @@
 /* A history this small is not given up for a full disk: new windows wait. */
 #define SMALLEST_HISTORY_BYTES MIB
 
-enum { MAX_WINDOWS_PER_STEP = 64, MAX_PAGES_RETURNED_PER_STEP = 1024 };
+enum { MAX_WINDOWS_PER_STEP = 64, WINDOWS_PER_STEP_IF_FULL = 4, MAX_PAGES_RETURNED_PER_STEP = 1024 };
 
 static void read_boot_id(char id[64]) {
     FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
@@ -57,7 +57,8 @@ struct retention_plan retention_plan(struct store *store, const struct store_ret
     uint64_t room = disk.file_bytes + (is_full ? 0 : disk.free_bytes);
     uint64_t margin = MAX(CLAMP(room / 16, 128 * KIB, 16 * MIB), 2 * incoming_bytes);
     return (struct retention_plan){limits->max_age_ns, log_bytes, file_bytes,
-                                   MIN(file_bytes, MAX(room - MIN(room, margin), SMALLEST_HISTORY_BYTES))};
+                                   MIN(file_bytes, MAX(room - MIN(room, margin), SMALLEST_HISTORY_BYTES)),
+                                   is_full ? WINDOWS_PER_STEP_IF_FULL : MAX_WINDOWS_PER_STEP};
 }
 
 void retention_size_log(struct store *store, const struct retention_plan *plan) {
@@ -200,10 +201,10 @@ bool retention_step(struct store *store, const struct retention_plan *plan) {
         thinning_step(store, retention_clock(store)))
         return true;
     size_t removed = 0;
-    while (removed < MAX_WINDOWS_PER_STEP && retention_used_bytes(store) > plan->used_bytes &&
+    while (removed < plan->windows_per_step && retention_used_bytes(store) > plan->used_bytes &&
            make_room(store, plan->used_bytes))
         removed++;
-    return removed == MAX_WINDOWS_PER_STEP || return_pages(store, plan);
+    return removed == plan->windows_per_step || return_pages(store, plan);
 }
 
 void retention_fit_file(struct store *store) {

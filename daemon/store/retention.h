@@ -24,8 +24,9 @@ uint64_t retention_used_bytes(struct store *store);
 struct retention_plan {
     int64_t max_age_ns;
     uint64_t log_bytes;
-    uint64_t file_bytes; /* that the setting allows the main file */
-    uint64_t used_bytes; /* the same, or less on a disk that is nearly full */
+    uint64_t file_bytes;       /* that the setting allows the main file */
+    uint64_t used_bytes;       /* the same, or less on a disk that is nearly full */
+    unsigned windows_per_step; /* to remove. On a full disk, a step must fit the room that the log already has */
 };
 
 /* Leaves room for `incoming_bytes`. With `is_full`, the disk has refused a write whatever it claims to have free. */

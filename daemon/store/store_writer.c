@@ -188,13 +188,22 @@ static bool is_disk_full(int rc) {
 }
 
 /* The smallest steps, each from an empty log: that and the file's own free pages are all the room there is. */
-static int commit_on_full_disk(struct job *job) {
+static int retain_on_full_disk(struct job *job) {
+    enum { MAX_STEPS = 16 };
     int rc = 0;
-    while (rc == 0 && has_more_to_store(job)) {
-        plan_retention(job, true);
-        sqlite3_wal_checkpoint(job->folder.store->db, NULL);
+    plan_retention(job, true);
+    sqlite3_wal_checkpoint(job->folder.store->db, NULL);
+    for (int step = 0; rc == 0 && step < MAX_STEPS && (step == 0 || job->more_upkeep); step++) {
         rc = retain(job);
         sqlite3_wal_checkpoint(job->folder.store->db, NULL);
+    }
+    return rc;
+}
+
+static int commit_on_full_disk(struct job *job) {
+    int rc = has_more_to_store(job) ? 0 : retain_on_full_disk(job);
+    while (rc == 0 && has_more_to_store(job)) {
+        rc = retain_on_full_disk(job);
         rc = rc == 0 ? commit_windows(job, 1) : rc;
     }
     if (rc == 0)
@@ -227,10 +236,10 @@ static int attempt(struct job *job) {
     rc = database_take_error(job->folder.store, &job->error);
     while (rc == 0 && has_more_to_store(job))
         rc = commit_windows(job, WINDOWS_PER_COMMIT);
+    if (rc == 0 && job->with_upkeep)
+        rc = keep_up(job);
     if (is_disk_full(rc))
         rc = commit_on_full_disk(job);
-    else if (rc == 0 && job->with_upkeep)
-        rc = keep_up(job);
     measure(job);
     if (rc < 0)
         store_folder_recover(&job->folder, &job->error);

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import urllib.parse
 
 import pytest
@@ -34,6 +35,14 @@ def fill(path):
             pass
 
 
+def pile_up_windows(daemon, app, work):
+    """As a slow disk does."""
+    with contextlib.closing(sqlite3.connect(daemon.state_dir / "profiles.db", timeout=60)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        goal = daemon.row(app.pid)["windows"] + 100
+        wait_until(lambda: work() and daemon.row(app.pid)["windows"] >= goal, "windows to pile up")
+
+
 @needs_root
 def test_old_windows_make_room_on_a_full_disk(lab, runtime):
     app = lab.start_app(runtime, "Served")
@@ -52,7 +61,10 @@ def test_old_windows_make_room_on_a_full_disk(lab, runtime):
                 daemon = start_filling(lab, app, folder)
             oldest = stores_more(daemon)["oldest_unix_seconds"]
             wait_until(lambda: rolls() and daemon.status()["history"]["oldest_unix_seconds"] > oldest + 1, "room")
-            history = stores_more(daemon, 20)
+            complaints = daemon.log().count("the disk is full")
+            pile_up_windows(daemon, app, rolls)
+            history = stores_more(daemon, 120)
+            assert daemon.log().count("the disk is full") == complaints
             assert (history["problem"], history["windows_dropped"]) == (None, 0)
             assert history["bytes"] > 3 * MIB, "the history was given up"
         daemon.stop()
