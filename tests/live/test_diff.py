@@ -66,7 +66,9 @@ def test_recordings_of_different_lengths_go_by_their_rates(lab, runtime, runs):
         goal = app.call("Rounds") + rounds
         wait_until(lambda: app.call("Rounds") >= goal)
         recording.stop()
-    assert re.search(r"B/s  Apps.Changes.Churn|Nothing changed", diff(lab, "short.pb.gz", "long.pb.gz").stdout)
+    by_rate = diff(lab, "short.pb.gz", "long.pb.gz").stdout
+    assert re.search(r"B/s  \w|Nothing changed", by_rate)
+    assert not re.search(r"(\+\d{3}%|\dx).*Apps.Changes.Churn", by_rate), "it has no row if its rate is the same"
     assert regressed(diff(lab, "short.pb.gz", "long.pb.gz", "--fail-above", "20%", "--per", "run", status=1))
     mixed = "short.pb.gz", runs / "good.alloc.pb.gz"
     assert "compared per second" in diff(lab, *mixed).stderr

@@ -39,8 +39,7 @@ def test_three_applications_each_get_their_own_history(lab, runtime):
     daemon = lab.start_daemon(config={"include": [service(lab, "*")], "min_process_age": "0s"}, window="1h")
     daemon.wait_for(killed.pid, lambda row: row["state"] == "profiling" and row["events"] > 0)
     killed.call("Churn", 1, 1)
-    seen = daemon.row(killed.pid)["events"]
-    daemon.wait_for(killed.pid, lambda row: row["events"] > seen + 1000)
+    daemon.wait_for(killed.pid, lambda row: row["gc"]["pauses"] >= 2, "its allocations, which a count of events hides")
     killed.signal(signal.SIGKILL)  # It stays in /proc, since nobody waits for it.
     wait_until(lambda: daemon.row(killed.pid) is None, "the killed one to be dropped")
 

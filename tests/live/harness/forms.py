@@ -81,6 +81,6 @@ def musl_environment(lab: Lab) -> dict[str, str]:
     for name in ("libstdc++.so.6", "libgcc_s.so.1"):
         found = subprocess.run(["gcc", f"-print-file-name={name}"], capture_output=True, text=True, check=True)
         (folder / name).symlink_to(Path(found.stdout.strip()).resolve())
-    subprocess.run(["musl-gcc", "-shared", "-fPIC", "-O1", "-o", folder / "ld-linux-x86-64.so.2",
+    subprocess.run(["musl-gcc", "-shared", "-fPIC", "-O1", "-D_GNU_SOURCE", "-o", folder / "ld-linux-x86-64.so.2",
                     Path(__file__).with_name("glibc_on_musl.c")], check=True)
     return {"LD_LIBRARY_PATH": str(folder)}
