@@ -10,7 +10,8 @@ from pathlib import Path
 import guest
 
 # These need a real kernel, or fork beside threads. The others run on the emulated processor alone, which is faster.
-NEEDS_KERNEL = {"test_filter", "test_kernel_sampler", "test_native_loader", "test_process_facts", "test_upgrade"}
+NEEDS_KERNEL = {"test_filter", "test_kernel_sampler", "test_native_loader", "test_process_facts"}
+LEFT_OUT = {"test_upgrade": "it crashes qemu-user, and takes over nine minutes on the emulated machine"}
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 
@@ -38,8 +39,11 @@ def main() -> None:
     parser.add_argument("-k", default="", help="picks live tests, as in pytest")
     parser.add_argument("programs", nargs="*", type=Path)
     arguments = parser.parse_args()
-    with_kernel = [program for program in arguments.programs if program.name in NEEDS_KERNEL]
-    failed = run_without_kernel([program for program in arguments.programs if program not in with_kernel])
+    for name in LEFT_OUT.keys() & {program.name for program in arguments.programs}:
+        print(f"Skipped {name}: {LEFT_OUT[name]}", flush=True)
+    programs = [program for program in arguments.programs if program.name not in LEFT_OUT]
+    with_kernel = [program for program in programs if program.name in NEEDS_KERNEL]
+    failed = run_without_kernel([program for program in programs if program not in with_kernel])
     guest.stage(with_kernel)
     if not guest.run(job(with_kernel, arguments.k), timeout=3 * 3600):
         failed.append("the emulated machine")
