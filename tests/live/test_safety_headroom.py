@@ -19,7 +19,7 @@ LONE_USER = 61300
 def at_pids_max(lab, runtime):
     with Cgroup("pids") as group:
         app = lab.start_app(runtime, "Corner", wrapper=group.wrapper)
-        yield app, lambda: group.limit_tasks(0), lambda: group.limit_tasks("max"), "pids.max"
+        yield app, lambda spare=0: group.limit_tasks(spare), lambda: group.limit_tasks("max"), "pids.max"
 
 
 @contextlib.contextmanager
@@ -30,14 +30,16 @@ def at_rlimit_nproc(lab, runtime):
 
     def limit(count):
         subprocess.run([*user, "prlimit", f"--pid={app.pid}", f"--nproc={count}:"], check=True)
-    yield app, lambda: limit(app.proc_status("Threads")), lambda: limit(1000), "ulimit -u"
+    yield app, lambda spare=0: limit(app.proc_status("Threads") + spare), lambda: limit(1000), "ulimit -u"
 
 
 @contextlib.contextmanager
 def at_rlimit_data(lab, runtime):
     app = lab.start_app(runtime, "Corner")
-    yield (app, lambda: set_limit(app, resource.RLIMIT_DATA, app.proc_status("VmData") + 12 * MIB),
-           lambda: set_limit(app, resource.RLIMIT_DATA, resource.RLIM_INFINITY), "ulimit -d")
+
+    def tighten(spare=0):
+        set_limit(app, resource.RLIMIT_DATA, app.proc_status("VmData") + (12 + 4 * spare) * MIB)
+    yield app, tighten, lambda: set_limit(app, resource.RLIMIT_DATA, resource.RLIM_INFINITY), "ulimit -d"
 
 
 LIMITS = pytest.mark.parametrize("limited", [at_pids_max, at_rlimit_nproc, at_rlimit_data])
@@ -75,9 +77,14 @@ def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
     with limited(lab, runtime) as (app, tighten, _, name):
         daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
         daemon.wait_for_windows(app.pid, 2)
-        wait_until(lambda: daemon.row(app.pid)["sessions_open"] == app.session_threads() <= 4, "a pause in the bursts")
+
+        def is_held_back():
+            tighten(spare=2)  # for a burst that was allowed a moment ago: see "What remains" in docs/safety.md
+            return any(name in note for note in daemon.row(app.pid)["notes"])
+        wait_until(is_held_back, "a burst to be held back", interval=0.3)
         tighten()
-        daemon.wait_for(app.pid, lambda row: any(name in note for note in row["notes"]), "a burst to be held back")
+        goal = daemon.row(app.pid)["windows"] + 2
+        daemon.wait_for(app.pid, lambda row: row["windows"] >= goal, "the time of two more bursts")
         assert app.finish() == 0
 
 
@@ -127,9 +134,14 @@ def test_a_cut_rundown_is_never_taken_for_whole(lab, runtime):
     app = lab.start_app(runtime, "Corner")
     app.call("CompileMany", 30_000, timeout=600)
     app.call("Compute")
-    for size in (f"{mib}MiB" for mib in range(1, 9)):
+
+    def record_a_sample(size):
         done = lab.dotprof("record", app.pid, "-t", "cpu,wall" if runtime.major >= 11 else "cpu", "-d", "100ms",
                            "--rundown-buffer-size", size, "--max-rundown-buffer-size", size)
+        return " in 0 samples" not in done.stdout and done
+
+    for size in (f"{mib}MiB" for mib in range(1, 9)):
+        done = wait_until(lambda: record_a_sample(size), "a sample, which needs a name")
         is_whole = runtime.major >= 11 and "Corner.Compute" in done.stdout and "[unknown]" not in done.stdout
         assert is_whole or "did not fit its buffer" in done.stdout, size
 
