@@ -286,6 +286,10 @@ int64_t names_step(struct names *names, int64_t now_ns) {
     return races_with_exit(names, now_ns) ? now_ns + START_UP_REFRESH_INTERVAL_NS : NEVER;
 }
 
+bool names_are_coming(const struct names *names) {
+    return names->is_rundown_pending;
+}
+
 bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns) {
     if (names->is_rundown_pending || names->refresh != NULL)
         return false;

@@ -16,6 +16,9 @@ int64_t names_step(struct names *names, int64_t now_ns);
 /* Whether what was seen up to `seen_ns` has all the names that are worth a wait. Asks for them if not. */
 bool names_are_ready(struct names *names, int64_t seen_ns, int64_t now_ns);
 
+/* Whether a rundown is under way. */
+bool names_are_coming(const struct names *names);
+
 /* When a rundown that waits only for its turn will start; or NEVER. */
 int64_t names_next_rundown_ns(const struct names *names);
 

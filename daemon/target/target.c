@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/macros.h"
+#include "base/runtime_traits.h"
 #include "daemon/target/limits.h"
 #include "daemon/target/status.h"
 #include "daemon/target/unwinding.h"
@@ -310,6 +311,14 @@ static void end(struct target *target) {
     uv_close((uv_handle_t *)&target->alarm, on_alarm_closed);
 }
 
+/* With runtime async, only the names of its callers tie a handler to its middleware. */
+static bool awaits_lack_names(const struct target_parts *parts) {
+    const struct target_context *context = &parts->context;
+    return context->one_window && !context->candidate.suspended &&
+           (context->settings.types & PROFILE_BIT(PROFILE_AWAIT)) != 0 &&
+           runtime_traits(context->candidate.version.major)->has_runtime_async && names_are_coming(parts->names);
+}
+
 static void step(void *state) {
     struct target *target = state;
     struct target_parts *parts = &target->parts;
@@ -331,7 +340,7 @@ static void step(void *state) {
     step_bursts(target, now_ns);
     bool may_begin = form_is_known(&parts->form, now_ns) && engine_state(parts->engine)->is_settled &&
                      !cpu_feed_state(parts->cpu)->is_starting && !native_feed_state(parts->native)->is_starting &&
-                     !(parts->context.one_window && costs_await_requests(&parts->costs));
+                     !(parts->context.one_window && costs_await_requests(&parts->costs)) && !awaits_lack_names(parts);
     turn_windows(target, may_begin, moment);
     tell_problem(target);
     vitals_meter_step(parts->vitals, now_ns);
