@@ -192,10 +192,7 @@ static int add_profile(struct profile *sum, const struct profile *part, const st
         return profile_merge(sum, part, err);
     char name[sizeof process->name + 24];
     snprintf(name, sizeof name, "%s%spid %" PRIu32, process->name, process->name[0] != '\0' ? ", " : "", process->pid);
-    int code = profile_merge_facts(sum, part, err); /* first, while a new sum still takes them as they are */
-    if (code == 0 && !profile_add_labelled(sum, part, (struct profile_label){STACK_LABEL_PROCESS, name}))
-        return error_out_of_memory(err);
-    return code;
+    return profile_merge_labelled(sum, part, (struct profile_label){STACK_LABEL_PROCESS, name}, err);
 }
 
 static void add_collections(struct gc_summary *sum, struct gc_summary part) {

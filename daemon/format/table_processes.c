@@ -92,6 +92,8 @@ static int put_rows(FILE *out, const struct profile_set *set, const struct profi
 }
 
 int table_write_processes(FILE *out, const struct profile_set *set, const struct profile *profile, struct error *err) {
+    if (!profile_has_stack_labels(profile))
+        return 0;
     struct map totals = {0};
     struct process_row *rows =
         sum_processes(profile, set->by_count, &totals) ? calloc(totals.count + 1, sizeof *rows) : NULL;

@@ -7,10 +7,7 @@
 
 int profile_group_join(const struct profile_group *group, struct profile *whole, const struct profile *part,
                        struct error *err) {
-    int rc = profile_merge_facts(whole, part, err);
-    return rc < 0 || profile_add_labelled(whole, part, (struct profile_label){STACK_LABEL_ACTIVITY, group->name})
-               ? rc
-               : error_out_of_memory(err);
+    return profile_merge_labelled(whole, part, (struct profile_label){STACK_LABEL_ACTIVITY, group->name}, err);
 }
 
 struct membership {

@@ -171,9 +171,12 @@ bool profile_add_chosen(struct profile *into, const struct profile *from, profil
     return add_stacks(into, from, (struct choice){.wants_stack = wanted, .context = context}, none, none);
 }
 
-bool profile_add_labelled(struct profile *into, const struct profile *from, struct profile_label label) {
+int profile_merge_labelled(struct profile *into, const struct profile *from, struct profile_label label,
+                           struct error *err) {
     const struct scaling none = {1, 0};
-    return add_stacks(into, from, (struct choice){.added = label}, none, none);
+    int rc = profile_merge_facts(into, from, err);
+    return rc < 0 || add_stacks(into, from, (struct choice){.added = label}, none, none) ? rc
+                                                                                         : error_out_of_memory(err);
 }
 
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,

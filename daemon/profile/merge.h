@@ -21,11 +21,14 @@ typedef bool profile_frame_test(uint32_t frame, const void *context);
 int profile_merge_frames(struct profile *into, const struct profile *from, profile_frame_test *wanted,
                          const void *context, struct error *err);
 
-/* These add only stacks: those that pass, or all of them multiplied or with one more label. False if out of memory. */
+/* The same as profile_merge, with one more label on each stack. */
+int profile_merge_labelled(struct profile *into, const struct profile *from, struct profile_label label,
+                           struct error *err);
+
+/* These add only stacks: those that pass, or all of them multiplied. False if out of memory. */
 bool profile_add_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                         const void *context);
 bool profile_add_scaled(struct profile *into, const struct profile *from, double count_factor, double value_factor);
-bool profile_add_labelled(struct profile *into, const struct profile *from, struct profile_label label);
 
 /* Merges only the facts. */
 int profile_merge_facts(struct profile *into, const struct profile *from, struct error *err);

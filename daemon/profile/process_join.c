@@ -12,10 +12,9 @@ static int join_profile(struct profile **whole, const struct profile *part, cons
                         struct error *err) {
     if (*whole == NULL)
         *whole = profile_new(profile_get_type(part), limit_bytes);
-    if (*whole == NULL || profile_merge_facts(*whole, part, err) < 0 ||
-        !profile_add_labelled(*whole, part, (struct profile_label){STACK_LABEL_PROCESS, name}))
+    if (*whole == NULL)
         return error_out_of_memory(err);
-    return 0;
+    return profile_merge_labelled(*whole, part, (struct profile_label){STACK_LABEL_PROCESS, name}, err);
 }
 
 static void join_facts(struct window_result *whole, const struct window_result *part) {

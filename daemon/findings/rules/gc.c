@@ -31,6 +31,12 @@ static bool tally_callers(void *context, struct thread_dump *dump) {
     return ++callers->dumps < MAX_DUMPS;
 }
 
+/* The workstation GC collects on the caller's thread. */
+static bool is_in_cpu_profile(struct exam *exam, const struct episode *episode, const struct site *caller) {
+    struct comparison_of_sites cpu = exam_compare(exam, PROFILE_CPU, episode->calm, episode->worst, NULL, NULL);
+    return strcmp(cpu.culprit.site.method, caller->method) == 0;
+}
+
 static void explain_induced(struct exam *exam, const struct episode *episode, struct finding *finding) {
     struct callers callers = {0};
     struct period period = {episode->worst.since_ms - (int64_t)VITALS_INTERVAL_MS, episode->worst.until_ms};
@@ -38,9 +44,7 @@ static void explain_induced(struct exam *exam, const struct episode *episode, st
     struct culprit culprit = tally_culprit(&callers.tally);
     tally_free(&callers.tally);
     finding_blame(finding, &culprit.site);
-    /* The workstation GC collects on the caller's thread. */
-    struct comparison_of_sites cpu = exam_compare(exam, PROFILE_CPU, episode->calm, episode->worst, NULL, NULL);
-    if (culprit.site.is_own && strcmp(cpu.culprit.site.method, culprit.site.method) == 0)
+    if (culprit.site.is_own && is_in_cpu_profile(exam, episode, &culprit.site))
         finding_link(finding, PROFILE_CPU, episode->worst);
     if (culprit.share > 0) {
         finding_say(finding, " %s forces them, with GC.Collect.", site_text(&culprit.site).text);
