@@ -1,5 +1,6 @@
 #include "daemon/collect/await_stacks.h"
 
+#include "base/framework.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/collect/resumed.h"
@@ -117,8 +118,7 @@ static bool is_host(const char *name) {
 }
 
 static bool is_framework(const char *name) {
-    return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-           text_starts_with(name, "dynamicClass.") || strcmp(name, FRAME_RESUMED) == 0;
+    return framework_has_frame(name) || strcmp(name, FRAME_RESUMED) == 0;
 }
 
 /* Whether the framework waits for its own ends: no other code is in the stack, but above the host that it runs. */

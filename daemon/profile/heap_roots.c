@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/framework.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/profile/merge.h"
@@ -24,8 +25,7 @@ enum heap_root_rank heap_root_rank(const char *root) {
     const char *field = field_of(root);
     if (field == NULL)
         return HEAP_RANK_OTHER;
-    if (text_starts_with(field, "System.") || text_starts_with(field, "Microsoft.") ||
-        text_starts_with(field, "Interop."))
+    if (framework_has_name(field) || text_starts_with(field, "Interop."))
         return HEAP_RANK_FRAMEWORK_FIELD;
     return strchr(field, '.') != NULL ? HEAP_RANK_OWN_FIELD : HEAP_RANK_BARE_FIELD;
 }

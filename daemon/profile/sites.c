@@ -1,5 +1,6 @@
 #include "daemon/profile/sites.h"
 
+#include "base/framework.h"
 #include "base/macros.h"
 #include "base/text.h"
 
@@ -22,8 +23,7 @@ bool profile_frame_is_type(const struct profile *profile, uint32_t frame) {
 }
 
 static bool is_framework(const char *name) {
-    return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-           text_starts_with(name, "NuGet.") || text_starts_with(name, "dynamicClass.");
+    return framework_has_frame(name) || text_starts_with(name, "NuGet.");
 }
 
 static bool is_native_library(const char *module) {

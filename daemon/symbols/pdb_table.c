@@ -1,5 +1,7 @@
 #include "daemon/symbols/pdb_table.h"
 
+#include "base/framework.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -96,8 +98,7 @@ static void release_entry(struct pdb_table *table, struct pdb_entry *entry) {
 
 /* Nobody deploys the framework's PDBs late, and there are many to look for. */
 static bool may_yet_come(const struct pdb_entry *entry) {
-    const char *name = text_base_name(entry->origin.path);
-    bool is_framework = text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.");
+    bool is_framework = framework_has_name(text_base_name(entry->origin.path));
     return entry->info == NULL && entry->code != -ENODATA && !(is_framework && entry->code == -ENOENT);
 }
 

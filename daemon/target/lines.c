@@ -1,6 +1,7 @@
 #include "daemon/target/lines.h"
 
 #include "base/clock.h"
+#include "base/framework.h"
 #include "base/side_job.h"
 #include "daemon/symbols/symbols_map.h"
 
@@ -160,7 +161,7 @@ static bool is_own(const struct setting_list *own_code, const char *assembly) {
     for (size_t i = 0; i < own_code->count; i++)
         if (text_starts_with(assembly, own_code->items[i]))
             return true;
-    return own_code->count == 0 && !text_starts_with(assembly, "System.") && !text_starts_with(assembly, "Microsoft.");
+    return own_code->count == 0 && !framework_has_name(assembly);
 }
 
 static const char *reason_of(int code) {
