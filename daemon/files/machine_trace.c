@@ -4,12 +4,11 @@
 #include "base/units.h"
 #include "daemon/files/traced_process.h"
 #include "daemon/profile/merge.h"
+#include "daemon/profile/process_join.h"
 #include "daemon/target/limits.h"
 #include "nettrace/ticks.h"
 #include "nettrace/universal_events.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define USUAL_PERIOD_NS NS_PER_MS
@@ -188,11 +187,8 @@ static int add_profile(struct profile *sum, const struct profile *part, const st
                        bool is_one_of_many, struct error *err) {
     if (profile_stack_count(part) == 0)
         return 0;
-    if (!is_one_of_many)
-        return profile_merge(sum, part, err);
-    char name[sizeof process->name + 24];
-    snprintf(name, sizeof name, "%s%spid %" PRIu32, process->name, process->name[0] != '\0' ? ", " : "", process->pid);
-    return profile_merge_labelled(sum, part, (struct profile_label){STACK_LABEL_PROCESS, name}, err);
+    return is_one_of_many ? process_join_profile(sum, part, process->name, process->pid, err)
+                          : profile_merge(sum, part, err);
 }
 
 static void add_collections(struct gc_summary *sum, struct gc_summary part) {

@@ -4,17 +4,25 @@
 #include "base/macros.h"
 #include "daemon/profile/merge.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int join_profile(struct profile **whole, const struct profile *part, const char *name, size_t limit_bytes,
-                        struct error *err) {
+int process_join_profile(struct profile *whole, const struct profile *part, const char *name, int64_t pid,
+                         struct error *err) {
+    char label[PROFILE_MAX_NAME_BYTES];
+    snprintf(label, sizeof label, "%s%spid %" PRId64, name, name[0] != '\0' ? ", " : "", pid);
+    return profile_merge_labelled(whole, part, (struct profile_label){STACK_LABEL_PROCESS, label}, err);
+}
+
+static int join_profile(struct profile **whole, const struct profile *part, const struct process_identity *process,
+                        size_t limit_bytes, struct error *err) {
     if (*whole == NULL)
         *whole = profile_new(profile_get_type(part), limit_bytes);
     if (*whole == NULL)
         return error_out_of_memory(err);
-    return profile_merge_labelled(*whole, part, (struct profile_label){STACK_LABEL_PROCESS, name}, err);
+    return process_join_profile(*whole, part, process->service, process->pid, err);
 }
 
 static void join_facts(struct window_result *whole, const struct window_result *part) {
@@ -27,12 +35,11 @@ static void join_facts(struct window_result *whole, const struct window_result *
 }
 
 static int join_part(struct process_join *join, struct window_result *part, struct error *err) {
-    char name[sizeof part->process.service + 32];
-    snprintf(name, sizeof name, "%s, pid %d", part->process.service, part->process.pid);
     int code = 0;
     for (enum profile_type type = 0; code == 0 && type < PROFILE_TYPE_COUNT; type++)
         if (part->profiles[type] != NULL)
-            code = join_profile(&join->result->profiles[type], part->profiles[type], name, join->limit_bytes, err);
+            code = join_profile(&join->result->profiles[type], part->profiles[type], &part->process, join->limit_bytes,
+                                err);
     join_facts(join->result, part);
     window_result_free(part);
     return code;

@@ -5,6 +5,10 @@
 #include "daemon/profile/profile.h"
 #include "daemon/profile/window_result.h"
 
+/* Merges one process's profile under its label, which is only "pid 4242" if `name` is "". */
+int process_join_profile(struct profile *whole, const struct profile *part, const char *name, int64_t pid,
+                         struct error *err);
+
 /* Starts from zeros but for the limit. */
 struct process_join {
     size_t limit_bytes; /* of each joined profile */
