@@ -127,6 +127,8 @@ static void add(const struct kernel_stacks *stacks, const struct sample_facts *f
 static void add_walk(const struct kernel_stacks *stacks, struct sample_facts facts, const struct walk *walk,
                      struct raw_stack stack, bool has_waited) {
     facts.mark |= mark_of(walk, facts.is_chain_cut);
+    if (!walk->is_guessed || walk->awaited == 0) /* then more time would have changed nothing about a guess */
+        facts.mark &= ~(uint32_t)NATIVE_MARK_CROWDED_OUT;
     stack.addresses = walk->addresses;
     stack.depth = walk->depth;
     add(stacks, &facts, stack, has_waited);
@@ -154,6 +156,7 @@ static void make_room(struct kernel_stacks *stacks, size_t size) {
     while (stacks->oldest != NULL && stacks->waiting_bytes + size > limit) {
         struct waiting_sample *sample = stacks->oldest;
         stacks->oldest = sample->next;
+        sample->facts.mark |= NATIVE_MARK_CROWDED_OUT;
         (void)try_waiting(stacks, sample, true);
     }
 }

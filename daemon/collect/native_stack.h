@@ -6,8 +6,9 @@
 
 #define FRAME_MISSING_CALLERS "[missing callers]"
 
-/* The marks of such a sample. Below them, other samples have a thread's id. */
+/* The marks of such a sample. Others have a thread's id in the bits below NATIVE_MARK. */
 enum native_mark {
+    NATIVE_MARK_CROWDED_OUT = 1 << 0, /* it found no room to wait for its code to be read */
     NATIVE_MARK = 1 << 23,
     NATIVE_MARK_IN_KERNEL = 1 << 24,
     NATIVE_MARK_CUT = 1 << 25,

@@ -26,6 +26,8 @@ static const char NOT_SAMPLED_NOTE[] =
     "with CAP_PERFMON, time in the kernel.";
 static const char GUESSED_NOTE[] = "The machine code of some methods could not be read, so a caller may be missing "
                                    "from their stacks.";
+static const char CROWDED_NOTE[] = "Too many samples were waiting to be unwound at once, so a caller may be missing "
+                                   "from their stacks: raise stack_table_size.";
 
 enum mark {
     MARK_THREAD = (1 << 22) - 1, /* Linux thread ids have 22 bits */
@@ -64,6 +66,7 @@ struct weighing {
     bool trusts_external_flag;
     int64_t unoptimized_ns;
     int64_t guessed_ns;
+    int64_t crowded_ns; /* part of that */
 };
 
 static bool is_running(const struct weighing *weighing, const struct frames *frames, struct named_stack *stack) {
@@ -83,6 +86,7 @@ static bool shape(void *context, struct frames *frames, struct named_stack *stac
     if ((stack->mark & NATIVE_MARK) != 0) {
         weighing->unoptimized_ns += (stack->mark & NATIVE_MARK_UNOPTIMIZED) != 0 ? stack->value : 0;
         weighing->guessed_ns += (stack->mark & NATIVE_MARK_GUESSED) != 0 ? stack->value : 0;
+        weighing->crowded_ns += (stack->mark & NATIVE_MARK_CROWDED_OUT) != 0 ? stack->value : 0;
         native_stack_shape(frames, stack);
         return true;
     }
@@ -159,7 +163,7 @@ static int finish_from_kernel(struct burst_memory *memory, struct window *window
     profile_edit_info(profile)->unoptimized_ns =
         (int64_t)((double)weighing.unoptimized_ns * ((double)sampled_ns / (double)MAX(heard_ns, 1)));
     if (weighing.guessed_ns > MAX(heard_ns / NOTABLE_PARTS, SMALLEST_GAP_NS) &&
-        profile_add_note(profile, GUESSED_NOTE, err) < 0)
+        profile_add_note(profile, weighing.crowded_ns > weighing.guessed_ns / 2 ? CROWDED_NOTE : GUESSED_NOTE, err) < 0)
         return err->code;
     int64_t gap_ns = window->thread_times.process_ns - sampled_ns;
     bool is_notable = gap_ns >= MAX(sampled_ns / NOTABLE_PARTS, SMALLEST_GAP_NS);
