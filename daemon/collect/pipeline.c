@@ -19,6 +19,7 @@ struct pipeline {
     struct activities *activities;      /* NULL unless asked for */
     void *states[PROFILE_TYPE_COUNT];   /* of the collectors that a window needs */
     unsigned types_by_feed[FEED_COUNT]; /* those collectors, by what they listen to */
+    unsigned deferred_types;
     struct feed_index feed_index;
     struct kernel_stacks kernel_stacks;
     struct burst_memory bursts[PROFILE_TYPE_COUNT];
@@ -135,7 +136,7 @@ static void on_feed_event(struct pipeline *pipeline, enum feed feed, const struc
     context->activity = activity_of(pipeline, feed, event);
     if (feed == FEED_KERNEL)
         kernel_stacks_feed(&pipeline->kernel_stacks, event);
-    for (unsigned types = pipeline->types_by_feed[feed]; types != 0; types &= types - 1) {
+    for (unsigned types = pipeline->types_by_feed[feed] & ~pipeline->deferred_types; types != 0; types &= types - 1) {
         enum profile_type type = (enum profile_type)__builtin_ctz(types);
         collector_for(type)->on_event(pipeline->states[type], context, feed, event);
     }
@@ -364,6 +365,10 @@ void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observ
 
 void pipeline_expect_runtime(struct pipeline *pipeline, int major) {
     pipeline->context.code.runtime_major = major;
+}
+
+void pipeline_defer_types(struct pipeline *pipeline, unsigned types) {
+    pipeline->deferred_types = types;
 }
 
 void pipeline_keep_exception_details(struct pipeline *pipeline, bool keeps) {

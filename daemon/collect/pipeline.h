@@ -51,6 +51,9 @@ void pipeline_observe(struct pipeline *pipeline, unsigned feeds, pipeline_observ
 /* A live process tells its version before any event does. */
 void pipeline_expect_runtime(struct pipeline *pipeline, int major);
 
+/* Exactly these types' collectors are given no event, from the next one on. Only for their first moments. */
+void pipeline_defer_types(struct pipeline *pipeline, unsigned types);
+
 /* From the next event on. */
 void pipeline_keep_exception_details(struct pipeline *pipeline, bool keeps);
 

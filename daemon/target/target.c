@@ -31,6 +31,7 @@ struct target {
     struct error logged_problem;
     unsigned purpose_types; /* without any of which one window is pointless */
     bool insists_on_kernel; /* by the user's choice, and not for want of another source of CPU samples */
+    bool ties_awaits;       /* see defer_awaits */
 };
 
 static struct windows_moment this_moment(void) {
@@ -311,12 +312,17 @@ static void end(struct target *target) {
     uv_close((uv_handle_t *)&target->alarm, on_alarm_closed);
 }
 
-/* With runtime async, only the names of its callers tie a handler to its middleware. */
-static bool awaits_lack_names(const struct target_parts *parts) {
+/* With runtime async, only its callers' names and the request's id tie a handler to its middleware. Until those have
+ * first come, a wait would count for both. Returns whether a type that is on is about to be counted. */
+static bool defer_awaits(struct target *target) {
+    const struct target_parts *parts = &target->parts;
     const struct target_context *context = &parts->context;
-    return context->one_window && !context->candidate.suspended &&
-           (context->settings.types & PROFILE_BIT(PROFILE_AWAIT)) != 0 &&
-           runtime_traits(context->candidate.version.major)->has_runtime_async && names_are_coming(parts->names);
+    target->ties_awaits |=
+        context->candidate.suspended || !runtime_traits(context->candidate.version.major)->has_runtime_async ||
+        (engine_is_quiet(parts->engine) && !names_are_coming(parts->names) && !costs_await_requests(&parts->costs));
+    unsigned types = target->ties_awaits ? 0 : PROFILE_BIT(PROFILE_AWAIT);
+    pipeline_defer_types(context->pipeline, types);
+    return (context->settings.types & types) != 0 && engine_state(parts->engine)->hears_names;
 }
 
 static void step(void *state) {
@@ -337,10 +343,11 @@ static void step(void *state) {
     step_sessions(target, now_ns);
     unwinding_step(target->unwinding, now_ns);
     step_names(target, now_ns);
+    bool awaits_are_due = defer_awaits(target);
     step_bursts(target, now_ns);
     bool may_begin = form_is_known(&parts->form, now_ns) && engine_state(parts->engine)->is_settled &&
                      !cpu_feed_state(parts->cpu)->is_starting && !native_feed_state(parts->native)->is_starting &&
-                     !(parts->context.one_window && costs_await_requests(&parts->costs)) && !awaits_lack_names(parts);
+                     !(parts->context.one_window && costs_await_requests(&parts->costs)) && !awaits_are_due;
     turn_windows(target, may_begin, moment);
     tell_problem(target);
     vitals_meter_step(parts->vitals, now_ns);

@@ -98,15 +98,22 @@ def test_a_snapshot_counts_pending_chains_and_says_why_they_have_no_names(lab, s
     assert re.search(r"does\s+not\s+name\s+them", table) and "WITHOUT YOUR CODE" not in table
 
 
-def post_with_a_late_body(app, url, milliseconds):
+def begin_post(app, url, milliseconds):
+    """Its body comes only once the server waits for it."""
     body = json.dumps({"milliseconds": milliseconds}).encode()
-    with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
-        connection.putrequest("POST", "/orders")
-        connection.putheader("Content-Type", "application/json")
-        connection.putheader("Content-Length", len(body))
-        connection.endheaders()
-        wait_until(lambda: app.call("Entered") == 1, "the server to wait for the body")
-        connection.send(body)
+    entered = app.call("Entered")
+    connection = http.client.HTTPConnection(url.removeprefix("http://"))
+    connection.putrequest("POST", "/orders")
+    connection.putheader("Content-Type", "application/json")
+    connection.putheader("Content-Length", len(body))
+    connection.endheaders()
+    wait_until(lambda: app.call("Entered") > entered, "the server to wait for the body", interval=0.002)
+    connection.send(body)
+    return contextlib.closing(connection)
+
+
+def post_with_a_late_body(app, url, milliseconds):
+    with begin_post(app, url, milliseconds) as connection:
         assert connection.getresponse().status == 200
     wait_until(lambda: app.call("Entered") == 0, "the request to end")
 
@@ -131,3 +138,26 @@ def test_a_request_counts_once_though_the_server_sends_no_events(lab, runtime):
         marked_line("Middleware.cs", "handler")) >= 3 * 0.49e9, profile
     assert profile.under("[GET /news]").total_of(marked_line("Middleware.cs", "channel")) == pytest.approx(
         listening, rel=0.1), profile
+
+
+@pytest.mark.parametrize("types", ["await", "none"])
+def test_a_request_that_begins_while_the_daemon_gets_its_first_names_counts_once(lab, runtime, types):
+    """The handlers never end, so a middleware that was not tied to its own goes on waiting by itself."""
+    app = lab.start_app(runtime, "Middleware", web=True)
+    url = app.call("Serve")
+    post_with_a_late_body(app, url, 1)
+    daemon = lab.start_daemon("-t", types, "--overhead", "100%", targets=[app.pid], window="300ms")
+    if types == "none":
+        daemon.wait_for(app.pid, lambda row: row["state"] == "idle", "the attach")
+        daemon.run("set", app.pid, "types=await")
+    with contextlib.ExitStack() as requests:
+        for _ in range(60):
+            requests.enter_context(begin_post(app, url, 3_600_000))
+            daemon.status()  # this spreads them over the attach
+        daemon.wait_for_windows(app.pid, 2)
+        requests.enter_context(begin_post(app, url, 3_600_000))
+        daemon.wait_for_windows(app.pid, 2)
+        daemon.run("record", app.pid, "--daemon", "-t", "await", "-d", "200ms", "--lines", "-o", "slice.folded")
+    profile = Folded.read(daemon.folder / "slice.folded")
+    assert profile.self_of(marked_line("Middleware.cs", "handler")) >= 0.19e9, profile
+    assert profile.self_of(marked_line("Middleware.cs", "middleware")) == 0, profile
