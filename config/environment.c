@@ -4,7 +4,6 @@
 #include "config/spelling.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 static void warn_of_slip(const char *name) {

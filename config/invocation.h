@@ -14,16 +14,14 @@ enum { EXIT_STATUS_REGRESSED = 1, EXIT_STATUS_NOT_COMPARED = 2 };
 #define INVOCATION_MAX_OUTPUTS 16
 
 /* Strings are borrowed from argv. What was not given is 0, false or NULL. The parser has already refused flags that
- * the command does not take, flags that contradict each other, and too few or too many arguments. */
+ * the command does not take, flags that contradict each other, and too few or too many arguments.
+ * daemon/cli/command_table.c says which commands take which flag. */
 struct invocation {
     enum command_id id;
     struct settings settings; /* defaults, then the file, the environment and the flags; state_dir is resolved */
     const char *config_path;  /* --config or DOTPROF_CONFIG */
 
-    /* Positional arguments. -p PID and -n NAME are added here too. By command:
-     *   record, top  [TARGET]        events  [TARGET|TRACE]      convert  TRACE
-     *   daemon       [TARGET...]     report  [SERVICE]           set      [TARGET], with the rest in `assignments`
-     *   snapshot     [TARGET|FILE]   diff    BASE NEW */
+    /* Positional arguments, as in each command's usage. -p PID and -n NAME are added here too. */
     const char *arguments[INVOCATION_MAX_ARGUMENTS];
     size_t argument_count;
     bool target_is_process; /* it came from -p or -n, so it is no file name */
@@ -33,7 +31,6 @@ struct invocation {
     const char *assignments[SETTINGS_MAX_ITEMS];
     size_t assignment_count;
 
-    /* record, convert, report; top takes all but -o. */
     const char *outputs[INVOCATION_MAX_OUTPUTS];
     size_t output_count;
     bool count;
@@ -41,8 +38,8 @@ struct invocation {
     const char *focus; /* as typed */
     const char *ignore;
 
-    int64_t duration_ns;   /* record, events, top, daemon: stop after this time; 0 means until interrupted */
-    bool json;             /* ps, status */
+    int64_t duration_ns; /* stop after this time; 0 means until interrupted */
+    bool json;
     bool every_allocation; /* record; settings.types then includes alloc */
     bool no_children;      /* record */
     bool activities;       /* record, convert */
@@ -52,12 +49,12 @@ struct invocation {
     bool stacks;           /* events */
     bool summary;
 
-    /* report, in Unix ns. A given `since` is before its `until`, and base_until comes only with base_since. */
+    /* In Unix ns. A given `since` is before its `until`, and base_until comes only with base_since. */
     int64_t since_ns;
     int64_t until_ns;
     int64_t base_since_ns;
     int64_t base_until_ns;
-    struct where where; /* report, vitals */
+    struct where where;
     struct where base_where;
     const char *by;
 

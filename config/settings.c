@@ -5,7 +5,6 @@
 #include "config/table.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 

@@ -21,8 +21,7 @@ static void reserve_standard_streams(void) {
 }
 
 static int fail(const struct error *err) {
-    log_error("%s", err->text);
-    return err->code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+    return command_conclude(err->code, err);
 }
 
 static int check_config(const struct invocation *invocation) {

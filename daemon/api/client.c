@@ -188,6 +188,18 @@ int control_client_process(struct control_client *client, const char *target, js
     return ask_for_json(client, "/api/process", target, NULL, process, err);
 }
 
+unsigned control_process_types(const json_t *process) {
+    const json_t *names = json_object_get(process, "types");
+    unsigned types = 0;
+    enum profile_type type;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name != NULL && profile_type_find(name, &type))
+            types |= PROFILE_BIT(type);
+    }
+    return types;
+}
+
 int control_client_stacks(struct control_client *client, const char *target, json_t **stacks, struct error *err) {
     return ask_for_json(client, "/api/stacks", target, "", stacks, err);
 }

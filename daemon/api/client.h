@@ -27,6 +27,9 @@ int control_client_status(struct control_client *client, json_t **status, struct
 /* One element of the status document's "processes". The caller owns the reference. */
 int control_client_process(struct control_client *client, const char *target, json_t **process, struct error *err);
 
+/* The mask of the types that are on in such an element. */
+unsigned control_process_types(const json_t *process);
+
 /* Applies all the KEY=VALUE texts or none (-EINVAL). Yields the process as control_client_process does. */
 int control_client_set(struct control_client *client, const char *target, const char *const *assignments, size_t count,
                        json_t **process, struct error *err);

@@ -35,17 +35,11 @@ static void run_job(void *context, struct http_reply *reply) {
         http_reply_error(reply, status_of(result), "%s", err.text);
 }
 
-static void refuse(struct http_request *request, unsigned status, const char *reason) {
-    struct http_reply reply = {0};
-    http_reply_error(&reply, status, "%s", reason);
-    http_send(request, &reply);
-}
-
 static void start_job(struct http_request *request, const struct settings *settings, history_answer_fn *answer,
                       enum history_subject subject) {
     struct history_job *job = calloc(1, sizeof *job);
     if (job == NULL) {
-        refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+        http_send_error(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
         return;
     }
     job->settings = *settings;
@@ -53,7 +47,7 @@ static void start_job(struct http_request *request, const struct settings *setti
     struct error err;
     if (subject != HISTORY_NO_QUERY && history_query_parse(&job->query, request, subject, &err) < 0) {
         free(job);
-        refuse(request, MHD_HTTP_BAD_REQUEST, err.text);
+        http_send_error(request, MHD_HTTP_BAD_REQUEST, "%s", err.text);
         return;
     }
     job->query.settings = &job->settings;

@@ -1,6 +1,5 @@
 /* The merged profile of a range, for the viewer or as a file. */
 #include "base/clock.h"
-#include "base/macros.h"
 #include "daemon/api/history_query.h"
 #include "daemon/format/viewer_data.h"
 #include "daemon/profile/heap_growth.h"

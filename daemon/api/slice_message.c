@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "daemon/format/json_get.h"
 #include "daemon/format/json_put.h"
 #include "daemon/format/pprof.h"
 
@@ -37,10 +38,10 @@ static void read_numbers(const json_t *list, int64_t *numbers, size_t count) {
 /* An older daemon sends none, which reads as all zeros. */
 static void read_gc(const json_t *object, struct gc_summary *gc) {
     read_numbers(json_object_get(object, "collections"), gc->collections, ARRAY_LENGTH(gc->collections));
-    gc->pauses = json_integer_value(json_object_get(object, "pauses"));
-    gc->pause_ns = json_integer_value(json_object_get(object, "pause_ns"));
-    gc->longest_pause_ns = json_integer_value(json_object_get(object, "longest_pause_ns"));
-    gc->allocated_bytes = json_integer_value(json_object_get(object, "allocated_bytes"));
+    gc->pauses = get_count(object, "pauses");
+    gc->pause_ns = get_count(object, "pause_ns");
+    gc->longest_pause_ns = get_count(object, "longest_pause_ns");
+    gc->allocated_bytes = get_count(object, "allocated_bytes");
     read_numbers(json_object_get(object, "heap_bytes"), gc->heap_bytes, ARRAY_LENGTH(gc->heap_bytes));
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "daemon/api/process_choice.h"
 #include "daemon/api/vitals_json.h"
+#include "daemon/format/json_get.h"
 #include "daemon/format/json_put.h"
 
 #include <math.h>
@@ -127,8 +128,8 @@ static json_t *push_json(const struct push_health *push) {
 }
 
 static bool comes_before(const struct process_identity *process, const json_t *other) {
-    int order = strcmp(process->service, json_string_value(json_object_get(other, "service")));
-    return order != 0 ? order < 0 : process->pid < json_integer_value(json_object_get(other, "pid"));
+    int order = strcmp(process->service, get_text(other, "service"));
+    return order != 0 ? order < 0 : process->pid < get_count(other, "pid");
 }
 
 /* Keeps the array in order of service and pid. */

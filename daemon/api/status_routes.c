@@ -6,7 +6,6 @@
 #include "daemon/api/status_json.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 void api_handle_health(struct http_request *request, void *context) {

@@ -1,6 +1,7 @@
 #include "daemon/cli/command.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "config/grafana.h"
 #include "config/sources.h"
 #include "config/state_dir.h"
@@ -249,4 +250,11 @@ int invocation_parse(struct invocation *invocation, int argc, char **argv, struc
         invocation->config_path = inherited_path;
     int result = invocation_reload_settings(invocation, &invocation->settings, err);
     return result < 0 ? result : settle_types(invocation, err);
+}
+
+int command_conclude(int code, const struct error *err) {
+    if (code >= 0)
+        return EXIT_STATUS_DONE;
+    log_error("%s", err->text);
+    return code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
 }

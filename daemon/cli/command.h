@@ -16,9 +16,12 @@ int invocation_parse(struct invocation *invocation, int argc, char **argv, struc
  * Hand the result to settings_adopt. */
 int invocation_reload_settings(const struct invocation *invocation, struct settings *fresh, struct error *err);
 
+/* Logs the error if `code` is one. Returns the exit status, for which -EINVAL is wrong usage. */
+int command_conclude(int code, const struct error *err);
+
 /* Each reports its own errors on standard error and returns the exit status. Before calling one, main has set
- * LC_CTYPE, and ignores SIGPIPE for record, events, daemon and top; afterwards it flushes standard output,
- * and fails if that could not be written. */
+ * LC_CTYPE, and ignores SIGPIPE for those that open sessions; afterwards it flushes standard output, and fails if that
+ * could not be written. */
 int command_ps(const struct invocation *invocation);
 int command_record(const struct invocation *invocation);
 int command_convert(const struct invocation *invocation);

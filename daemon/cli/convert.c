@@ -1,5 +1,4 @@
 /* `dotprof convert`: the profiles of a file, in other formats. */
-#include "base/log.h"
 #include "base/macros.h"
 #include "daemon/cli/file_argument.h"
 #include "daemon/cli/result_output.h"
@@ -12,13 +11,11 @@ int command_convert(const struct invocation *invocation) {
     struct file_request request = invocation_file_request(invocation, 0);
     struct file_profiles file;
     struct error err;
-    if (file_profiles_load(&file, &request, &err) < 0 || file_profiles_check_types(&file, &request, &err) < 0) {
-        log_error("%s", err.text);
-        status = err.code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
-    } else {
+    if (file_profiles_load(&file, &request, &err) < 0 || file_profiles_check_types(&file, &request, &err) < 0)
+        status = command_conclude(err.code, &err);
+    else
         status =
             result_output_show(invocation, file.title, file.profiles, ARRAY_LENGTH(file.profiles), &file.collections);
-    }
     file_profiles_close(&file);
     return status;
 }

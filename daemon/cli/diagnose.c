@@ -1,5 +1,4 @@
 /* `dotprof diagnose`: what went wrong, from the history or from a running process. */
-#include "base/log.h"
 #include "base/macros.h"
 #include "daemon/cli/command.h"
 #include "daemon/cli/service_choice.h"
@@ -84,7 +83,5 @@ int command_diagnose(const struct invocation *invocation) {
     else if (code == 0)
         diagnosis_print(stdout, &live.diagnosis, &source);
     diagnosis_free(&live.diagnosis);
-    if (code < 0)
-        log_error("%s", err.text);
-    return code == 0 ? EXIT_STATUS_DONE : code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+    return command_conclude(code, &err);
 }

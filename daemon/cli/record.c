@@ -5,12 +5,12 @@
 #include "base/units.h"
 #include "daemon/api/client.h"
 #include "daemon/cli/result_output.h"
+#include "daemon/format/json_get.h"
 #include "daemon/launch/follow.h"
 #include "daemon/profile/profile.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 struct record {
     const struct invocation *invocation;
@@ -149,17 +149,16 @@ static enum control_wait on_slice_tick(void *context) {
 
 static int request_slice(struct record *record, struct control_client *client, struct error *err) {
     const struct invocation *invocation = record->invocation;
-    struct control_slice slice = {invocation->argument_count > 0 ? invocation->arguments[0] : NULL,
-                                  invocation->settings.types, invocation->duration_ns, on_slice_tick, record};
+    struct control_slice slice = {invocation->arguments[0], invocation->settings.types, invocation->duration_ns,
+                                  on_slice_tick, record};
     json_t *process = NULL;
     if (control_client_process(client, slice.target, &process, err) < 0)
         return err->code;
     sigset_t signals = interruptions();
     sigprocmask(SIG_BLOCK, &signals, NULL);
     char name[256];
-    snprintf(name, sizeof name, "%s (pid %lld) through the daemon",
-             json_string_value(json_object_get(process, "service")),
-             (long long)json_integer_value(json_object_get(process, "pid")));
+    snprintf(name, sizeof name, "%s (pid %lld) through the daemon", get_text(process, "service"),
+             get_count(process, "pid"));
     json_decref(process);
     announce(record, name);
     int code = control_client_slice(client, &slice, &record->result, err);

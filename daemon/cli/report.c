@@ -1,11 +1,9 @@
 /* dotprof report: a range of history as a profile. It reads the store itself, so it needs no daemon. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/macros.h"
 #include "daemon/cli/open_window.h"
 #include "daemon/cli/result_output.h"
 #include "daemon/cli/service_choice.h"
@@ -234,15 +232,14 @@ static void report_release(struct report *report) {
 }
 
 int command_report(const struct invocation *invocation) {
+    int status = result_output_check(invocation);
+    if (status != EXIT_STATUS_DONE)
+        return status;
     const struct output_request request = result_output_request(invocation);
     const struct user_code user_code = result_output_user_code(invocation);
     struct report report = {.invocation = invocation};
     struct error err;
-    int rc = output_check(&request, &err);
-    if (rc == 0)
-        rc = user_code_check(&user_code, &err);
-    if (rc == 0)
-        rc = store_open_reader(invocation->settings.state_dir, &report.store, &err);
+    int rc = store_open_reader(invocation->settings.state_dir, &report.store, &err);
     if (rc == 0)
         rc = choose_service(&report, &err);
     if (rc == 0)

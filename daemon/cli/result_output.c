@@ -14,16 +14,12 @@ struct user_code result_output_user_code(const struct invocation *invocation) {
 
 int result_output_check(const struct invocation *invocation) {
     struct output_request request = result_output_request(invocation);
-    struct error err;
-    int code = invocation->settings.types != 0 ? output_check(&request, &err)
-                                               : error_set(&err, -EINVAL, "-t none leaves nothing to show");
     struct user_code user_code = result_output_user_code(invocation);
+    struct error err;
+    int code = output_check(&request, &err);
     if (code == 0)
         code = user_code_check(&user_code, &err);
-    if (code == 0)
-        return EXIT_STATUS_DONE;
-    log_error("%s", err.text);
-    return code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+    return command_conclude(code, &err);
 }
 
 int result_output_show(const struct invocation *invocation, const char *title, struct profile *const *given,

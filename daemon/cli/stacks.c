@@ -1,5 +1,4 @@
 /* `dotprof stacks`: every managed thread now, from the daemon that follows the process or from sessions of our own. */
-#include "base/log.h"
 #include "daemon/api/client.h"
 #include "daemon/cli/command.h"
 #include "daemon/format/json_put.h"
@@ -20,10 +19,9 @@ static int ask_patiently(struct control_client *client, const char *target, json
 static int ask_daemon(const struct invocation *invocation, struct thread_dump **dump, struct error *err) {
     struct control_client *client = NULL;
     json_t *document = NULL;
-    const char *target = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
     int code = control_client_open(&invocation->settings, &client, err);
     if (code == 0)
-        code = ask_patiently(client, target, &document, err);
+        code = ask_patiently(client, invocation->arguments[0], &document, err);
     control_client_close(client);
     if (code < 0)
         return 0;
@@ -99,7 +97,5 @@ int command_stacks(const struct invocation *invocation) {
                                 : thread_dump_write_text(stdout, dump, &err);
     }
     thread_dump_free(dump);
-    if (code < 0)
-        log_error("%s", err.text);
-    return code == 0 ? EXIT_STATUS_DONE : code == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+    return command_conclude(code, &err);
 }

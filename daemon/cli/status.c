@@ -4,6 +4,7 @@
 #include "daemon/api/client.h"
 #include "daemon/cli/command.h"
 #include "daemon/cli/status_table.h"
+#include "daemon/format/json_put.h"
 
 int command_status(const struct invocation *invocation) {
     struct control_client *client;
@@ -13,16 +14,12 @@ int command_status(const struct invocation *invocation) {
     if (code == 0)
         code = control_client_status(client, &status, &err);
     control_client_close(client);
-    if (code < 0) {
-        log_error("%s", err.text);
-        return EXIT_STATUS_FAILED;
-    }
-    if (invocation->json) {
-        json_dumpf(status, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else {
+    if (code == 0 && invocation->json)
+        code = put_print(stdout, json_incref(status), &err);
+    else if (code == 0)
         status_print(stdout, status, clock_unix());
-    }
     json_decref(status);
-    return EXIT_STATUS_DONE;
+    if (code < 0)
+        log_error("%s", err.text);
+    return code < 0 ? EXIT_STATUS_FAILED : EXIT_STATUS_DONE;
 }

@@ -7,7 +7,10 @@
 #include "base/profile_type.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/api/client.h"
 #include "daemon/cli/paragraph.h"
+#include "daemon/format/json_get.h"
+#include "daemon/profile/amount.h"
 #include "daemon/profile/vitals.h"
 
 #include <string.h>
@@ -27,52 +30,23 @@ struct row {
 
 static const struct row heading = {"PID", {"SERVICE", "RUNTIME", "STATE", "TYPES", "COST", "MEMORY", "LOST"}};
 
-static int64_t count_of(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-static double number_of(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *text_of(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text != NULL ? text : "";
-}
-
 static struct units_text seconds_of(const json_t *object, const char *key) {
-    return units_duration((int64_t)(number_of(object, key) * NS_PER_SECOND));
-}
-
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
-static unsigned types_of(const json_t *process) {
-    const json_t *names = json_object_get(process, "types");
-    unsigned types = 0;
-    enum profile_type type;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        if (name != NULL && profile_type_find(name, &type))
-            types |= PROFILE_BIT(type);
-    }
-    return types;
+    return units_duration((int64_t)(get_real(object, key) * NS_PER_SECOND));
 }
 
 static void fill_row(struct row *row, const json_t *process) {
     const size_t size = sizeof row->cells[0];
-    unsigned types = types_of(process);
+    unsigned types = control_process_types(process);
     *row = (struct row){0};
-    snprintf(row->pid, sizeof row->pid, "%lld", (long long)count_of(process, "pid"));
-    text_copy(row->cells[SERVICE], size, text_of(process, "service"));
-    text_copy(row->cells[RUNTIME], size, text_of(process, "runtime"));
-    text_copy(row->cells[STATE], size, text_of(process, "state"));
-    if (count_of(process, "sessions_started") > 0 || strcmp(row->cells[STATE], "idle") == 0) {
+    snprintf(row->pid, sizeof row->pid, "%lld", get_count(process, "pid"));
+    text_copy(row->cells[SERVICE], size, get_text(process, "service"));
+    text_copy(row->cells[RUNTIME], size, get_text(process, "runtime"));
+    text_copy(row->cells[STATE], size, get_text(process, "state"));
+    if (get_count(process, "sessions_started") > 0 || strcmp(row->cells[STATE], "idle") == 0) {
         text_copy(row->cells[TYPES], size, types == PROFILE_ALL_TYPES ? "all" : profile_type_list(types).text);
-        snprintf(row->cells[COST], size, "%.1f%%", number_of(process, "overhead_percent"));
-        text_copy(row->cells[MEMORY], size, units_bytes(count_of(process, "memory_bytes")).text);
-        text_copy(row->cells[LOST], size, units_count(count_of(process, "events_lost")).text);
+        snprintf(row->cells[COST], size, "%.1f%%", get_real(process, "overhead_percent"));
+        text_copy(row->cells[MEMORY], size, units_bytes(get_count(process, "memory_bytes")).text);
+        text_copy(row->cells[LOST], size, units_count(get_count(process, "events_lost")).text);
     }
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         if (row->cells[column][0] == '\0')
@@ -98,31 +72,32 @@ static void print_row(FILE *out, const struct row *row, const int widths[COLUMN_
 }
 
 static void print_collecting(FILE *out, const json_t *process) {
-    int64_t windows = count_of(process, "windows"), sessions = count_of(process, "sessions_started");
-    int64_t overflowed = count_of(process, "stacks_overflowed");
-    const char *source = text_of(process, "cpu_source");
+    int64_t windows = get_count(process, "windows"), sessions = get_count(process, "sessions_started");
+    int64_t overflowed = get_count(process, "stacks_overflowed");
+    const char *source = get_text(process, "cpu_source");
     struct buffer line = {0};
     buffer_printf(&line, "%s window%s in %s, %s session%s started, budget %g%%", units_count(windows).text,
-                  plural(windows), seconds_of(process, "followed_seconds").text, units_count(sessions).text,
-                  plural(sessions), number_of(process, "budget_percent"));
+                  amount_plural(windows, "s"), seconds_of(process, "followed_seconds").text, units_count(sessions).text,
+                  amount_plural(sessions, "s"), get_real(process, "budget_percent"));
     if (strcmp(source, "none") != 0)
         buffer_printf(&line, ", CPU samples from the %s", source);
     if (overflowed > 0)
-        buffer_printf(&line, ", %s sample%s under [overflow]", units_count(overflowed).text, plural(overflowed));
+        buffer_printf(&line, ", %s sample%s under [overflow]", units_count(overflowed).text,
+                      amount_plural(overflowed, "s"));
     print_paragraph(out, DETAIL_INDENT, "%s", buffer_text(&line));
     buffer_free(&line);
 }
 
 static void print_collections(FILE *out, const json_t *gc) {
     const json_t *counts = json_object_get(gc, "collections");
-    int64_t gen0 = count_of(counts, "gen0"), gen1 = count_of(counts, "gen1"), gen2 = count_of(counts, "gen2");
+    int64_t gen0 = get_count(counts, "gen0"), gen1 = get_count(counts, "gen1"), gen2 = get_count(counts, "gen2");
     if (gen0 + gen1 + gen2 == 0)
         return;
     print_paragraph(out, DETAIL_INDENT, "Collections: %s gen 0, %s gen 1, %s gen 2; paused for %s, at most %s at once",
                     units_count(gen0).text, units_count(gen1).text, units_count(gen2).text,
                     seconds_of(gc, "pause_seconds").text, seconds_of(gc, "longest_pause_seconds").text);
-    print_paragraph(out, DETAIL_INDENT, "Heap: %s, allocating %s/s", units_bytes(count_of(gc, "heap_bytes")).text,
-                    units_bytes((int64_t)number_of(gc, "allocated_bytes_per_second")).text);
+    print_paragraph(out, DETAIL_INDENT, "Heap: %s, allocating %s/s", units_bytes(get_count(gc, "heap_bytes")).text,
+                    units_bytes((int64_t)get_real(gc, "allocated_bytes_per_second")).text);
 }
 
 /* The ones that tell most at a glance. A quiet one is left out while it is 0. */
@@ -160,21 +135,21 @@ static void print_vitals(FILE *out, const json_t *vitals) {
 }
 
 static const char *call_prefix(const json_t *request) {
-    return strcmp(text_of(request, "direction"), "out") == 0 ? "calls to " : "";
+    return strcmp(get_text(request, "direction"), "out") == 0 ? "calls to " : "";
 }
 
 static void print_requests(FILE *out, const json_t *process) {
     const json_t *first = json_array_get(json_object_get(process, "requests"), 0);
     if (json_is_number(json_object_get(first, "p50_ms")))
         print_paragraph(out, DETAIL_INDENT, "Most time in the last window: %s%s, %s%s with a median of %s",
-                        call_prefix(first), text_of(first, "name"), count_of(first, "estimated") > 0 ? "about " : "",
-                        units_count(count_of(first, "count")).text,
-                        units_duration((int64_t)(number_of(first, "p50_ms") * NS_PER_MS)).text);
+                        call_prefix(first), get_text(first, "name"), get_count(first, "estimated") > 0 ? "about " : "",
+                        units_count(get_count(first, "count")).text,
+                        units_duration((int64_t)(get_real(first, "p50_ms") * NS_PER_MS)).text);
     const json_t *slow = json_object_get(process, "long_requests");
     for (size_t i = 0; i < json_array_size(slow); i++) {
         const json_t *request = json_array_get(slow, i);
         print_paragraph(out, DETAIL_INDENT, "In flight for long: %s%s, %s of them, the oldest for %s",
-                        call_prefix(request), text_of(request, "name"), units_count(count_of(request, "count")).text,
+                        call_prefix(request), get_text(request, "name"), units_count(get_count(request, "count")).text,
                         seconds_of(request, "oldest_seconds").text);
     }
 }
@@ -183,8 +158,8 @@ static void print_missing_pdbs(FILE *out, const json_t *missing) {
     enum { SHOWN = 6 };
     struct buffer list = {0};
     for (size_t i = 0; i < MIN(json_array_size(missing), SHOWN); i++)
-        buffer_printf(&list, "%s%s (%s)", i > 0 ? ", " : "", text_of(json_array_get(missing, i), "assembly"),
-                      text_of(json_array_get(missing, i), "reason"));
+        buffer_printf(&list, "%s%s (%s)", i > 0 ? ", " : "", get_text(json_array_get(missing, i), "assembly"),
+                      get_text(json_array_get(missing, i), "reason"));
     if (json_array_size(missing) > SHOWN)
         buffer_append_text(&list, ", and more that --json lists");
     if (list.size > 0)
@@ -218,9 +193,9 @@ static void print_notes(FILE *out, int indent, const json_t *process, const json
 }
 
 static void print_details(FILE *out, const json_t *process) {
-    if (text_of(process, "reason")[0] != '\0')
-        print_paragraph(out, DETAIL_INDENT, "Reason: %s", text_of(process, "reason"));
-    if (count_of(process, "sessions_started") > 0)
+    if (get_text(process, "reason")[0] != '\0')
+        print_paragraph(out, DETAIL_INDENT, "Reason: %s", get_text(process, "reason"));
+    if (get_count(process, "sessions_started") > 0)
         print_collecting(out, process);
     print_collections(out, json_object_get(process, "gc"));
     print_vitals(out, json_object_get(process, "vitals"));
@@ -250,31 +225,29 @@ static void print_processes(FILE *out, const json_t *processes) {
 }
 
 static void print_history(FILE *out, const json_t *history, int64_t now_unix_ns) {
-    time_t oldest = (time_t)count_of(history, "oldest_unix_seconds");
-    struct tm local;
-    char date[32];
-    if (oldest > 0 && localtime_r(&oldest, &local) != NULL && strftime(date, sizeof date, "%F %T", &local) > 0)
+    int64_t oldest_ns = get_count(history, "oldest_unix_seconds") * NS_PER_SECOND;
+    if (oldest_ns > 0)
         print_paragraph(out, 0, "History reaches back %s, to %s, and takes %s.",
-                        units_duration(MAX(now_unix_ns - oldest * NS_PER_SECOND, 0)).text, date,
-                        units_bytes(count_of(history, "bytes")).text);
+                        units_duration(MAX(now_unix_ns - oldest_ns, 0)).text, amount_time_text(oldest_ns).text,
+                        units_bytes(get_count(history, "bytes")).text);
     else
         fputs("History is empty until the first window closes.\n", out);
-    if (text_of(history, "problem")[0] != '\0')
-        print_paragraph(out, 2, "Storing fails: %s. Windows waiting: %s.", text_of(history, "problem"),
-                        units_count(count_of(history, "windows_waiting")).text);
-    if (text_of(history, "notice")[0] != '\0')
-        print_paragraph(out, 2, "Note: %s.", text_of(history, "notice"));
-    if (count_of(history, "windows_dropped") > 0)
+    if (get_text(history, "problem")[0] != '\0')
+        print_paragraph(out, 2, "Storing fails: %s. Windows waiting: %s.", get_text(history, "problem"),
+                        units_count(get_count(history, "windows_waiting")).text);
+    if (get_text(history, "notice")[0] != '\0')
+        print_paragraph(out, 2, "Note: %s.", get_text(history, "notice"));
+    if (get_count(history, "windows_dropped") > 0)
         print_paragraph(out, 2, "Windows that could not be stored and are lost: %s.",
-                        units_count(count_of(history, "windows_dropped")).text);
+                        units_count(get_count(history, "windows_dropped")).text);
 }
 
 static void print_push(FILE *out, const json_t *push) {
     print_paragraph(out, 0, "Push: %s sent, %s waiting, %s refused, %s expired.",
-                    units_count(count_of(push, "sent")).text, units_count(count_of(push, "backlog")).text,
-                    units_count(count_of(push, "refused")).text, units_count(count_of(push, "expired")).text);
-    if (text_of(push, "problem")[0] != '\0')
-        print_paragraph(out, 2, "The last request failed: %s", text_of(push, "problem"));
+                    units_count(get_count(push, "sent")).text, units_count(get_count(push, "backlog")).text,
+                    units_count(get_count(push, "refused")).text, units_count(get_count(push, "expired")).text);
+    if (get_text(push, "problem")[0] != '\0')
+        print_paragraph(out, 2, "The last request failed: %s", get_text(push, "problem"));
 }
 
 void status_print(FILE *out, const json_t *status, int64_t now_unix_ns) {
@@ -288,8 +261,8 @@ void status_print(FILE *out, const json_t *status, int64_t now_unix_ns) {
 }
 
 void status_print_change(FILE *out, const json_t *process) {
-    print_paragraph(out, 0, "%s (pid %lld) now has types=%s overhead=%g%%", text_of(process, "service"),
-                    (long long)count_of(process, "pid"), profile_type_list(types_of(process)).text,
-                    number_of(process, "budget_percent"));
+    print_paragraph(out, 0, "%s (pid %lld) now has types=%s overhead=%g%%", get_text(process, "service"),
+                    get_count(process, "pid"), profile_type_list(control_process_types(process)).text,
+                    get_real(process, "budget_percent"));
     print_notes(out, 0, process, NULL, false);
 }

@@ -1,5 +1,6 @@
 /* `dotprof top`: a live table of methods, from the daemon that follows the process or else from sessions of its own. */
 #include "base/log.h"
+#include "daemon/cli/command.h"
 #include "daemon/launch/follow.h"
 #include "daemon/top/daemon_source.h"
 
@@ -51,10 +52,8 @@ int command_top(const struct invocation *invocation) {
     struct error err;
     struct top_display *display = NULL;
     int result = top_display_new(invocation, &display, &err);
-    if (result < 0) {
-        log_error("%s", err.text);
-        return result == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
-    }
+    if (result < 0)
+        return command_conclude(result, &err);
     if (invocation->settings.types != top_display_types(display))
         log_warn("top shows one type at a time, and starts with %s",
                  profile_type_list(top_display_types(display)).text);

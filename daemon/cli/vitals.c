@@ -1,7 +1,6 @@
 /* dotprof vitals: processes' lives, vitals and requests over a range of history. It needs no daemon. */
 #include <stdio.h>
 
-#include "base/log.h"
 #include "base/macros.h"
 #include "daemon/api/vitals_json.h"
 #include "daemon/cli/command.h"
@@ -76,9 +75,7 @@ int command_vitals(const struct invocation *invocation) {
         rc = store_list_lived_services(store, &services, &count, &err);
     if (rc == 0)
         rc = print_answer(invocation, store, (struct service_list){services, count}, &err);
-    if (rc < 0)
-        log_error("%s", err.text);
     store_free_services(services, count);
     store_close(store);
-    return rc == 0 ? EXIT_STATUS_DONE : rc == -EINVAL ? EXIT_STATUS_USAGE : EXIT_STATUS_FAILED;
+    return command_conclude(rc, &err);
 }

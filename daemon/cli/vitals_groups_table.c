@@ -5,6 +5,7 @@
 #include "base/columns.h"
 #include "base/macros.h"
 #include "daemon/cli/paragraph.h"
+#include "daemon/cli/requests_table.h"
 #include "daemon/cli/vitals_table.h"
 #include "daemon/profile/amount.h"
 #include "daemon/profile/vitals_groups.h"
@@ -91,7 +92,7 @@ static void print_direction(FILE *out, const struct vitals_groups *groups, const
             continue;
         if (count == 1) {
             fputc('\n', out);
-            vitals_print_request_heading(out, strcmp(direction, "in") == 0 ? "ROUTE" : "HOST CALLED", width + 2);
+            requests_print_heading(out, strcmp(direction, "in") == 0 ? "ROUTE" : "HOST CALLED", width + 2);
         }
         print_paragraph(out, 2, "%s", route->name);
         for (size_t i = 0; i < groups->count; i++) {
@@ -99,7 +100,7 @@ static void print_direction(FILE *out, const struct vitals_groups *groups, const
             if (row == NULL)
                 continue;
             fputs("  ", out);
-            vitals_print_request(out, groups->items[i].name, row, width);
+            requests_print_row(out, groups->items[i].name, row, width);
         }
     }
     if (count > MAX_ROUTES)
@@ -125,7 +126,7 @@ static bool print_requests(FILE *out, const struct vitals_groups *groups) {
     if (has_memory) {
         print_direction(out, groups, rows, all, "in");
         print_direction(out, groups, rows, all, "out");
-        vitals_print_request_notes(out, &whole, all);
+        requests_print_notes(out, &whole, all);
     }
     for (size_t i = 0; i < groups->count; i++)
         free(rows[i].items);

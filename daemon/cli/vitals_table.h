@@ -3,7 +3,6 @@
 #define DOTPROF_CLI_VITALS_TABLE_H
 
 #include "base/error.h"
-#include "daemon/profile/requests.h"
 #include "daemon/profile/vitals_groups.h"
 
 #include <stdio.h>
@@ -11,10 +10,5 @@
 /* 0 or -ENOMEM. */
 int vitals_print(FILE *out, const struct vitals_report *report, struct error *err);
 int vitals_print_groups(FILE *out, const struct vitals_groups *groups, struct error *err); /* of at least one */
-
-/* What the two share. */
-void vitals_print_request_heading(FILE *out, const char *heading, int name_columns);
-void vitals_print_request(FILE *out, const char *title, const struct request_row *row, int name_columns);
-void vitals_print_request_notes(FILE *out, const struct service_vitals *service, struct request_rows rows);
 
 #endif

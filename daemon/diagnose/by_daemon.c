@@ -25,10 +25,10 @@ static bool read_identity(const json_t *row, struct process_identity *process) {
 
 static bool order_capture(const struct invocation *invocation, struct control_client *client,
                           struct process_identity *process) {
-    const char *target = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
     struct error ignored;
     json_t *row = NULL;
-    bool is_followed = control_client_process(client, target, &row, &ignored) == 0 && read_identity(row, process);
+    bool is_followed =
+        control_client_process(client, invocation->arguments[0], &row, &ignored) == 0 && read_identity(row, process);
     json_decref(row);
     return is_followed && control_client_capture(client, process->instance, invocation->duration_ns, &ignored) == 0;
 }

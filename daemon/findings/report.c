@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/macros.h"
 #include "daemon/format/json_put.h"
 #include "daemon/profile/amount.h"
 

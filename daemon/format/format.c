@@ -5,7 +5,6 @@
 
 #include "base/macros.h"
 #include "base/text.h"
-#include "daemon/format/html.h"
 
 const char *profile_set_title(const struct profile_set *set, char title[PROFILE_TITLE_SIZE]) {
     const char *service = set->profile_count > 0 ? profile_get_label(set->profiles[0], "service") : NULL;
@@ -13,19 +12,8 @@ const char *profile_set_title(const struct profile_set *set, char title[PROFILE_
     return title;
 }
 
-static int page_write(FILE *out, const struct profile_set *set, struct error *err) {
-    char title[PROFILE_TITLE_SIZE];
-    struct html_page page = {.title = profile_set_title(set, title),
-                             .profiles = set->profiles,
-                             .bases = set->bases,
-                             .growths = set->growths,
-                             .profile_count = set->profile_count,
-                             .by_count = set->by_count};
-    return html_write(out, &page, err);
-}
-
 static const struct profile_format FORMATS[] = {
-    {"html", {".html", ".htm"}, "text/html; charset=utf-8", true, true, page_write},
+    {"html", {".html", ".htm"}, "text/html; charset=utf-8", true, true, html_write},
     {"pprof", {".pb.gz", ".pprof"}, "application/octet-stream", false, false, pprof_write},
     {"folded", {".folded", ".collapsed"}, "text/plain; charset=utf-8", false, false, folded_write},
     {"speedscope", {".speedscope.json"}, "application/json", true, false, speedscope_write},

@@ -61,6 +61,7 @@ const struct profile_format *profile_format_named(const char *name);
 const struct profile_format *profile_format_of_path(const char *path, const char **ending);
 
 int folded_write(FILE *out, const struct profile_set *set, struct error *err);
+int html_write(FILE *out, const struct profile_set *set, struct error *err);
 int pprof_write(FILE *out, const struct profile_set *set, struct error *err);
 int speedscope_write(FILE *out, const struct profile_set *set, struct error *err);
 int table_write(FILE *out, const struct profile_set *set, struct error *err);

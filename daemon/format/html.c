@@ -1,10 +1,7 @@
-#include "daemon/format/html.h"
-
+/* The HTML output: the viewer and its profiles in one file that needs no server and no network. */
 #include "base/error.h"
-#include "base/text.h"
+#include "daemon/format/format.h"
 #include "daemon/format/viewer_data.h"
-
-enum { TITLE_SIZE = 512 };
 
 static const unsigned char STYLE[] = {
 #include "web/viewer.css.inc"
@@ -26,19 +23,18 @@ static const char HEAD[] = "<!DOCTYPE html>\n"
                            "<title>dotprof</title>\n"
                            "<link rel=\"icon\" href=\"data:,\">\n";
 
-static int write_contents(FILE *out, const struct html_page *page, struct error *err) {
-    char title[TITLE_SIZE];
-    text_copy(title, sizeof title, page->title);
+static int write_contents(FILE *out, const struct profile_set *set, struct error *err) {
+    char title[PROFILE_TITLE_SIZE];
     fputs("{\"title\":", out);
-    viewer_data_write_string(out, title);
-    fprintf(out, ",\"by_count\":%s,\"profiles\":[", page->by_count ? "true" : "false");
-    for (size_t i = 0; i < page->profile_count; i++) {
+    viewer_data_write_string(out, profile_set_title(set, title));
+    fprintf(out, ",\"by_count\":%s,\"profiles\":[", set->by_count ? "true" : "false");
+    for (size_t i = 0; i < set->profile_count; i++) {
         fputs(i == 0 ? "" : ",", out);
-        struct viewer_subject subject = {.profile = page->profiles[i],
-                                         .base = page->bases != NULL ? page->bases[i] : NULL,
-                                         .others_have_bases = page->bases != NULL};
-        if (page->growths != NULL && page->bases == NULL)
-            subject.growth = page->growths[i];
+        struct viewer_subject subject = {.profile = set->profiles[i],
+                                         .base = set->bases != NULL ? set->bases[i] : NULL,
+                                         .others_have_bases = set->bases != NULL};
+        if (set->growths != NULL && set->bases == NULL)
+            subject.growth = set->growths[i];
         int result = viewer_data_write(out, &subject, err);
         if (result < 0)
             return result;
@@ -47,8 +43,8 @@ static int write_contents(FILE *out, const struct html_page *page, struct error 
     return 0;
 }
 
-int html_write(FILE *out, const struct html_page *page, struct error *err) {
-    if (page->profile_count == 0)
+int html_write(FILE *out, const struct profile_set *set, struct error *err) {
+    if (set->profile_count == 0)
         return error_set(err, -EINVAL, "there is no profile to show");
     fputs(HEAD, out);
     fputs("<style>\n", out);
@@ -56,7 +52,7 @@ int html_write(FILE *out, const struct html_page *page, struct error *err) {
     fputs("</style>\n</head>\n<body>\n<noscript>This flame graph needs JavaScript.</noscript>\n"
           "<script type=\"application/json\" id=\"profiles\">",
           out);
-    int result = write_contents(out, page, err);
+    int result = write_contents(out, set, err);
     if (result < 0)
         return result;
     fputs("</script>\n<script type=\"module\">\n", out);

@@ -1,7 +1,6 @@
 #include "daemon/format/output.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"

@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "daemon/format/json_get.h"
 #include "daemon/format/json_put.h"
 #include "daemon/profile/flat.h"
 
@@ -56,7 +57,7 @@ json_t *thread_dump_to_json(const struct thread_dump *dump) {
 }
 
 static int64_t number_in(const json_t *object, const char *key, int64_t most) {
-    return CLAMP(json_integer_value(json_object_get(object, key)), 0, most);
+    return CLAMP(get_count(object, key), 0, most);
 }
 
 static const char *text_of(const json_t *value) {
@@ -74,7 +75,7 @@ static bool read_thread(struct thread_dump *dump, const json_t *object, const st
         .waits_for = (uint32_t)number_in(object, "waits_for_thread", UINT32_MAX),
     };
     thread.stays_blocked = map_find(deadlocked, thread.id) != NULL;
-    text_copy(thread.name, sizeof thread.name, text_of(json_object_get(object, "name")));
+    text_copy(thread.name, sizeof thread.name, get_text(object, "name"));
     for (size_t i = 0; i < thread.depth; i++)
         ids[i] = profile_frame(dump->names, text_of(json_array_get(frames, i)), NULL);
     return thread_dump_add(dump, &thread);
@@ -101,8 +102,8 @@ static bool read_facts(struct profile *names, const json_t *document) {
     snprintf(pid, sizeof pid, "%d", (int)number_in(document, "pid", INT32_MAX));
     profile_edit_info(names)->start_ns = number_in(document, "at_ms", INT64_MAX / NS_PER_MS) * NS_PER_MS;
     bool is_whole = profile_set_label(names, "pid", pid, &err) == 0 &&
-                    profile_set_label(names, "service", text_of(json_object_get(document, "service")), &err) == 0 &&
-                    profile_set_label(names, "runtime", text_of(json_object_get(document, "runtime")), &err) == 0;
+                    profile_set_label(names, "service", get_text(document, "service"), &err) == 0 &&
+                    profile_set_label(names, "runtime", get_text(document, "runtime"), &err) == 0;
     const json_t *notes = json_object_get(document, "notes");
     for (size_t i = 0; i < json_array_size(notes) && is_whole; i++)
         is_whole = profile_add_note(names, text_of(json_array_get(notes, i)), &err) == 0;

@@ -83,8 +83,6 @@ static bool add_headers(const struct http_request *request, const struct http_re
     struct MHD_Response *response = request->response;
     if (reply->download_name[0] != '\0')
         add_download_header(response, reply);
-    if (reply->gzipped)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
     if (request->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer realm=\"dotprof\"");
     if (request->status == MHD_HTTP_METHOD_NOT_ALLOWED && request->route != NULL)

@@ -16,7 +16,7 @@ struct buffer;
 struct server;
 struct http_request;
 
-/* Must call exactly one of http_send and http_defer before it returns. The server has already checked the caller. */
+/* Answers, defers, or keeps the request waiting: see http_client_has_left. The caller has been checked. */
 typedef void (*http_handler_fn)(struct http_request *request, void *context);
 
 enum http_access {
@@ -50,7 +50,6 @@ struct http_reply {
     void *body;               /* from malloc, and owned by the reply, unless `body_is_static` */
     size_t size;
     bool body_is_static;
-    bool gzipped;                        /* adds Content-Encoding: gzip */
     const char *content_security_policy; /* static; NULL forbids everything */
     char download_name[128];             /* offers the body as a file; unsafe characters are replaced */
 };

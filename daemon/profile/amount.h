@@ -11,6 +11,12 @@ struct units_text amount_text(double amount, enum profile_unit unit);
 struct units_text amount_rate_text(double per_second, enum profile_type type);
 /* The suffix has 7 bytes at most. */
 struct units_text amount_with_suffix(struct units_text number, const char *suffix);
+
+/* The ending of a noun that follows the count. */
+static inline const char *amount_plural(uint64_t count, const char *ending) {
+    return count == 1 ? "" : ending;
+}
+
 /* Unix nanoseconds in local time: "2025-03-14 09:26:53". */
 struct units_text amount_time_text(int64_t unix_ns);
 

@@ -171,27 +171,25 @@ bool profile_add_chosen(struct profile *into, const struct profile *from, profil
     return add_stacks(into, from, (struct choice){.wants_stack = wanted, .context = context}, none, none);
 }
 
-int profile_merge_labelled(struct profile *into, const struct profile *from, struct profile_label label,
-                           struct error *err) {
+static int merge_choice(struct profile *into, const struct profile *from, struct choice choice, struct error *err) {
     const struct scaling none = {1, 0};
     int rc = profile_merge_facts(into, from, err);
-    return rc < 0 || add_stacks(into, from, (struct choice){.added = label}, none, none) ? rc
-                                                                                         : error_out_of_memory(err);
+    return rc < 0 || add_stacks(into, from, choice, none, none) ? rc : error_out_of_memory(err);
+}
+
+int profile_merge_labelled(struct profile *into, const struct profile *from, struct profile_label label,
+                           struct error *err) {
+    return merge_choice(into, from, (struct choice){.added = label}, err);
 }
 
 int profile_merge_chosen(struct profile *into, const struct profile *from, profile_stack_test *wanted,
                          const void *context, struct error *err) {
-    int rc = profile_merge_facts(into, from, err);
-    return rc < 0 || profile_add_chosen(into, from, wanted, context) ? rc : error_out_of_memory(err);
+    return merge_choice(into, from, (struct choice){.wants_stack = wanted, .context = context}, err);
 }
 
 int profile_merge_frames(struct profile *into, const struct profile *from, profile_frame_test *wanted,
                          const void *context, struct error *err) {
-    const struct scaling none = {1, 0};
-    int rc = profile_merge_facts(into, from, err);
-    return rc < 0 || add_stacks(into, from, (struct choice){.wants_frame = wanted, .context = context}, none, none)
-               ? rc
-               : error_out_of_memory(err);
+    return merge_choice(into, from, (struct choice){.wants_frame = wanted, .context = context}, err);
 }
 
 int profile_merge(struct profile *into, const struct profile *from, struct error *err) {

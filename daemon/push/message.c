@@ -1,7 +1,6 @@
 #include "daemon/push/message.h"
 
 #include "base/macros.h"
-#include "base/text.h"
 #include "daemon/push/push.pb.h"
 
 #include <pb_encode.h>

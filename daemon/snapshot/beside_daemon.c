@@ -8,16 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool lists_heap(const json_t *process) {
-    const json_t *types = json_object_get(process, "types");
-    for (size_t i = 0; i < json_array_size(types); i++) {
-        const char *name = json_string_value(json_array_get(types, i));
-        if (name != NULL && strcmp(name, profile_type_info(PROFILE_HEAP)->name) == 0)
-            return true;
-    }
-    return false;
-}
-
 static int explain_refusal(int code, struct error *err) {
     if (code == -EPERM || code == -EACCES)
         return error_set(err, code,
@@ -39,7 +29,7 @@ int beside_daemon_open(struct beside_daemon *daemon, const struct settings *sett
         beside_daemon_close(daemon);
         return 0;
     }
-    daemon->tracks_heap = lists_heap(row);
+    daemon->tracks_heap = (control_process_types(row) & PROFILE_BIT(PROFILE_HEAP)) != 0;
     json_decref(row);
     if (code == 0)
         code = control_client_stand_still(daemon->client, process->instance, duration_ns, err);

@@ -13,7 +13,6 @@ enum { SUM_VALUE, SUM_COLLECTIONS = 0, SUM_PAUSE, SUM_ALLOCATED, SUM_HEAP, SUM_C
 struct cell {
     double covered_ns;
     double sums[SUM_COUNT];
-    int64_t peak;
 };
 
 /* One series being spread over the buckets. Times count from the range's start. */
@@ -31,7 +30,6 @@ struct flow {
     double start;
     double length;
     double per_ns[SUM_COUNT];
-    int64_t peak;
 };
 
 /* The query's first two columns are middle_ns and duration_ns. */
@@ -50,7 +48,6 @@ static void spread_flow(struct spread *spread, const struct flow *flow) {
             break;
         struct cell *cell = &spread->cells[i];
         cell->covered_ns += MAX(0, to - MAX(from, spread->covered_until));
-        cell->peak = MAX(cell->peak, flow->peak);
         for (size_t sum = 0; sum < SUM_COUNT; sum++)
             cell->sums[sum] += flow->per_ns[sum] * (to - from);
     }
@@ -91,17 +88,16 @@ static void read_type(struct store *store, struct row_range span, enum profile_t
 static void read_collections(struct store *store, const struct row_range *span, struct spread *spread,
                              struct store_bucket *buckets) {
     restart(spread);
-    sqlite3_stmt *query = query_start(
-        store,
-        "SELECT middle_ns, duration_ns, gen0_collections + gen1_collections + gen2_collections, pause_ns,"
-        " allocated_bytes, gen0_bytes + gen1_bytes + gen2_bytes + large_bytes + pinned_bytes, longest_pause_ns"
-        " FROM windows WHERE" WINDOWS_IN_SPAN "AND pause_ns IS NOT NULL ORDER BY middle_ns",
-        VALUES(SPAN(span)));
+    sqlite3_stmt *query =
+        query_start(store,
+                    "SELECT middle_ns, duration_ns, gen0_collections + gen1_collections + gen2_collections, pause_ns,"
+                    " allocated_bytes, gen0_bytes + gen1_bytes + gen2_bytes + large_bytes + pinned_bytes"
+                    " FROM windows WHERE" WINDOWS_IN_SPAN "AND pause_ns IS NOT NULL ORDER BY middle_ns",
+                    VALUES(SPAN(span)));
     while (query_next(store, query)) {
         struct flow flow = flow_of_row(spread, query);
         for (int sum = 0; sum < SUM_COUNT; sum++)
             flow.per_ns[sum] = sqlite3_column_double(query, 2 + sum) / (sum == SUM_HEAP ? NS_PER_SECOND : flow.length);
-        flow.peak = sqlite3_column_int64(query, 2 + SUM_COUNT);
         spread_flow(spread, &flow);
     }
     query_end(query);
@@ -109,9 +105,7 @@ static void read_collections(struct store *store, const struct row_range *span, 
         const struct cell *cell = &spread->cells[i];
         buckets[i].covered_ns = (int64_t)(cell->covered_ns + 0.5);
         buckets[i].has_collections = cell->sums[SUM_COLLECTIONS] > 0 || cell->sums[SUM_HEAP] > 0;
-        buckets[i].collections_per_second = per_second(cell, SUM_COLLECTIONS);
         buckets[i].pause_ns_per_second = per_second(cell, SUM_PAUSE);
-        buckets[i].longest_pause_ns = cell->peak;
         buckets[i].allocated_bytes_per_second = per_second(cell, SUM_ALLOCATED);
         buckets[i].heap_bytes = per_second(cell, SUM_HEAP);
     }
@@ -130,9 +124,7 @@ int store_read_timeline(struct store *store, const struct store_range *range, st
         return error_out_of_memory(err);
     chosen_begin(store, range);
     struct row_range span = row_range_around(store, range, "");
-    int64_t complete_ns =
-        database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,
-                        VALUES(NUMBER(span.service_id), NUMBER(row_range_pending_since(store, span.service_id))));
+    int64_t complete_ns = row_range_complete_until(store, span.service_id);
     spread.complete_until = complete_ns > 0 ? (double)(complete_ns - range->since_ns) : INFINITY;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         read_type(store, span, type, &spread, buckets);

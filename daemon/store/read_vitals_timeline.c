@@ -62,9 +62,7 @@ static void add_series(void *context, const struct points_window *window, const 
 
 /* Later, some process's reading is not yet stored, and the sum would seem to fall. */
 static double complete_until_ms(struct store *store, const struct spread *spread, int64_t service_id) {
-    int64_t complete_ns =
-        database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,
-                        VALUES(NUMBER(service_id), NUMBER(row_range_pending_since(store, service_id))));
+    int64_t complete_ns = row_range_complete_until(store, service_id);
     int64_t complete_ms = complete_ns / NS_PER_MS - spread->since_ms;
     return complete_ns > 0 && spread->has_several ? (double)complete_ms - VITALS_INTERVAL_MS : INFINITY;
 }

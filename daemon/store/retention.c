@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
 #include "daemon/store/disk.h"
-#include "daemon/store/hours.h"
 #include "daemon/store/thinning.h"
 
 /* A history this small is not given up for a full disk: new windows wait. */

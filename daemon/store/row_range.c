@@ -1,7 +1,5 @@
 #include "daemon/store/row_range.h"
 
-#include <stdlib.h>
-
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/macros.h"
@@ -60,6 +58,11 @@ int64_t row_range_pending_since(struct store *store, int64_t service_id) {
                                         " last_window_id WHERE processes.service_id = ? AND ended_ns IS NULL",
                                         VALUES(NUMBER(service_id)));
     return clock_unix() - bounded(length_ns) - STORING_NS;
+}
+
+int64_t row_range_complete_until(struct store *store, int64_t service_id) {
+    return database_number(store, "SELECT min(middle_ns + duration_ns / 2) FROM" PENDING_WINDOWS,
+                           VALUES(NUMBER(service_id), NUMBER(row_range_pending_since(store, service_id))));
 }
 
 static struct last_row *read_last_rows(struct store *store, const struct row_range *span, size_t *count) {

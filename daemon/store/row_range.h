@@ -31,6 +31,9 @@ struct row_range row_range_around(struct store *store, const struct store_range 
     " IS NULL AND is_chosen(process_id) AND windows.middle_ns + windows.duration_ns / 2 > ?2 "
 int64_t row_range_pending_since(struct store *store, int64_t service_id);
 
+/* From then on, some process's window is not yet stored. 0 if none is awaited. */
+int64_t row_range_complete_until(struct store *store, int64_t service_id);
+
 struct last_row {
     int64_t process_id;
     int64_t id; /* in `profiles` or `windows`, as the span has it */

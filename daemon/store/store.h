@@ -121,9 +121,7 @@ struct store_bucket {
     /* Per second covered, all processes together: ns/s, bytes/s or throws/s. For a level, its mean. */
     double rate[PROFILE_TYPE_COUNT];
     bool has_collections;
-    double collections_per_second;
     double pause_ns_per_second;
-    int64_t longest_pause_ns;
     double allocated_bytes_per_second; /* from the collections, so also without the alloc profile */
     double heap_bytes;                 /* the whole managed heap after a collection, as a mean */
 };
@@ -137,8 +135,6 @@ int store_read_timeline(struct store *store, const struct store_range *range, st
 struct store_row {
     int64_t id; /* rises with every row stored, and is never used again */
     enum profile_type type;
-    int64_t start_ns;
-    int64_t duration_ns;
     size_t stack_count;
     struct pprof_bytes pprof; /* gzipped; pprof_decode gives the labels, "service" among them */
 };

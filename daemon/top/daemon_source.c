@@ -20,13 +20,7 @@ static bool find_process(struct control_client *client, const struct invocation 
     if (control_client_process(client, invocation->arguments[0], &process, &ignored) < 0)
         return false;
     snprintf(feed->pid, sizeof feed->pid, "%lld", json_integer_value(json_object_get(process, "pid")));
-    json_t *types = json_object_get(process, "types");
-    for (size_t i = 0; i < json_array_size(types); i++) {
-        const char *name = json_string_value(json_array_get(types, i));
-        enum profile_type type = PROFILE_CPU;
-        if (name != NULL && profile_type_find(name, &type))
-            feed->types |= PROFILE_BIT(type);
-    }
+    feed->types = control_process_types(process);
     json_decref(process);
     return (feed->types & top_display_types(feed->display)) != 0;
 }

@@ -72,7 +72,7 @@ function linesOf({ line, last_line }) {
  * @param {Finding} finding
  * @param {Service | undefined} service
  */
-export function findingLink(finding, service) {
+function findingLink(finding, service) {
     const { since_ms, until_ms } = finding.profile ?? finding;
     const type = finding.profile?.type ?? "";
     const method = (type && finding.method) || "";

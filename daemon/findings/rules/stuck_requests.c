@@ -1,6 +1,5 @@
 /* Requests that do not end. A WebSocket or a stream does not end either, so it takes a route whose requests used to be
  * brief, or a number in flight that only rises. */
-#include "base/macros.h"
 #include "daemon/findings/route_waits.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "daemon/format/html.h"
-#include "daemon/profile/profile.h"
+#include "daemon/format/format.h"
+#include "tests/unit/support/profiles.h"
 #include "tests/unit/support/suite.h"
 
 #include <jansson.h>
@@ -11,21 +11,9 @@
 #define DATA_START "id=\"profiles\">"
 #define HOSTILE "</script><!--<script>\"\\ é"
 
-static char *write_page(const struct html_page *page, int *result) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    struct error err;
-    *result = html_write(out, page, &err);
-    ck_assert_int_eq(fclose(out), 0);
-    return text;
-}
-
 /* Reads the data as a browser does: up to the first '<'. */
-static json_t *contents_of(const struct html_page *page) {
-    int result = 0;
-    char *text = write_page(page, &result);
-    ck_assert_int_eq(result, 0);
+static json_t *contents_of(const struct profile_set *set) {
+    char *text = written_as("html", set);
     const char *data = strstr(text, DATA_START) + strlen(DATA_START);
     json_t *contents = json_loadb(data, strcspn(data, "<"), 0, NULL);
     ck_assert_ptr_nonnull(contents);
@@ -38,7 +26,7 @@ static json_t *member(json_t *contents, const char *name) {
 }
 
 /* Each letter is a frame, leaf first. */
-static void add_stack(struct profile *profile, const char *letters, int64_t count, int64_t value) {
+static void add_letters(struct profile *profile, const char *letters, int64_t count, int64_t value) {
     uint32_t frames[8];
     for (size_t i = 0; letters[i] != '\0'; i++)
         frames[i] = profile_frame(profile, (char[]){letters[i], '\0'}, "m");
@@ -48,16 +36,16 @@ static void add_stack(struct profile *profile, const char *letters, int64_t coun
 static struct profile *profile_lasting(enum profile_type type, int seconds) {
     struct profile *profile = profile_new(type, MIB);
     profile_edit_info(profile)->duration_ns = seconds * NS_PER_SECOND;
-    add_stack(profile, "a", 1, 10);
+    add_letters(profile, "a", 1, 10);
     return profile;
 }
 
 START_TEST(shared_callers_are_written_once) {
     struct profile *profile = profile_lasting(PROFILE_CPU, 1);
-    add_stack(profile, "cba", 2, 20);
-    add_stack(profile, "bd", 3, 30);
-    add_stack(profile, "eba", 4, 40);
-    json_t *contents = contents_of(&(struct html_page){.profiles = (void *)&profile, .profile_count = 1});
+    add_letters(profile, "cba", 2, 20);
+    add_letters(profile, "bd", 3, 30);
+    add_letters(profile, "eba", 4, 40);
+    json_t *contents = contents_of(&(struct profile_set){.profiles = (void *)&profile, .profile_count = 1});
     json_t *nodes = member(contents, "nodes");
     char listing[200] = "";
     for (size_t i = 0; i < json_array_size(nodes); i += 4) {
@@ -77,7 +65,7 @@ START_TEST(markup_in_names_stays_inside_the_data) {
     uint32_t frame = profile_frame(profile, HOSTILE, HOSTILE);
     profile_add(profile, &frame, 1, 1, 1);
     json_t *contents =
-        contents_of(&(struct html_page){.title = HOSTILE "\xff\n", .profiles = (void *)&profile, .profile_count = 1});
+        contents_of(&(struct profile_set){.title = HOSTILE "\xff\n", .profiles = (void *)&profile, .profile_count = 1});
     json_t *written = json_array_get(member(contents, "frames"), frame);
     ck_assert_str_eq(json_string_value(json_array_get(written, 0)), HOSTILE);
     ck_assert_str_eq(json_string_value(json_array_get(written, 1)), HOSTILE);
@@ -91,7 +79,7 @@ static double base_scale_of(enum profile_type type, int seconds, int base_second
     struct profile *profile = profile_lasting(type, seconds);
     struct profile *base = profile_lasting(type, base_seconds);
     json_t *contents =
-        contents_of(&(struct html_page){.profiles = (void *)&profile, .bases = (void *)&base, .profile_count = 1});
+        contents_of(&(struct profile_set){.profiles = (void *)&profile, .bases = (void *)&base, .profile_count = 1});
     double scale = json_number_value(member(contents, "base_scale"));
     json_decref(contents);
     profile_free(profile);
@@ -109,10 +97,12 @@ END_TEST
 
 START_TEST(a_failed_allocation_is_an_error) {
     struct profile *profile = profile_lasting(PROFILE_CPU, 1);
-    int result = 0;
+    FILE *out = fopen("/dev/null", "we");
+    struct error err;
     fail_allocation(1);
-    free(write_page(&(struct html_page){.profiles = (void *)&profile, .profile_count = 1}, &result));
-    ck_assert_int_eq(result, -ENOMEM);
+    ck_assert_int_eq(html_write(out, &(struct profile_set){.profiles = (void *)&profile, .profile_count = 1}, &err),
+                     -ENOMEM);
+    fclose(out);
     profile_free(profile);
 }
 END_TEST

@@ -5,7 +5,6 @@
 #include "tests/unit/support/serve_fixture.h"
 #include "tests/unit/support/suite.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

@@ -2,17 +2,11 @@
 #include "daemon/proc/cgroup.h"
 #include "tests/unit/support/suite.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
 
 /* `files` holds paths and their texts by turns. */
 static struct cgroup_state read_tree(const char *membership, int64_t oom_kills, const char *const *files) {
@@ -32,7 +26,7 @@ static struct cgroup_state read_tree(const char *membership, int64_t oom_kills, 
     ck_assert_int_eq(cgroup_read_under(mount, getpid(), membership, &state), 0);
     struct oom_counter counter = cgroup_oom_counter_under(mount, membership);
     ck_assert_int_eq(oom_counter_read(&counter), oom_kills);
-    ck_assert_int_eq(nftw(mount, remove_entry, 8, FTW_DEPTH), 0);
+    remove_folder(mount);
     return state;
 }
 

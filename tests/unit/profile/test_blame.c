@@ -6,7 +6,6 @@
 #include "daemon/format/pprof.h"
 #include "daemon/profile/filter.h"
 #include "daemon/profile/inlining.h"
-#include "daemon/profile/merge.h"
 #include "daemon/top/view.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/suite.h"

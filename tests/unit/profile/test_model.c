@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "daemon/profile/lines.h"
-#include "daemon/profile/merge.h"
 #include "tests/unit/support/history.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/suite.h"
@@ -74,8 +73,7 @@ END_TEST
 
 START_TEST(the_store_keeps_them_and_merges_them_with_plain_windows) {
     struct history history;
-    history_create(&history);
-    history_open(&history);
+    history_start(&history);
     history_store(&history, history_window(1, 0, PROFILE_CPU, WITH_LINES));
     history_store(&history, history_window(1, 30, PROFILE_CPU, "[GET /a]@[activity];A.Main@app;A.Work@app 10"));
     history_store(&history, history_window(1, 7200, PROFILE_CPU, "Later 1"));
@@ -104,8 +102,7 @@ START_TEST(series_come_back_from_the_store_and_add_up) {
     const struct series_key times = {"request_ms", "name=GET /a", SERIES_DISTRIBUTION};
     const int64_t start_ms = HISTORY_EPOCH_NS / NS_PER_MS;
     struct history history;
-    history_create(&history);
-    history_open(&history);
+    history_start(&history);
     for (int64_t i = 0; i < 3; i++) {
         struct window_result *window = history_window(1, 30 * i, PROFILE_CPU, "A 1");
         series_set_add(&window->series, threads, (struct series_point){start_ms + 30000 * i + 5000, 1e12});

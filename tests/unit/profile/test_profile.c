@@ -1,5 +1,4 @@
 /* The profile value, and what is computed from it. */
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/error.h"

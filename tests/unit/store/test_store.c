@@ -12,21 +12,9 @@
 
 enum { HOUR = 3600, WINDOWS_PER_HOUR = HOUR / HISTORY_WINDOW_SECONDS };
 
-static void open_new(struct history *history) {
-    history_create(history);
-    history_open(history);
-}
-
-static struct store *reader_of(const struct history *history) {
-    struct error err;
-    struct store *store = NULL;
-    ck_assert_int_eq(store_open_reader(history->folder, &store, &err), 0);
-    return store;
-}
-
 START_TEST(adjacent_ranges_share_no_window_and_gaps_are_no_time) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     history_store(&history, history_window(1, 0, PROFILE_CPU, "Main;A 1"));
     history_store(&history, history_window(2, 10, PROFILE_CPU, "Main;A 10"));
     history_store(&history, history_window(1, 100, PROFILE_CPU, "Main;B 100"));
@@ -49,7 +37,7 @@ END_TEST
 /* Windows arrive before and after their hour is merged, so the hours have several parts. */
 START_TEST(any_range_is_the_sum_of_its_windows_whatever_has_been_merged) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     struct random random = {7};
     int64_t starts[400];
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
@@ -99,14 +87,14 @@ static void check_rates(struct store *store, int64_t since_ns, int64_t until_ns)
 /* Two processes allocate 6 MB/s each, in windows that lie 9 s apart. The second's next one is still open. */
 START_TEST(rates_and_lanes_are_right_where_windows_do_not_line_up) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     const int64_t window_ns = HISTORY_WINDOW_SECONDS * NS_PER_SECOND;
     int64_t now_ns = clock_unix();
     for (int64_t ago = 12; ago >= 1; ago--) {
         history_store(&history, window_at(1, now_ns - ago * window_ns));
         history_store(&history, window_at(2, now_ns - ago * window_ns - 9 * NS_PER_SECOND));
     }
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     for (int64_t ago_s = 10; ago_s < 200; ago_s += 7) {
         check_rates(store, now_ns - ago_s * NS_PER_SECOND, now_ns);
         check_rates(store, now_ns - (ago_s + 90) * NS_PER_SECOND, now_ns - ago_s * NS_PER_SECOND);
@@ -124,13 +112,13 @@ END_TEST
 
 START_TEST(a_window_that_was_not_heard_is_a_gap_in_the_lanes) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     struct window_result *unheard = history_window(1, 30, PROFILE_LOCKS, "");
     profile_edit_info(unheard->profiles[PROFILE_LOCKS])->unheard_ns = unheard->duration_ns;
     unheard->is_gc_unheard = true;
     history_store(&history, history_window(1, 0, PROFILE_LOCKS, ""));
     history_store(&history, unheard);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct error err;
     struct store_bucket buckets[2];
     struct store_range range = history_range(0, 60);
@@ -159,7 +147,7 @@ static void store_leak(struct history *history, int64_t start_s, int growing, in
 }
 
 static struct heap_growth *growth_in(const struct history *history, int64_t since_s, int64_t until_s) {
-    struct store *store = reader_of(history);
+    struct store *store = history_reader(history);
     struct store_range range = history_range(since_s, until_s);
     struct heap_growth *growth = NULL;
     ck_assert_int_eq(store_read_heap_growth(store, &range, PROFILE_HEAP, MIB, &growth, &(struct error){0}), 0);
@@ -169,7 +157,7 @@ static struct heap_growth *growth_in(const struct history *history, int64_t sinc
 
 START_TEST(a_leak_is_found_after_its_type_was_switched_off_and_on) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     for (int64_t start_s = 0; start_s < 1800; start_s += 600)
         store_leak(&history, start_s, 8, 8);
     struct heap_growth *growth = growth_in(&history, 0, HOUR);
@@ -181,7 +169,7 @@ END_TEST
 
 START_TEST(a_leak_is_found_after_sixteen_idle_minutes) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     store_leak(&history, 0, 4, 4 + 16 * 60 / HISTORY_WINDOW_SECONDS);
     struct heap_growth *whole = growth_in(&history, 0, HOUR), *idle = growth_in(&history, 300, HOUR);
     ck_assert_int_eq(value_of(heap_growth_stopped(whole), "Main;Leak"), 4000000);
@@ -195,7 +183,7 @@ END_TEST
 
 START_TEST(the_heap_is_the_last_value_of_the_living) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     store_heap(&history, 1, 0, "A 1", false, false);
     store_heap(&history, 2, 5, "B 10", false, false);
     store_heap(&history, 1, 30, "A 2", false, false);
@@ -222,7 +210,7 @@ END_TEST
 
 START_TEST(the_timeline_shares_windows_among_buckets) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     for (int pid = 1; pid <= 2; pid++) {
         struct window_result *window = history_window(pid, 0, PROFILE_CPU, "A 300");
         window->profiles[PROFILE_HEAP] = profile_of(PROFILE_HEAP, "A 50");
@@ -231,7 +219,7 @@ START_TEST(the_timeline_shares_windows_among_buckets) {
         history_store(&history, history_window(pid, 30, PROFILE_CPU, "A 900"));
     }
     struct error err;
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_range range = history_range(0, 100);
     struct store_bucket buckets[5];
     ck_assert_int_eq(store_read_timeline(store, &range, buckets, 5, &err), 0);
@@ -259,20 +247,21 @@ END_TEST
 
 START_TEST(rows_come_in_the_order_of_storing) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     history_store(&history, history_window(1, 600, PROFILE_CPU, "A 1"));
     history_store(&history, history_window(1, 0, PROFILE_CPU, "A 2"));
     history_store(&history, history_window(1, 900, PROFILE_LOCKS, "A 3\nB 3"));
     history_store(&history, history_window(1, 900, PROFILE_LOCKS, "A 3\nB 3")); /* as after a doubtful commit */
     struct error err;
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_row first;
     struct store_row next;
     int64_t skipped = 0;
     int64_t count = 0;
     int64_t last_id = 0;
     ck_assert_int_eq(store_read_row_after(store, 0, 0, &first, NULL, &err), 0);
-    ck_assert_int_eq(store_read_row_after(store, first.id, first.start_ns, &next, &skipped, &err), 0);
+    ck_assert_int_eq(
+        store_read_row_after(store, first.id, HISTORY_EPOCH_NS + 600 * NS_PER_SECOND, &next, &skipped, &err), 0);
     ck_assert(next.type == PROFILE_LOCKS && next.stack_count == 2 && skipped == 1);
     ck_assert_int_eq(store_count_rows_after(store, 0, &count, &last_id, &err), 0);
     ck_assert(count == 3 && last_id == next.id);
@@ -308,7 +297,7 @@ static uint64_t size_on_disk(const struct history *history) {
 
 START_TEST(over_its_size_history_loses_old_detail_before_old_hours) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     enum { WINDOWS = 6 * WINDOWS_PER_HOUR };
     for (int64_t i = 0; i < WINDOWS; i++)
         store_writer_submit(history.writer, bulky_window(i));
@@ -338,7 +327,7 @@ END_TEST
 
 START_TEST(age_is_time_since_storing_whatever_the_wall_clock_says) {
     struct history history;
-    open_new(&history);
+    history_start(&history);
     const int64_t decade_s = 3650 * INT64_C(86400);
     history_store(&history, history_window(1, 0, PROFILE_CPU, "A 1"));
     history_store(&history, history_window(2, decade_s, PROFILE_CPU, "A 10"));

@@ -17,8 +17,7 @@
 enum { ALL_SECONDS = 100000000 };
 
 static void create_with_one_window(struct history *history) {
-    history_create(history);
-    history_open(history);
+    history_start(history);
     history_store(history, history_window(1, 0, PROFILE_CPU, "A 1"));
 }
 
@@ -190,8 +189,7 @@ END_TEST
 
 START_TEST(one_damaged_pprof_spoils_no_range) {
     struct history history;
-    history_create(&history);
-    history_open(&history);
+    history_start(&history);
     history_store(&history, history_window(1, 0, PROFILE_CPU, "A 1"));
     history_store(&history, history_window(1, 30, PROFILE_CPU, "A 10"));
     history_sql(&history, "UPDATE hours SET data = x'1f8b00' WHERE id = 1");

@@ -1,7 +1,6 @@
 /* A released history through its upgrade, with a kill or a full disk at each of SQLite's writes in turn. */
 #include <glob.h>
 #include <sqlite3.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -11,19 +11,8 @@
 
 #define EPOCH_MS (HISTORY_EPOCH_NS / NS_PER_MS)
 
-static void open_history(struct history *history) {
-    history_create(history);
-    history_open(history);
-}
-
-static struct store *open_reader(const struct history *history) {
-    struct store *store = NULL;
-    ck_assert_int_eq(store_open_reader(history->folder, &store, &(struct error){0}), 0);
-    return store;
-}
-
 static struct vitals_report read_report(const struct history *history, struct store_range range, size_t most) {
-    struct store *store = open_reader(history);
+    struct store *store = history_reader(history);
     struct vitals_report report;
     struct error err;
     ck_assert_msg(store_read_vitals(store, &range, most, &report, &err) == 0, "%s", err.text);
@@ -62,7 +51,7 @@ static void gather(void *set, int64_t process, const struct series *series) {
 
 START_TEST(any_points_come_back_to_six_decimals) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     struct random random = {14};
     struct window_result *window = history_window(1, 0, PROFILE_CPU, "A 1");
     struct series_set written = {0}, read = {0};
@@ -78,7 +67,7 @@ START_TEST(any_points_come_back_to_six_decimals) {
         }
     }
     history_store(&history, window);
-    struct store *store = open_reader(&history);
+    struct store *store = history_reader(&history);
     struct store_range range = history_range(0, 30);
     ck_assert_int_eq(store_visit_series(store, &range, gather, &read, &(struct error){0}), 0);
     for (const struct series *series = written.items; series < written.items + written.count; series++) {
@@ -98,7 +87,7 @@ END_TEST
 
 START_TEST(a_reading_belongs_to_the_range_that_holds_its_time) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     history_store(&history, window_of(1, 0, VITAL_THREADS, 1, 1));
     history_store(&history, window_of(1, 30, VITAL_THREADS, 7, 1));
     struct vitals_report report = read_report(&history, history_range(20, 40), 10);
@@ -118,7 +107,7 @@ END_TEST
 
 START_TEST(requests_add_up_and_the_oldest_does_not) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     char labels[REQUEST_LABELS_SIZE];
     request_labels(false, "GET /a", labels);
     for (int pid = 1; pid <= 2; pid++) {
@@ -154,7 +143,7 @@ static double requests_between(const struct history *history, int64_t since_s, i
 
 START_TEST(old_requests_are_summed_by_block_and_none_is_lost) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     char labels[REQUEST_LABELS_SIZE];
     request_labels(false, "GET /a", labels);
     for (int64_t i = 0; i < 120; i++) { /* two processes, for half an hour */
@@ -177,14 +166,14 @@ END_TEST
 
 START_TEST(a_timeline_sums_processes_and_keeps_gaps) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     history_store(&history, window_of(1, 0, VITAL_THREADS, 10, 1));
     history_store(&history, window_of(2, 0, VITAL_THREADS, 100, 0));
     history_store(&history, window_of(1, 60, VITAL_LONGEST_PAUSE, 1, 1));
     history_store(&history, window_of(2, 60, VITAL_LONGEST_PAUSE, 3, 0));
     enum { COUNT = 9 };
     double values[VITAL_COUNT][COUNT];
-    struct store *store = open_reader(&history);
+    struct store *store = history_reader(&history);
     struct store_range range = history_range(0, 90);
     ck_assert_int_eq(store_read_vitals_timeline(store, &range, UINT64_MAX, &values[0][0], COUNT, &(struct error){0}),
                      0);
@@ -199,7 +188,7 @@ END_TEST
 
 START_TEST(a_life_is_one_row_with_or_without_windows) {
     struct history history;
-    open_history(&history);
+    history_start(&history);
     struct process_life life = life_of(1, 0, 0);
     strcpy(life.version.number, "1.2.3.4");
     store_life(&history, life);

@@ -19,12 +19,6 @@ static struct where where_of(const char *text) {
     return where;
 }
 
-static struct store *reader_of(const struct history *history) {
-    struct store *store = NULL;
-    ck_assert_int_eq(store_open_reader(history->folder, &store, &(struct error){0}), 0);
-    return store;
-}
-
 /* Process N is in pod shop-N, and its value is 10 to the power N - 1. Only the third has a version and a track. */
 static struct window_result *window_of(int pid, int64_t start_s, enum profile_type type) {
     char text[32];
@@ -39,8 +33,7 @@ static struct window_result *window_of(int pid, int64_t start_s, enum profile_ty
 }
 
 static void open_three(struct history *history, int64_t windows) {
-    history_create(history);
-    history_open(history);
+    history_start(history);
     for (int64_t i = 0; i < 3 * windows; i++)
         store_writer_submit(history->writer, window_of((int)i % 3 + 1, i / 3 * HISTORY_WINDOW_SECONDS, PROFILE_CPU));
     struct process_life life = {.process = {.instance = UINT64_MAX - 3, .pid = 3, .service = "shop"},
@@ -81,7 +74,7 @@ START_TEST(conditions_choose_processes_also_in_merged_hours) {
     struct history history;
     open_three(&history, 130);
     ck_assert_int_gt(history_sql(&history, "SELECT count(*) FROM hours"), 0);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     for (size_t i = 0; i < ARRAY_LENGTH(CASES); i++) {
         ck_assert_int_eq(total_of(store, history_range(0, 4000), CASES[i].conditions), 130 * CASES[i].total);
         ck_assert_int_eq(total_of(store, history_range(60, 120), CASES[i].conditions), 2 * CASES[i].total);
@@ -100,7 +93,7 @@ END_TEST
 START_TEST(every_kind_of_read_obeys_them) {
     struct history history;
     open_three(&history, 2);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct error err;
     struct where canary = where_of("track=canary");
     struct where rest = where_of_base(&canary, &(struct where){.is_rest = true});
@@ -130,7 +123,7 @@ START_TEST(what_fits_nothing_is_refused_with_what_there_is) {
     };
     struct history history;
     open_three(&history, 1);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct error err;
     for (size_t i = 0; i < ARRAY_LENGTH(CASES); i++) {
         struct where where = where_of(CASES[i][0]);
@@ -184,8 +177,7 @@ static void store_served(struct history *history, int pid, int64_t start_s, int 
 /* For five minutes, processes 1 and 2 take 900 a window. Then 3 joins for five more, and they take 300, 600 and 1,500
  * for 30, 60 and 50 requests. */
 static void open_rollout(struct history *history) {
-    history_create(history);
-    history_open(history);
+    history_start(history);
     for (int64_t start_s = 0; start_s < 600; start_s += HISTORY_WINDOW_SECONDS) {
         bool is_late = start_s >= 300;
         store_served(history, 1, start_s, is_late ? 300 : 900, is_late ? 30 : 0);
@@ -208,7 +200,7 @@ START_TEST(a_canary_is_compared_with_the_rest_over_its_own_minutes) {
                  {PROFILE_HEAP, NULL, 1500, 450}};
     struct history history;
     open_rollout(&history);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_question question;
     for (size_t i = 0; i < ARRAY_LENGTH(CASES); i++) {
         ask(&question, history_range(0, 600), "version=2", "rest", NULL, CASES[i].per);
@@ -228,8 +220,7 @@ END_TEST
 
 START_TEST(a_version_that_was_replaced_keeps_its_own_time) {
     struct history history;
-    history_create(&history);
-    history_open(&history);
+    history_start(&history);
     for (int64_t start_s = 0; start_s < 600; start_s += HISTORY_WINDOW_SECONDS) {
         if (start_s <= 300) /* its last window is an idle one, beside its successor */
             store_served(&history, 1, start_s, start_s < 300 ? 330 : 0, 0);
@@ -237,7 +228,7 @@ START_TEST(a_version_that_was_replaced_keeps_its_own_time) {
             store_served(&history, 3, start_s, 600, 0);
     }
     history_settle(&history);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_question question;
     ask(&question, history_range(0, 600), "version=2", "version=1", NULL, NULL);
     struct store_answer answer = answer_of(store, &question, PROFILE_CPU);
@@ -251,7 +242,7 @@ END_TEST
 START_TEST(groups_add_up_to_the_whole) {
     struct history history;
     open_three(&history, 130);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_question question;
     ask(&question, history_range(0, 4000), NULL, NULL, " track ", NULL);
     struct store_answer answer = answer_of(store, &question, PROFILE_CPU);
@@ -278,7 +269,7 @@ END_TEST
 START_TEST(vitals_of_a_group_are_the_mean_over_its_processes_time) {
     struct history history;
     open_rollout(&history);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     struct store_question question;
     struct vitals_groups groups;
     struct error err;
@@ -316,8 +307,7 @@ static struct window_result *bulky_window(int pid, int64_t start_s) {
 START_TEST(a_process_can_be_told_apart_after_its_single_windows_are_gone) {
     enum { HOUR = 3600, PER_HOUR = HOUR / HISTORY_WINDOW_SECONDS };
     struct history history;
-    history_create(&history);
-    history_open(&history);
+    history_start(&history);
     for (int64_t i = 0; i < INT64_C(2) * 5 * PER_HOUR; i++)
         store_writer_submit(history.writer, bulky_window(1 + (int)(i % 2), i / 2 * HISTORY_WINDOW_SECONDS));
     history_settle(&history);
@@ -326,7 +316,7 @@ START_TEST(a_process_can_be_told_apart_after_its_single_windows_are_gone) {
     ck_assert_int_gt(
         history_sql(&history, "SELECT count(*) FROM profiles WHERE id < (SELECT min(profile_id) FROM pprofs)"),
         INT64_C(2) * PER_HOUR);
-    struct store *store = reader_of(&history);
+    struct store *store = history_reader(&history);
     ck_assert_int_eq(total_of(store, history_range(0, INT64_C(5) * HOUR), "pid=2"), INT64_C(200) * 5 * PER_HOUR);
     ck_assert_int_eq(total_of(store, history_range(600, 900), "pid=2"), INT64_C(200) * PER_HOUR);
 

@@ -1,13 +1,13 @@
 #include "tests/unit/support/history.h"
 
 #include <check.h>
-#include <ftw.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/macros.h"
 #include "tests/unit/support/profiles.h"
+#include "tests/unit/support/suite.h"
 
 void history_create(struct history *history) {
     *history = (struct history){.folder = "/tmp/dp %?#XXXXXX", .retention = {7 * NS_PER_DAY, GIB}};
@@ -15,15 +15,10 @@ void history_create(struct history *history) {
     ck_assert_int_eq(uv_loop_init(&history->loop), 0);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 void history_destroy(struct history *history) {
     history_close(history);
     ck_assert_int_eq(uv_loop_close(&history->loop), 0);
-    ck_assert_int_eq(nftw(history->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+    remove_folder(history->folder);
 }
 
 int history_try_open(struct history *history) {
@@ -34,6 +29,18 @@ int history_try_open(struct history *history) {
 
 void history_open(struct history *history) {
     ck_assert_int_eq(history_try_open(history), 0);
+}
+
+void history_start(struct history *history) {
+    history_create(history);
+    history_open(history);
+}
+
+struct store *history_reader(const struct history *history) {
+    struct error err;
+    struct store *store = NULL;
+    ck_assert_msg(store_open_reader(history->folder, &store, &err) == 0, "%s", err.text);
+    return store;
 }
 
 void history_close(struct history *history) {
@@ -70,8 +77,7 @@ struct store_range history_range(int64_t since_s, int64_t until_s) {
 
 struct profile *history_read(const struct history *history, enum profile_type type, int64_t since_s, int64_t until_s) {
     struct error err;
-    struct store *store = NULL;
-    ck_assert_msg(store_open_reader(history->folder, &store, &err) == 0, "%s", err.text);
+    struct store *store = history_reader(history);
     struct store_range range = history_range(since_s, until_s);
     struct profile *profile = NULL;
     int rc = store_read_profile(store, &range, type, PROFILE_NO_LIMIT, &profile, &err);

@@ -26,6 +26,9 @@ void history_destroy(struct history *history);
 int history_try_open(struct history *history);
 void history_open(struct history *history);
 void history_close(struct history *history);
+/* history_create and history_open. */
+void history_start(struct history *history);
+struct store *history_reader(const struct history *history);
 
 /* A window of the service "shop", with one profile, written as for profile_of. */
 struct window_result *history_window(int pid, int64_t start_s, enum profile_type type, const char *lines);

@@ -8,7 +8,6 @@
 #include "daemon/profile/window_result.h"
 #include "tests/unit/support/suite.h"
 
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -163,19 +162,12 @@ void fixture_stop(struct serve_fixture *fixture) {
     fixture->server = NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *walk) {
-    (void)file;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 void fixture_free(struct serve_fixture *fixture) {
     fixture_stop(fixture);
     uv_run(&fixture->loop, UV_RUN_DEFAULT);
     ck_assert_int_eq(uv_loop_close(&fixture->loop), 0);
     ck_assert_int_eq(fixture->slices_running, 0);
-    ck_assert_int_eq(nftw(fixture->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    remove_folder(fixture->folder);
     free(fixture);
 }
 

@@ -1,5 +1,7 @@
 #include "tests/unit/support/suite.h"
 
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TEST_TIMEOUT_SECONDS = 120 }; /* only to end a test that hangs */
@@ -64,3 +66,12 @@ void *__wrap_emalloc(size_t size) {
     return __real_malloc(size);
 }
 /* NOLINTEND */
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void remove_folder(const char *path) {
+    ck_assert_int_eq(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}

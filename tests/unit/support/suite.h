@@ -15,6 +15,9 @@ int suite_run(const char *name, const TTest *const *tests, size_t count);
         return suite_run(__FILE__, tests, ARRAY_LENGTH(tests)); \
     }
 
+/* With all that is in it. */
+void remove_folder(const char *path);
+
 /* Makes the `nth` malloc, calloc, realloc or strdup from now fail, once, in our code on this thread. 0 is none. */
 void fail_allocation(size_t nth);
 
