@@ -35,8 +35,6 @@ public sealed class Throws : Scenario
             holder.Join();
     }
 
-    public void Storm() => Loop(() => Invalid(10));
-
     private static void Swallow(Action action, int times)
     {
         for (int i = 0; i < times; i++)

@@ -1,6 +1,5 @@
 """A real kube-apiserver with its etcd, from conda-forge, on loopback. It has no node, so no pod ever runs."""
 
-import fcntl
 import json
 import secrets
 import shutil
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import Lab, wait_until
+from .locking import locked
 from .paths import CACHE
 
 ETCD = "3.4.16"
@@ -19,9 +19,7 @@ KUBECTL = "1.34.3"
 def _program(package: str, version: str, name: str) -> Path:
     """The first use installs it."""
     prefix = CACHE / "conda" / f"{package}-{version}"
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(prefix.parent / f"{package}.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(prefix.parent / f"{package}.lock"):
         if not (prefix / "bin" / name).exists():
             conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), "micromamba")
             subprocess.run([conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels",

@@ -1,7 +1,6 @@
 """Compiles tests/apps by calling the C# compiler directly, which takes a fraction of MSBuild's time."""
 
 import contextlib
-import fcntl
 import functools
 import hashlib
 import json
@@ -9,8 +8,9 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Sequence
 
+from .locking import locked
 from .nuget import nuget_package
 from .paths import BUILD, ROOT
 from .runtimes import CURRENT, Runtime, find_runtimes, newest_runtime
@@ -31,7 +31,7 @@ def build_app(runtime: Runtime, name: str = "app", web: bool = False) -> Path:
     folder = BUILD / "apps" / f"{target.major}-{digest[:12]}"
     library, entry = folder / "Scenarios.dll", folder / f"{name}.dll"
     installed = folder / f"{name}-{runtime.major}{'-web' if web else ''}" / entry.name
-    with _locked(folder):
+    with locked(folder / "lock"):
         if not library.exists():
             compile_csharp(library, sources, target)
         if not entry.exists():
@@ -120,11 +120,3 @@ def _sdk() -> Runtime:
         if major >= min(CURRENT) and _compilers(runtime):
             return runtime
     raise RuntimeError("the test applications need a .NET SDK, 8 or later: `make test` installs one")
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

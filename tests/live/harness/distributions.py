@@ -1,6 +1,5 @@
 """The files of other systems than this one, fetched on first use, and what `make dist` and `make tool` give."""
 
-import fcntl
 import functools
 import hashlib
 import os
@@ -9,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .locking import locked
 from .paths import BUILD, CACHE, ROOT
 
 ARCH = {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine]
@@ -17,9 +17,7 @@ ARCH = {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine]
 @functools.cache
 def made(target: str) -> Path:
     """The file that `make TARGET` names in its last line."""
-    BUILD.mkdir(exist_ok=True)
-    with open(BUILD / "dist.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(BUILD / "dist.lock"):
         return ROOT / subprocess.check_output(["make", "--silent", target], cwd=ROOT, text=True).splitlines()[-1]
 
 

@@ -1,6 +1,5 @@
 """tests/apps/programs/Deployed.cs, published by `dotnet publish` in each form that an application can have."""
 
-import fcntl
 import hashlib
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ from typing import Sequence
 
 from .app import App
 from .lab import Env, Lab
+from .locking import locked
 from .paths import CACHE, ROOT
 from .runtimes import find_runtimes
 
@@ -45,8 +45,7 @@ def publish(form: str, major: int = 10) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     key = hashlib.sha256(project.encode() + SOURCE.read_bytes()).hexdigest()
     stamp = folder / "published"
-    with open(folder.with_suffix(".lock"), "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder.with_suffix(".lock")):
         if not stamp.exists() or stamp.read_text() != key:
             _publish(project, folder)
             stamp.write_text(key)

@@ -1,10 +1,10 @@
 """Packages from NuGet that are used as files: compilers, runtime packs and tools."""
 
-import fcntl
 import subprocess
 import tempfile
 from pathlib import Path
 
+from .locking import locked
 from .paths import CACHE
 from .runtimes import find_runtimes
 
@@ -13,9 +13,7 @@ def nuget_package(name: str, version: str) -> Path:
     """The folder of the unpacked package. The first use restores it."""
     packages = CACHE / "nuget"
     unpacked = packages / name.lower() / version
-    packages.mkdir(parents=True, exist_ok=True)
-    with open(packages / f"{name.lower()}.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(packages / f"{name.lower()}.lock"):
         if not (unpacked / ".nupkg.metadata").exists():
             _restore(name, version, packages)
     return unpacked

@@ -1,12 +1,12 @@
 """The .NET runtimes on this machine."""
 
-import fcntl
 import functools
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from .locking import locked
 from .paths import CACHE, ROOT
 
 CURRENT = (8, 9, 10)  # `make test` spreads the tests over these
@@ -40,8 +40,7 @@ def find_runtimes() -> dict[int, Runtime]:
 
 def latest_patch(major: int) -> Runtime:
     """The first use installs them."""
-    with open(CACHE / "patches.lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(CACHE / "patches.lock"):
         subprocess.run(["scripts/install-dotnet.sh", "patches"], cwd=ROOT, check=True, timeout=600)
     return _assembled_runtimes()[major]
 
