@@ -9,6 +9,7 @@ import yaml
 
 from harness import ROOT, Lab
 from harness.cluster import Cluster
+from harness.manual import examples
 
 pytestmark = pytest.mark.large
 
@@ -79,3 +80,15 @@ def test_the_documented_ephemeral_container_joins_a_restricted_pod(cluster):
     stored = json.loads(cluster.kubectl("get", namespace, "pod/shop-7d9f", "-o", "json").stdout)
     (ours,) = stored["spec"]["ephemeralContainers"]
     assert (ours["targetContainerName"], ours["command"][:2]) == ("shop", ["dotprof", "record"])
+
+
+def test_the_documented_commands_install_the_daemonset(cluster):
+    (block,) = [example.lines for example in examples() if example.lines[0] == "kubectl create namespace dotprof"]
+    *installing, _, _ = block  # exec and port-forward need a kubelet
+    for line in installing:
+        words = shlex.split(line.replace(" kubernetes/", f" {ROOT}/kubernetes/"))[1:]
+        applied = cluster.kubectl(*words, check=cluster.version >= NEEDS["daemonset.yaml"][0] or "apply" not in words)
+    if applied.returncode == 0:
+        stored = json.loads(cluster.kubectl("-n", "dotprof", "get", "daemonset/dotprof", "-o", "json").stdout)
+        (secret,) = [volume["secret"] for volume in stored["spec"]["template"]["spec"]["volumes"] if "secret" in volume]
+        assert "token" in cluster.kubectl("-n", "dotprof", "describe", "secret", secret["secretName"]).stdout
