@@ -4,15 +4,14 @@ import contextlib
 import os
 import signal
 import subprocess
-from pathlib import Path
 from typing import Iterator
 
 import pytest
 
 from .lab import Lab
+from .paths import CACHE
 from .waiting import wait_until
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dotprof"
 PROGRAMS = CACHE / "postgresql" / "bin"
 NPGSQL = CACHE / "nuget" / "npgsql" / "8.0.9" / "lib" / "net8.0" / "Npgsql.dll"
 
