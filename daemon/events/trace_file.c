@@ -10,6 +10,9 @@
 
 /* Large enough for most blocks to be parsed in place, and small enough to stay in the processor's cache. */
 #define CHUNK_SIZE (256 * KIB)
+/* On AMD processors the kernel copies much more slowly to a place just past a page's start, where malloc would put it.
+ */
+#define CHUNK_ALIGNMENT (4 * KIB)
 
 static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
@@ -76,7 +79,7 @@ static int read_through_zlib(int descriptor, struct nettrace_parser *parser, str
         return error_out_of_memory(err);
     }
     gzbuffer(file, 16 * KIB);
-    uint8_t *chunk = malloc(CHUNK_SIZE);
+    uint8_t *chunk = aligned_alloc(CHUNK_ALIGNMENT, CHUNK_SIZE);
     int result = chunk != NULL ? feed_all(file, chunk, parser, other, err) : error_out_of_memory(err);
     free(chunk);
     gzclose(file);
