@@ -1,18 +1,23 @@
-"""Reads trace files with dotprof and with TraceEvent: speed, memory, scaling, and whether the results agree."""
+"""Reads traces with dotprof and TraceEvent, and a heap with dotprof and dotnet-gcdump: speed, memory and scaling.
+
+The traces' results must agree. It ends with each ratio beside its target.
+"""
 
 import argparse
 import collections
-import statistics
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional, Sequence
 
+import snapshot_peer
 import trace_event
-from harness import BUILD, CURRENT, DOTPROF, Folded, Lab, find_runtimes, wait_until
+from harness import BUILD, CURRENT, DOTPROF, Folded, Lab, find_runtimes, newest_runtime, wait_until
+from ratios import MB, Ratio, print_summary, spread
 
-MB = 10**6
+SUMMARY_TARGET = 8
+MEMORY_TARGET = 10
 SPELLED_ALIKE = {"Apps.Trails.Left", "Apps.Trails.Right", "Apps.Trails.Arrive", "Apps.Scenario.Repeat",
                  "new System.Byte[]", "new System.Int32[]", "new System.String[]"}
 
@@ -25,13 +30,14 @@ class Workload:
     providers: str
     profile_type: str
     flags: tuple[str, ...]
+    convert_target: int
 
 
 WORKLOADS = [
     Workload("repeating", "allocation events whose stacks repeat", ("Allocate",),
-             "Microsoft-Windows-DotNETRuntime:1:5", "alloc", ()),
+             "Microsoft-Windows-DotNETRuntime:1:5", "alloc", (), 15),
     Workload("unique", "samples whose stacks never repeat", ("Wander", 100),
-             "Microsoft-DotNETCore-SampleProfiler:0:5", "wall", ("--count",)),
+             "Microsoft-DotNETCore-SampleProfiler:0:5", "wall", ("--count",), 20),
 ]
 
 
@@ -90,17 +96,13 @@ def run(lab: Lab, command: Sequence[object], watch_every: Optional[float] = None
     return Run(seconds, anonymous, resident, (folder / "out").read_text(), (folder / "log").read_text())
 
 
-def spread(values: Sequence[float], digits: int = 1) -> str:
-    return f"{statistics.median(values):,.{digits}f} ({min(values):,.{digits}f}-{max(values):,.{digits}f})"
-
-
 def best_seconds(lab: Lab, command: Sequence[object]) -> float:
     return min(run(lab, command).seconds for _ in range(3))
 
 
 def compare(lab: Lab, title: str, trace: Path, ours: Sequence[object], theirs: Sequence[object],
-            repeats: int) -> tuple[Run, Run]:
-    """Runs the two in turn. Returns one run of each, with its memory."""
+            repeats: int) -> tuple[Run, Run, list[float]]:
+    """Runs the two in turn. Returns one run of each, with its memory, and how many times as fast dotprof was."""
     pairs = [(run(lab, ours), run(lab, theirs, watch_every=0.01)) for _ in range(repeats)]
     watched, peer = run(lab, ours, watch_every=0.0002), pairs[0][1]
     megabytes = trace.stat().st_size / MB
@@ -109,10 +111,11 @@ def compare(lab: Lab, title: str, trace: Path, ours: Sequence[object], theirs: S
                                ("TraceEvent", [other for _, other in pairs], peer)):
         print(f"    {name:<11}{spread([megabytes / each.seconds for each in runs], 0)} MB/s, "
               f"{memory.anonymous / MB:.1f} MB anonymous, {memory.resident / MB:.1f} MB resident")
-    print(f"    ratio      {spread([other.seconds / own.seconds for own, other in pairs])} times as fast, "
+    speedups = [other.seconds / own.seconds for own, other in pairs]
+    print(f"    ratio      {spread(speedups)} times as fast, "
           f"{spread([float(other.log.split()[-1]) / own.seconds for own, other in pairs])} without .NET's start-up; "
           f"1/{peer.anonymous / watched.anonymous:.1f} of the anonymous memory")
-    return watched, peer
+    return watched, peer, speedups
 
 
 def counts_by_id(summary: str) -> collections.Counter:
@@ -131,22 +134,22 @@ def comparable(path: Path) -> collections.Counter:
     return stacks
 
 
-def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> None:
+def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> list[Ratio]:
     trace, tenth = record(lab, workload, megabytes), record(lab, workload, megabytes // 10)
     size = trace.stat().st_size
     reading = best_seconds(lab, ["dd", f"if={trace}", "of=/dev/null", "bs=512K"])
     print(f"{size / MB:.0f} MB of {workload.title}; merely reading them: {size / MB / reading:,.0f} MB/s")
 
-    own, peer = compare(lab, "events --summary", trace, [DOTPROF, "events", trace, "--summary"],
-                        trace_event.command("count", trace), 2 * repeats)
+    own, peer, counting = compare(lab, "events --summary", trace, [DOTPROF, "events", trace, "--summary"],
+                                  trace_event.command("count", trace), 2 * repeats)
     assert counts_by_id(own.output) == counts_by_id(peer.output), (own.output, peer.output)
     print(f"    the counts agree: {sum(counts_by_id(own.output).values()):,} events")
 
     def convert(path: Path) -> list[object]:
         return [DOTPROF, "convert", path, "-t", workload.profile_type, *workload.flags, "-o", f"{path.stem}.folded"]
 
-    own, _ = compare(lab, "convert to folded", trace, convert(trace),
-                     trace_event.command("folded", trace, workload.profile_type, "peer.folded"), repeats)
+    own, peer, converting = compare(lab, "convert to folded", trace, convert(trace),
+                                    trace_event.command("folded", trace, workload.profile_type, "peer.folded"), repeats)
     stacks = comparable(lab.folder / f"{trace.stem}.folded")
     expected = comparable(lab.folder / "peer.folded")
     assert stacks == expected, ((stacks - expected).most_common(3), (expected - stacks).most_common(3))
@@ -157,16 +160,30 @@ def benchmark(lab: Lab, workload: Workload, megabytes: int, repeats: int) -> Non
           f"{len(stacks) / len(comparable(lab.folder / f'{tenth.stem}.folded')):.1f} times the stacks: "
           f"{best_seconds(lab, convert(trace)) / best_seconds(lab, convert(tenth)):.1f} times the time, "
           f"{own.anonymous / small.anonymous:.1f} times the anonymous memory")
+    return [Ratio(f"events --summary, {workload.name} stacks: time", counting, SUMMARY_TARGET),
+            Ratio(f"convert, {workload.name} stacks: time", converting, workload.convert_target),
+            Ratio(f"convert, {workload.name} stacks: memory", [peer.anonymous / own.anonymous], MEMORY_TARGET)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--objects", type=int, default=5_000_000, help="in the snapshot's heap")
+    parser.add_argument("--factor", type=int, default=4, help="for a second, larger heap; 1 leaves it out")
+    parts = [*(workload.name for workload in WORKLOADS), "snapshot"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
+    print(f"TraceEvent {trace_event.VERSION} and dotnet-gcdump {snapshot_peer.VERSION}, "
+          f"on .NET {newest_runtime().version}")
+    ratios = []
     with Lab() as lab:
         for workload in WORKLOADS:
-            benchmark(lab, workload, options.megabytes, options.repeats)
+            if workload.name in options.only:
+                ratios += benchmark(lab, workload, options.megabytes, options.repeats)
+    if "snapshot" in options.only:
+        ratios += snapshot_peer.benchmark(options.objects, options.factor, options.repeats)
+    print_summary(ratios)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,17 @@
-"""`dotprof snapshot`, which saves and analyses, against dotnet-gcdump, which only saves; and how it scales."""
+"""`dotprof snapshot`, which saves and analyses, against the newest dotnet-gcdump, which only saves; and how it scales."""
 
-import argparse
 import os
 import statistics
 import time
 from dataclasses import dataclass
 from typing import Sequence
 
-from bench_files import MB, spread
-from harness import DOTPROF, App, Lab, find_runtimes, newest_runtime
+from harness import DOTPROF, App, Lab, newest_runtime
 from harness.gcdump import dotheap_totals, gcdump_command
+from harness.nuget import nuget_package
+from ratios import MB, Ratio, spread
 
+VERSION = "10.0.750501"
 PEER_ENVIRONMENT = {"DOTNET_GCHeapHardLimit": f"{8 << 30:x}"}  # Far above what it takes.
 
 
@@ -42,24 +43,25 @@ def snapshot(lab: Lab, app: App) -> Run:
 
 def peer(lab: Lab, app: App) -> Run:
     """A run in which it has idled would flatter us."""
+    tools = nuget_package("dotnet-gcdump", VERSION) / "tools/net8.0/any"
     for _ in range(5):
-        result = run(lab, gcdump_command(app, lab.folder / "heap.gcdump", patience_seconds=60))
+        result = run(lab, gcdump_command(app, lab.folder / "heap.gcdump", patience_seconds=15, tools=tools))
         if not result.has_idled:
             return result
         print("  (dotnet-gcdump idled, and is run again)", flush=True)
     raise AssertionError("dotnet-gcdump idles every time")
 
 
-def start(lab: Lab, major: int, objects: int) -> App:
+def start(lab: Lab, objects: int) -> App:
     """Returns after a first snapshot, which must hold every object."""
-    app = lab.start_app(find_runtimes()[major], "Snapshots", heap_limit_mb=512 + objects // 8000)
+    app = lab.start_app(newest_runtime(), "Snapshots", heap_limit_mb=512 + objects // 8000)
     app.call("Shop", objects, timeout=600)
     app.call("Collect", timeout=600)
     app.call("Trickle")
     snapshot(lab, app)
     totals = dotheap_totals(lab.folder / "heap.dotheap")
     assert totals["Customer"][0] == totals["Purchase"][0] == objects // 5, totals
-    print(f".NET {major}: {sum(count for count, _ in totals.values()):,} objects, whole", flush=True)
+    print(f"A snapshot of {sum(count for count, _ in totals.values()):,} objects, whole", flush=True)
     return app
 
 
@@ -69,25 +71,13 @@ def show(name: str, runs: Sequence[Run]) -> None:
           f"{spread([each.resident / MB for each in runs], 0)} MB", flush=True)
 
 
-def compare(major: int, objects: int, repeats: int) -> Sequence[Run]:
-    with Lab() as lab:
-        app = start(lab, major, objects)
-        pairs = [(snapshot(lab, app), peer(lab, app)) for _ in range(repeats)]
-    ours, theirs = zip(*pairs)
-    show("dotprof", ours)
-    show("dotnet-gcdump", theirs)
-    print(f"  ratio         {spread([a.seconds / b.seconds for a, b in pairs], 2)} of the time (at most 0.67), "
-          f"{spread([a.resident / b.resident for a, b in pairs], 2)} of the memory (at most 0.33)")
-    return ours
-
-
 def median(runs: Sequence[Run], field: str) -> float:
     return statistics.median(getattr(each, field) for each in runs)
 
 
-def scale(major: int, objects: int, factor: int, small: Sequence[Run]) -> None:
+def scale(objects: int, factor: int, small: Sequence[Run]) -> None:
     with Lab() as lab:
-        app = start(lab, major, factor * objects)
+        app = start(lab, factor * objects)
         large = [snapshot(lab, app) for _ in small]
     show("dotprof", large)
     seconds, own_seconds, resident = (median(large, field) / median(small, field)
@@ -96,17 +86,15 @@ def scale(major: int, objects: int, factor: int, small: Sequence[Run]) -> None:
           f"{resident:.1f} times the memory")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--objects", type=int, default=5_000_000)
-    parser.add_argument("--factor", type=int, default=4, help="for the larger heap; 1 leaves it out")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--runtime", type=int, default=newest_runtime().major)
-    options = parser.parse_args()
-    small = compare(options.runtime, options.objects, options.repeats)
-    if options.factor > 1:
-        scale(options.runtime, options.objects, options.factor, small)
-
-
-if __name__ == "__main__":
-    main()
+def benchmark(objects: int, factor: int, repeats: int) -> list[Ratio]:
+    """`factor` is that of a larger heap, which only dotprof reads; 1 leaves it out."""
+    with Lab() as lab:
+        app = start(lab, objects)
+        pairs = [(snapshot(lab, app), peer(lab, app)) for _ in range(repeats)]
+    ours, theirs = zip(*pairs)
+    show("dotprof", ours)
+    show("dotnet-gcdump", theirs)
+    if factor > 1:
+        scale(objects, factor, ours)
+    return [Ratio("snapshot: time", [other.seconds / own.seconds for own, other in pairs], 1.5),
+            Ratio("snapshot: memory", [other.resident / own.resident for own, other in pairs], 3)]

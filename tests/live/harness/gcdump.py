@@ -23,10 +23,10 @@ def _add(totals: Totals, name: str, objects: int, size: int) -> None:
     totals[name] = (known[0] + objects, known[1] + size)
 
 
-def gcdump_command(app: App, path: Path, patience_seconds: int) -> list[object]:
+def gcdump_command(app: App, path: Path, patience_seconds: int, tools: Path = TOOLS) -> list[object]:
     """In a silent process, that tool can miss the dump's end. It then waits that long, and still gets all of it."""
     return ["env", f"TMPDIR={app.socket().parent}", "DOTNET_EnableDiagnostics=0", newest_runtime().host,
-            TOOLS / "dotnet-gcdump.dll", "collect", "-p", app.pid, "--timeout", patience_seconds, "-v", "-o", path]
+            tools / "dotnet-gcdump.dll", "collect", "-p", app.pid, "--timeout", patience_seconds, "-v", "-o", path]
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Sequence
 
 from .compiler import compile_csharp, write_runtime_config
 from .lab import Lab
@@ -11,15 +12,23 @@ from .nuget import nuget_package
 from .programs import PROGRAMS
 from .runtimes import newest_runtime
 
+VERSION = "4.0.0"
+
+
+def compile_with_trace_event(program: Path, source: Path, more_packages: Sequence[tuple[str, str]] = ()) -> None:
+    """For the newest runtime. The packages' libraries are copied beside the program."""
+    packages = [("Microsoft.Diagnostics.Tracing.TraceEvent", VERSION), *more_packages]
+    libraries = [Path(shutil.copy(path, program.parent))
+                 for package in packages for path in nuget_package(*package).glob("lib/netstandard2.0/*.dll")]
+    write_runtime_config(program, newest_runtime())
+    compile_csharp(program, [source], newest_runtime(), libraries, executable=True)
+
 
 class TraceEvent:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
         self._program = lab.new_folder("b") / "TraceEventDump.dll"
-        package = nuget_package("Microsoft.Diagnostics.Tracing.TraceEvent", "4.0.0")
-        libraries = [Path(shutil.copy(path, self._program.parent)) for path in package.glob("lib/netstandard2.0/*.dll")]
-        write_runtime_config(self._program, newest_runtime())
-        compile_csharp(self._program, [PROGRAMS / "TraceEventDump.cs"], newest_runtime(), libraries, executable=True)
+        compile_with_trace_event(self._program, PROGRAMS / "TraceEventDump.cs")
 
     def read(self, trace: Path, part: str) -> tuple[list[dict], int]:
         """`part` is "events", for their fields, or "stacks". Gives the events, and how many were lost."""
