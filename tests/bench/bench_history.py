@@ -1,32 +1,32 @@
-"""How fast history answers, and whether the default size holds a week of a busy ASP.NET Core service.
+"""How much room a day of a busy ASP.NET Core service takes, whether a week fits, and how fast history answers.
 
-An hour's 120 windows are real, but recorded about 40 times as fast, with the CPU sampling rate raised to match.
-Their other profiles are smaller for it. The week is that hour 168 times over, so a real day would have more distinct
-stacks than this one.
+No run can wait for a real day, so its 2,880 windows are drawn from a real recording. A window under the defaults gives
+the number of samples of each type, which is scaled to four busy cores, and the vitals. A recording at 10 kHz with no
+budget gives the stacks, and how fast new ones come. stack_urn.h says how that is carried on. Every window has stacks
+that no earlier one had. The day has no deploy and no new method, and its vitals and requests are that one window's.
+The week is that day seven times, which is true to its size, since nothing stored spans more than an hour.
 """
 
+import argparse
 import concurrent.futures
 import contextlib
 import json
-import os
-import re
 import sqlite3
 import statistics
+import subprocess
 import time
-import urllib.request
 from pathlib import Path
 from typing import Callable
 
-from harness import Daemon, Lab, newest_runtime, wait_until
+from harness import BUILD, ROOT, Daemon, Lab, newest_runtime, wait_until
+from harness.web import fetch_ok, listening_url
 
 ROUNDS = 5
-WINDOWS = int(os.environ.get("WINDOWS", 120))  # to record; fewer are repeated to fill the hour
-HOURS = int(os.environ.get("HOURS", 168))
-SAMPLES = 11900  # a window's: four cores for 30 s at 99 Hz
-FREQUENCY = 10000
+CORES = 4
 HOUR_NS = 3600 * 10**9
 WINDOW_NS = 30 * 10**9
-TYPES = "cpu,alloc,exceptions,locks"
+DEFAULT_SIZE = 1 << 30
+MIB = 1 << 20
 
 
 def connect(state_dir: Path) -> contextlib.closing:
@@ -38,53 +38,56 @@ def number(state_dir: Path, sql: str) -> int:
         return db.execute(sql).fetchone()[0]
 
 
-def record_windows(lab: Lab, state_dir: Path) -> None:
+def record(lab: Lab, usual: Path, dense: Path, seconds: int) -> None:
+    """The application warms up during the first window."""
     app = lab.start_app(newest_runtime(), "Backoffice", name="shop", web=True)
     app.call("Serve", 8)
-    wait_until(lambda: app.call("Rounds") > 500, "the application to warm up", timeout=300)
-    before = app.cpu_seconds()
-    time.sleep(1)
-    window_ms = round(SAMPLES / FREQUENCY / (app.cpu_seconds() - before) * 1000)
-    daemon = lab.start_daemon("-t", TYPES, "--cpu-frequency", FREQUENCY, "--overhead", "100%", targets=[app.pid],
-                              window=f"{window_ms}ms", state_dir=state_dir)
-    daemon.wait_for(app.pid, lambda row: row["windows"] > WINDOWS + 3, "the windows", timeout=3600)
-    daemon.stop()
+    for state_dir, window, count, options in ((usual, None, 2, []),
+                                              (dense, "1s", seconds, ["--cpu-frequency", 10000, "--overhead", "100%"])):
+        daemon = lab.start_daemon(*options, targets=[app.pid], window=window, state_dir=state_dir)
+        daemon.wait_for(app.pid, lambda row, count=count: row["windows"] >= count, "the windows", timeout=600)
+        daemon.stop()
     app.kill()
 
 
-def stretch_windows(state_dir: Path, start_ns: int) -> None:
-    """Keeps the last whole windows, and gives them the default length, from `start_ns` on."""
-    length = WINDOW_NS
-    with connect(state_dir) as db:
-        (first,) = db.execute(f"SELECT max(id) - {WINDOWS} FROM windows").fetchone()
-        middle = f"{start_ns + length // 2} + {length} * "
-        db.executescript(f"""
-            DELETE FROM windows WHERE id NOT BETWEEN {first} AND {first + WINDOWS - 1};
-            DELETE FROM profiles WHERE window_id NOT IN (SELECT id FROM windows);
-            DELETE FROM pprofs WHERE profile_id NOT IN (SELECT id FROM profiles);
-            DELETE FROM hours;
-            UPDATE windows SET middle_ns = {middle} (id - {first}), duration_ns = {length};
-            UPDATE profiles SET middle_ns = {middle} (window_id - {first}), duration_ns = {length}, hour_id = NULL;
-            UPDATE services SET longest_window_ns = {length};""")
+def draw_day(usual: Path, dense: Path, state_dir: Path, start_ns: int, hours: int) -> None:
+    with connect(usual) as db:
+        middle_ns, cores = db.execute("SELECT middle_ns, 1.0 * value / duration_ns FROM profiles WHERE type = 'cpu' "
+                                      "ORDER BY id LIMIT 1 OFFSET 1").fetchone()
+    command = [BUILD / "bench/draw_day", usual, middle_ns, CORES / cores, dense, state_dir, start_ns, hours]
+    output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout
+    rows = [json.loads(line) for line in output.splitlines()]
+    for name in ("cpu", "alloc"):
+        real, *by_hour = (row for row in rows if row["type"] == name)
+        assert by_hour[-1]["fewest_new"] > 0 or name != "cpu", "a window has no stack of its own"
+        stacks = number(state_dir, f"SELECT avg(stacks) FROM profiles WHERE type = '{name}'")
+        growth = ", ".join(f"{by_hour[hour - 1]['stacks']:,} after {hour} h" for hour in (1, 6, 24) if hour <= hours)
+        print(f"{name}: recorded {real['real_samples']:,} samples under {real['real_stacks']:,} stacks; a quarter of "
+              f"them foretold {real['foretold_stacks']:,}, and they grow to the power {real['exponent']:.2f}\n"
+              f"  a window has {by_hour[0]['samples']:,} samples under {stacks:,.0f} stacks, at least "
+              f"{by_hour[-1]['fewest_new']} of them new; distinct stacks: {growth}")
 
 
 def repeat(state_dir: Path, period_ns: int, times: int) -> None:
     with connect(state_dir) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        window, profile, hour = (db.execute(f"SELECT max(id) - min(id) + 1 FROM {table}").fetchone()[0] or 0
+        window, profile, hour = (db.execute(f"SELECT max(id) - min(id) + 1 FROM {table}").fetchone()[0]
                                  for table in ("windows", "profiles", "hours"))
-        shifts = {"windows": {"id": window, "middle_ns": period_ns},
+        shifts = {"windows": {"id": window, "middle_ns": period_ns, "stored_clock_ns": period_ns},
                   "profiles": {"id": profile, "window_id": window, "middle_ns": period_ns, "hour_id": hour},
-                  "pprofs": {"profile_id": profile},
-                  "hours": {"id": hour, "last_profile_id": profile}}
+                  "pprofs": {"profile_id": profile}, "points": {"window_id": window},
+                  "distributions": {"window_id": window}, "hours": {"id": hour, "last_profile_id": profile}}
         db.execute("BEGIN")
+        db.execute("UPDATE windows SET stored_clock_ns = stored_clock_ns - (SELECT max(middle_ns) FROM windows)"
+                   " + middle_ns - ?", [(times - 1) * period_ns - HOUR_NS])
         for table, shift in shifts.items():
             columns = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
             shifted = ", ".join(f"{name} + :n * {shift[name]}" if name in shift else name for name in columns)
             db.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table}")
             db.executemany(f"INSERT INTO {table} SELECT {shifted} FROM first_{table}",
                            [{"n": n} for n in range(1, times)])
-        db.execute("UPDATE processes SET last_window_id = (SELECT max(id) FROM windows)")
+        for table in ("processes", "series"):
+            db.execute(f"UPDATE {table} SET last_window_id = (SELECT max(id) FROM windows)")
         db.execute("COMMIT")
 
 
@@ -97,19 +100,30 @@ def size_on_disk(state_dir: Path) -> int:
     return sum(path.stat().st_size for path in state_dir.glob("profiles.db*"))
 
 
-def build_week(lab: Lab, state_dir: Path) -> None:
-    record_windows(lab, state_dir)
-    stretch_windows(state_dir, (time.time_ns() // HOUR_NS - HOURS) * HOUR_NS)
-    stacks = number(state_dir, "SELECT avg(stacks) FROM profiles WHERE type = 'cpu'")
-    packed = number(state_dir, "SELECT sum(length(data)) FROM pprofs") / WINDOWS
-    print(f"A window: {stacks:,.0f} CPU stacks; {packed / 1e3:.1f} kB for {TYPES}")
-    repeat(state_dir, WINDOWS * WINDOW_NS, HOUR_NS // (WINDOWS * WINDOW_NS))
+def merge_hours(lab: Lab, state_dir: Path, hours: int) -> None:
     daemon = start_idle_daemon(lab, state_dir)
-    wait_until(lambda: number(state_dir, "SELECT count(*) FROM profiles WHERE hour_id IS NULL") == 0, "the merge")
-    print(f"Merging an hour: {daemon.cpu_seconds():.2f} s of CPU, {daemon.proc_status('VmHWM') / 1e6:.0f} MB resident "
-          f"at most, {number(state_dir, 'SELECT sum(length(data)) FROM hours') / 1e3:,.0f} kB stored")
+    wait_until(lambda: number(state_dir, "SELECT count(*) FROM profiles WHERE hour_id IS NULL") == 0, "the merges",
+               timeout=600, interval=0.5)
+    print(f"Merging an hour: {daemon.cpu_seconds() / hours:.2f} s of CPU, {daemon.proc_status('VmHWM') / 1e6:.0f} MB "
+          f"resident at most, {number(state_dir, 'SELECT sum(length(data)) FROM hours') / hours / 1e3:,.0f} kB stored")
     daemon.stop()
-    repeat(state_dir, HOUR_NS, HOURS)
+    with connect(state_dir) as db:
+        sizes = db.execute("SELECT type, avg(length(data)) FROM profiles JOIN pprofs ON profile_id = id GROUP BY type")
+        print("A window: " + ", ".join(f"{size / 1e3:.1f} kB of {name}" for name, size in sizes))
+    print(f"{hours} hours, with their vitals: {(state_dir / 'profiles.db').stat().st_size / MIB:,.0f} MiB")
+
+
+def await_retention(daemon: Daemon, hours: int) -> None:
+    def is_at_rest() -> bool:
+        before = daemon.cpu_seconds()
+        time.sleep(1)
+        return daemon.cpu_seconds() - before < 0.02 and size_on_disk(daemon.state_dir) <= DEFAULT_SIZE
+    wait_until(is_at_rest, "retention", timeout=600)
+    held = number(daemon.state_dir, "SELECT sum(duration_ns) FROM windows") / HOUR_NS
+    single = number(daemon.state_dir, "SELECT sum(duration_ns) FROM profiles JOIN pprofs ON profile_id = id "
+                                      "WHERE type = 'cpu'") / HOUR_NS
+    print(f"Within the default size: {held:.0f} of {hours} hours, {single:.0f} of them as single windows, "
+          f"in {size_on_disk(daemon.state_dir) / MIB:,.0f} MiB")
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -123,11 +137,10 @@ def spread(times: list[float]) -> str:
 
 
 def measure(daemon: Daemon) -> None:
-    url = re.search(r"http://127\.0\.0\.1:\d+", daemon.log())[0]
+    url = listening_url(daemon)
 
     def get(path: str) -> bytes:
-        with urllib.request.urlopen(url + path) as reply:
-            return reply.read()
+        return fetch_ok(url + path)
 
     timeline = "/api/history/timeline?service=shop&since=7d&points=1000"
     assert any(json.loads(get(timeline))["series"]["cpu_cores"])
@@ -141,6 +154,12 @@ def measure(daemon: Daemon) -> None:
                                ("flame graph of 24 hours", day, 3000)):
         times = [milliseconds(lambda path=path: get(path)) for _ in range(ROUNDS)]
         print(f"  {name:26}{spread(times):32}{statistics.median(times) / target:.2f}")
+    report = ["report", "shop", "--since", f"{minutes + 24 * 60}m", "--until", f"{minutes}m"]
+    times = [milliseconds(lambda: daemon.run(*report)) for _ in range(ROUNDS)]
+    print(f"  {'dotprof report, 24 hours':26}{spread(times)}")
+    graph_bytes = get(day)
+    print(f"The flame graph of 24 hours is {len(graph_bytes) / 1e6:.1f} MB of JSON, with the warnings "
+          f"{json.loads(graph_bytes)['warnings']}; the daemon's peak is {daemon.proc_status('VmHWM') / 1e6:.0f} MB")
 
     # The loop that reads the streams also answers this.
     idle = [milliseconds(lambda: get("/healthz")) for _ in range(200)]
@@ -154,16 +173,22 @@ def measure(daemon: Daemon) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=20, help="of the recording at 10 kHz")
+    parser.add_argument("--hours", type=int, default=24, help="to draw; they are repeated seven times")
+    parser.add_argument("--recordings", type=Path, help="a folder that keeps the recordings for the next run")
+    options = parser.parse_args()
+    subprocess.run(["make", "--silent", "-C", ROOT, "build/bench/draw_day"], check=True)
     with Lab() as lab:
+        usual, dense = ((options.recordings or lab.folder).resolve() / name for name in ("usual", "dense"))
+        if not dense.exists():
+            record(lab, usual, dense, options.seconds)
         state_dir = lab.folder / "history"
-        build_week(lab, state_dir)
+        draw_day(usual, dense, state_dir, (time.time_ns() // HOUR_NS - 7 * options.hours) * HOUR_NS, options.hours)
+        merge_hours(lab, state_dir, options.hours)
+        repeat(state_dir, options.hours * HOUR_NS, 7)
         daemon = start_idle_daemon(lab, state_dir)
-        wait_until(lambda: size_on_disk(state_dir) <= 1 << 30, "retention", timeout=600)
-        held = number(state_dir, "SELECT sum(duration_ns) FROM windows") / HOUR_NS
-        single = number(state_dir, "SELECT sum(duration_ns) FROM profiles JOIN pprofs ON profile_id = id "
-                                   "WHERE type = 'cpu'") / HOUR_NS
-        print(f"Within the default size: {held:.0f} of {HOURS} hours, {single:.0f} of them as single windows, "
-              f"in {size_on_disk(state_dir) / 2**20:,.0f} MiB")
+        await_retention(daemon, 7 * options.hours)
         measure(daemon)
 
 

@@ -1,4 +1,4 @@
-"""`dotprof snapshot`, which saves and analyses, against the newest dotnet-gcdump, which only saves; and how it scales."""
+"""`dotprof snapshot`, which saves and analyses, against the newest dotnet-gcdump, which only saves; and its scaling."""
 
 import os
 import statistics
