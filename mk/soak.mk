@@ -13,3 +13,11 @@ soak-unload:
 	@scripts/install-dotnet.sh tests
 	@+$(REMAKE) all
 	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/unload.py $(SOAK_FLAGS)
+
+# `make soak-shares` takes an hour. For a short trial: SOAK_FLAGS='--minutes 2'.
+.PHONY: soak-shares
+soak-shares:
+	@scripts/install-packages.sh build test
+	@scripts/install-dotnet.sh tests
+	@+$(REMAKE) all
+	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/shares.py $(SOAK_FLAGS)

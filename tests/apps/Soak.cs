@@ -1,8 +1,15 @@
 using System;
 using System.Diagnostics;
+using System.Linq;
+using System.Net.Http;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
+using Microsoft.AspNetCore.Builder;
+using Microsoft.AspNetCore.Hosting;
+using Microsoft.Extensions.Hosting;
+using Microsoft.Extensions.Logging;
 
 namespace Apps;
 
@@ -15,9 +22,10 @@ public sealed class Soak : Scenario
     private readonly object[] recent = new object[2000];
     private readonly Random random = new(1);
     private long made;
+    private volatile int delayMs = 1;
 
     /// <summary>Computes, allocates, keeps, throws and locks under a new stack and a new dynamic method each time.</summary>
-    public void NeverRepeat()
+    public void NeverRepeat(int pauseMs)
     {
         Loop(() =>
         {
@@ -26,13 +34,53 @@ public sealed class Soak : Scenario
                 for (int i = 0; i < 8; i++)
                     Left(random.NextInt64(), Depth);
             });
-            Thread.Sleep(10);
+            Thread.Sleep(pauseMs);
         });
         Loop(() =>
         {
             lock (gate)
                 Thread.Sleep(2);
             Thread.Sleep(50);
+        });
+    }
+
+    /// <summary>Serves one route, under a new stack each time, and calls it ten times a second.</summary>
+    public void Serve()
+    {
+        WebApplicationBuilder builder = WebApplication.CreateSlimBuilder(new[] { "--hostBuilder:reloadConfigOnChange=false" });
+        builder.Logging.ClearProviders();
+        builder.WebHost.UseUrls("http://127.0.0.1:0");
+        WebApplication server = builder.Build();
+        server.MapGet("/orders/{id}", async (long id) =>
+        {
+            await Task.Delay(delayMs);
+            return Left(id, Depth);
+        });
+        server.Start();
+        var client = new HttpClient { BaseAddress = new Uri(server.Urls.First()) };
+        Loop(() =>
+        {
+            _ = client.GetStringAsync($"/orders/{Random.Shared.NextInt64()}");
+            Thread.Sleep(100);
+        });
+    }
+
+    /// <summary>Has two troubles in turn, each for 12 s: requests that pile up, and a long wait for a lock.</summary>
+    public void HaveTroubles(int calmSeconds)
+    {
+        var held = new object();
+        Loop(() =>
+        {
+            Thread.Sleep(TimeSpan.FromSeconds(calmSeconds));
+            delayMs = 3000;
+            Thread.Sleep(12_000);
+            delayMs = 1;
+            Thread.Sleep(TimeSpan.FromSeconds(calmSeconds));
+            lock (held)
+            {
+                new Thread(() => { lock (held) { } }) { IsBackground = true }.Start();
+                Thread.Sleep(12_000);
+            }
         });
     }
 
@@ -94,7 +142,7 @@ public sealed class Soak : Scenario
 
     private void Work()
     {
-        recent[random.Next(recent.Length)] = new byte[10_000];
+        recent[Random.Shared.Next(recent.Length)] = new byte[10_000];
         Thread.SpinWait(200);
         try { throw new InvalidOperationException(); }
         catch (InvalidOperationException) { }

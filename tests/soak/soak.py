@@ -1,25 +1,36 @@
 """Long runs that show whether memory stays level, in the daemon and in the application. They run side by side.
 
-Short windows and short burst intervals stand in for long times. Exits with 1 if something grew that must not.
+`defaults` is a daemon as it comes, beside a service whose troubles start captures. In the others, short windows, short
+burst intervals and captures on request stand in for long times. Exits with 1 if something grew that must not, or if a
+run had none of what it is about.
 """
 
 import argparse
+import contextlib
+import os
+import sqlite3
 import statistics
+import subprocess
 import sys
 import time
-from typing import Callable
+import traceback
+from typing import Callable, Optional
 
 import trace_event
 from harness import BUILD, App, Daemon, Lab, Process, Runtime, find_runtimes, newest_runtime
 from plot import MIB, Panel, Series, svg
 
+SECONDS = 30 * 60
 WINDOWS = 2000
 BURSTS = 2000
-CHURN_SECONDS = 30 * 60
+CALM_SECONDS = 35  # so that each of two troubles is away for long enough to count as new
+NEW_METHOD_MS = 40
+LOOK_SECONDS = 3
 THREADS_PER_SECOND = 50
 # The peer grows until it is stopped.
 PEER_SECONDS = 1000
 PEER_MEMORY_CAP = 1024 * MIB
+NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
 ALL_PROVIDERS = "Microsoft-DotNETCore-SampleProfiler:0:4,Microsoft-Windows-DotNETRuntime:40c019:5"
 
 
@@ -54,25 +65,69 @@ class Run:
         raise NotImplementedError
 
 
-class Windows(Run):
-    def __init__(self, lab: Lab, runtime: Runtime, count: int) -> None:
-        self.app = lab.start_app(runtime, "Soak")
-        self.app.call("NeverRepeat")
-        self.app.call("KeepCollecting")
-        self.daemon = lab.start_daemon("-t", "all", "--overhead", "100%", targets=[self.app.pid], window="500ms")
-        self.daemon.wait_until_attached(self.app.pid)
-        super().__init__(f"{count:,} windows of stacks that never repeat", {"dotprof daemon": self.daemon}, "VmRSS",
-                         lambda: self.daemon.row(self.app.pid)["windows"] / count)
+class DaemonRun(Run):
+    """The daemon's own memory, which may grow by 1 MiB."""
+
+    def __init__(self, title: str, app: App, daemon: Daemon, progress: Callable[[], float]) -> None:
+        self.app, self.daemon = app, daemon
+        daemon.wait_until_attached(app.pid)
+        super().__init__(title, {"dotprof daemon": daemon}, "VmRSS", progress)
+
+    def row(self) -> dict:
+        return self.daemon.row(self.app.pid)
 
     def finish(self) -> bool:
         (series,) = self.panel.lines.values()
-        row = self.daemon.row(self.app.pid)
-        print(f"{self.panel.title}: the daemon holds {tenth(series, 2):.2f} MiB in the second tenth and "
-              f"{tenth(series, 10):.2f} MiB in the last; {row['events']:,} events, {row['events_lost']} lost, "
-              f"{row['sessions_started']} sessions")
+        row = self.row()
+        print(f"{self.panel.title}: the daemon holds {tenth(series, 2):.2f} MiB in the second tenth, "
+              f"{tenth(series, 6):.2f} in the sixth and {tenth(series, 10):.2f} in the last; "
+              f"{row['windows']:,} windows, {row['captures']:,} captures, {row['sessions_started']:,} sessions, "
+              f"{row['events']:,} events, {row['events_lost']} lost")
         self.daemon.stop()
-        self.app.call("Stop")
+        self.app.kill()
         return tenth(series, 10) - tenth(series, 2) <= 1
+
+
+class Windows(DaemonRun):
+    def __init__(self, lab: Lab, runtime: Runtime, count: int) -> None:
+        app = lab.start_app(runtime, "Soak")
+        app.call("NeverRepeat", NEW_METHOD_MS)
+        app.call("KeepCollecting")
+        daemon = lab.start_daemon("-t", "all", "--overhead", "100%", targets=[app.pid], window="500ms")
+        super().__init__(f"{count:,} windows of stacks that never repeat", app, daemon,
+                         lambda: self.row()["windows"] / count)
+
+
+class Captures(DaemonRun):
+    """A daemon with every default. It captures at the service's troubles, or else whenever it is looked at."""
+
+    def __init__(self, lab: Lab, runtime: Runtime, seconds: float, on_request: bool) -> None:
+        self.on_request = on_request
+        app = lab.start_app(runtime, "Soak", name="shop", web=True, env=NO_SPINNING)
+        app.call("Serve")
+        app.call("NeverRepeat", 10 * NEW_METHOD_MS)
+        app.call("KeepCollecting")
+        if not on_request:
+            app.call("HaveTroubles", CALM_SECONDS)
+        title = f"A capture on request every {LOOK_SECONDS} s" if on_request else "The defaults, with troubles"
+        super().__init__(title, app, lab.start_daemon(targets=[app.pid], window=None), lambda: self.elapsed() / seconds)
+
+    def sample(self) -> bool:
+        goes_on = super().sample()
+        if self.on_request:
+            subprocess.run(["curl", "--silent", "--show-error", "--fail", "--output", "/dev/null", "--request", "POST",
+                            "--unix-socket", self.daemon.state_dir / "control.sock",
+                            "http://localhost/api/capture?seconds=1"], check=True)
+        return goes_on
+
+    def finish(self) -> bool:
+        captures = self.row()["captures"]
+        is_level = super().finish()
+        with contextlib.closing(sqlite3.connect(self.daemon.state_dir / "profiles.db")) as db:
+            dumps, awaits = db.execute("SELECT (SELECT count(*) FROM dumps WHERE kind = 0), "
+                                       "count(*) FROM profiles WHERE type = 'await' AND stacks > 0").fetchone()
+        print(f"  The captures have stored {dumps:,} thread dumps and {awaits:,} profiles of awaits")
+        return is_level and min(captures, dumps, awaits) > 0
 
 
 class Peer(Run):
@@ -80,7 +135,7 @@ class Peer(Run):
 
     def __init__(self, lab: Lab, runtime: Runtime, seconds: float) -> None:
         self.app = lab.start_app(runtime, "Soak")
-        self.app.call("NeverRepeat")
+        self.app.call("NeverRepeat", NEW_METHOD_MS)
         peer = trace_event.follow(lab, self.app, ALL_PROVIDERS)
         super().__init__("TraceEvent's live session on the same stacks", {"TraceEvent": peer}, "VmRSS",
                          lambda: max(self.elapsed() / seconds, peer.proc_status("VmRSS") / PEER_MEMORY_CAP))
@@ -124,8 +179,12 @@ class Twins(Run):
 
 
 def start_runs(lab: Lab, runtime: Runtime, scale: float, parts: list[str]) -> list[Run]:
-    windows, bursts, seconds = (round(full * scale) for full in (WINDOWS, BURSTS, CHURN_SECONDS))
+    windows, bursts, seconds = (round(full * scale) for full in (WINDOWS, BURSTS, SECONDS))
     runs: list[Run] = []
+    if "defaults" in parts:
+        runs.append(Captures(lab, runtime, seconds, on_request=False))
+    if "captures" in parts:
+        runs.append(Captures(lab, runtime, seconds, on_request=True))
     if "windows" in parts:
         runs.append(Windows(lab, runtime, windows))
     if "peer" in parts:
@@ -140,30 +199,44 @@ def start_runs(lab: Lab, runtime: Runtime, scale: float, parts: list[str]) -> li
     return runs
 
 
+def step(run: Run) -> Optional[bool]:
+    """The verdict, once there is one. A run that breaks does not end the others."""
+    try:
+        return None if run.sample() else run.finish()
+    except (AssertionError, KeyError, OSError, TypeError, subprocess.SubprocessError):
+        print(f"{run.panel.title}: it broke after {run.elapsed():.0f} s\n{traceback.format_exc()}")
+        return False
+
+
 def main() -> int:
-    parts = ["windows", "peer", "bursts", "threads"]
+    parts = ["defaults", "captures", "windows", "bursts", "threads"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="shorten or lengthen every run by this factor")
     parser.add_argument("--runtime", type=int, help="the major version of .NET; by default the newest")
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=[*parts, "peer"], default=parts,
+                        help="by default all but TraceEvent's live session, which takes much CPU time and memory")
     options = parser.parse_args()
     runtime = find_runtimes()[options.runtime] if options.runtime else newest_runtime()
     plot = BUILD / "soak" / "memory.svg"
     plot.parent.mkdir(parents=True, exist_ok=True)
     sys.stdout.reconfigure(line_buffering=True)
     print(f"Soaking on .NET {runtime.version}. The plot grows in {plot}.")
-    verdicts = []
+    failed = []
     with Lab() as lab:
         runs = start_runs(lab, runtime, options.scale, options.only)
         going = list(runs)
         while going:
-            for run in [run for run in going if not run.sample()]:
-                verdicts.append(run.finish())
-                going.remove(run)
-            plot.write_text(svg([run.panel for run in runs]))
-            time.sleep(2)
-    print("Memory stayed level." if all(verdicts) else "Memory grew.")
-    return 0 if all(verdicts) else 1
+            for run in list(going):
+                if (verdict := step(run)) is not None:
+                    going.remove(run)
+                    failed += [] if verdict else [run.panel.title]
+            plot.write_text(svg([run.panel for run in runs if all(run.panel.lines.values())]))
+            time.sleep(LOOK_SECONDS if going else 0)
+    used = os.times()
+    print(f"It took {(used.user + used.system + used.children_user + used.children_system) / runs[0].elapsed():.2f} "
+          "cores in all.")
+    print(f"Failed: {'; '.join(failed)}." if failed else "Memory stayed level.")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
