@@ -127,7 +127,7 @@ static void visit_rows(struct store *store, sqlite3_stmt *query, points_visitor 
                                          (const char *)sqlite3_column_text(query, 3), sqlite3_column_int(query, 4)};
         const void *data = sqlite3_column_blob(query, 5);
         decode(store, cursor_over(data, (size_t)sqlite3_column_bytes(query, 5)), window.middle_ns, &series);
-        if (series.key.name != NULL && series.key.labels != NULL)
+        if (series.key.name != NULL && series.key.labels != NULL && series.count > 0)
             visit(context, &window, &series);
     }
     query_end(query);

@@ -85,6 +85,21 @@ START_TEST(any_points_come_back_to_six_decimals) {
 }
 END_TEST
 
+START_TEST(a_damaged_row_with_no_point_is_left_out) {
+    struct history history;
+    history_start(&history);
+    history_store(&history, window_of(1, 0, VITAL_CPU, 1, 0));
+    history_sql(&history, "UPDATE points SET data = x'8001'");
+    struct store *store = history_reader(&history);
+    struct store_range range = history_range(0, 30);
+    struct series_set read = {0};
+    ck_assert_int_eq(store_visit_series(store, &range, gather, &read, &(struct error){0}), 0);
+    ck_assert_uint_eq(read.count, 0);
+    store_close(store);
+    history_destroy(&history);
+}
+END_TEST
+
 START_TEST(a_reading_belongs_to_the_range_that_holds_its_time) {
     struct history history;
     history_start(&history);
@@ -238,6 +253,6 @@ START_TEST(a_crash_loop_pushes_out_neither_windows_nor_their_process) {
 END_TEST
 
 TEST_MAIN(old_requests_are_summed_by_block_and_none_is_lost, any_points_come_back_to_six_decimals,
-          a_reading_belongs_to_the_range_that_holds_its_time, requests_add_up_and_the_oldest_does_not,
-          a_timeline_sums_processes_and_keeps_gaps, a_life_is_one_row_with_or_without_windows,
-          a_crash_loop_pushes_out_neither_windows_nor_their_process)
+          a_damaged_row_with_no_point_is_left_out, a_reading_belongs_to_the_range_that_holds_its_time,
+          requests_add_up_and_the_oldest_does_not, a_timeline_sums_processes_and_keeps_gaps,
+          a_life_is_one_row_with_or_without_windows, a_crash_loop_pushes_out_neither_windows_nor_their_process)
