@@ -27,7 +27,6 @@ struct candidate {
     struct candidate_names names;
     struct ipc_endpoint *endpoint;
     pid_t proc_pid;                /* under our /proc; 0 if we cannot see the process */
-    pid_t inner_pid;               /* as the process sees itself */
     uint64_t start_ticks;          /* as in procfs_stat; 0 if we cannot see the process */
     struct ipc_version version;    /* all zero on .NET Core 3, whose rundown tells it */
     const struct aot_release *aot; /* static; NULL unless a look at /proc has shown a Native AOT program */

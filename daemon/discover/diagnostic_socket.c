@@ -116,7 +116,7 @@ static int open_in_own_root(const char *name, struct diagnostic_socket *socket) 
     return -EACCES;
 }
 
-static int find_socket(const struct process_facts *facts, bool is_aot, struct diagnostic_socket *socket) {
+int diagnostic_socket_find(const struct process_facts *facts, struct diagnostic_socket *socket) {
     *socket = (struct diagnostic_socket){.fd = -1};
     char name[NAME_SIZE];
     format_name(facts, name);
@@ -126,16 +126,10 @@ static int find_socket(const struct process_facts *facts, bool is_aot, struct di
     if (folder_fd < 0)
         return folder_fd == -ENOTDIR || folder_fd == -ELOOP ? -ENOENT : folder_fd;
     int code = diagnostic_socket_open(folder_fd, name, socket);
-    if (code == -ENOENT && facts->diagnostics_switch == NULL && (is_aot || diagnostic_socket_expected(facts, false)))
+    if (code == -ENOENT && facts->diagnostics_switch == NULL &&
+        (facts->aot != NULL || diagnostic_socket_expected(facts, false)))
         code = open_by_pid_alone(folder_fd, facts->inner_pid, socket);
     close(folder_fd);
-    return code;
-}
-
-int diagnostic_socket_find(const struct process_facts *facts, struct diagnostic_socket *socket) {
-    const struct aot_release *aot = aot_image_release_of(facts->pid);
-    int code = find_socket(facts, aot != NULL, socket);
-    socket->aot = aot;
     return code;
 }
 

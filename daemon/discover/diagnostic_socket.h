@@ -3,14 +3,12 @@
 #define DOTPROF_DISCOVER_DIAGNOSTIC_SOCKET_H
 
 #include "daemon/discover/process_facts.h"
-#include "daemon/proc/aot_image.h"
 
 struct diagnostic_socket {
     int fd;       /* O_PATH, and the caller's to close; -1 unless somebody listens and we may connect */
     uint64_t key; /* the same for every path to one file; 0 if there is no such file */
     uid_t owner;
     int64_t modified_unix_ns;
-    const struct aot_release *aot; /* of a Native AOT process, which may be built to have no socket; else NULL */
 };
 
 /* Reads "dotnet-diagnostic-PID-TICKS-socket". */

@@ -36,7 +36,6 @@ struct lead {
     struct lead *next;
     uint64_t source; /* the scanner's; 0 for the port */
     uint64_t socket_key;
-    const struct aot_release *aot;
     struct ipc_endpoint *endpoint; /* NULL if there is no way in */
     struct identified process;     /* only its facts, until identified */
     bool identified;
@@ -109,7 +108,6 @@ static void report_found(struct lead *lead) {
         return;
     struct candidate candidate;
     identify_make_candidate(&lead->process, lead->endpoint, &discovery->rules.settings.labels, &candidate);
-    candidate.aot = lead->aot;
     candidate.id = lead->id = ++discovery->last_id;
     lead->report = REPORT_FOUND;
     discovery->listener.on_found(discovery->listener.context, &candidate);
@@ -283,8 +281,8 @@ static void take_silent(struct lead *lead, int pidfd) {
     const uint64_t start[] = {(uint64_t)process->facts.pid, process->facts.start_ticks};
     _Static_assert(sizeof start == sizeof process->cookie, "it stands in for that");
     memcpy(&process->cookie, start, sizeof start);
-    process->version = (struct ipc_version){.major = lead->aot->runtime_major};
-    (void)snprintf(process->runtime, sizeof process->runtime, "%d.0", lead->aot->runtime_major);
+    process->version = (struct ipc_version){.major = process->facts.aot->runtime_major};
+    (void)snprintf(process->runtime, sizeof process->runtime, "%d.0", process->facts.aot->runtime_major);
     lead->endpoint = ipc_endpoint_for_silent(pidfd, process->facts.pid);
     lead->identified = lead->endpoint != NULL;
 }
@@ -299,7 +297,6 @@ static void take_sighting(struct discovery *discovery, struct sighting *sighting
         return;
     lead->source = sighting->source;
     lead->socket_key = sighting->socket.key;
-    lead->aot = sighting->socket.aot;
     lead->process.facts = sighting->facts;
     lead->problem = sighting->problem;
     if (sighting->is_silent)

@@ -71,10 +71,8 @@ static void complete_environment(struct identification *identification) {
 static void read_facts(void *state) {
     struct facts_job *job = state;
     job->code = process_facts_read(&job->facts, job->pid);
-    if (job->code == 0) {
-        process_facts_look_up_user(&job->facts);
-        process_facts_look_up_namespace(&job->facts);
-    }
+    if (job->code == 0)
+        process_facts_look_up_owners(&job->facts);
 }
 
 static void fail_to_read(struct identification *identification, int code) {
@@ -183,9 +181,9 @@ void identify_make_candidate(const struct identified *process, struct ipc_endpoi
     *candidate = (struct candidate){.names = facts->names,
                                     .endpoint = endpoint,
                                     .proc_pid = facts->pid,
-                                    .inner_pid = facts->inner_pid,
                                     .start_ticks = facts->start_ticks,
-                                    .version = process->version};
+                                    .version = process->version,
+                                    .aot = facts->aot};
     struct process_identity *identity = &candidate->identity;
     identity->pid = process_facts_shown_pid(facts);
     uint64_t start[] = {(uint64_t)identity->pid, facts->start_ticks};

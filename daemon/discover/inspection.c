@@ -34,10 +34,8 @@ static void take_look(void *state) {
     result->is_dotnet =
         result->code == 0 ||
         diagnostic_socket_expected(&result->facts, look->is_asked_for || result->facts.diagnostics_switch != NULL);
-    if (result->is_dotnet || look->is_asked_for || result->socket.key != 0) {
-        process_facts_look_up_user(&result->facts);
-        process_facts_look_up_namespace(&result->facts);
-    }
+    if (result->is_dotnet || look->is_asked_for || result->socket.key != 0)
+        process_facts_look_up_owners(&result->facts);
 }
 
 static void release(void *state) {

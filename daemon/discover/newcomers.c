@@ -79,12 +79,10 @@ static void add_suspects(struct newcomers *newcomers) {
 
 static void read_facts(void *state) {
     struct process_facts *facts = state;
-    if (process_facts_read(facts, facts->pid) != 0) {
+    if (process_facts_read(facts, facts->pid) == 0)
+        process_facts_look_up_owners(facts);
+    else
         facts->pid = 0;
-        return;
-    }
-    process_facts_look_up_user(facts);
-    process_facts_look_up_namespace(facts);
 }
 
 /* A process's command line can take for ever to read. One that is exiting has none, and is not to be named. */

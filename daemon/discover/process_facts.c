@@ -189,18 +189,16 @@ int process_facts_read(struct process_facts *facts, pid_t pid) {
         if (error_is_shortage(code)) /* half the facts could give a wrong name */
             return code;
     }
+    facts->aot = aot_image_release_of(pid);
     return 0;
 }
 
-void process_facts_look_up_user(struct process_facts *facts) {
+void process_facts_look_up_owners(struct process_facts *facts) {
     struct passwd entry;
     struct passwd *found = NULL;
     char storage[4096];
     if (getpwuid_r(facts->uid, &entry, storage, sizeof storage, &found) == 0 && found != NULL)
         text_copy(facts->user, sizeof facts->user, found->pw_name);
-}
-
-void process_facts_look_up_namespace(struct process_facts *facts) {
     if (*facts->pod != '\0' && *facts->pod_namespace.name == '\0')
         facts->pod_namespace = pod_namespace_read(facts->pid);
 }

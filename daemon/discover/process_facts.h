@@ -14,6 +14,7 @@ struct process_facts {
     uid_t uid;
     bool has_uid;
     uint64_t start_ticks;
+    const struct aot_release *aot; /* static; NULL unless /proc shows a Native AOT program */
 
     struct candidate_names names;
     bool service_given;   /* by the environment, so the assembly's name does not replace it */
@@ -34,11 +35,8 @@ struct process_facts {
 /* From /proc; blocks. What we may not read stays unknown. Returns 0 or -errno. */
 int process_facts_read(struct process_facts *facts, pid_t pid);
 
-/* Fills in user; blocks, perhaps on the network. */
-void process_facts_look_up_user(struct process_facts *facts);
-
-/* Fills in the namespace of a process in a pod, unless its environment gave it; blocks. */
-void process_facts_look_up_namespace(struct process_facts *facts);
+/* Fills in the user's name, and the namespace of a pod whose environment gave none; blocks, perhaps on the network. */
+void process_facts_look_up_owners(struct process_facts *facts);
 
 /* words and entries are texts that each end in a NUL, as in /proc. */
 void process_facts_take_command(struct process_facts *facts, const char *words, size_t size);

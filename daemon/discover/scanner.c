@@ -155,7 +155,7 @@ static void add_sighting(struct pass *pass, struct entry *entry, struct sighting
 static bool explain(const struct inspection *found, bool asked_for, struct sighting *sighting) {
     const struct process_facts *facts = &sighting->facts;
     int code = found->code;
-    if ((sighting->socket.key != 0 && code == -EACCES) || found->is_dotnet || found->socket.aot != NULL)
+    if ((sighting->socket.key != 0 && code == -EACCES) || found->is_dotnet || facts->aot != NULL)
         diagnostic_socket_explain(facts, code, &sighting->problem);
     else if (asked_for)
         error_set(&sighting->problem, -ENOEXEC, "it is not a .NET process: `dotprof ps` lists those that are");
@@ -186,8 +186,7 @@ static void await_inspection(struct pass *pass, struct entry *entry, pid_t pid, 
  * look for the socket. */
 static bool watch_if_silent(const struct inspection *found, const struct procfs_stat *stat, struct sighting *sighting) {
     const struct process_facts *facts = &found->facts;
-    if (found->socket.aot == NULL || found->code != -ENOENT || stat->thread_count <= 1 ||
-        facts->diagnostics_switch != NULL)
+    if (facts->aot == NULL || found->code != -ENOENT || stat->thread_count <= 1 || facts->diagnostics_switch != NULL)
         return false;
     struct exit_watch watch = exit_watch_open(facts->pid, facts->start_ticks);
     struct procfs_stat later;

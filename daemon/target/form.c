@@ -12,21 +12,19 @@
 struct look {
     struct form *form;
     pid_t pid;
-    const struct aot_release *aot;
     bool lacks_event_sources;
 };
 
 static void read_files(void *state) {
     struct look *look = state;
-    look->aot = aot_image_release_of(look->pid);
-    look->lacks_event_sources = look->aot == NULL && runtime_config_lacks_event_sources(look->pid);
+    look->lacks_event_sources = runtime_config_lacks_event_sources(look->pid);
 }
 
 static void take_look(void *state) {
     const struct look *look = state;
     struct form *form = look->form;
     form->job = NULL;
-    form->aot = look->aot;
+    form->has_news = true;
     form->lacks_event_sources = look->lacks_event_sources;
     form->context->wake(form->context->target);
 }
@@ -34,7 +32,7 @@ static void take_look(void *state) {
 void form_open(struct form *form, const struct target_context *context) {
     static const struct side_job_calls calls = {read_files, take_look, free};
     const struct candidate *process = &context->candidate;
-    *form = (struct form){context, .aot = process->aot};
+    *form = (struct form){context, .has_news = true};
     struct look *look = process->proc_pid != 0 && process->aot == NULL ? malloc(sizeof *look) : NULL;
     if (look == NULL)
         return;
@@ -51,8 +49,10 @@ bool form_is_known(const struct form *form, int64_t now_ns) {
     return form->job == NULL || now_ns - form->context->phase.started_ns >= PATIENCE_NS;
 }
 
-const struct aot_release *form_aot(const struct form *form) {
-    return form->aot;
+bool form_take_news(struct form *form) {
+    bool had_news = form->has_news;
+    form->has_news = false;
+    return had_news;
 }
 
 /* Types */
@@ -62,7 +62,7 @@ static bool is_silent(const struct form *form) {
 }
 
 static unsigned types_with_socket(const struct form *form) {
-    const struct aot_release *aot = form->aot;
+    const struct aot_release *aot = form->context->candidate.aot;
     if (aot != NULL)
         return KERNEL_TYPES | PROFILE_BIT(PROFILE_EXCEPTIONS) | (aot->samples_threads ? PROFILE_BIT(PROFILE_WALL) : 0);
     return PROFILE_ALL_TYPES & ~(form->lacks_event_sources ? PROFILE_BIT(PROFILE_AWAIT) : 0);
@@ -84,14 +84,15 @@ static bool explain_types(const struct form *form, unsigned types, struct error 
     struct error second = {0};
     if (missing == 0)
         return false;
-    if (form->aot == NULL) {
+    if (form->context->candidate.aot == NULL) {
         error_set(reason, -ENOTSUP, "%s cannot be had: the application has EventSource support off, so " REMEDY,
                   profile_type_list(missing).text);
         return true;
     }
     if (lasting != 0)
         error_set(&second, -1, "%s%s cannot be had: Native AOT of .NET %d reports no stacks for that",
-                  curable != 0 ? "; " : "", profile_type_list(lasting).text, form->aot->runtime_major);
+                  curable != 0 ? "; " : "", profile_type_list(lasting).text,
+                  form->context->candidate.aot->runtime_major);
     if (curable != 0)
         error_set(reason, -ENOTSUP,
                   "%s cannot be had: this Native AOT program has no diagnostic socket, so " REMEDY "%s",
@@ -144,7 +145,7 @@ void form_annotate(const struct form *form, struct window_result *result) {
     }
     if (explain_frames(form, &note))
         window_result_note(result, PROFILE_ALL_TYPES, note.text);
-    if (form->aot != NULL)
+    if (form->context->candidate.aot != NULL)
         window_result_note(result, PROFILE_BIT(PROFILE_EXCEPTIONS),
                            "Native AOT reports only the method that throws, and not its callers.");
 }

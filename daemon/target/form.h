@@ -10,8 +10,8 @@
 struct form {
     const struct target_context *context;
     struct side_job *job;
-    const struct aot_release *aot;
     bool lacks_event_sources;
+    bool has_news;
 };
 
 /* Starts a look at the application's files. `form` stays in place until it is closed. */
@@ -21,8 +21,8 @@ void form_close(struct form *form);
 /* Whether that look is over, or no longer worth a wait. */
 bool form_is_known(const struct form *form, int64_t now_ns);
 
-/* NULL unless it is a Native AOT program. */
-const struct aot_release *form_aot(const struct form *form);
+/* Whether the answers below are new: true at first, and once more after that look. */
+bool form_take_news(struct form *form);
 
 unsigned form_possible_types(const struct form *form);
 

@@ -148,14 +148,20 @@ static void settle_cpu_source(struct target *target) {
 static void step_form(struct target *target) {
     struct target_parts *parts = &target->parts;
     struct error failure;
-    parts->context.candidate.aot = form_aot(&parts->form);
+    if (!form_take_news(&parts->form))
+        return;
     settle_cpu_source(target);
     settle_types(target);
-    if (ipc_endpoint_is_silent(parts->context.candidate.endpoint) && parts->context.phase.stopped_ns == 0 &&
-        ipc_endpoint_is_gone(parts->context.candidate.endpoint))
-        target_stop(target, PATIENCE_AFTER_EXIT_NS);
     if (parts->context.one_window && form_check_types(&parts->form, target->purpose_types, &failure) < 0)
         target_fail(target, &failure);
+}
+
+/* A process without a socket has no stream whose end would tell. */
+static void notice_silent_exit(struct target *target) {
+    const struct target_context *context = &target->parts.context;
+    if (ipc_endpoint_is_silent(context->candidate.endpoint) && context->phase.stopped_ns == 0 &&
+        ipc_endpoint_is_gone(context->candidate.endpoint))
+        target_stop(target, PATIENCE_AFTER_EXIT_NS);
 }
 
 static void step_captures(struct target *target, struct windows_moment moment) {
@@ -163,7 +169,7 @@ static void step_captures(struct target *target, struct windows_moment moment) {
     if (!captures_are_due(parts->captures, moment.now_ns))
         return;
     const struct engine_state *sessions = engine_state(parts->engine);
-    bool is_priced = form_aot(&parts->form) == NULL; /* the budget does not know what its sampler costs */
+    bool is_priced = parts->context.candidate.aot == NULL; /* the budget does not know what its sampler costs */
     struct capture_conditions conditions = {
         .vitals = vitals_meter_latest(parts->vitals, moment.now_ns),
         .has_room = is_priced && sessions->hears_names && !sessions->is_halting && !sessions->stands_still &&
@@ -331,6 +337,7 @@ static void step(void *state) {
     struct target_phase *phase = &parts->context.phase;
     struct windows_moment moment = this_moment();
     int64_t now_ns = moment.now_ns;
+    notice_silent_exit(target);
     step_form(target);
     step_captures(target, moment);
     turn_windows(target, false, moment);
