@@ -2,12 +2,10 @@
 
 #include "base/macros.h"
 #include "base/text.h"
-#include "daemon/proc/procfs.h"
+#include "daemon/proc/regular_file.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define NAMESPACE_FILE "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -35,18 +33,10 @@ struct pod_namespace pod_namespace_of_resolver(const char *text) {
     return pod_namespace_parse(first);
 }
 
-/* Merely opening a device or a FIFO can block or act, so look first. Leaves "" on failure. */
-static void read_regular_file(pid_t pid, const char *path, char *text, size_t size) {
+/* Leaves "" on failure. */
+static void read_text(pid_t pid, const char *path, char *text, size_t size) {
     text[0] = '\0';
-    int located = procfs_open_in_root(pid, path, O_PATH);
-    if (located < 0)
-        return;
-    char own_path[32];
-    snprintf(own_path, sizeof own_path, "/proc/self/fd/%d", located);
-    struct stat file;
-    int fd =
-        fstat(located, &file) == 0 && S_ISREG(file.st_mode) ? open(own_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    close(located);
+    int fd = regular_file_open_in_root(pid, path);
     if (fd < 0)
         return;
     ssize_t count = read(fd, text, size - 1);
@@ -57,10 +47,10 @@ static void read_regular_file(pid_t pid, const char *path, char *text, size_t si
 /* A pod that mounts no service account lacks the first file. */
 struct pod_namespace pod_namespace_read(pid_t pid) {
     char text[4 * KIB];
-    read_regular_file(pid, NAMESPACE_FILE, text, sizeof text);
+    read_text(pid, NAMESPACE_FILE, text, sizeof text);
     struct pod_namespace found = pod_namespace_parse(text);
     if (found.name[0] != '\0')
         return found;
-    read_regular_file(pid, "/etc/resolv.conf", text, sizeof text);
+    read_text(pid, "/etc/resolv.conf", text, sizeof text);
     return pod_namespace_of_resolver(text);
 }

@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DELETED " (deleted)"
-
 static bool read_version(struct file_part part, struct metadata_version *version) {
     struct pe_file file;
     struct assembly_metadata metadata;
@@ -28,30 +26,19 @@ static bool read_and_close(int fd, struct metadata_version *version) {
     return has_version;
 }
 
-/* Changes `maps`, into which the path points. */
-static bool find_mapping(char *maps, const char *file_name, struct mapping *mapping) {
-    char *rest = NULL;
-    for (char *line = strtok_r(maps, "\n", &rest); line != NULL; line = strtok_r(NULL, "\n", &rest)) {
-        *mapping = (struct mapping){.path = strchr(line, '/'), .is_deleted = text_ends_with(line, DELETED)};
-        if (mapping->is_deleted)
-            line[strlen(line) - strlen(DELETED)] = '\0';
-        if (mapping->path != NULL && strcmp(text_base_name(mapping->path), file_name) == 0) {
-            mapping->start = strtoull(line, &line, 16);
-            mapping->end = strtoull(line + 1, NULL, 16);
-            return true;
-        }
-    }
-    return false;
-}
-
 /* -ESRCH if it is not mapped. Once it is, no other file will do: a deployment may have replaced it. */
 static int open_mapped(pid_t pid, const char *file_name) {
     char *maps = NULL;
     size_t size = 0;
-    struct mapping mapping;
-    int fd = -ESRCH;
-    if (procfs_read_file(pid, "maps", 16 * MIB, &maps, &size) == 0 && find_mapping(maps, file_name, &mapping))
-        fd = target_file_open_mapped(pid, &mapping);
+    struct memory_map map = {0};
+    if (procfs_read_file(pid, "maps", 16 * MIB, &maps, &size) == 0)
+        (void)memory_map_parse_files(&map, maps, "");
+    size_t i = 0;
+    while (i < map.count &&
+           (map.mappings[i].path == NULL || strcmp(text_base_name(map.mappings[i].path), file_name) != 0))
+        i++;
+    int fd = i < map.count ? target_file_open_mapped(pid, &map.mappings[i]) : -ESRCH;
+    memory_map_free(&map);
     free(maps);
     return fd;
 }
@@ -64,7 +51,7 @@ static int open_from_working_folder(pid_t pid, const char *word) {
     if ((word[0] != '/' && readlink(link, folder, sizeof folder - 1) < 0) ||
         snprintf(path, sizeof path, "%s/%s", target_file_path(pid, folder), word) >= (int)sizeof path)
         return -ENOENT;
-    return target_file_open(pid, path);
+    return regular_file_open_in_root(pid, path);
 }
 
 /* As in `dotnet shop.dll`. */
@@ -88,13 +75,11 @@ static int open_beside_program(pid_t pid, const char *file_name) {
     if (snprintf(path, sizeof path, "%.*s%s", (int)(text_base_name(inner) - inner), inner, file_name) >=
         (int)sizeof path)
         return -ENOENT;
-    return target_file_open(pid, path);
+    return regular_file_open_in_root(pid, path);
 }
 
 static bool read_bundled(pid_t pid, const char *file_name, struct metadata_version *version) {
-    char link[32];
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    int fd = target_file_open_ours(link);
+    int fd = target_file_open_executable(pid);
     struct bundle bundle;
     bundle_open(&bundle, fd);
     bool has_version = read_version(bundle_find(&bundle, file_name), version);

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "daemon/symbols/target_file.h"
+#include "daemon/proc/regular_file.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -145,10 +145,10 @@ static bool debug_file_try_folder(struct debug_file *file, const char *folder, c
                                   const struct build_id *id) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s.dbg", folder, name);
-    if (debug_file_try(file, target_file_open_ours(path), id))
+    if (debug_file_try(file, regular_file_open(path), id))
         return true;
     snprintf(path, sizeof path, "%s/_.debug/elf-buildid-sym-%s/_.debug", folder, id->hex);
-    return debug_file_try(file, target_file_open_ours(path), id);
+    return debug_file_try(file, regular_file_open(path), id);
 }
 
 /* Where dotnet-symbol and `dotnet publish` put it, then where distributions do, then in our folders. */

@@ -103,8 +103,8 @@ static int note_failure(struct native_refresh *refresh, int result) {
 /* A process that has ended has no root any more. A debug file in ours is as good, since its build id must fit. */
 static int open_in_target(void *context, const char *path) {
     struct native_refresh *refresh = context;
-    int fd = target_file_open(refresh->pid, path);
-    return note_failure(refresh, fd == -ESRCH ? target_file_open_ours(path) : fd);
+    int fd = regular_file_open_in_root(refresh->pid, path);
+    return note_failure(refresh, fd == -ESRCH ? regular_file_open(path) : fd);
 }
 
 static int open_file(struct native_refresh *refresh, const struct mapping *mapping) {

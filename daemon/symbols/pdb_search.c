@@ -31,8 +31,8 @@ struct search {
 static int open_in_target(const struct search *search, const char *path) {
     if (path[0] != '/')
         return -ENOENT;
-    int fd = search->places->pid != 0 ? target_file_open(search->places->pid, path) : -ESRCH;
-    return fd == -ESRCH && search->places->uses_own_root ? target_file_open_ours(path) : fd;
+    int fd = search->places->pid != 0 ? regular_file_open_in_root(search->places->pid, path) : -ESRCH;
+    return fd == -ESRCH && search->places->uses_own_root ? regular_file_open(path) : fd;
 }
 
 static void close_if_open(int fd) {
@@ -156,12 +156,12 @@ static bool try_folder(struct search *search, const char *folder) {
     const struct pdb_identity *pdb = &search->question->pdb;
     char path[JOINED_PATH_SIZE];
     snprintf(path, sizeof path, "%s/%s", folder, pdb->name);
-    if (try_file(search, target_file_open_ours(path)))
+    if (try_file(search, regular_file_open(path)))
         return true;
     char guid[33];
     spell_guid(pdb->guid, guid);
     snprintf(path, sizeof path, "%s/%s/%sFFFFFFFF/%s", folder, pdb->name, guid, pdb->name);
-    return try_file(search, target_file_open_ours(path));
+    return try_file(search, regular_file_open(path));
 }
 
 static void find_pdb(struct search *search, struct file_part embedded) {

@@ -43,12 +43,11 @@ bool runtime_config_lacks_event_sources(pid_t pid) {
     char path[PATH_MAX + sizeof ENDING];
     target_file_executable(pid, program);
     snprintf(path, sizeof path, "%s" ENDING, target_file_path(pid, program));
-    int fd = target_file_open(pid, path);
+    int fd = regular_file_open_in_root(pid, path);
     struct file_part part = file_part_whole(fd);
     struct bundle bundle = {0};
     if (fd < 0) {
-        snprintf(path, sizeof path, "/proc/%d/exe", pid);
-        fd = target_file_open_ours(path);
+        fd = target_file_open_executable(pid);
         bundle_open(&bundle, fd);
         part = find_bundled(&bundle);
     }

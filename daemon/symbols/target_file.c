@@ -2,10 +2,8 @@
 
 #include "base/macros.h"
 #include "base/text.h"
-#include "daemon/proc/procfs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,36 +13,11 @@
 /* The runtime opens its code file as it starts, so its descriptor is a low one. */
 enum { LOW_DESCRIPTORS = 64 };
 
-/* Merely opening a device or a FIFO can block or act, so look first. Takes over `located`, an O_PATH descriptor. */
-static int reopen_if_regular(int located) {
-    if (located < 0)
-        return located;
-    struct stat file;
-    int fd = -ENOENT;
-    if (fstat(located, &file) == 0 && S_ISREG(file.st_mode)) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/self/fd/%d", located);
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        fd = fd >= 0 ? fd : -errno;
-    }
-    close(located);
-    return fd;
-}
-
-int target_file_open_ours(const char *path) {
-    int located = open(path, O_PATH | O_CLOEXEC);
-    return reopen_if_regular(located >= 0 ? located : -errno);
-}
-
-int target_file_open(pid_t pid, const char *path) {
-    return reopen_if_regular(procfs_open_in_root(pid, path, O_PATH));
-}
-
 /* The only way to a file that an upgrade has replaced. It takes CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN. */
 static int open_replaced_file(pid_t pid, const struct mapping *mapping) {
     char path[96];
     snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
-    return target_file_open_ours(path);
+    return regular_file_open(path);
 }
 
 static void read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
@@ -56,6 +29,12 @@ static void read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
 
 void target_file_executable(pid_t pid, char path[PATH_MAX]) {
     read_link(pid, "exe", path);
+}
+
+int target_file_open_executable(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return regular_file_open(path);
 }
 
 /* The map gives a chrooted process's paths from our root, not from its own. */
@@ -73,7 +52,7 @@ bool target_file_is_mapped(int fd, const struct mapping *mapping) {
 
 /* A process that has ended has no root any more, but the very file that it mapped may be in ours. */
 static int open_left_file(const struct mapping *mapping) {
-    int fd = target_file_open_ours(mapping->path);
+    int fd = regular_file_open(mapping->path);
     if (fd < 0 || target_file_is_mapped(fd, mapping))
         return fd;
     close(fd);
@@ -82,7 +61,7 @@ static int open_left_file(const struct mapping *mapping) {
 
 int target_file_open_mapped(pid_t pid, const struct mapping *mapping) {
     int fd = mapping->is_deleted ? open_replaced_file(pid, mapping)
-                                 : target_file_open(pid, target_file_path(pid, mapping->path));
+                                 : regular_file_open_in_root(pid, target_file_path(pid, mapping->path));
     return fd == -ESRCH ? open_left_file(mapping) : fd;
 }
 
@@ -94,7 +73,7 @@ int target_file_open_code(pid_t pid) {
         read_link(pid, name, path);
         if (text_starts_with(path, "/memfd:doublemapper")) {
             snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-            return target_file_open_ours(path);
+            return regular_file_open(path);
         }
     }
     return -ENOENT;

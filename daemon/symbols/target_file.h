@@ -3,16 +3,13 @@
 #ifndef DOTPROF_SYMBOLS_TARGET_FILE_H
 #define DOTPROF_SYMBOLS_TARGET_FILE_H
 
+#include "daemon/proc/regular_file.h"
 #include "daemon/symbols/memory_map.h"
 
 #include <limits.h>
 #include <sys/types.h>
 
-/* A file under our own root. */
-int target_file_open_ours(const char *path);
-
-/* `path` is as the process sees it. */
-int target_file_open(pid_t pid, const char *path);
+int target_file_open_executable(pid_t pid);
 
 /* The file behind a mapping, where possible also after it was replaced or the process has ended. */
 int target_file_open_mapped(pid_t pid, const struct mapping *mapping);

@@ -59,7 +59,7 @@ static void open_code(struct rule_reading *reading, struct source *source) {
     }
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/mem", request->pid);
-    source->fd = target_file_open_ours(path);
+    source->fd = regular_file_open(path);
     source->base = 0;
 }
 
