@@ -44,13 +44,17 @@ void own_limit_close(struct own_limit *limit) {
     uv_close((uv_handle_t *)&limit->timer, NULL);
 }
 
-/* Being picked first is not enough: a container's processes can be killed together. */
-struct rlimit own_limit_confine(int64_t more_bytes) {
+void own_limit_go_first(void) {
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (score >= 0) {
         dprintf(score, "1000");
         close(score);
     }
+}
+
+/* Being picked first is not enough: a container's processes can be killed together. */
+struct rlimit own_limit_confine(int64_t more_bytes) {
+    own_limit_go_first();
     char status[4 * KIB];
     procfs_read_text(AT_FDCWD, "/proc/self/status", status, sizeof status);
     int64_t used_kib = MAX(procfs_number(status, "VmData:"), 0);

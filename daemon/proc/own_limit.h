@@ -21,6 +21,9 @@ struct own_limit {
 void own_limit_watch(struct own_limit *limit, uv_loop_t *loop, void (*on_change)(void *context), void *context);
 void own_limit_close(struct own_limit *limit);
 
+/* Has the kernel pick us, where it kills one process for memory. */
+void own_limit_go_first(void);
+
 /* For work that may need more than its neighbours can spare. Allocations fail beyond `more_bytes` from now, and the
  * kernel picks us first if it must kill for memory. Returns the limit that held before, for own_limit_restore. */
 struct rlimit own_limit_confine(int64_t more_bytes);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "daemon/proc/own_limit.h"
 #include "daemon/proc/procfs.h"
 #include "daemon/supervise/pulse.h"
 
@@ -48,11 +49,7 @@ static void become_daemon(const struct supervisor *supervisor, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
-    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC); /* where the kernel picks one process */
-    if (score >= 0) {
-        dprintf(score, "1000");
-        close(score);
-    }
+    own_limit_go_first();
     sigprocmask(SIG_SETMASK, &supervisor->inherited_mask, NULL);
 }
 
@@ -104,13 +101,10 @@ static void reap(struct supervisor *supervisor) {
 
 static uint64_t anonymous_bytes(pid_t pid) {
     char path[32];
-    char text[128];
-    snprintf(path, sizeof path, "/proc/%d/statm", pid);
-    procfs_read_text(AT_FDCWD, path, text, sizeof text);
-    char *rest = text + strcspn(text, " ");
-    uint64_t resident = strtoull(rest, &rest, 10);
-    uint64_t shared = strtoull(rest, NULL, 10);
-    return (resident - MIN(shared, resident)) * (uint64_t)sysconf(_SC_PAGESIZE);
+    char status[64 * KIB]; /* the list of groups comes first, and can be long */
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    procfs_read_text(AT_FDCWD, path, status, sizeof status);
+    return (uint64_t)MAX(procfs_number(status, "RssAnon:"), 0) * KIB;
 }
 
 /* The kernel would kill the whole container for memory, so we must be first. */
