@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/macros.h"
 #include "daemon/collect/activities.h"
-#include "daemon/launch/children.h"
+#include "daemon/launch/family.h"
 #include "daemon/profile/process_join.h"
 
 #define TICK_MS 100
@@ -17,31 +16,27 @@ struct follower {
     struct settings settings;
     int64_t stopped_ns;
     struct process_exit exit;
-    struct foreground *foreground;
-    struct target_group *group;
-    struct target *target; /* NULL once it has ended */
+    struct family family;
     struct error failure;
     bool is_pausing;
-    bool is_at_rest;
     uv_timer_t tick;
 
     bool has_children;
     bool has_command_ended;
-    struct children children;
     struct process_join join;
 };
 
 static void on_tick(uv_timer_t *timer) {
     struct follower *follower = timer->data;
     const struct follow_observer *observer = follower->observer;
-    target_read_status(follower->target, follower->status);
+    target_read_status(follower->family.first, follower->status);
     if (observer->on_tick != NULL && !observer->on_tick(observer->context, follower->status))
-        foreground_stop(follower->foreground);
+        foreground_stop(follower->family.foreground);
     unsigned types =
         observer->wanted_types != NULL ? observer->wanted_types(observer->context) : follower->settings.types;
     if (types != follower->settings.types) {
         follower->settings.types = types;
-        target_configure(follower->target, &follower->settings);
+        target_configure(follower->family.first, &follower->settings);
     }
 }
 
@@ -57,14 +52,14 @@ static void take_stacks(struct target *target, const struct slice_options *optio
 static void on_listening(void *context) {
     struct follower *follower = context;
     if (follower->observer->stacks != NULL)
-        take_stacks(follower->target, follower->observer->stacks);
+        take_stacks(follower->family.first, follower->observer->stacks);
     if (follower->observer->capture_ns != 0)
-        target_capture(follower->target, follower->observer->capture_ns);
-    target_read_status(follower->target, follower->status);
+        target_capture(follower->family.first, follower->observer->capture_ns);
+    target_read_status(follower->family.first, follower->status);
     if (follower->observer->on_listening != NULL)
         follower->observer->on_listening(follower->observer->context, follower->status);
     uv_timer_start(&follower->tick, on_tick, TICK_MS, TICK_MS);
-    foreground_listening(follower->foreground);
+    foreground_listening(follower->family.foreground);
 }
 
 static void tell_window(const struct follow_observer *observer, struct window_result *result) {
@@ -88,23 +83,23 @@ static void tell_joined_window(struct follower *follower) {
     if (result == NULL)
         return;
     result->process_exited |= follower->has_command_ended && follower->stopped_ns == 0;
-    if (follower->children.left_out > 0)
+    if (follower->family.left_out > 0)
         window_result_note(result, follower->settings.types,
                            "Some of the command's processes could not be followed, and are missing in whole or part.");
-    follower->status->events_lost += follower->children.events_lost;
+    follower->status->events_lost += follower->family.events_lost;
     tell_window(follower->observer, result);
 }
 
 /* By then the targets have let go of the group. */
 static void on_tick_closed(uv_handle_t *tick) {
-    target_group_close(((struct follower *)tick->data)->group);
+    target_group_close(((struct follower *)tick->data)->family.group);
 }
 
 static void end(struct follower *follower) {
     const struct error *failure = follower->failure.code != 0 ? &follower->failure : NULL;
     tell_joined_window(follower);
     uv_close((uv_handle_t *)&follower->tick, on_tick_closed);
-    foreground_ended(follower->foreground, failure);
+    foreground_ended(follower->family.foreground, failure);
     if (follower->observer->on_ended != NULL)
         follower->observer->on_ended(follower->observer->context, follower->status, failure);
 }
@@ -113,36 +108,33 @@ static void suspend(struct follower *follower) {
     follower->is_pausing = false;
     if (follower->observer->before_suspend != NULL)
         follower->observer->before_suspend(follower->observer->context);
-    foreground_paused(follower->foreground);
+    foreground_paused(follower->family.foreground);
 }
 
 /* A build server outlives the command that has started it, so children are not waited for. */
 static void settle(void *context) {
     struct follower *follower = context;
-    bool is_over = follower->target == NULL && (!follower->has_children || follower->has_command_ended ||
-                                                follower->stopped_ns != 0 || follower->failure.code != 0);
+    bool is_over = follower->family.first == NULL && (!follower->has_children || follower->has_command_ended ||
+                                                      follower->stopped_ns != 0 || follower->failure.code != 0);
     if (is_over)
-        children_stop(&follower->children, FOREGROUND_PATIENCE_NS);
-    if (is_over && follower->children.count == 0)
+        family_stop(&follower->family, FOREGROUND_PATIENCE_NS);
+    if (is_over && follower->family.child_count == 0)
         end(follower);
-    else if (follower->is_pausing && (follower->target == NULL || follower->is_at_rest) &&
-             children_are_at_rest(&follower->children))
+    else if (follower->is_pausing && family_is_at_rest(&follower->family))
         suspend(follower);
 }
 
 static void on_ended(void *context, const struct error *failure) {
     struct follower *follower = context;
-    target_read_status(follower->target, follower->status);
-    follower->exit = target_process_exit(follower->target);
-    follower->target = NULL;
+    target_read_status(follower->family.first, follower->status);
+    follower->exit = target_process_exit(follower->family.first);
     if (failure != NULL)
         follower->failure = *failure;
     uv_timer_stop(&follower->tick);
-    settle(follower);
 }
 
 static void on_child(void *context, const struct candidate *candidate) {
-    children_follow(&((struct follower *)context)->children, candidate);
+    family_add_child(&((struct follower *)context)->family, candidate);
 }
 
 static void on_command_end(void *context) {
@@ -157,9 +149,8 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
         return error_set(err, -ENOTSUP, "the command was already running, so not every allocation can be seen");
     if (follower->invocation->activities)
         log_warn("%s", activity_cost_warning);
-    follower->foreground = foreground;
-    follower->group = target_group_new(loop);
-    if (follower->group == NULL)
+    struct target_group *group = target_group_new(loop);
+    if (group == NULL)
         return error_out_of_memory(err);
     struct target_options options = {
         .settings = &follower->settings,
@@ -171,14 +162,12 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
         .providers = follower->observer->providers,
         .tap = follower->observer->tap,
     };
-    struct target_listener listener = {on_listening, on_window, on_ended, follower};
-    follower->target = target_start(follower->group, &options, &listener, err);
-    if (follower->target == NULL) {
-        target_group_close(follower->group);
+    follower->family =
+        (struct family){foreground, group, options, {on_listening, on_window, on_ended, follower}, .on_rest = settle};
+    if (family_start(&follower->family, err) < 0) {
+        target_group_close(group);
         return err->code;
     }
-    follower->children =
-        (struct children){foreground, follower->group, options, on_window, settle, .context = follower};
     uv_timer_init(loop, &follower->tick);
     follower->tick.data = follower;
     return 0;
@@ -187,34 +176,22 @@ static int start(void *context, struct foreground *foreground, uv_loop_t *loop, 
 static void stop(void *context, int64_t patience_ns) {
     struct follower *follower = context;
     follower->stopped_ns = clock_monotonic();
-    if (follower->target != NULL)
-        target_stop(follower->target, patience_ns);
-    children_stop(&follower->children, patience_ns);
+    family_stop(&follower->family, patience_ns);
     settle(follower);
-}
-
-static void on_paused(void *context) {
-    ((struct follower *)context)->is_at_rest = true;
-    settle(context);
 }
 
 static void pause_sessions(void *context) {
     struct follower *follower = context;
     follower->is_pausing = true;
-    if (follower->target != NULL)
-        target_pause(follower->target, on_paused);
-    children_pause(&follower->children);
+    family_pause(&follower->family);
     settle(follower);
 }
 
 static void resume_sessions(void *context) {
     struct follower *follower = context;
-    follower->is_at_rest = false;
     if (follower->observer->after_suspend != NULL)
         follower->observer->after_suspend(follower->observer->context);
-    if (follower->target != NULL)
-        target_resume(follower->target);
-    children_resume(&follower->children);
+    family_resume(&follower->family);
 }
 
 int follow_run(const struct invocation *invocation, const struct follow_observer *observer,
