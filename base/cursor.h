@@ -43,6 +43,12 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, size_t size) {
     return bytes;
 }
 
+/* The same as a cursor, which is empty if there are fewer. */
+static inline struct cursor cursor_part(struct cursor *cursor, size_t size) {
+    const uint8_t *bytes = cursor_take(cursor, size);
+    return cursor_over(bytes, bytes != NULL ? size : 0);
+}
+
 static inline void cursor_skip(struct cursor *cursor, size_t size) {
     (void)cursor_take(cursor, size);
 }

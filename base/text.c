@@ -64,6 +64,12 @@ bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool text_starts_with_any(const char *text, const char *const *prefixes) {
+    while (*prefixes != NULL && !text_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
 bool text_ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text);
     size_t suffix_length = strlen(suffix);

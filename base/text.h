@@ -16,6 +16,7 @@ void text_copy(char *out, size_t size, const char *text);
 void text_copy_distinct(char *out, size_t size, const char *text, size_t length);
 
 bool text_starts_with(const char *text, const char *prefix);
+bool text_starts_with_any(const char *text, const char *const *prefixes); /* which end with NULL */
 bool text_ends_with(const char *text, const char *suffix);
 
 /* What follows the last '/'. */

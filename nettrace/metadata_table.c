@@ -96,16 +96,11 @@ static void read_tagged_type(struct metadata_table *table, struct cursor *cursor
         read_members(table, cursor, depth, 1, read_tagged_type, field);
 }
 
-static struct cursor take_part(struct cursor *cursor, size_t size) {
-    const uint8_t *bytes = cursor_take(cursor, size);
-    return cursor_over(bytes, bytes != NULL ? size : 0);
-}
-
 /* Format 5's layout. */
 static void read_tagged_field(struct metadata_table *table, struct cursor *cursor, unsigned depth,
                               struct nettrace_field *field) {
     size_t size = cursor_u32(cursor);
-    struct cursor part = take_part(cursor, size - sizeof(uint32_t));
+    struct cursor part = cursor_part(cursor, size - sizeof(uint32_t));
     const char *name = read_name(table, &part);
     read_tagged_type(table, &part, depth, field);
     field->name = name;
@@ -128,7 +123,7 @@ static void read_tags(struct metadata_table *table, struct cursor *cursor, struc
     while (cursor_left(cursor) > 0) {
         uint32_t size = cursor_u32(cursor);
         uint8_t kind = cursor_u8(cursor);
-        struct cursor tag = take_part(cursor, size);
+        struct cursor tag = cursor_part(cursor, size);
         if (kind == TAG_OPCODE)
             metadata->opcode = cursor_u8(&tag);
         else if (kind == TAG_FIELDS)

@@ -4,11 +4,6 @@
 
 #include "base/cursor.h"
 
-static inline struct cursor cursor_part(struct cursor *cursor, size_t size) {
-    const uint8_t *bytes = cursor_take(cursor, size);
-    return cursor_over(bytes, bytes != NULL ? size : 0);
-}
-
 /* Bytes after their count in 16 bits. */
 static inline struct cursor cursor_sized_part(struct cursor *cursor) {
     return cursor_part(cursor, cursor_u16(cursor));

@@ -78,12 +78,6 @@ void waits_strip_subsystem(const struct frames *frames, struct named_stack *stac
     named_stack_strip(stack, frames, 0, is_subsystem);
 }
 
-static bool is_among(const char *name, const char *const *beginnings) {
-    while (*beginnings != NULL && !text_starts_with(name, *beginnings))
-        beginnings++;
-    return *beginnings != NULL;
-}
-
 static bool receives_synchronously(const struct frames *frames, const struct named_stack *stack) {
     for (size_t i = 1; i < MIN(stack->depth, RECEIVE_CALL_DEPTH); i++) {
         const char *name = frames_facts(frames, stack->frames[i]).name;
@@ -98,9 +92,10 @@ bool waits_is_waiting(const struct frames *frames, const struct named_stack *sta
         struct frame_facts frame = frames_facts(frames, stack->frames[i]);
         const char *name = frame.name;
         bool may_be_marshalling = i == 0 && frame.kind != SYMBOL_METHOD; /* which no rundown names */
-        if (!may_be_marshalling && !is_among(name, SPINNING_METHODS))
-            return is_among(name, WAITING_METHODS) || strcmp(name, "System.Threading.WaitSubsystem.Wait") == 0 ||
-                   (is_among(name, RECEIVING_METHODS) && receives_synchronously(frames, stack));
+        if (!may_be_marshalling && !text_starts_with_any(name, SPINNING_METHODS))
+            return text_starts_with_any(name, WAITING_METHODS) ||
+                   strcmp(name, "System.Threading.WaitSubsystem.Wait") == 0 ||
+                   (text_starts_with_any(name, RECEIVING_METHODS) && receives_synchronously(frames, stack));
     }
     return false;
 }

@@ -39,18 +39,12 @@ static const char *const WAITS[] = {
     NULL,
 };
 
-static bool is_among(const char *name, const char *const *beginnings) {
-    while (*beginnings != NULL && !text_starts_with(name, *beginnings))
-        beginnings++;
-    return *beginnings != NULL;
-}
-
 /* <Main> is the compiler's entry point for an async Main, and does nothing but wait for it. */
 static bool waits_for_work(const struct profile *profile, const struct profile_stack *stack) {
     for (size_t i = 0; i < stack->depth; i++) {
         const char *name = profile_frame_name(profile, stack->frames[i]);
-        if (!is_among(name, WAITS))
-            return is_among(name, LOOPS) || text_ends_with(name, ".<Main>");
+        if (!text_starts_with_any(name, WAITS))
+            return text_starts_with_any(name, LOOPS) || text_ends_with(name, ".<Main>");
     }
     return false;
 }

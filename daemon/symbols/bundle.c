@@ -68,9 +68,7 @@ bool bundle_next(struct bundle_walk *walk, struct bundle_entry *entry) {
     entry->part.size = cursor_u64(cursor);
     entry->part.deflated_size = walk->version >= FIRST_VERSION_WITH_DEFLATE ? cursor_u64(cursor) : 0;
     entry->is_assembly = cursor_u8(cursor) == KIND_ASSEMBLY;
-    size_t size = cursor_varint(cursor);
-    const uint8_t *path = cursor_take(cursor, size);
-    entry->path = cursor_over(path, path != NULL ? size : 0);
+    entry->path = cursor_part(cursor, cursor_varint(cursor));
     return !cursor->failed;
 }
 

@@ -90,17 +90,12 @@ static void read_files(struct unit *unit, struct cursor *header) {
     }
 }
 
-static struct cursor take_sized(struct cursor *cursor, size_t size) {
-    const uint8_t *bytes = cursor_take(cursor, size);
-    return cursor_over(bytes, bytes != NULL ? size : 0);
-}
-
 /* Leaves `program` at its first instruction. */
 static bool read_header(struct unit *unit, struct cursor *program) {
     uint16_t version = cursor_u16(program);
     if (version < FIRST_VERSION || version > LAST_VERSION)
         return false;
-    struct cursor header = take_sized(program, cursor_u32(program));
+    struct cursor header = cursor_part(program, cursor_u32(program));
     unit->instruction_bytes = cursor_u8(&header);
     cursor_skip(&header, version >= 4 ? 2 : 1); /* what concerns other processors, and debuggers */
     unit->line_base = (int8_t)cursor_u8(&header);
@@ -130,7 +125,7 @@ static void begin_sequence(struct unit *unit) {
 }
 
 static void run_extended(struct unit *unit, struct cursor *program) {
-    struct cursor instruction = take_sized(program, cursor_varint(program));
+    struct cursor instruction = cursor_part(program, cursor_varint(program));
     uint8_t opcode = cursor_u8(&instruction);
     if (opcode == DW_LNE_end_sequence)
         begin_sequence(unit);
@@ -190,7 +185,7 @@ int dwarf_lines_read(struct dwarf_lines *lines, const struct dwarf_request *requ
     *lines = (struct dwarf_lines){.address = request->address};
     struct unit unit = {lines, .request = request};
     for (struct cursor section = request->section; cursor_left(&section) > 0 && unit.failure == 0;) {
-        struct cursor program = take_sized(&section, cursor_u32(&section));
+        struct cursor program = cursor_part(&section, cursor_u32(&section));
         if (read_header(&unit, &program))
             run(&unit, program);
     }

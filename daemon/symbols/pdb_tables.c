@@ -30,8 +30,7 @@ struct sizes {
 
 static struct cursor part_of(struct cursor whole, size_t offset, size_t size) {
     cursor_skip(&whole, offset);
-    const uint8_t *bytes = cursor_take(&whole, size);
-    return cursor_over(bytes, whole.failed ? 0 : size);
+    return cursor_part(&whole, whole.failed ? 0 : size);
 }
 
 static struct cursor find_stream(struct cursor file, const char *wanted) {

@@ -7,7 +7,6 @@
 #include "daemon/proc/pagemap.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* Beside those at the ends of windows. A process that has ended cannot be looked at, so the latest has to do. */
 #define INTERVAL_NS (10 * NS_PER_SECOND)
@@ -28,9 +27,7 @@ struct look_job {
 static void look_on_thread(void *state) {
     struct look_job *job = state;
     job->failure = pagemap_look(job->pid, &job->look);
-    struct timespec used = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    job->cpu_ns = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+    job->cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void on_looked(void *state) {
