@@ -64,7 +64,7 @@ bool runtime_module_decode(const struct runtime_payload *payload, struct runtime
     struct cursor cursor = open_payload(payload);
     *module = (struct runtime_module){0};
     module->module_id = cursor_u64(&cursor);
-    module->assembly_id = cursor_u64(&cursor);
+    cursor_skip(&cursor, sizeof(uint64_t)); /* its assembly */
     module->flags = cursor_u32(&cursor);
     cursor_skip(&cursor, sizeof(uint32_t)); /* reserved */
     module->path = cursor_utf16(&cursor);
@@ -81,18 +81,13 @@ bool runtime_assembly_is_collectible(const struct runtime_payload *payload) {
 }
 
 bool runtime_information_decode(const struct runtime_payload *payload, struct runtime_information *information) {
-    enum { CONCURRENT_GC = 0x1, SERVER_GC = 0x1000 };
     struct cursor cursor = open_payload(payload);
     cursor_skip(&cursor, INSTANCE_ID_SIZE + 5 * sizeof(uint16_t)); /* the product, and its library's version */
     information->major = cursor_u16(&cursor);
     information->minor = cursor_u16(&cursor);
-    information->build = cursor_u16(&cursor);
-    information->revision = cursor_u16(&cursor);
-    uint32_t flags = cursor_u32(&cursor);
-    information->concurrent_gc = flags & CONCURRENT_GC;
-    information->server_gc = flags & SERVER_GC;
-    cursor_skip(&cursor, sizeof(uint8_t)); /* the start-up mode */
-    cursor_utf16(&cursor);                 /* the command line */
+    cursor_skip(&cursor, 2 * sizeof(uint16_t));               /* the rest of the version */
+    cursor_skip(&cursor, sizeof(uint32_t) + sizeof(uint8_t)); /* the start-up flags and mode */
+    cursor_utf16(&cursor);                                    /* the command line */
     cursor_skip(&cursor, GUID_SIZE);
     information->runtime_path = cursor_utf16(&cursor);
     return !cursor.failed;
@@ -171,7 +166,7 @@ bool runtime_gc_generation_range_decode(const struct runtime_payload *payload,
     range->generation = cursor_u8(&cursor);
     range->start = cursor_pointer(&cursor, payload->pointer_size);
     range->used = cursor_u64(&cursor);
-    range->reserved = cursor_u64(&cursor);
+    cursor_skip(&cursor, sizeof(uint64_t)); /* what is reserved */
     return !cursor.failed;
 }
 
@@ -182,7 +177,7 @@ static size_t range_entry_size(const struct runtime_gc_ranges *ranges) {
 static bool decode_ranges(const struct runtime_payload *payload, bool moved, struct runtime_gc_ranges *ranges) {
     struct cursor cursor = open_payload(payload);
     *ranges = (struct runtime_gc_ranges){.pointer_size = payload->pointer_size, .moved = moved};
-    ranges->index = cursor_u32(&cursor);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* its place in the walk */
     uint32_t count = cursor_u32(&cursor);
     cursor_skip(&cursor, INSTANCE_ID_SIZE);
     ranges->entries = cursor_take(&cursor, count * range_entry_size(ranges));
@@ -212,7 +207,7 @@ bool runtime_allocation_tick_decode(const struct runtime_payload *payload, struc
     struct cursor cursor = open_payload(payload);
     *tick = (struct runtime_allocation_tick){0};
     tick->amount = cursor_u32(&cursor);
-    tick->kind = cursor_u32(&cursor);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* small, large or pinned */
     if (payload->version >= 2) {
         cursor_skip(&cursor, INSTANCE_ID_SIZE);
         tick->amount = cursor_u64(&cursor);
@@ -230,7 +225,7 @@ bool runtime_allocation_tick_decode(const struct runtime_payload *payload, struc
 bool runtime_allocation_sampled_decode(const struct runtime_payload *payload,
                                        struct runtime_allocation_sampled *sampled) {
     struct cursor cursor = open_payload(payload);
-    sampled->kind = cursor_u32(&cursor);
+    cursor_skip(&cursor, sizeof(uint32_t)); /* small, large or pinned */
     cursor_skip(&cursor, INSTANCE_ID_SIZE);
     sampled->type_id = cursor_pointer(&cursor, payload->pointer_size);
     sampled->type_name = cursor_utf16(&cursor);
@@ -299,7 +294,8 @@ bool runtime_exception_may_be_fault(const struct runtime_payload *payload) {
 
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start) {
     struct cursor cursor = open_payload(payload);
-    *start = (struct runtime_contention_start){.native = cursor_u8(&cursor) != 0};
+    *start = (struct runtime_contention_start){0};
+    cursor_skip(&cursor, sizeof(uint8_t)); /* whether the lock is a native one */
     if (payload->version >= 2) {
         cursor_skip(&cursor, INSTANCE_ID_SIZE);
         start->lock_id = cursor_pointer(&cursor, payload->pointer_size);
@@ -311,18 +307,13 @@ bool runtime_contention_start_decode(const struct runtime_payload *payload, stru
 
 bool runtime_contention_stop_decode(const struct runtime_payload *payload, struct runtime_contention_stop *stop) {
     struct cursor cursor = open_payload(payload);
-    *stop = (struct runtime_contention_stop){.native = cursor_u8(&cursor) != 0};
+    *stop = (struct runtime_contention_stop){0};
+    cursor_skip(&cursor, sizeof(uint8_t)); /* whether the lock is a native one */
     if (payload->version >= 1) {
         cursor_skip(&cursor, INSTANCE_ID_SIZE);
         double duration = cursor_f64(&cursor);
         if (duration > 0 && duration < 0x1p61)
             stop->duration_ns = (int64_t)duration;
     }
-    return !cursor.failed;
-}
-
-bool runtime_wait_handle_start_decode(const struct runtime_payload *payload, struct runtime_wait_handle_start *start) {
-    struct cursor cursor = open_payload(payload);
-    start->monitor_wait = cursor_u8(&cursor) == 1;
     return !cursor.failed;
 }

@@ -18,8 +18,6 @@
 #define RUNTIME_KEYWORD_GC UINT64_C(0x1)
 #define RUNTIME_KEYWORD_LOADER UINT64_C(0x8)
 #define RUNTIME_KEYWORD_JIT UINT64_C(0x10)
-#define RUNTIME_KEYWORD_NGEN UINT64_C(0x20)
-#define RUNTIME_KEYWORD_END_ENUMERATION UINT64_C(0x80)
 #define RUNTIME_KEYWORD_THREAD_LIVES UINT64_C(0x800)
 #define RUNTIME_KEYWORD_CONTENTION UINT64_C(0x4000)
 #define RUNTIME_KEYWORD_EXCEPTION UINT64_C(0x8000)
@@ -44,7 +42,6 @@
 #define RUNDOWN_KEYWORD_IL_MAPS UINT64_C(0x20000)
 
 enum runtime_level {
-    RUNTIME_LEVEL_ERROR = 2,
     RUNTIME_LEVEL_INFORMATIONAL = 4,
     RUNTIME_LEVEL_VERBOSE = 5,
 };
@@ -72,7 +69,6 @@ enum runtime_event_id {
     RUNTIME_EVENT_CONTENTION_START = 81,
     RUNTIME_EVENT_THREAD_CREATED = 85,
     RUNTIME_EVENT_CONTENTION_STOP = 91,
-    RUNTIME_EVENT_METHOD_LOAD = 141,
     RUNTIME_EVENT_METHOD_UNLOAD = 142,
     RUNTIME_EVENT_METHOD_LOAD_VERBOSE = 143,
     RUNTIME_EVENT_METHOD_UNLOAD_VERBOSE = 144,
@@ -80,7 +76,6 @@ enum runtime_event_id {
     RUNTIME_EVENT_MODULE_UNLOAD = 153,
     RUNTIME_EVENT_ASSEMBLY_LOAD = 154,
     RUNTIME_EVENT_ASSEMBLY_UNLOAD = 155,
-    RUNTIME_EVENT_INFORMATION = 187,
     RUNTIME_EVENT_IL_MAP = 190,
     RUNTIME_EVENT_GC_PER_HEAP_HISTORY = 204,
     RUNTIME_EVENT_WAIT_HANDLE_START = 301,
@@ -90,7 +85,6 @@ enum runtime_event_id {
 
 /* NETTRACE_PROVIDER_RUNDOWN's. */
 enum rundown_event_id {
-    RUNDOWN_EVENT_METHOD = 142,
     RUNDOWN_EVENT_METHOD_VERBOSE = 144,
     RUNDOWN_EVENT_COMPLETE = 146,
     RUNDOWN_EVENT_BEGIN = 148,
@@ -122,8 +116,6 @@ struct runtime_payload {
 
 enum runtime_method_flag {
     RUNTIME_METHOD_DYNAMIC = 0x1,
-    RUNTIME_METHOD_GENERIC = 0x2,
-    RUNTIME_METHOD_SHARED_GENERIC = 0x4,
     RUNTIME_METHOD_JITTED = 0x8,
     RUNTIME_METHOD_STUB = 0x10, /* only `name` means anything */
 };
@@ -173,12 +165,10 @@ bool runtime_il_map_decode(const struct runtime_payload *payload, struct runtime
 
 enum runtime_module_flag {
     RUNTIME_MODULE_DYNAMIC = 0x4,
-    RUNTIME_MODULE_READY_TO_RUN = 0x20,
 };
 
 struct runtime_module {
     uint64_t module_id;
-    uint64_t assembly_id;
     uint32_t flags;
     struct utf16 path;     /* in the target's mount namespace; only a name if the module has no file */
     uint8_t pdb_guid[16];  /* all 0 if it was built without a PDB */
@@ -192,9 +182,7 @@ bool runtime_assembly_is_collectible(const struct runtime_payload *payload);
 
 struct runtime_information {
     /* The VM's file version. Its major and minor are the product's from .NET 5 on; 3.1 calls itself 4.x. */
-    uint16_t major, minor, build, revision;
-    bool concurrent_gc;
-    bool server_gc;
+    uint16_t major, minor;
     struct utf16 runtime_path; /* of libcoreclr; in a shared framework, its folder is named after the version */
 };
 
@@ -285,7 +273,6 @@ struct runtime_gc_generation_range {
     uint32_t generation; /* not checked against RUNTIME_GENERATION_COUNT */
     uint64_t start;
     uint64_t used;
-    uint64_t reserved;
 };
 
 bool runtime_gc_generation_range_decode(const struct runtime_payload *payload,
@@ -300,7 +287,6 @@ struct runtime_gc_range {
 
 /* A list whose `count` entries are known to lie within the payload. Read them with runtime_gc_ranges_at. */
 struct runtime_gc_ranges {
-    uint32_t index; /* of the event within its walk */
     uint32_t count;
     const uint8_t *entries;
     uint32_t pointer_size;
@@ -313,14 +299,7 @@ struct runtime_gc_range runtime_gc_ranges_at(const struct runtime_gc_ranges *ran
 
 /* Allocations */
 
-enum runtime_allocation_kind {
-    RUNTIME_ALLOCATION_SMALL = 0,
-    RUNTIME_ALLOCATION_LARGE = 1,
-    RUNTIME_ALLOCATION_PINNED = 2,
-};
-
 struct runtime_allocation_tick {
-    uint32_t kind;
     uint64_t amount; /* bytes of any type since the previous tick; the rest is about the object that crossed the line */
     uint64_t type_id;
     struct utf16 type_name;
@@ -334,7 +313,6 @@ bool runtime_allocation_tick_decode(const struct runtime_payload *payload, struc
 #define RUNTIME_ALLOCATION_SAMPLING_BYTES 102400
 
 struct runtime_allocation_sampled {
-    uint32_t kind;
     uint64_t type_id;
     struct utf16 type_name;
     uint64_t address;
@@ -377,10 +355,9 @@ bool runtime_bulk_type_next(struct runtime_bulk_type *types, struct runtime_type
 
 /* Exceptions and waits */
 
-/* The message is left out on purpose: it can hold secrets. */
 struct runtime_exception {
     struct utf16 type_name;
-    struct utf16 message; /* empty if the event has none */
+    struct utf16 message; /* empty if the event has none. It can hold secrets */
 };
 
 bool runtime_exception_decode(const struct runtime_payload *payload, struct runtime_exception *exception);
@@ -389,7 +366,6 @@ bool runtime_exception_decode(const struct runtime_payload *payload, struct runt
 bool runtime_exception_may_be_fault(const struct runtime_payload *payload);
 
 struct runtime_contention_start {
-    bool native;
     uint64_t lock_id;         /* this and the next are 0 before .NET 8 */
     uint64_t owner_thread_id; /* see numbers_lock_owners in base/runtime_traits.h */
 };
@@ -397,16 +373,9 @@ struct runtime_contention_start {
 bool runtime_contention_start_decode(const struct runtime_payload *payload, struct runtime_contention_start *start);
 
 struct runtime_contention_stop {
-    bool native;
     int64_t duration_ns; /* never negative; 0 if the event gives none, or none that makes sense */
 };
 
 bool runtime_contention_stop_decode(const struct runtime_payload *payload, struct runtime_contention_stop *stop);
-
-struct runtime_wait_handle_start {
-    bool monitor_wait;
-};
-
-bool runtime_wait_handle_start_decode(const struct runtime_payload *payload, struct runtime_wait_handle_start *start);
 
 #endif

@@ -1,7 +1,6 @@
 #include "daemon/collect/await_stacks.h"
 
 #include "base/framework.h"
-#include "base/macros.h"
 #include "base/text.h"
 #include "daemon/collect/resumed.h"
 #include "daemon/profile/idle.h"

@@ -1,7 +1,5 @@
 #include "daemon/collect/route_template.h"
 
-#include "base/macros.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
-#include "base/macros.h"
 #include "daemon/discover/survey.h"
 #include "daemon/launch/arrivals.h"
 #include "daemon/launch/launch.h"

@@ -1,6 +1,5 @@
 #include "daemon/machine/machine.h"
 
-#include "base/macros.h"
 #include "nettrace/universal_events.h"
 #include "nettrace/v6_values.h"
 

@@ -1,7 +1,6 @@
 #include "daemon/session/rundown_policy.h"
 
 #include "base/clock.h"
-#include "base/macros.h"
 #include "base/runtime_traits.h"
 
 #define FIRST_BACK_OFF_NS (2 * NS_PER_SECOND)

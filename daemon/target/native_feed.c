@@ -2,7 +2,6 @@
 
 #include "base/backoff.h"
 #include "base/clock.h"
-#include "base/macros.h"
 #include "base/runtime_traits.h"
 #include "daemon/collect/native_memory.h"
 #include "daemon/perf/fault_sampler.h"

@@ -12,10 +12,6 @@
 #include "daemon/collect/waits.h"
 #include "daemon/profile/merge.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* /proc counts a process's time in ticks, and samples stand for it only on average: a smaller gap is noise. */
 #define SMALLEST_GAP_NS (30 * NS_PER_MS)
 

@@ -7,7 +7,6 @@
 #include "daemon/collect/kept_stacks.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct heap_state {
     struct heap_tracker *tracker; /* NULL until the first event, and without memory */
