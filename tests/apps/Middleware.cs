@@ -30,7 +30,7 @@ public sealed class Middleware : Scenario
         builder.Logging.ClearProviders();
         builder.WebHost.UseUrls("http://127.0.0.1:0");
         WebApplication server = builder.Build();
-        server.UseWhen(context => context.Request.Path == "/orders", branch => branch.Use(Time));
+        server.UseWhen(context => context.Request.Path == "/orders", branch => branch.Use(Enter).Use(Time));
         server.MapPost("/orders", Place);
         server.MapGet("/news", Listen);
         server.Start();
@@ -42,12 +42,13 @@ public sealed class Middleware : Scenario
     private async Task Time(HttpContext context, RequestDelegate next)
     {
         long start = Stopwatch.GetTimestamp();
-        await PassOn(context, next); // middleware
+        await next(context); // middleware
         Count(start);
         Interlocked.Decrement(ref entered);
     }
 
-    private Task PassOn(HttpContext context, RequestDelegate next)
+    /// <summary>The call returns only once the middleware has reached its await.</summary>
+    private Task Enter(HttpContext context, RequestDelegate next)
     {
         Task rest = next(context);
         Interlocked.Increment(ref entered);
