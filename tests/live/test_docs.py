@@ -8,7 +8,7 @@ from harness import BUILD, HARNESS, ROOT
 from harness.manual import USERS_PAGES, code_spans_of, dotprof_arguments, examples, prose_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("tests/**/README.md"))]
-FLAGS_OF_OTHER_TOOLS = {"--disable-build-servers", "--profile", "--unit"}
+FLAGS_OF_OTHER_TOOLS = {"--add-source", "--configfile", "--disable-build-servers", "--profile", "--unit"}
 
 
 def anchors_of(page: Path) -> set[str]:
