@@ -33,6 +33,8 @@ export async function tableSumsAndSorts(page) {
     assert.deepEqual((await tableRows(page)).map(([name, self]) => [name, self]).sort(), [
         ["Shop.Cart.Price", "3 MB 75.0%"], ["Shop.Program.Main", "1 MB 25.0%"], ["new System.String", "4 MB 100.0%"],
     ]);
+    assert.deepEqual(await page.locator(`${methodButton("new System.String")} > :is(span, small)`).allTextContents(),
+        ["new String", "System"]);
     assert.match(await page.innerText(".legend"), /\btype$/);
     await page.click("#type-exceptions");
     assert.equal(await page.innerText("#empty"), "Exceptions: nothing was recorded in this time.");
@@ -155,6 +157,16 @@ export async function narrowScreensAreUsable(page, { browser }) {
     await page.mouse.move(0, 0);
     await tap(page, browser, "#flame", await placeIn(page, "#flame", 2, 0.5));
     assert.deepEqual(await tooltip(page), ["Shop.Program.Main", "3.95 s (98.8%)", "0 (0.0%)"]);
+}
+
+export async function aLongTypeLeavesRoomForItsMethod(page) {
+    const [type, method] = await page.$$eval("#methods tbody tr:first-child bdi", (parts) => parts.map((part) => ({
+        text: part.textContent,
+        isWhole: part.scrollWidth <= part.clientWidth &&
+            part.getBoundingClientRect().right <= part.closest("th").getBoundingClientRect().right,
+    })));
+    assert(type.text.startsWith("Table<") && !type.isWhole);
+    assert.deepEqual(method, { text: ".TryFind", isWhole: true });
 }
 
 export async function namesAndNumbersAreLegible(page) {

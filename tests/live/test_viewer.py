@@ -69,6 +69,11 @@ def test_a_phone_and_a_narrow_window_are_enough(recorded: Path, browser: Browser
     browser.run("viewer", "narrowScreensAreUsable", page_with(recorded, "narrow", cpu), touch=True)
 
 
+def test_a_long_type_leaves_room_for_its_method(recorded: Path, browser: Browser) -> None:
+    cpu = profile_of({f"Store.Table<{'Functions<Key.Comparer, Triggers>, ' * 8}Int64>.TryFind": 100})
+    browser.run("viewer", "aLongTypeLeavesRoomForItsMethod", page_with(recorded, "generic", cpu))
+
+
 def test_names_and_numbers_are_legible(recorded: Path, browser: Browser) -> None:
     cpu = profile_of({f"Shop.Generated.{'Long' * 100}...": 72_000})
     browser.run("viewer", "namesAndNumbersAreLegible", page_with(recorded, "counted", cpu, by_count=True))

@@ -9,6 +9,7 @@ const NATIVE_MODULE = /\.so(\.|$)|^dotnet$|^\[(vdso|kernel)\]$/;
 const CUT_MARK = "...";
 const NAMELESS_CODE = /^\[(kernel|stub|unknown|vdso|dotnet|.*\.so(\..*)?|.*\.dll)\]$/;
 const LABEL_MODULES = ["[activity]", "[process]"];
+const FIRST_WORD = /^(new|throw|static|thread static) /;
 const HEAP_ROOT = /^(thread )?static |^\[(a|the|no|shared) /;
 
 /**
@@ -39,12 +40,26 @@ export function isKeptWithOwnCode({ name, module, kind }) {
 
 /**
  * Splits a method's name before its last parts: with two, `Shop.Cart<A.B>.Add` into `Shop` and `Cart<A.B>.Add`.
+ * A word before the name stays with the end: `new Shop.Cart` gives `Shop` and `new Cart`.
  * @param {Frame} frame
  * @param {number} parts
  * @returns {[start: string, end: string]}
  */
 export function splitName({ name, kind }, parts) {
-    if (kind !== "own" && kind !== "framework") return ["", name];
+    const word = kind === "object" || kind === "root" ? FIRST_WORD.exec(name)?.[0] : undefined;
+    if (word !== undefined) {
+        const [start, end] = splitDotted(name.slice(word.length), kind === "object" ? 1 : parts);
+        return [start, word + end];
+    }
+    return kind === "own" || kind === "framework" ? splitDotted(name, parts) : ["", name];
+}
+
+/**
+ * @param {string} name
+ * @param {number} parts
+ * @returns {[start: string, end: string]}
+ */
+function splitDotted(name, parts) {
     let nesting = 0;
     let dots = 0;
     const end = name.length - (name.endsWith(CUT_MARK) ? CUT_MARK.length : 0);

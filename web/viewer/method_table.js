@@ -105,6 +105,16 @@ function sumCell(tree, { value, base }) {
 }
 
 /**
+ * A type and its method, of which the type gives way first where there is too little room.
+ * @param {Frame} frame
+ * @param {string} name the frame's, without its namespace
+ */
+function typeAndMethod(frame, name) {
+    const [type, method] = frame.kind === "root" ? ["", name] : splitName({ ...frame, name }, 1);
+    return element("span", {}, element("bdi", {}, type), element("bdi", {}, type === "" ? method : `.${method}`));
+}
+
+/**
  * @param {CallTree} tree
  * @param {Method} method
  * @param {boolean} chosen
@@ -114,7 +124,7 @@ function methodRow(tree, { id, frame, self, total }, chosen) {
     const title = frame.module ? `${frame.name}\n${frame.module}` : frame.name;
     const name = button({ id: `method-${id}`, title, tabindex: "-1", "aria-pressed": String(chosen) },
         () => chooseMethod(chosen ? null : frame),
-        swatch(frameColour(frame, isDark())), element("span", {}, rest), element("small", {}, namespace));
+        swatch(frameColour(frame, isDark())), typeAndMethod(frame, rest), element("small", {}, namespace));
     return element("tr", chosen ? { class: "chosen" } : {},
         element("th", { scope: "row" }, name), sumCell(tree, self), sumCell(tree, total));
 }
