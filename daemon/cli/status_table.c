@@ -96,8 +96,12 @@ static void print_collections(FILE *out, const json_t *gc) {
     print_paragraph(out, DETAIL_INDENT, "Collections: %s gen 0, %s gen 1, %s gen 2; paused for %s, at most %s at once",
                     units_count(gen0).text, units_count(gen1).text, units_count(gen2).text,
                     seconds_of(gc, "pause_seconds").text, seconds_of(gc, "longest_pause_seconds").text);
-    print_paragraph(out, DETAIL_INDENT, "Heap: %s, allocating %s/s", units_bytes(get_count(gc, "heap_bytes")).text,
-                    units_bytes((int64_t)get_real(gc, "allocated_bytes_per_second")).text);
+    struct units_text heap = units_bytes(get_count(gc, "heap_bytes"));
+    int64_t rate = (int64_t)get_real(gc, "allocated_bytes_per_second");
+    if (rate > 0)
+        print_paragraph(out, DETAIL_INDENT, "Heap: %s, allocating %s/s", heap.text, units_bytes(rate).text);
+    else /* only a collection tells, and the last window had none */
+        print_paragraph(out, DETAIL_INDENT, "Heap: %s at the last collection", heap.text);
 }
 
 /* The ones that tell most at a glance. A quiet one is left out while it is 0. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/findings/exam.h"
 #include "daemon/findings/ranking.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/snapshot/take.h"
 
 #include <string.h>
@@ -91,13 +92,13 @@ static void name_holder(struct finding *leak, const struct profile *before, cons
     if (root.name == NULL)
         return;
     struct gainer type = find_gainer(before, after, root.name);
-    finding_say(leak, " %s holds %s%s.", root.name, units_bytes(root.bytes).text,
+    finding_say(leak, " %s holds %s%s.", brief_name(root.name).text, units_bytes(root.bytes).text,
                 before != NULL ? " more than in the first snapshot" : ", more than any other root");
     if (type.name != NULL)
-        finding_show(leak, "%s of that is %s.", units_bytes(type.bytes).text, type.name);
+        finding_show(leak, "%s of that is %s.", units_bytes(type.bytes).text, brief_name(type.name).text);
     leak->remedy[0] = '\0';
     finding_advise(leak, "See why %s never lets go. `dotprof snapshot %d` shows the chain down to the objects.",
-                   root.name, leak->pid);
+                   brief_name(root.name).text, leak->pid);
 }
 
 int holders_tell(const struct heap_summary *before, const struct heap_summary *after, const struct settings *settings,
@@ -118,8 +119,8 @@ int holders_tell(const struct heap_summary *before, const struct heap_summary *a
     } else {
         struct gainer root = find_gainer(NULL, after->profile, NULL);
         diagnosis_note(diagnosis, "The live objects hardly grew between two snapshots. Of their %s, %s holds most: %s.",
-                       units_bytes(profile_total_value(after->profile)).text, root.name != NULL ? root.name : "no root",
-                       units_bytes(root.bytes).text);
+                       units_bytes(profile_total_value(after->profile)).text,
+                       root.name != NULL ? brief_name(root.name).text : "no root", units_bytes(root.bytes).text);
     }
     return 0;
 }

@@ -229,6 +229,11 @@ void finding_blame(struct finding *finding, const struct site *site) {
         finding->site = *site;
 }
 
+void finding_show_caller(struct finding *finding, const struct culprit *culprit) {
+    if (culprit->caller.is_own)
+        finding_show(finding, "Most calls of that method come from %s.", site_text(&culprit->caller).text);
+}
+
 void finding_explain_foreign(struct finding *finding, const struct site *site) {
     if (site->is_own)
         return;

@@ -92,6 +92,9 @@ void finding_link(struct finding *finding, enum profile_type type, struct period
 /* Takes the site only if it is the user's own. */
 void finding_blame(struct finding *finding, const struct site *site);
 
+/* Names the caller of a helper, where there is one. */
+void finding_show_caller(struct finding *finding, const struct culprit *culprit);
+
 /* Says why a site that is not the user's own may be theirs all the same. */
 void finding_explain_foreign(struct finding *finding, const struct site *site);
 

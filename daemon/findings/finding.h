@@ -34,8 +34,8 @@ const struct finding_kind_info *finding_kind_info(enum finding_kind kind);
 
 /* A place in the code. All zeros is none. */
 struct site {
-    char method[256];
-    char file[256]; /* as it was compiled; "" if it is not known */
+    char method[1024]; /* whole, since the page looks it up in a profile */
+    char file[256];    /* as it was compiled; "" if it is not known */
     uint32_t line;
     uint32_t last_line;
     bool is_own;

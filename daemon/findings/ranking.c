@@ -12,6 +12,7 @@
 
 #define SLACK_MS 35000 /* some rules know time only by the window */
 #define TOUCHING_MS 2000
+#define HANDOVER_MS 10000 /* two readings of the vitals */
 #define RESTART_GAP_MS 600000
 
 enum { RESTARTS_IN_A_LOOP = 3 };
@@ -28,8 +29,14 @@ static bool may_explain(const struct finding *cause, const struct finding *effec
                                            (effect->explained_by & FINDING_BIT(cause->kind)) != 0);
 }
 
+/* What ends as another thing begins is not its effect. An exit is told with what led up to it. */
+static bool came_before(const struct finding *cause, const struct finding *effect) {
+    return cause->kind != FINDING_EXIT && effect->since_ms < cause->since_ms - HANDOVER_MS &&
+           effect->until_ms <= cause->since_ms + HANDOVER_MS && effect->until_ms < cause->until_ms - HANDOVER_MS;
+}
+
 static bool brings_about(const struct finding *cause, const struct finding *effect) {
-    return may_explain(cause, effect) && shared_ms(cause, effect, TOUCHING_MS) >= 0 &&
+    return may_explain(cause, effect) && !came_before(cause, effect) && shared_ms(cause, effect, TOUCHING_MS) >= 0 &&
            2 * shared_ms(cause, effect, SLACK_MS) >= effect->until_ms - effect->since_ms;
 }
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/diff.h"
 
 #include <math.h>
@@ -12,11 +13,17 @@
 
 enum { MAX_ROWS = 8192 };
 
-/* A method, or a line in one. */
+enum row_kind { ROW_METHOD, ROW_LINE, ROW_CALLER };
+
+/* A method, a line in one, or a line that calls it. */
 struct tallied {
-    struct site site;
+    char *name; /* its site's; these two are owned, and far smaller than the room that a site has */
+    char *file;
+    uint32_t line;
+    uint32_t last_line;
+    bool is_own;
     uint64_t method;
-    bool is_line;
+    enum row_kind kind;
     double amount;
     double base;
     double leaf_amount;
@@ -52,34 +59,86 @@ bool stack_has_frame(const struct placed_stack *placed, size_t depth, const char
     return false;
 }
 
+static void row_release(struct tallied *row) {
+    free(row->name);
+    free(row->file);
+}
+
+static bool row_init(struct tallied *row, const struct placed_stack *placed) {
+    struct site site = stack_site(placed);
+    *row = (struct tallied){strdup(site.method), strdup(site.file), site.line, site.last_line, .is_own = site.is_own};
+    if (row->name != NULL && row->file != NULL)
+        return true;
+    row_release(row);
+    return false;
+}
+
+static struct site site_of(const struct tallied *row) {
+    struct site site = {.line = row->line, .last_line = row->last_line, .is_own = row->is_own};
+    text_copy(site.method, sizeof site.method, row->name);
+    text_copy(site.file, sizeof site.file, row->file);
+    return site;
+}
+
 static struct tallied *row_for(struct tally *tally, uint64_t key, const struct placed_stack *placed) {
     uint64_t *place = map_insert_within(&tally->places, key, MAX_ROWS);
     if (place == NULL || (*place == 0 && !ARRAY_RESERVE(tally->rows, tally->capacity, tally->count + 1)))
         return NULL;
     if (*place == 0) {
-        tally->rows[tally->count] = (struct tallied){.site = stack_site(placed)};
+        if (!row_init(&tally->rows[tally->count], placed))
+            return NULL;
         *place = ++tally->count;
     }
     return &tally->rows[*place - 1];
 }
 
+static uint64_t method_key(const struct placed_stack *placed, uint64_t seed) {
+    const char *name = profile_frame_name(placed->profile, placed->stack.frames[placed->level]);
+    return XXH3_64bits_withSeed(name, strlen(name), seed);
+}
+
+static uint64_t line_key(const struct placed_stack *placed, uint64_t method) {
+    struct source_lines lines = profile_frame_lines(placed->profile, placed->stack.frames[placed->level]);
+    return XXH3_64bits_withSeed((uint32_t[]){lines.first, lines.last}, 2 * sizeof(uint32_t), method);
+}
+
+/* By its name, such as ThrowIfNull, BlockingWait or RunSync. */
+static bool is_helper(const struct profile *profile, uint32_t frame) {
+    const char *method = strrchr(profile_frame_name(profile, frame), '.');
+    return method != NULL &&
+           (text_starts_with(method, ".Throw") || text_ends_with(method, "Wait") || text_ends_with(method, "Sync"));
+}
+
+/* The user's innermost method outside the helpers, if the site is one of those. */
+static bool find_caller(const struct placed_stack *placed, struct placed_stack *caller) {
+    *caller = *placed;
+    if (!placed->is_own || !is_helper(placed->profile, placed->stack.frames[placed->level]))
+        return false;
+    while (++caller->level < placed->stack.depth) {
+        uint32_t frame = placed->stack.frames[caller->level];
+        if (profile_frame_is_own(placed->profile, frame) && !is_helper(placed->profile, frame))
+            return true;
+    }
+    return false;
+}
+
 void tally_add(struct tally *tally, const struct placed_stack *placed, double amount) {
-    uint32_t frame = placed->stack.frames[placed->level];
-    const char *name = profile_frame_name(placed->profile, frame);
-    struct source_lines lines = profile_frame_lines(placed->profile, frame);
-    uint64_t method = XXH3_64bits(name, strlen(name));
-    uint64_t keys[] = {method,
-                       XXH3_64bits_withSeed((uint32_t[]){lines.first, lines.last}, 2 * sizeof(uint32_t), method)};
+    struct placed_stack caller;
+    enum row_kind last = find_caller(placed, &caller) ? ROW_CALLER : ROW_LINE;
+    uint64_t method = method_key(placed, 0);
+    uint64_t keys[] = {method, line_key(placed, method),
+                       last == ROW_CALLER ? line_key(&caller, method_key(&caller, method)) : 0};
     *(amount < 0 ? &tally->base_total : &tally->total) += fabs(amount);
-    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
-        struct tallied *row = row_for(tally, keys[i], placed);
+    for (enum row_kind kind = ROW_METHOD; kind <= last; kind++) {
+        struct tallied *row = row_for(tally, keys[kind], kind == ROW_CALLER ? &caller : placed);
         if (row == NULL)
             return;
         row->method = method;
-        row->is_line = i > 0;
+        row->kind = kind;
         *(amount < 0 ? &row->base : &row->amount) += fabs(amount);
         if (amount > row->leaf_amount)
-            text_copy(row->leaf, sizeof row->leaf, profile_frame_name(placed->profile, placed->stack.frames[0]));
+            text_copy(row->leaf, sizeof row->leaf,
+                      brief_name(profile_frame_name(placed->profile, placed->stack.frames[0])).text);
         row->leaf_amount = fmax(row->leaf_amount, amount);
     }
 }
@@ -107,9 +166,16 @@ static double gain_of(const struct tallied *row) {
 static const struct tallied *best_line(const struct tally *tally, const struct tallied *method) {
     const struct tallied *best = NULL;
     for (const struct tallied *row = tally->rows; row < tally->rows + tally->count; row++)
-        if (row->is_line && row->method == method->method && row->site.line != 0 && gain_of(row) > gain_of(best))
+        if (row->kind == ROW_LINE && row->method == method->method && row->line != 0 && gain_of(row) > gain_of(best))
             best = row;
     return gain_of(best) >= gain_of(method) / 10 ? best : NULL;
+}
+
+static struct site main_caller(const struct tally *tally, const struct tallied *method) {
+    for (const struct tallied *row = tally->rows; row < tally->rows + tally->count; row++)
+        if (row->kind == ROW_CALLER && row->method == method->method && gain_of(row) > gain_of(method) / 2)
+            return site_of(row);
+    return (struct site){0};
 }
 
 struct culprit tally_culprit(const struct tally *tally) {
@@ -117,16 +183,17 @@ struct culprit tally_culprit(const struct tally *tally) {
     double gained = 0;
     for (size_t i = 0; i < tally->count; i++) {
         const struct tallied *row = &tally->rows[i];
-        gained += row->is_line ? 0 : fmax(gain_of(row), 0);
-        if (!row->is_line && gain_of(row) > gain_of(method))
+        gained += row->kind == ROW_METHOD ? fmax(gain_of(row), 0) : 0;
+        if (row->kind == ROW_METHOD && gain_of(row) > gain_of(method))
             method = row;
     }
     if (method == NULL)
         return (struct culprit){0};
     const struct tallied *line = best_line(tally, method);
     const struct tallied *shown = line != NULL ? line : method;
-    struct culprit culprit = {shown->site, method->amount, method->base, .share = gain_of(method) / gained};
+    struct culprit culprit = {site_of(shown), method->amount, method->base, .share = gain_of(method) / gained};
     memcpy(culprit.leaf, shown->leaf, sizeof culprit.leaf);
+    culprit.caller = main_caller(tally, method);
     if (line == NULL) {
         culprit.site.line = culprit.site.last_line = 0;
         culprit.site.file[0] = '\0';
@@ -138,11 +205,11 @@ struct culprit tally_newcomer(const struct tally *tally) {
     struct culprit culprit = {0};
     for (size_t i = 0; i < tally->count; i++) {
         const struct tallied *row = &tally->rows[i];
-        if (!row->is_line || row->base > 0)
+        if (row->kind != ROW_LINE || row->base > 0)
             continue;
         if (culprit.share > 0)
             return (struct culprit){0};
-        culprit = (struct culprit){row->site, row->amount, .share = 1};
+        culprit = (struct culprit){site_of(row), row->amount, .share = 1};
         memcpy(culprit.leaf, row->leaf, sizeof culprit.leaf);
     }
     return culprit;
@@ -150,6 +217,8 @@ struct culprit tally_newcomer(const struct tally *tally) {
 
 void tally_free(struct tally *tally) {
     map_free(&tally->places);
+    for (size_t i = 0; i < tally->count; i++)
+        row_release(&tally->rows[i]);
     free(tally->rows);
     *tally = (struct tally){0};
 }

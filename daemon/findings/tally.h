@@ -44,8 +44,9 @@ struct culprit {
     struct site site; /* the line of the method that gained most */
     double amount;    /* this and the next are the whole method's */
     double base;
-    double share;   /* of what all methods that gained, gained */
-    char leaf[256]; /* the innermost frame of that line's largest stack */
+    double share;       /* of what all methods that gained, gained */
+    char leaf[256];     /* the innermost frame of that line's largest stack */
+    struct site caller; /* if the method is a helper that throws or waits for others: the line behind most of it */
 };
 
 /* The method that gained most over the base. Its `share` is 0 if none gained. */

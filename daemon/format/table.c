@@ -10,6 +10,9 @@
 #include "daemon/profile/inlining.h"
 #include "daemon/profile/process.h"
 
+/* Bytes are known only from one collection to the next, so the time before the first and after the last is missing. */
+enum { LEAST_COLLECTIONS_FOR_RATE = 20 };
+
 static void put_range(FILE *out, const struct profile *profile) {
     const struct profile_info *info = profile_get_info(profile);
     if (info->start_ns > 0 && profile_type_info(profile_get_type(profile))->is_level) {
@@ -193,7 +196,7 @@ static void put_collections(FILE *out, const struct gc_summary *gc, struct time_
     if (time.followed_ns > 0)
         fprintf(out, " (%.2f%% of the time)", 100 * (double)gc->pause_ns / (double)time.followed_ns);
     fprintf(out, "; the longest %s\n", units_duration(gc->longest_pause_ns).text);
-    if (gc->allocated_bytes > 0 && time.covered_ns > 0)
+    if (count >= LEAST_COLLECTIONS_FOR_RATE && gc->allocated_bytes > 0 && time.covered_ns > 0)
         fprintf(out, "Rate:    %s/s allocated\n",
                 amount_text((double)gc->allocated_bytes / clock_seconds(time.covered_ns), UNIT_BYTES).text);
     if (gc_summary_heap_bytes(gc) > 0)

@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/heap_growth.h"
 
@@ -41,7 +42,7 @@ static void put_change(const struct change_layout *layout, const struct diff_row
     fprintf(layout->out, " %7s%c", relative, row->may_be_chance ? '?' : ' ');
     put_cell(layout, "", row->before);
     put_cell(layout, "", row->after);
-    fprintf(layout->out, "  %s\n", row->name);
+    fprintf(layout->out, "  %s\n", brief_name(row->name).text);
 }
 
 /* The largest gains, or with `direction` -1 the largest losses. What may be chance gets only the first rows. */
@@ -120,16 +121,17 @@ static void put_rate(FILE *out, int64_t bytes_per_hour) {
 static void put_growing_stack(FILE *out, const struct sites *sites, const struct profile_stack *stack) {
     const struct profile *rates = sites->profile;
     size_t site = sites_find(sites, stack);
-    fprintf(out, " %11s  %s", units_bytes(stack->count).text, profile_frame_name(rates, stack->frames[0]));
+    fprintf(out, " %11s  %s", units_bytes(stack->count).text,
+            brief_name(profile_frame_name(rates, stack->frames[0])).text);
     if (site > 0)
-        fprintf(out, "  <- %s", profile_frame_name(rates, stack->frames[site]));
+        fprintf(out, "  <- %s", brief_name(profile_frame_name(rates, stack->frames[site])).text);
     fputc('\n', out);
     if (site > 1)
-        fprintf(out, "%33s through %s\n", "", profile_frame_name(rates, stack->frames[site - 1]));
+        fprintf(out, "%33s through %s\n", "", brief_name(profile_frame_name(rates, stack->frames[site - 1])).text);
     size_t callers = 0;
     for (size_t level = site + 1; level < stack->depth && callers < GROWTH_CALLERS; level++) {
         if (level == site + 1 || profile_frame_is_own(rates, stack->frames[level])) {
-            fprintf(out, "%33s under %s\n", "", profile_frame_name(rates, stack->frames[level]));
+            fprintf(out, "%33s under %s\n", "", brief_name(profile_frame_name(rates, stack->frames[level])).text);
             callers++;
         }
     }

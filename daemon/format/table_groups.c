@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/groups.h"
 
@@ -39,7 +40,7 @@ int table_find_leader(const struct profile_set *set, const struct profile *part,
     if (rc == 0)
         rc = method_table_of_sites(flat.profile, set->by_count, &sites, err);
     if (sites.count > 0 && sites.total > 0)
-        snprintf(leader->text, sizeof leader->text, "  <- %.200s (%.0f%%)", sites.rows[0].name,
+        snprintf(leader->text, sizeof leader->text, "  <- %.200s (%.0f%%)", brief_name(sites.rows[0].name).text,
                  100 * (double)sites.rows[0].self / (double)sites.total);
     method_table_free(&sites);
     flat_profile_close(&flat);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/heap_roots.h"
 #include "daemon/profile/methods.h"
 #include "daemon/profile/tree.h"
@@ -102,7 +103,8 @@ static struct tree_ranking rank_children(const struct layout *layout, const stru
 
 static void put_holder(const struct layout *layout, uint32_t node, int level) {
     put_columns(layout, layout->holders.nodes[node].total, layout->holders.nodes[node].self);
-    fprintf(layout->out, "%*s%s\n", 2 * level, "", heap_root_brief(profile_tree_name(&layout->holders, node)).text);
+    fprintf(layout->out, "%*s%s\n", 2 * level, "",
+            brief_name(heap_root_brief(profile_tree_name(&layout->holders, node)).text).text);
 }
 
 /* Returns the level after the chain's last row. */
@@ -163,7 +165,7 @@ static size_t put_holders(const struct layout *layout, size_t limit) {
  * closure says less than any class below it. */
 static uint32_t answering_holder(const struct profile_tree *tree, uint32_t node) {
     uint32_t holder = tree->nodes[node].root;
-    if (heap_root_rank(profile_tree_name(tree, holder)) == HEAP_RANK_OWN_FIELD)
+    if (heap_root_is_own_field(profile_tree_name(tree, holder), profile_own_code(tree->names)))
         return holder;
     for (uint32_t above = tree->nodes[node].parent; above != 0 && above != tree->nodes[node].root;
          above = tree->nodes[above].parent)
@@ -198,7 +200,8 @@ static int put_main_holder(const struct layout *layout, const char *type, int64_
     const char *name = profile_tree_name(tree, best.nodes[0]);
     struct frame_name steady = heap_root_steady(name);
     fprintf(layout->out, "  <- %s (%.0f%%)",
-            strcmp(steady.text, HEAP_SHARED_BY_SEVERAL) == 0 ? steady.text : heap_root_brief(name).text,
+            strcmp(steady.text, HEAP_SHARED_BY_SEVERAL) == 0 ? steady.text
+                                                             : brief_name(heap_root_brief(name).text).text,
             100 * (double)best.amounts[0] / (double)MAX(amount, best.offered_amount));
     return 0;
 }
@@ -253,7 +256,8 @@ static int put_sites(const struct layout *layout, const char *type, int64_t type
     int64_t least = MAX(type_bytes / PART_OF_ROOT, MAX(LEAST_SITE_SAMPLES * MIN(period, INT32_MAX), 1));
     for (size_t i = 0; rc == 0 && i < MIN(sites.count, SITE_ROWS) && MIN(sites.rows[i].self, type_bytes) >= least; i++)
         fprintf(layout->out, "%*s  about %s allocated by %s\n", columns_width(layout), "",
-                amount_text((double)MIN(sites.rows[i].self, type_bytes), UNIT_BYTES).text, sites.rows[i].name);
+                amount_text((double)MIN(sites.rows[i].self, type_bytes), UNIT_BYTES).text,
+                brief_name(sites.rows[i].name).text);
     method_table_free(&sites);
     method_table_free(&base);
     return rc;
@@ -270,7 +274,7 @@ static int put_types(const struct layout *layout, size_t *shown, struct error *e
     for (size_t i = 0; rc == 0 && i < types.count; i++) {
         const char *name = profile_tree_name(tree, types.nodes[i]);
         put_columns(layout, tree->nodes[types.nodes[i]].total, tree->nodes[types.nodes[i]].total);
-        fputs(name, layout->out);
+        fputs(brief_name(name).text, layout->out);
         rc = put_main_holder(layout, name, types.amounts[i], err);
         fputc('\n', layout->out);
         if (rc == 0 && layout->allocations.profile != NULL && (layout->compares || i < TYPES_WITH_SITES))

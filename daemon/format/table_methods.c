@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/lines.h"
 #include "daemon/profile/methods.h"
 
@@ -43,9 +44,9 @@ static int put_type(const struct layout *layout, const struct method_row *type, 
     if (rc < 0)
         return rc;
     put_amount(layout, type->self, whole);
-    fprintf(layout->out, "  %s", type->name);
+    fprintf(layout->out, "  %s", brief_name(type->name).text);
     if (sites.count > 0)
-        fprintf(layout->out, "  <- %s (%.0f%%)", sites.rows[0].name,
+        fprintf(layout->out, "  <- %s (%.0f%%)", brief_name(sites.rows[0].name).text,
                 100 * (double)sites.rows[0].self / (double)type->self);
     fputc('\n', layout->out);
     method_table_free(&sites);
@@ -102,7 +103,7 @@ static void put_source_text(const struct layout *layout, const char *text) {
 static void put_method(const struct layout *layout, const struct method_row *row, int64_t whole, bool with_line) {
     put_amount(layout, row->self, whole);
     put_amount(layout, row->total, whole);
-    fprintf(layout->out, "  %s", row->name);
+    fprintf(layout->out, "  %s", brief_name(row->name).text);
     const struct line_row *line =
         with_line && profile_frame_is_own(layout->profile, row->frame) ? hottest_line(layout, row) : NULL;
     if (line != NULL && !layout->by_line)

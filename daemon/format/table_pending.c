@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "daemon/format/table_parts.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/runtime_async.h"
 #include "daemon/profile/sites.h"
 #include "daemon/profile/tree.h"
@@ -44,7 +45,7 @@ static void put_chain(const struct layout *layout, uint32_t innermost) {
     for (uint32_t node = innermost; node != 0 && length < MAX_CHAIN; node = layout->tree.nodes[node].parent)
         chain[length++] = node;
     put_counts(layout, layout->tree.nodes[innermost].self);
-    fprintf(layout->out, "%s\n", profile_tree_name(&layout->tree, chain[length - 1]));
+    fprintf(layout->out, "%s\n", brief_name(profile_tree_name(&layout->tree, chain[length - 1])).text);
     int indent = layout->compares ? 40 : 16;
     for (size_t i = length - 1; i-- > 0;) {
         if (i >= KEPT_AT_END && !is_own(layout, chain[i]) && !is_own(layout, chain[i + 1])) {
@@ -54,7 +55,7 @@ static void put_chain(const struct layout *layout, uint32_t innermost) {
         if (skipped > 0)
             fprintf(layout->out, "%*s(through %zu more)\n", indent, "", skipped);
         skipped = 0;
-        fprintf(layout->out, "%*sawaits %s\n", indent, "", profile_tree_name(&layout->tree, chain[i]));
+        fprintf(layout->out, "%*sawaits %s\n", indent, "", brief_name(profile_tree_name(&layout->tree, chain[i])).text);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/flat.h"
 #include "daemon/profile/sites.h"
 
@@ -111,7 +112,8 @@ static void put_deadlock(FILE *out, const struct thread_dump *dump, uint32_t num
         put_wait(out, dump, thread);
         size_t level = own_level(dump, thread);
         if (thread->depth > 0)
-            fprintf(out, "\n      at %s", flat_frame_name(dump->names, thread->frames[level % thread->depth]).text);
+            fprintf(out, "\n      at %s",
+                    brief_name(flat_frame_name(dump->names, thread->frames[level % thread->depth]).text).text);
         fputc('\n', out);
         thread = thread_dump_find(dump, thread->waits_for);
     } while (thread != first);
@@ -137,7 +139,7 @@ static void put_group(FILE *out, const struct thread_dump *dump, const struct gr
         fprintf(out, "  and %zu more\n", group->count - listed);
     const struct dumped_thread *thread = group->members->thread;
     for (size_t i = 0; i < thread->depth; i++)
-        fprintf(out, "      at %s\n", flat_frame_name(dump->names, thread->frames[i]).text);
+        fprintf(out, "      at %s\n", brief_name(flat_frame_name(dump->names, thread->frames[i]).text).text);
 }
 
 static void put_label(FILE *out, const char *lead, const struct thread_dump *dump, const char *key) {

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/diff.h"
 
 enum { MOST_ROWS = 10 };
@@ -16,7 +17,7 @@ static void put_growth(FILE *out, const struct profile *profile, const struct gr
     enum profile_unit unit = profile_type_info(profile_get_type(profile))->unit;
     const char *per = diff_suffix(profile);
     fprintf(out, "%-10s %s, from %s%s to %s%s",
-            row->verdict == GROWTH_REGRESSION ? "Regressed:" : "Unproven:", row->name,
+            row->verdict == GROWTH_REGRESSION ? "Regressed:" : "Unproven:", brief_name(row->name).text,
             amount_text(row->before, unit).text, row->before > 0 ? per : "", amount_text(row->after, unit).text, per);
     if (base_total > 0)
         fprintf(out, " (+%.1f%% of the total)", 100 * (row->after - row->before) / base_total);

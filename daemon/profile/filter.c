@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/flat.h"
 #include "daemon/profile/merge.h"
 
@@ -61,6 +62,9 @@ static bool contains_an_alternative(const char *name, const char *alternatives) 
 static bool pattern_matches(const struct pattern *pattern, const char *name) {
     if (pattern->text == NULL)
         return false;
+    bool may_be_from_table = strstr(pattern->text, "...>") != NULL;
+    if (may_be_from_table && contains_an_alternative(brief_name(name).text, pattern->text))
+        return true;
     if (pattern->is_regex)
         return strcasestr(name, pattern->text) != NULL || regexec(&pattern->regex, name, 0, NULL, 0) == 0;
     return contains_an_alternative(name, pattern->text);

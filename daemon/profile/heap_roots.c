@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/profile/merge.h"
+#include "daemon/profile/sites.h"
 
 #define SHARED_BY "[shared by "
 
@@ -28,6 +29,11 @@ enum heap_root_rank heap_root_rank(const char *root) {
     if (framework_has_name(field) || text_starts_with(field, "Interop."))
         return HEAP_RANK_FRAMEWORK_FIELD;
     return strchr(field, '.') != NULL ? HEAP_RANK_OWN_FIELD : HEAP_RANK_BARE_FIELD;
+}
+
+bool heap_root_is_own_field(const char *root, const struct text_list *own_code) {
+    const char *field = field_of(root);
+    return heap_root_rank(root) == HEAP_RANK_OWN_FIELD || (field != NULL && own_code_lists(own_code, field));
 }
 
 static struct frame_name join(const char *const *roots, size_t count, const char *others) {

@@ -15,6 +15,9 @@ enum { HEAP_SHARERS_NAMED = 3 };
 enum heap_root_rank { HEAP_RANK_OWN_FIELD, HEAP_RANK_BARE_FIELD, HEAP_RANK_FRAMEWORK_FIELD, HEAP_RANK_OTHER };
 enum heap_root_rank heap_root_rank(const char *root);
 
+/* Whether it is a field of the application, which those of `own_code` are even in a namespace of .NET's. */
+bool heap_root_is_own_field(const char *root, const struct text_list *own_code);
+
 /* "[shared by static A.B and a thread's stack]". A root past HEAP_SHARERS_NAMED is written as "others". */
 struct frame_name heap_shared_root(const char *const *roots, size_t count);
 

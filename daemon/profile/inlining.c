@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/diff.h"
 #include "daemon/profile/heap_roots.h"
 #include "daemon/profile/merge.h"
@@ -15,7 +16,7 @@
 #define KEPT_OF_SHARE 0.2
 #define KEPT_OF_RATE 0.5
 
-enum { NAMED_METHODS = 3 };
+enum { NAMED_METHODS = 3, NAME_BYTES = 90 };
 
 /* Amounts are scaled as for a diff. */
 struct function_tally {
@@ -132,7 +133,7 @@ static bool has_taken_over(const struct side *side, const struct function_tally 
     double now = twin_of(heir, other).own;
     double gain = now - heir->own;
     if (profile_unoptimized_share(side->profile) > 2 * profile_unoptimized_share(other->profile))
-        return now * whole_of(side) > heir->own * whole_of(other);
+        return now * whole_of(side) > (heir->own + heir->inherited / 10) * whole_of(other);
     return gain >= heir->inherited / 2 ||
            (gain >= heir->inherited / 10 && !diff_may_be_chance(side->profile, heir->own, other->profile, now));
 }
@@ -203,8 +204,8 @@ static int add_note(struct profile *profile, const struct inlined_names *names, 
     int length =
         snprintf(note, sizeof note, "Probably inlined in one of the ranges, so counted with the caller in both:");
     for (size_t i = 0; i < MIN(names->count, NAMED_METHODS); i++)
-        length +=
-            snprintf(note + length, sizeof note - (size_t)length, "%s %.90s", i > 0 ? "," : "", names->largest[i].text);
+        length += snprintf(note + length, sizeof note - (size_t)length, "%s %.*s", i > 0 ? "," : "", NAME_BYTES,
+                           brief_name_within(names->largest[i].text, NAME_BYTES).text);
     if (names->count > NAMED_METHODS)
         length += snprintf(note + length, sizeof note - (size_t)length, " and %zu more", names->count - NAMED_METHODS);
     snprintf(note + length, sizeof note - (size_t)length, ".");

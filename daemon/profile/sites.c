@@ -37,6 +37,13 @@ static bool has_prefix(const char *name, const char *prefix) {
     return strncasecmp(name, prefix, length) == 0 && (prefix[length] == '*' || strchr(".< ", name[length]) != NULL);
 }
 
+bool own_code_lists(const struct text_list *prefixes, const char *name) {
+    for (size_t i = 0; i < prefixes->count; i++)
+        if (has_prefix(name, prefixes->items[i]))
+            return true;
+    return false;
+}
+
 bool profile_frame_is_method(const struct profile *profile, uint32_t frame) {
     return profile_frame_name(profile, frame)[0] != '[' && !is_native_library(profile_frame_module(profile, frame)) &&
            !profile_frame_is_type(profile, frame);
@@ -54,10 +61,11 @@ bool profile_frame_is_own(const struct profile *profile, uint32_t frame) {
     if (!profile_frame_is_method(profile, frame) || dot == NULL || *dot != '.')
         return false;
     const struct text_list *prefixes = profile_own_code(profile);
-    for (size_t i = 0; i < prefixes->count; i++)
-        if (has_prefix(name, prefixes->items[i]) || has_prefix(module, prefixes->items[i]))
-            return true;
-    return prefixes->count == 0 && !is_framework(name) && !is_framework(module);
+    if (prefixes->count > 0)
+        return own_code_lists(prefixes, name) || own_code_lists(prefixes, module);
+    /* .NET's calls to native code have no namespace, and the stacks that a daemon sends have no assemblies. */
+    bool is_interop = module[0] == '\0' && text_starts_with(name, "Interop.");
+    return !is_framework(name) && !is_framework(module) && !is_interop;
 }
 
 /* A line may follow the name. */

@@ -13,8 +13,11 @@ bool profile_frame_is_method(const struct profile *profile, uint32_t frame);
 /* Whether it is a compiled expression. */
 bool profile_frame_is_generated(const struct profile *profile, uint32_t frame);
 
-/* Whether it is a method whose name or assembly begins with one of profile_own_code's prefixes: in any
- * letter case, and up to a dot unless the prefix ends in '*'. With no prefix, whether it is any but .NET's. */
+/* Whether a name begins with one of the prefixes: in any letter case, and up to a dot unless the prefix ends in '*'. */
+bool own_code_lists(const struct text_list *prefixes, const char *name);
+
+/* Whether it is a method whose name or assembly profile_own_code lists. With no prefix, whether it is any but .NET's.
+ */
 bool profile_frame_is_own(const struct profile *profile, uint32_t frame);
 
 /* A profile's frames, each judged once. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/framework.h"
 #include "base/side_job.h"
+#include "daemon/profile/sites.h"
 #include "daemon/symbols/symbols_map.h"
 
 #include <stdio.h>
@@ -158,10 +159,8 @@ struct description {
 };
 
 static bool is_own(const struct setting_list *own_code, const char *assembly) {
-    for (size_t i = 0; i < own_code->count; i++)
-        if (text_starts_with(assembly, own_code->items[i]))
-            return true;
-    return own_code->count == 0 && !framework_has_name(assembly);
+    struct text_list prefixes = setting_list_texts(own_code);
+    return prefixes.count > 0 ? own_code_lists(&prefixes, assembly) : !framework_has_name(assembly);
 }
 
 static const char *reason_of(int code) {

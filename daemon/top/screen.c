@@ -78,7 +78,7 @@ static int draw_heading(const struct top_view *view) {
         profile_get_warnings(view->merged, &warnings);
     for (size_t i = 0; i < MIN(warnings.count, SHOWN_WARNINGS); i++)
         draw_line(y++, warnings.text[i], A_DIM);
-    draw_line(++y, top_view_columns(view).text, A_BOLD | A_UNDERLINE);
+    draw_line(++y, top_view_columns(view, (size_t)COLS).text, A_BOLD | A_UNDERLINE);
     return y + 1;
 }
 
@@ -99,7 +99,7 @@ static void draw(struct top_screen *screen) {
     size_t room = (size_t)MAX(LINES - 1 - y, 1);
     screen->first_row = CLAMP(screen->first_row, screen->cursor + 1 - MIN(screen->cursor + 1, room), screen->cursor);
     for (size_t row = screen->first_row; row < MIN(view->table.count, screen->first_row + room); row++)
-        draw_line(y++, top_view_row(view, row).text, row == screen->cursor ? A_REVERSE : A_NORMAL);
+        draw_line(y++, top_view_row(view, row, (size_t)COLS).text, row == screen->cursor ? A_REVERSE : A_NORMAL);
     draw_keys(screen);
     redrawwin(stdscr); /* a message on standard error may have been written over it */
     refresh();

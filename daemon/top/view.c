@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "daemon/profile/amount.h"
+#include "daemon/profile/brief_name.h"
 #include "daemon/profile/flat.h"
 #include "daemon/profile/merge.h"
 
@@ -171,23 +172,28 @@ struct top_line top_view_title(const struct top_view *view) {
     return line;
 }
 
-struct top_line top_view_columns(const struct top_view *view) {
-    struct top_line line;
+static void line_append_name(struct top_line *line, const char *name, size_t width) {
+    line_append(line, "%s", brief_name_within(name, width - MIN(width, strlen(line->text))).text);
+    text_clean(line->text); /* a long name may have been cut inside a character */
+}
+
+struct top_line top_view_columns(const struct top_view *view, size_t width) {
+    struct top_line line = {""};
     const char *listed = view->own_code ? "METHOD (my code only)" : "METHOD";
-    snprintf(line.text, sizeof line.text, "%6s %11s  %6s %11s  %s%.900s", "SELF%", "SELF", "TOTAL%", "TOTAL",
-             view->callee.name[0] == '\0' ? listed : "CALLERS OF ", view->callee.name);
-    text_clean(line.text); /* a long name may have been cut inside a character */
+    line_append(&line, "%6s %11s  %6s %11s  %s", "SELF%", "SELF", "TOTAL%", "TOTAL",
+                view->callee.name[0] == '\0' ? listed : "CALLERS OF ");
+    line_append_name(&line, view->callee.name, width);
     return line;
 }
 
-struct top_line top_view_row(const struct top_view *view, size_t index) {
-    struct top_line line;
+struct top_line top_view_row(const struct top_view *view, size_t index, size_t width) {
+    struct top_line line = {""};
     const struct method_row *row = &view->table.rows[index];
     double percent = view->table.total > 0 ? 100 / (double)view->table.total : 0;
-    snprintf(line.text, sizeof line.text, "%5.1f%% %11s  %5.1f%% %11s  %.900s", (double)row->self * percent,
-             row->self > 0 ? amount_of(view, row->self).text : "-", (double)row->total * percent,
-             amount_of(view, row->total).text, row->name);
-    text_clean(line.text);
+    line_append(&line, "%5.1f%% %11s  %5.1f%% %11s  ", (double)row->self * percent,
+                row->self > 0 ? amount_of(view, row->self).text : "-", (double)row->total * percent,
+                amount_of(view, row->total).text);
+    line_append_name(&line, row->name, width);
     return line;
 }
 
@@ -201,8 +207,8 @@ void top_view_print(const struct top_view *view, struct buffer *out) {
     profile_get_warnings(view->merged, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
         buffer_printf(out, "Warning: %s\n", warnings.text[i]);
-    buffer_printf(out, "%s\n", top_view_columns(view).text);
+    buffer_printf(out, "%s\n", top_view_columns(view, TOP_LINE_SIZE - 1).text);
     for (size_t i = 0; i < MIN(view->table.count, PRINTED_ROWS); i++)
-        buffer_printf(out, "%s\n", top_view_row(view, i).text);
+        buffer_printf(out, "%s\n", top_view_row(view, i, TOP_LINE_SIZE - 1).text);
     buffer_append_text(out, "\n");
 }

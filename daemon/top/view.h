@@ -56,8 +56,9 @@ struct top_line {
 
 /* The process, the type, its total and the time covered. */
 struct top_line top_view_title(const struct top_view *view);
-struct top_line top_view_columns(const struct top_view *view);
-struct top_line top_view_row(const struct top_view *view, size_t index);
+/* These two shorten a name to keep the line within `width` columns, as far as they can. */
+struct top_line top_view_columns(const struct top_view *view, size_t width);
+struct top_line top_view_row(const struct top_view *view, size_t index, size_t width);
 
 /* Appends the view as plain text, with its warnings and its first rows. */
 void top_view_print(const struct top_view *view, struct buffer *out);

@@ -26,6 +26,7 @@ static void judge(struct exam *exam, const struct episode *episode) {
     finding_link(&finding, PROFILE_LOCKS, episode->worst);
     finding_say(&finding, "On average %.1f threads waited for a lock, %.1f of them in %s.", waiters,
                 culprit->amount / NS_PER_SECOND, site_text(&culprit->site).text);
+    finding_show_caller(&finding, culprit);
     if (sites.has_base)
         finding_show(&finding, "Before, %.2f threads did.", sites.base_total / NS_PER_SECOND);
     double waits = chart_mean(&exam->chart, episode->stretch, VITAL_LOCK_WAITS);

@@ -8,6 +8,7 @@
 #define BUSY_CORES 0.75
 #define NOTICEABLE_CORES 0.02
 #define WITHOUT_LOAD_CORES 0.4 /* nothing tells a worker's busy hour from a fault, so it takes more */
+#define SERVING_ITEMS 100.0    /* of the pool, a second */
 
 static double cores_of(double ns_per_second) {
     return ns_per_second / NS_PER_SECOND;
@@ -42,6 +43,13 @@ static bool pool_work_explains(const struct exam *exam, const struct episode *ep
                cores / usual[VITAL_CPU] / 2;
 }
 
+/* A server with a protocol of its own has no requests to count. Its load shows as work items of the pool. */
+static bool has_begun_to_serve(const struct exam *exam, const struct episode *episode) {
+    return isnan(chart_mean(&exam->chart, episode->stretch, CHART_CPU_PER_REQUEST)) &&
+           chart_mean(&exam->chart, episode->stretch, VITAL_POOL_ITEMS) >= SERVING_ITEMS &&
+           !(episode->usual.values[VITAL_POOL_ITEMS] >= SERVING_ITEMS);
+}
+
 static void judge_growth(struct exam *exam, const struct episode *episode) {
     double cores = chart_mean(&exam->chart, episode->stretch, VITAL_CPU);
     bool knows_load = !isnan(chart_mean(&exam->chart, episode->stretch, CHART_CPU_PER_REQUEST));
@@ -52,7 +60,7 @@ static void judge_growth(struct exam *exam, const struct episode *episode) {
         (sites.has_base && !outgrew_the_rest(&sites)))
         return;
     struct finding finding = blame(exam, episode, &sites.culprit);
-    finding.is_suspected = !knows_load && cores < BUSY_CORES;
+    finding.is_suspected = (!knows_load && cores < BUSY_CORES) || has_begun_to_serve(exam, episode);
     finding_say(&finding, "CPU use rose from %s to %s. %.0f%% of %s is in %s.",
                 vital_text(VITAL_CPU, episode->usual.values[VITAL_CPU]).text, vital_text(VITAL_CPU, cores).text,
                 100 * sites.culprit.share, sites.has_base ? "the rise" : "it", site_text(&sites.culprit.site).text);
@@ -65,16 +73,19 @@ static void judge_growth(struct exam *exam, const struct episode *episode) {
 static void judge_saturation(struct exam *exam, const struct episode *episode) {
     const struct chart *chart = &exam->chart;
     double per_request = chart_mean(chart, episode->stretch, CHART_CPU_PER_REQUEST);
-    if (per_request < 1.5 * episode->usual.values[CHART_CPU_PER_REQUEST])
+    double cores = chart_mean(chart, episode->stretch, VITAL_CPU);
+    bool was_serving = isnan(per_request) && episode->usual.values[VITAL_POOL_ITEMS] >= SERVING_ITEMS;
+    if (per_request < 1.5 * episode->usual.values[CHART_CPU_PER_REQUEST] ||
+        (was_serving && pool_work_explains(exam, episode, cores)))
         return;
     struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, (struct period){0}, episode->worst, NULL, NULL);
-    double cores = chart_mean(chart, episode->stretch, VITAL_CPU);
     double wanted_cores = cores_wanted(cores, chart_mean(chart, episode->stretch, VITAL_CPU_WAIT));
     if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
         sites.culprit.share * wanted_cores < BUSY_CORES)
         return;
     struct finding finding = blame(exam, episode, &sites.culprit);
-    finding.is_suspected = !isnan(per_request) && isnan(episode->usual.values[CHART_CPU_PER_REQUEST]);
+    finding.is_suspected = (!isnan(per_request) && isnan(episode->usual.values[CHART_CPU_PER_REQUEST])) ||
+                           has_begun_to_serve(exam, episode);
     finding.weight *= 0.9; /* the growth of the same method says more */
     finding_say(&finding, "%s kept a core busy: it is %.0f%% of the %s that the process used.",
                 site_text(&sites.culprit.site).text, 100 * sites.culprit.share, vital_text(VITAL_CPU, cores).text);

@@ -36,6 +36,7 @@ static void judge(struct exam *exam, const struct episode *episode) {
         finding_say(&finding, " %.0f%% of %s came from %s, as %s.", 100 * culprit->share,
                     sites.has_base ? "the rise" : "them", site_text(&culprit->site).text,
                     culprit->leaf + strlen("throw "));
+        finding_show_caller(&finding, culprit);
     }
     double errors = chart_mean(chart, episode->stretch, VITAL_REQUEST_ERRORS);
     if (errors > 0)

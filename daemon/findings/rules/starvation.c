@@ -94,6 +94,7 @@ static void report_blockade(struct exam *exam, const struct episode *episode, co
     bool is_own = culprit->site.is_own;
     finding_say(&finding, "%.0f threads of the pool were blocked%s%s%s %s.", culprit->amount, is_own ? " in " : "",
                 is_own ? site_text(&culprit->site).text : "", is_own ? "," : "", blocking_text(blockade->blocking));
+    finding_show_caller(&finding, culprit);
     finding_advise(&finding, "%s", blocking_remedy(blockade->blocking));
     finding_explain_foreign(&finding, &culprit->site);
     exam_report(exam, &finding);

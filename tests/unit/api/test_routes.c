@@ -279,6 +279,15 @@ START_TEST(the_table_shows_rows_with_their_details) {
                      "History reaches back 3h 05m, to 1970-01-02 00:00:00, and takes 2.50 MB.\n"
                      "Push: 5 sent, 2 waiting, 0 refused, 0 expired.\n"
                      "  The last request failed: down\n");
+
+    json_t *process;
+    size_t index;
+    json_array_foreach(json_object_get(status, "processes"), index, process)
+        json_object_set_new(json_object_get(process, "gc"), "allocated_bytes_per_second", json_real(0));
+    out = fmemopen(text, sizeof text, "w");
+    status_print(out, status, NS_PER_DAY);
+    fclose(out);
+    ck_assert_ptr_nonnull(strstr(text, " Heap: 1.50 MB at the last collection\n"));
     json_decref(status);
     control_client_close(client);
     fixture_free(fixture);

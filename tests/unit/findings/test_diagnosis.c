@@ -181,6 +181,23 @@ START_TEST(cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over) {
     finish(&story);
 }
 
+#define STORE "StoreFunctions<GarnetKeyComparer, GarnetRecordTriggers>"
+#define CONTEXT "Context<Key, " STORE ", Allocator<" STORE ">>"
+#define GET "Garnet.Api<" CONTEXT ", " CONTEXT ">.GET"
+
+START_TEST(a_method_of_a_type_with_many_arguments_keeps_its_name) {
+    struct story story;
+    begin(&story);
+    story.vitals[VITAL_CPU] = 0.7;
+    story.stacks[PROFILE_CPU] = SERVE ";" GET "@garnet@Api.cs:77";
+    story.rates[PROFILE_CPU] = 0.6e9;
+    pass(&story, 60);
+    const struct finding *finding =
+        only_finding(&story, FINDING_CPU, "Garnet.Api<Context<...>, Context<...>>.GET (Api.cs:77)");
+    ck_assert_str_eq(finding->site.method, GET);
+    finish(&story);
+}
+
 static void starve(struct story *story) {
     story->vitals[VITAL_POOL_THREADS] = 80;
     story->vitals[VITAL_POOL_QUEUE] = 200;
@@ -257,6 +274,91 @@ START_TEST(a_heap_that_has_stopped_growing_was_a_cache) {
     pass(&story, 90);
     ck_assert_uint_eq(diagnose(&story), 0);
     finish(&story);
+}
+
+START_TEST(a_heap_that_grew_before_the_pool_starved_is_not_its_effect) {
+    struct story story;
+    begin(&story);
+    grow_heap(&story, 20 * MIB);
+    pass(&story, 60);
+    grow_heap(&story, 0);
+    story.vitals[VITAL_COLLECTIONS] = story.vitals[VITAL_FULL_COLLECTIONS] = 0;
+    starve(&story);
+    add_threads(&story, 77, SERVE ";System.Threading.Tasks.Task.InternalWaitCore", (struct dumped_thread){.id = 100});
+    pass(&story, 60);
+    ck_assert_uint_eq(diagnose(&story), 2);
+    ck_assert_int_eq(story.diagnosis.findings.items[0].kind, FINDING_STARVATION);
+    ck_assert_int_eq(story.diagnosis.findings.items[1].kind, FINDING_MANAGED_LEAK);
+    finish(&story);
+}
+
+static bool has_evidence(const struct finding *finding, const char *part) {
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        if (strstr(finding->evidence[i], part) != NULL)
+            return true;
+    return false;
+}
+
+START_TEST(a_helper_that_throws_is_told_with_its_caller) {
+    struct story story;
+    begin(&story);
+    story.vitals[VITAL_EXCEPTIONS] = story.rates[PROFILE_EXCEPTIONS] = 90;
+    story.stacks[PROFILE_EXCEPTIONS] = SERVE ";Shop.Feed.Parse@shop@Feed.cs:9;Shop.Bad.ThrowToken@shop@Bad.cs:3;"
+                                             "Shop.Bad.Throw@shop@Bad.cs:7;throw Shop.Bad";
+    pass(&story, 60);
+    ck_assert(has_evidence(only_finding(&story, FINDING_EXCEPTIONS, "Shop.Bad.Throw (Bad.cs:7)"),
+                           "come from Shop.Feed.Parse (Feed.cs:9)."));
+    finish(&story);
+}
+
+#define BLOCK ";Shop.Tasks.BlockingWait@shop@Tasks.cs:4;System.Threading.Tasks.Task.InternalWaitCore"
+
+START_TEST(a_helper_that_blocks_is_told_with_its_caller_if_one_has_most_of_it) {
+    for (int pops = 30; pops <= 40; pops += 10) {
+        struct story story;
+        begin(&story);
+        starve(&story);
+        add_threads(&story, 30, SERVE ";Shop.Lists.Move@shop@Lists.cs:50" BLOCK, (struct dumped_thread){.id = 100});
+        add_threads(&story, pops, SERVE ";Shop.Lists.Pop@shop@Lists.cs:28" BLOCK, (struct dumped_thread){.id = 200});
+        pass(&story, 60);
+        const struct finding *finding =
+            only_finding(&story, FINDING_STARVATION, "Shop.Tasks.BlockingWait (Tasks.cs:4)");
+        ck_assert(has_evidence(finding, "come from") == (pops > 30));
+        ck_assert(has_evidence(finding, "come from Shop.Lists.Pop (Lists.cs:28).") == (pops > 30));
+        finish(&story);
+    }
+}
+
+/* A server without requests, all of whose work is in one method. */
+static void serve_sockets(struct story *story, double items, double cores) {
+    story->vitals[VITAL_REQUESTS] = story->vitals[VITAL_IN_FLIGHT] = 0;
+    story->vitals[VITAL_POOL_ITEMS] = items;
+    story->vitals[VITAL_CPU] = cores;
+    story->stacks[PROFILE_CPU] = POOL "Cache.Sender.Send@cache@Sender.cs:25;System.Net.Sockets.Socket.Send";
+    story->rates[PROFILE_CPU] = cores * 1e9;
+}
+
+START_TEST(the_work_items_of_the_pool_tell_the_load_where_there_are_no_requests) {
+    static const struct {
+        double calm_items, calm_cores, items;
+        bool is_found, is_suspected;
+    } cases[] = {{5000, 0.3, 50000, false, false},
+                 {0, 0.005, 50000, true, true},
+                 {5000, 0.3, 5000, true, false},
+                 {0, 0.005, 0, true, false}};
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct story story;
+        begin(&story);
+        begin_process(&story, 4243);
+        serve_sockets(&story, cases[i].calm_items, cases[i].calm_cores);
+        pass(&story, 300);
+        serve_sockets(&story, cases[i].items, 3);
+        pass(&story, 60);
+        ck_assert_msg(diagnose(&story) == cases[i].is_found, "case %zu", i);
+        if (cases[i].is_found)
+            ck_assert_msg(story.diagnosis.findings.items[0].is_suspected == cases[i].is_suspected, "case %zu", i);
+        finish(&story);
+    }
 }
 
 START_TEST(a_cache_that_fills_ever_more_slowly_is_no_leak) {
@@ -361,11 +463,15 @@ START_TEST(want_of_memory_is_an_error_or_costs_only_detail) {
 }
 
 TEST_MAIN(more_of_everything_is_load_and_no_finding, cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over,
-          starvation_that_slows_the_routes_is_one_finding, starvation_without_stacks_is_only_suspected,
-          a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting, a_storm_goes_by_the_threshold,
-          a_heap_that_has_stopped_growing_was_a_cache, a_cache_that_fills_ever_more_slowly_is_no_leak,
-          garbage_that_comes_and_goes_is_no_leak, a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
+          a_method_of_a_type_with_many_arguments_keeps_its_name, starvation_that_slows_the_routes_is_one_finding,
+          starvation_without_stacks_is_only_suspected, a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting,
+          a_storm_goes_by_the_threshold, a_heap_that_has_stopped_growing_was_a_cache,
+          a_cache_that_fills_ever_more_slowly_is_no_leak, garbage_that_comes_and_goes_is_no_leak,
+          a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
           a_stop_is_no_finding_and_kills_are_one_only_in_a_loop,
           an_end_that_the_kernel_did_not_explain_is_a_suspected_crash,
           a_slow_route_is_only_suspected_on_an_overloaded_machine, a_name_cannot_run_as_part_of_the_command,
-          want_of_memory_is_an_error_or_costs_only_detail)
+          want_of_memory_is_an_error_or_costs_only_detail, a_heap_that_grew_before_the_pool_starved_is_not_its_effect,
+          a_helper_that_throws_is_told_with_its_caller,
+          a_helper_that_blocks_is_told_with_its_caller_if_one_has_most_of_it,
+          the_work_items_of_the_pool_tell_the_load_where_there_are_no_requests)

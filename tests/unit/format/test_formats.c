@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "daemon/profile/process.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/suite.h"
 
@@ -126,7 +127,20 @@ START_TEST(an_empty_profile_is_written_in_every_format) {
 }
 END_TEST
 
-TEST_MAIN(the_ending_picks_the_format, folded_is_root_first_and_survives_any_name,
-          folded_lines_may_be_longer_than_its_buffer, speedscope_holds_several_types_over_one_frame_list,
-          the_table_names_types_methods_and_own_code, a_comparison_is_per_second,
-          an_empty_profile_is_written_in_every_format)
+START_TEST(a_few_collections_give_no_rate_of_allocation) {
+    struct gc_summary gc = {.collections = {4}, .allocated_bytes = 30000000};
+    struct profile_set set = {"shop", .collections = &gc, .collections_time = {10 * NS_PER_SECOND, 10 * NS_PER_SECOND}};
+    char *text = written_as("text", &set);
+    assert_contains(text, "Count:   4 ");
+    assert_lacks(text, "Rate:");
+    free(text);
+    gc.collections[GC_GEN0] = 40;
+    text = written_as("text", &set);
+    assert_contains(text, "Rate:    3.00 MB/s allocated\n");
+    free(text);
+}
+
+TEST_MAIN(a_few_collections_give_no_rate_of_allocation, the_ending_picks_the_format,
+          folded_is_root_first_and_survives_any_name, folded_lines_may_be_longer_than_its_buffer,
+          speedscope_holds_several_types_over_one_frame_list, the_table_names_types_methods_and_own_code,
+          a_comparison_is_per_second, an_empty_profile_is_written_in_every_format)

@@ -217,7 +217,20 @@ START_TEST(pending_chains_with_the_users_code_come_first) {
 }
 END_TEST
 
-TEST_MAIN(the_largest_holders_and_types_lead, growth_is_listed_by_holder_and_type_with_the_allocating_lines,
+START_TEST(a_field_that_own_code_lists_is_the_holder_also_in_microsofts_namespace) {
+    struct heap_graph *graph = sketch_of("Microsoft.CodeAnalysis.GreenNode[] 100 1\nSystem.String 900");
+    sketch_root(graph, HEAP_ROOT_STATIC, "Microsoft.CodeAnalysis.NodeCache.s_cache", 0);
+    struct heap_summary now = sketch_summary(graph, HEAP_VIEW_HOLDERS);
+    profile_set_own_code(now.profile, &(struct text_list){1, {"microsoft.codeanalysis"}});
+    char *text = text_of(&(struct heap_report){.summary = &now});
+    assert_contains(text, "System.String  <- static Microsoft.CodeAnalysis.NodeCache.s_cache (100%)\n");
+    free(text);
+    heap_summary_close(&now);
+}
+END_TEST
+
+TEST_MAIN(a_field_that_own_code_lists_is_the_holder_also_in_microsofts_namespace, the_largest_holders_and_types_lead,
+          growth_is_listed_by_holder_and_type_with_the_allocating_lines,
           a_nested_type_gets_its_lines_only_where_no_other_could_be_meant,
           a_long_chain_keeps_its_ends_and_the_users_types, a_holder_that_is_gone_stays_in_a_comparison,
           a_change_in_who_shares_an_object_is_no_growth, a_shared_root_keeps_the_users_fields_and_few_of_the_frameworks,

@@ -50,6 +50,9 @@ START_TEST(own_code_goes_by_whole_parts_of_names_and_assemblies) {
         profile_set_own_code(profile, &(struct text_list){1, {cases[i].prefix}});
         ck_assert_msg(profile_frame_is_own(profile, frame) == cases[i].is_own, "%s", cases[i].prefix);
     }
+    profile_set_own_code(profile, &(struct text_list){0});
+    ck_assert(profile_frame_is_own(profile, profile_frame(profile, "Interop.Zlib.Deflate", "Shop")));
+    ck_assert(!profile_frame_is_own(profile, profile_frame(profile, "Interop.Sys.WaitForSocketEvents", NULL)));
     profile_free(profile);
 }
 END_TEST
@@ -107,6 +110,13 @@ START_TEST(a_method_is_taken_for_inlined_only_if_its_caller_took_over) {
     struct profile *cold = second_of(100, step, 600);
     profile_edit_info(cold)->unoptimized_ns = 650 * NS_PER_MS;
     ck_assert(is_folded(cold, second_of(90, step, 0)));
+
+    /* A command that is no longer sent, in a server that has warmed up meanwhile. */
+    struct profile *sent = second_of(0, step, 60), *unsent = second_of(2, step, 0);
+    profile_edit_info(sent)->unoptimized_ns = 100 * NS_PER_MS;
+    add_stack(sent, "A.Main;A.Rest", 900, 900 * NS_PER_MS);
+    add_stack(unsent, "A.Main;A.Rest", 900, 900 * NS_PER_MS);
+    ck_assert(!is_folded(sent, unsent));
 }
 END_TEST
 
