@@ -52,8 +52,9 @@ static uint16_t height_of(const struct raw_stack *stack, size_t level) {
 }
 
 /* Precompiled machinery has no name until a rundown. The first named method beyond it is then the best guess. */
-struct async_site async_site_of(struct async_frames *frames, const struct raw_stack *stack) {
+struct async_site async_site_of(struct async_frames *frames, const struct raw_stack *stack, struct async_call *call) {
     struct async_site site = {.time_ns = stack->time_ns};
+    *call = (struct async_call){0};
     size_t first = skip_machinery(frames, stack);
     for (size_t level = first; level < stack->depth && site.depth < ASYNC_SITE_DEPTH && site.function == 0; level++) {
         struct async_frame frame = frame_at(frames, stack->addresses[level], stack->time_ns);
@@ -61,7 +62,8 @@ struct async_site async_site_of(struct async_frames *frames, const struct raw_st
             continue;
         site.addresses[site.depth++] = stack->addresses[level];
         site.function = frame.function;
-        site.height = height_of(stack, level);
+        *call = (struct async_call){frame.function, height_of(stack, level), stack->addresses + level + 1,
+                                    stack->depth - level - 1};
     }
     return site;
 }
@@ -85,15 +87,23 @@ struct async_origin *async_origin_of(struct async_frames *frames, const struct r
     return origin;
 }
 
-/* The heights tell a caller from an earlier call of the same method, which began at the same place. */
+/* Either stack may be cut, so they are compared as far as both go. */
+static bool has_callers_of(const struct async_origin *origin, size_t level, const struct async_call *call) {
+    size_t count = MIN(origin->depth - level - 1, call->caller_count);
+    return count == 0 || memcmp(origin->addresses + level + 1, call->callers, count * sizeof *call->callers) == 0;
+}
+
+/* An earlier call of the same method has frames of the same name: its own, and the stub that started it. Either can be
+ * at this call's height by chance, but nothing above a frame changes while its call lasts. */
 size_t async_origin_find(struct async_frames *frames, const struct async_origin *origin,
-                         const struct async_site *caller) {
-    bool has_heights = origin->height != 0 && caller->height != 0;
+                         const struct async_call *call) {
+    bool has_heights = origin->height != 0 && call->height != 0;
     bool is_past_own = false;
-    for (size_t level = 0; level < origin->depth && caller->function != 0; level++) {
+    for (size_t level = 0; level < origin->depth && call->function != 0; level++) {
         struct async_frame frame = frame_at(frames, origin->addresses[level], origin->time_ns);
-        bool is_caller = frame.function == caller->function;
-        if (is_caller && is_past_own && (!has_heights || origin->height - level == caller->height))
+        bool is_caller = frame.function == call->function;
+        if (is_caller && is_past_own && (!has_heights || origin->height - level == call->height) &&
+            has_callers_of(origin, level, call))
             return level;
         is_past_own |= frame.function != 0 && !frame.is_machinery && (has_heights || !is_caller);
     }

@@ -27,12 +27,20 @@ struct async_frames {
 struct async_site {
     int64_t time_ns;
     uint32_t function; /* 0 if it is not known */
-    uint16_t height;   /* of its frame above the thread's first; 0 if that is not known */
     uint8_t depth;     /* 1 if its frame is known; else it is the first of these that is no machinery */
     uint64_t addresses[ASYNC_SITE_DEPTH];
 };
 
-struct async_site async_site_of(struct async_frames *frames, const struct raw_stack *stack);
+/* One call of a method, which is on a stack now. Only its function has to be known. */
+struct async_call {
+    uint32_t function;
+    uint16_t height;         /* of its frame above the thread's first; 0 if that is not known */
+    const uint64_t *callers; /* the return addresses above its frame, borrowed from the stack */
+    size_t caller_count;
+};
+
+/* Also tells the call that is at the site. */
+struct async_site async_site_of(struct async_frames *frames, const struct raw_stack *stack, struct async_call *call);
 
 /* Where a task was started: the stack as far as the method that was resumed last. */
 struct async_origin {
@@ -51,9 +59,8 @@ static inline size_t async_origin_bytes(size_t depth) {
     return sizeof(struct async_origin) + depth * sizeof(uint64_t);
 }
 
-/* The level in the origin of the frame that is now at `caller`; 0 if it is not there. */
-size_t async_origin_find(struct async_frames *frames, const struct async_origin *origin,
-                         const struct async_site *caller);
+/* The level of the call's frame in the origin; 0 if it is not there. */
+size_t async_origin_find(struct async_frames *frames, const struct async_origin *origin, const struct async_call *call);
 
 /* Whether any of the origin's first `depth` frames is ASP.NET Core's. */
 bool async_origin_passes_server(struct async_frames *frames, const struct async_origin *origin, size_t depth);

@@ -53,7 +53,9 @@ static void owe(struct async_task *task, int64_t amount_ns, int64_t since_ns) {
 
 /* Comes before every change that can make a task a leaf, or no longer one. */
 static void accrue(struct async_task *task, int64_t now_ns) {
-    if (now_ns > task->accrued_ns && is_leaf(task))
+    if (!is_leaf(task))
+        task->leaf_ns = now_ns;
+    else if (now_ns > task->accrued_ns)
         owe(task, now_ns - task->accrued_ns, task->accrued_ns);
     task->accrued_ns = MAX(task->accrued_ns, now_ns);
 }
@@ -91,6 +93,13 @@ static void tell_in_parts(const struct async_tasks *tasks, struct async_time tim
         tasks->sink(tasks->context, &time);
 }
 
+/* The piece that a window's edge cuts off a longer wait is none. */
+static bool is_moment(const struct async_time *time) {
+    const struct async_task *task = time->leaf;
+    return time->amount_ns < MOMENT_NS && time->until_ns - MAX(task->leaf_ns, task->state_ns) < MOMENT_NS &&
+           !awaits_outside(task);
+}
+
 /* A moment goes to the method that waited for this one all the while. */
 static void hand_out(struct async_tasks *tasks, struct async_task *task, int64_t now_ns) {
     accrue(task, now_ns);
@@ -100,7 +109,7 @@ static void hand_out(struct async_tasks *tasks, struct async_task *task, int64_t
     if (time.amount_ns == 0)
         return;
     struct async_task *waiter = (struct async_task *)async_task_waiter(task);
-    if (time.amount_ns >= MOMENT_NS || awaits_outside(task))
+    if (!is_moment(&time))
         tell_in_parts(tasks, time);
     else if (waiter != NULL)
         owe(waiter, time.amount_ns, time.from_ns);
@@ -156,9 +165,9 @@ static bool adopt(struct async_tasks *tasks, struct async_task *parent, struct a
     return true;
 }
 
-static bool adopt_if_called(struct async_tasks *tasks, struct async_task *parent, const struct async_site *site,
+static bool adopt_if_called(struct async_tasks *tasks, struct async_task *parent, const struct async_call *call,
                             struct async_task *child, int64_t now_ns) {
-    size_t level = child->origin != NULL ? async_origin_find(&tasks->frames, child->origin, site) : 0;
+    size_t level = child->origin != NULL ? async_origin_find(&tasks->frames, child->origin, call) : 0;
     if (level == 0 || !adopt(tasks, parent, child, BOND_STARTED, now_ns))
         return false;
     child->callers = (uint16_t)level;
@@ -179,11 +188,14 @@ static struct async_task *latest_other(struct async_tasks *tasks, const struct a
     return other;
 }
 
-/* A method's event follows those of the methods that it has just called. */
-static void claim_called(struct async_tasks *tasks, struct async_task *task, uint64_t thread, int64_t now_ns) {
+/* A method's event follows those of the methods that it has just called, so it claims them. */
+static void reach_site(struct async_tasks *tasks, struct async_task *task, uint64_t thread,
+                       const struct raw_stack *stack) {
+    struct async_call call;
+    task->site = async_site_of(&tasks->frames, stack, &call);
     uint64_t latest_call = 0;
     for (struct async_task *child; (child = latest_other(tasks, task, thread)) != NULL &&
-                                   adopt_if_called(tasks, task, &task->site, child, now_ns);) {
+                                   adopt_if_called(tasks, task, &call, child, stack->time_ns);) {
         stop_seeking_caller(child);
         latest_call = latest_call != 0 ? latest_call : task->last_call;
     }
@@ -259,7 +271,7 @@ static void offer_to_resumed(struct async_tasks *tasks, struct async_task *task,
     const struct async_thread *slot = slot_of(tasks, task->thread);
     struct async_task *resumed = slot->id == task->thread ? find(tasks, slot->resumed) : NULL;
     if (resumed != NULL && resumed->state == ASYNC_RESUMED)
-        (void)adopt_if_called(tasks, resumed, &(struct async_site){.function = resumed->site.function}, task, now_ns);
+        (void)adopt_if_called(tasks, resumed, &(struct async_call){.function = resumed->site.function}, task, now_ns);
 }
 
 /* NULL if none of the activity's methods still awaits what it did then. */
@@ -299,10 +311,8 @@ static void begin_task(struct async_tasks *tasks, const struct task_event *event
     if (task == NULL)
         return;
     task->thread = thread;
-    if (event->kind == TASK_METHOD) {
-        task->site = async_site_of(&tasks->frames, stack);
-        claim_called(tasks, task, thread, stack->time_ns);
-    }
+    if (event->kind == TASK_METHOD)
+        reach_site(tasks, task, thread, stack);
     offer_to_resumed(tasks, task, stack->time_ns);
     offer_to_request(tasks, task, event->activity, stack->time_ns);
     LIST_INSERT_HEAD(&slot_of(tasks, thread)->unclaimed, task, link);
@@ -367,9 +377,8 @@ static void begin_await(struct async_tasks *tasks, const struct task_event *even
     else
         hand_out(tasks, task, now_ns);
     change_state(tasks, task, ASYNC_RESUMED, now_ns);
-    task->site = async_site_of(&tasks->frames, stack);
     task->route = stack->activity;
-    claim_called(tasks, task, thread, now_ns);
+    reach_site(tasks, task, thread, stack);
     struct async_task *running = has_just_begun && task->parent == NULL ? find(tasks, event->running) : NULL;
     if (running != NULL && running->state == ASYNC_RELAY)
         (void)adopt(tasks, running, task, BOND_STARTED, now_ns);

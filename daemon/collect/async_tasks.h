@@ -48,6 +48,7 @@ struct async_task {
     uint32_t busy_children[BOND_COUNT];
     bool is_busy; /* as its parent has counted it */
 
+    int64_t leaf_ns;    /* when it last was no leaf */
     int64_t accrued_ns; /* up to when */
     int64_t owed_ns;    /* time as a leaf that has not been handed out */
     int64_t owed_since_ns;

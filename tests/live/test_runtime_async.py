@@ -160,4 +160,5 @@ def test_a_request_that_begins_while_the_daemon_gets_its_first_names_counts_once
         daemon.run("record", app.pid, "--daemon", "-t", "await", "-d", "200ms", "--lines", "-o", "slice.folded")
     profile = Folded.read(daemon.folder / "slice.folded")
     assert profile.self_of(marked_line("Middleware.cs", "handler")) >= 0.19e9, profile
-    assert profile.self_of(marked_line("Middleware.cs", "middleware")) < 0.1e9, profile  # half of one request
+    assert profile.self_of(marked_line("Middleware.cs", "middleware")) == 0, profile
+    assert max(sum(".Middleware.Time " in frame for frame in stack) for stack in profile.stacks) == 1, profile

@@ -12,10 +12,11 @@ static const char BURST_NOTE[] = "In bursts, no wait counts for longer than a bu
 struct awaits {
     struct collect_context *context; /* NULL before the first event */
     struct window *ending;           /* during its end */
-    enum { TELLING_ENDS, TELLING_OPEN_WAITS, TELLING_AGES } telling;
+    enum { TELLING_ENDS, TELLING_EARLIER_TIME, TELLING_OPEN_WAITS, TELLING_AGES } telling;
     bool began_in_burst;    /* and not with a session that the budget has since taken the feed from */
     int64_t first_event_ns; /* since the latest gap; 0 if there was none */
     int64_t last_event_ns;
+    int64_t settled_ns;
     struct async_tasks tasks;
 };
 
@@ -31,23 +32,49 @@ static bool takes_time(const struct awaits *awaits, const struct window *window)
 }
 
 /* A wait that goes on past a window's end counts in that window only. In a burst it counts with its age. */
+static bool counts_wait(const struct awaits *awaits, const struct window *window) {
+    if (awaits->telling != TELLING_OPEN_WAITS)
+        return awaits->telling != TELLING_EARLIER_TIME;
+    return listening_of(awaits->context) == LISTENING_CONTINUOUSLY &&
+           (awaits->ending == NULL || window == awaits->ending);
+}
+
 static void add_time(void *state, const struct async_time *time) {
     const struct awaits *awaits = state;
     enum listening listening = listening_of(awaits->context);
     for (struct window *window = awaits->context->windows; window != NULL; window = window->next) {
-        bool counts = awaits->telling != TELLING_OPEN_WAITS ||
-                      (listening == LISTENING_CONTINUOUSLY && (awaits->ending == NULL || window == awaits->ending));
         if (takes_time(awaits, window))
-            await_stack_add(window, listening, time, time->is_wait && counts,
+            await_stack_add(window, listening, time, time->is_wait && counts_wait(awaits, window),
                             MIN(time->amount_ns, window_overlap_ns(window, time->from_ns, time->until_ns)));
     }
+}
+
+/* Of the windows that have begun since all time was last handed out; INT64_MAX if none has. */
+static int64_t first_start_ns(const struct awaits *awaits) {
+    int64_t first_ns = INT64_MAX;
+    for (const struct window *window = awaits->context->windows; window != NULL; window = window->next)
+        if (window->start_ns > awaits->settled_ns && takes_time(awaits, window))
+            first_ns = MIN(first_ns, window->start_ns);
+    return first_ns;
+}
+
+/* A task sums its time and does not keep when it was. So a slice would get what was owed before it began. */
+static void settle_starts(struct awaits *awaits, int64_t before_ns) {
+    awaits->telling = TELLING_EARLIER_TIME;
+    for (int64_t start_ns; awaits->context != NULL && (start_ns = first_start_ns(awaits)) < before_ns;) {
+        async_tasks_settle(&awaits->tasks, start_ns);
+        awaits->settled_ns = start_ns;
+    }
+    awaits->telling = TELLING_ENDS;
 }
 
 /* A burst misses the waits that were on when it began. On average, what was left of them equals the ages of those that
  * are on when it ends. That is made up to the windows in which it began. */
 static void settle(struct awaits *awaits, int64_t now_ns, bool makes_up) {
+    settle_starts(awaits, now_ns);
     awaits->telling = TELLING_OPEN_WAITS;
     async_tasks_settle(&awaits->tasks, now_ns);
+    awaits->settled_ns = MAX(awaits->settled_ns, now_ns);
     awaits->telling = TELLING_AGES;
     if (makes_up && awaits->began_in_burst && listening_of(awaits->context) == LISTENING_IN_BURSTS)
         async_tasks_tell_ages(&awaits->tasks, now_ns);
@@ -73,6 +100,7 @@ static void on_event(void *state, struct collect_context *context, enum feed fee
         awaits->began_in_burst = listening_of(context) == LISTENING_IN_BURSTS;
     }
     stack.activity = context->activity;
+    settle_starts(awaits, INT64_MAX);
     async_tasks_feed(&awaits->tasks, &decoded, event->body.thread_id, &stack);
 }
 

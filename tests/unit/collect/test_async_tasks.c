@@ -103,6 +103,39 @@ START_TEST(a_join_takes_the_branches_of_its_own_call_and_a_delay_takes_none) {
 }
 END_TEST
 
+/* Nothing claims what a silent server has called, so it is still there when the thread begins the next request. Method
+ * 2 is async: a stub of the same name starts it. */
+START_TEST(an_earlier_call_that_has_a_frame_at_the_same_height_is_not_the_caller) {
+    static const struct {
+        unsigned earlier, later;
+        bool is_called;
+    } CASES[] = {{14522, 1322, false}, {14223, 1322, false}, {13223, 1322, true}, {132222, 1322, true}};
+    for (size_t i = 0; i < ARRAY_LENGTH(CASES); i++) {
+        struct bench *bench = bench_new(MIB);
+        suspend(bench, 1, LEAF_TASK + 1, CASES[i].earlier);
+        begin(bench, LEAF_TASK, TASK_JOIN, CASES[i].later);
+        suspend(bench, 2, LEAF_TASK, CASES[i].later);
+        settle_after(bench, 1);
+        ck_assert_int_eq(bench->as_leaf_ns[1], NS_PER_SECOND);
+        ck_assert_int_eq(bench->as_leaf_ns[2], CASES[i].is_called ? 0 : NS_PER_SECOND);
+        bench_free(bench);
+    }
+}
+END_TEST
+
+START_TEST(a_wait_keeps_the_moment_between_the_ends_of_two_windows) {
+    struct bench *bench = bench_new(MIB);
+    begin(bench, LEAF_TASK, TASK_JOIN, 12);
+    suspend(bench, 2, LEAF_TASK, 12);
+    suspend(bench, 1, 2, 1);
+    settle_after(bench, 1);
+    bench->now_ns += NS_PER_US;
+    settle_after(bench, 0);
+    ck_assert_int_eq(bench->as_leaf_ns[2], NS_PER_SECOND + NS_PER_US);
+    bench_free(bench);
+}
+END_TEST
+
 START_TEST(a_late_awaiter_answers_only_for_the_rest) {
     struct bench *bench = bench_new(MIB);
     suspend(bench, 3, LEAF_TASK, 23);
@@ -179,6 +212,8 @@ START_TEST(any_events_leak_nothing_and_invent_no_time) {
 END_TEST
 
 TEST_MAIN(a_chain_counts_once_and_so_does_each_further_awaiter,
-          a_join_takes_the_branches_of_its_own_call_and_a_delay_takes_none, a_late_awaiter_answers_only_for_the_rest,
+          a_join_takes_the_branches_of_its_own_call_and_a_delay_takes_none,
+          an_earlier_call_that_has_a_frame_at_the_same_height_is_not_the_caller,
+          a_wait_keeps_the_moment_between_the_ends_of_two_windows, a_late_awaiter_answers_only_for_the_rest,
           methods_that_await_each_other_count_once, the_ages_make_up_for_what_a_burst_missed,
           tasks_that_never_end_stay_within_the_limit, any_events_leak_nothing_and_invent_no_time)

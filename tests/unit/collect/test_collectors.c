@@ -1,6 +1,8 @@
-/* The collectors of allocations, the live heap, throws and lock waits, fed through a pipeline. */
+/* The collectors of allocations, the live heap, throws, lock waits and awaits, fed through a pipeline. */
+#include "base/clock.h"
 #include "config/settings.h"
 #include "daemon/collect/pipeline.h"
+#include "daemon/collect/task_event.h"
 #include "daemon/target/limits.h"
 #include "tests/unit/support/gc_events.h"
 #include "tests/unit/support/suite.h"
@@ -18,9 +20,7 @@ struct process {
     uint64_t stack[2];
 };
 
-static void emit(struct process *process, struct gc_event payload) {
-    struct nettrace_metadata metadata = {
-        .provider = NETTRACE_PROVIDER_RUNTIME, .id = payload.id, .version = payload.version};
+static void emit_as(struct process *process, struct nettrace_metadata metadata, struct gc_event payload) {
     struct event event = {.kind = EVENT_TRACED,
                           .pointer_size = 8,
                           .body = {.metadata = &metadata,
@@ -33,6 +33,11 @@ static void emit(struct process *process, struct gc_event payload) {
                                    .stack_depth = ARRAY_LENGTH(process->stack)}};
     merger_push(pipeline_merger(process->pipeline), &process->source, &event);
     merger_flush(pipeline_merger(process->pipeline));
+}
+
+static void emit(struct process *process, struct gc_event payload) {
+    emit_as(process, (struct nettrace_metadata){NETTRACE_PROVIDER_RUNTIME, payload.id, .version = payload.version},
+            payload);
 }
 
 static void put_name(struct gc_event *event) {
@@ -138,4 +143,51 @@ START_TEST(totals_hold_whichever_allocation_fails) {
 }
 END_TEST
 
-TEST_MAIN(totals_hold_whichever_allocation_fails)
+static void await_at(struct process *process, int64_t time_ns, uint32_t awaiter, uint32_t task) {
+    enum { ASYNCHRONOUS = 2 };
+    process->time_ns = time_ns - 1;
+    emit_as(
+        process,
+        (struct nettrace_metadata){.id = TASK_WAIT_BEGIN_EVENT, .provider_name = NETTRACE_TASK_PROVIDER, .name = ""},
+        gc_event_of(TASK_WAIT_BEGIN_EVENT, (uint32_t[]){0, 0, task, ASYNCHRONOUS, awaiter}, 5));
+}
+
+static void expect_awaits(struct pipeline *pipeline, struct window *window, int64_t end_ns, int64_t count,
+                          int64_t value) {
+    struct error err = {0};
+    pipeline_close_window(pipeline, end_ns, window);
+    merger_flush(pipeline_merger(pipeline));
+    struct window_result *result = pipeline_finish_window(pipeline, window, &(struct process_identity){0}, 0, &err);
+    ck_assert_int_eq(total(result, PROFILE_AWAIT), value);
+    ck_assert_int_eq(profile_total_count(result->profiles[PROFILE_AWAIT]), count);
+    window_result_free(result);
+}
+
+/* One chain waits all the time. Its first method is the leaf until 30 ms, and the slice is from 40 to 60. */
+static void await_across_a_slice(bool has_event_in_slice) {
+    struct settings settings;
+    settings_init(&settings, COMMAND_CONVERT);
+    struct error err = {0};
+    struct collect_limits limits = collect_limits_of(&settings);
+    struct process process = {.pipeline = pipeline_new(&limits, false, &err)};
+    merger_add_source(pipeline_merger(process.pipeline), &process.source, 0);
+    pipeline_listen(process.pipeline, 0, process.source.id, FEED_ALL);
+    struct window *regular = pipeline_open_window(process.pipeline, 0, PROFILE_BIT(PROFILE_AWAIT));
+    await_at(&process, 10 * NS_PER_MS, 1, 2);
+    await_at(&process, 30 * NS_PER_MS, 2, 3);
+    struct window *slice = pipeline_open_window(process.pipeline, 40 * NS_PER_MS, PROFILE_BIT(PROFILE_AWAIT));
+    if (has_event_in_slice)
+        await_at(&process, 50 * NS_PER_MS, 3, 4);
+    expect_awaits(process.pipeline, slice, 60 * NS_PER_MS, 1 + has_event_in_slice, 20 * NS_PER_MS);
+    expect_awaits(process.pipeline, regular, 100 * NS_PER_MS, 1, 90 * NS_PER_MS);
+    merger_remove_source(pipeline_merger(process.pipeline), &process.source);
+    pipeline_free(process.pipeline);
+}
+
+START_TEST(a_slice_gets_no_await_time_from_before_its_start) {
+    await_across_a_slice(false);
+    await_across_a_slice(true);
+}
+END_TEST
+
+TEST_MAIN(totals_hold_whichever_allocation_fails, a_slice_gets_no_await_time_from_before_its_start)
