@@ -51,7 +51,7 @@ void text_copy(char *out, size_t size, const char *text) {
 void text_copy_distinct(char *out, size_t size, const char *text, size_t length) {
     const size_t ending = strlen("~12345678");
     size_t kept = length < size ? length : size - 1 - ending;
-    while (kept > 0 && kept < length && (text[kept] & 0xc0) == 0x80)
+    while (kept > 0 && kept < length && is_continuation((unsigned char)text[kept]))
         kept--;
     memcpy(out, text, kept);
     out[kept] = '\0';

@@ -6,24 +6,24 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "base/map.h"
+#include "daemon/collect/activity_id.h"
 #include "daemon/collect/activity_route.h"
+#include "daemon/collect/task_event.h"
+#include "nettrace/request_events.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
+/* Beside those in task_event.h. */
 enum task_event_id {
-    TASK_SCHEDULED = 7,
-    TASK_STARTED = 8,
-    TASK_COMPLETED = 9,
-    TASK_WAIT_BEGIN = 10,
-    TASK_WAIT_END = 11,
-    TASK_CONTINUATION_SCHEDULED = 12,
-    TASK_CONTINUATION_COMPLETE = 13,
-    TASK_SET_ACTIVITY_ID = 25,
+    TASK_SCHEDULED_EVENT = 7,
+    TASK_STARTED_EVENT = 8,
+    TASK_COMPLETED_EVENT = 9,
+    TASK_CONTINUATION_SCHEDULED_EVENT = 12,
+    TASK_CONTINUATION_COMPLETE_EVENT = 13,
+    TASK_SET_ACTIVITY_ID_EVENT = 25,
 };
-
-enum { HOSTING_REQUEST_START = 3, HOSTING_REQUEST_STOP = 4 };
 
 enum {
     KEY_OTHER = 1,   /* of every name that did not fit */
@@ -197,15 +197,9 @@ static uint32_t key_of_user_activity(struct activities *activities, const char *
     return key_of_name(activities, text, parent->nesting + 1);
 }
 
-/* 0 for no activity. Ids are used as opaque keys: the paths in them can be cut, or garbled by the runtime. */
-static uint64_t hash_of_id(const uint8_t *id) {
-    static const uint8_t none[NETTRACE_ACTIVITY_ID_SIZE];
-    return id == NULL || memcmp(id, none, sizeof none) == 0 ? 0 : XXH3_64bits(id, sizeof none);
-}
-
 static struct open_activity find_open(const struct activities *activities, const uint8_t *id) {
     struct open_activity activity = {0};
-    const uint64_t *value = recent_find(&activities->open, hash_of_id(id));
+    const uint64_t *value = recent_find(&activities->open, activity_id_hash(id));
     if (value != NULL)
         memcpy(&activity, value, sizeof activity);
     return activity;
@@ -213,17 +207,17 @@ static struct open_activity find_open(const struct activities *activities, const
 
 static uint32_t start_activity(struct activities *activities, const struct nettrace_event *event) {
     struct open_activity activity = find_open(activities, event->activity_id);
-    if (activity.key != ACTIVITY_NONE || hash_of_id(event->activity_id) == 0)
+    if (activity.key != ACTIVITY_NONE || activity_id_hash(event->activity_id) == 0)
         return activity.key; /* the event made no id of its own */
     const struct nettrace_metadata *metadata = event->metadata;
     activity.parent_key = find_open(activities, event->related_activity_id).key;
     activity.kind = kind_of(metadata);
-    activity.key = (uint16_t)(metadata->id == HOSTING_REQUEST_START && is_from(metadata, NETTRACE_HOSTING_PROVIDER)
+    activity.key = (uint16_t)(metadata->id == HOSTING_EVENT_START && is_from(metadata, NETTRACE_HOSTING_PROVIDER)
                                   ? key_of_request(activities, event)
                                   : key_of_user_activity(activities, metadata->name, activity.parent_key));
     uint64_t value;
     memcpy(&value, &activity, sizeof value);
-    if (!recent_put(&activities->open, hash_of_id(event->activity_id), value))
+    if (!recent_put(&activities->open, activity_id_hash(event->activity_id), value))
         activities->limit_reached = true;
     return activity.key;
 }
@@ -232,7 +226,7 @@ static uint32_t stop_activity(struct activities *activities, const struct nettra
     struct open_activity activity = find_open(activities, event->activity_id);
     if (activity.kind != kind_of(event->metadata))
         return activity.key;
-    recent_remove(&activities->open, hash_of_id(event->activity_id));
+    recent_remove(&activities->open, activity_id_hash(event->activity_id));
     return activity.parent_key;
 }
 
@@ -240,24 +234,24 @@ static uint32_t stop_activity(struct activities *activities, const struct nettra
 static uint64_t task_of(const struct nettrace_event *event) {
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     cursor_skip(&payload, 2 * sizeof(int32_t)); /* the scheduler and the current task */
-    return 2 * (uint64_t)cursor_u32(&payload) + (event->metadata->id >= TASK_WAIT_BEGIN);
+    return 2 * (uint64_t)cursor_u32(&payload) + (event->metadata->id >= TASK_WAIT_BEGIN_EVENT);
 }
 
 /* Work is reported as started before its context is restored, so that event does not yet bear its activity's id. */
 static uint32_t follow_task(struct activities *activities, const struct nettrace_event *event, uint32_t borne) {
     const uint64_t *created_under;
     switch (event->metadata->id) {
-    case TASK_SCHEDULED:
-    case TASK_WAIT_BEGIN:
-    case TASK_CONTINUATION_SCHEDULED:
+    case TASK_SCHEDULED_EVENT:
+    case TASK_WAIT_BEGIN_EVENT:
+    case TASK_CONTINUATION_SCHEDULED_EVENT:
         (void)recent_put(&activities->tasks, task_of(event), borne);
         return borne;
-    case TASK_STARTED:
-    case TASK_WAIT_END:
+    case TASK_STARTED_EVENT:
+    case TASK_WAIT_END_EVENT:
         created_under = recent_find(&activities->tasks, task_of(event));
         return created_under != NULL ? (uint32_t)*created_under : borne;
-    case TASK_COMPLETED:
-    case TASK_CONTINUATION_COMPLETE:
+    case TASK_COMPLETED_EVENT:
+    case TASK_CONTINUATION_COMPLETE_EVENT:
         return ACTIVITY_NONE;
     default:
         return borne;
@@ -265,7 +259,7 @@ static uint32_t follow_task(struct activities *activities, const struct nettrace
 }
 
 static uint32_t follow_task_library(struct activities *activities, const struct nettrace_event *event) {
-    if (event->metadata->id == TASK_SET_ACTIVITY_ID && event->payload_size >= NETTRACE_ACTIVITY_ID_SIZE) {
+    if (event->metadata->id == TASK_SET_ACTIVITY_ID_EVENT && event->payload_size >= NETTRACE_ACTIVITY_ID_SIZE) {
         activities->changes_reported = true;
         return find_open(activities, event->payload).key;
     }
@@ -275,7 +269,7 @@ static uint32_t follow_task_library(struct activities *activities, const struct 
 
 /* ASP.NET Core's HostStart is named like an activity, but spans the life of the process. */
 static enum nettrace_opcode role_of(const struct nettrace_metadata *metadata) {
-    bool is_request = metadata->id == HOSTING_REQUEST_START || metadata->id == HOSTING_REQUEST_STOP;
+    bool is_request = metadata->id == HOSTING_EVENT_START || metadata->id == HOSTING_EVENT_STOP;
     return !is_request && is_from(metadata, NETTRACE_HOSTING_PROVIDER) ? NETTRACE_OPCODE_INFO : opcode_of(metadata);
 }
 
@@ -301,8 +295,8 @@ bool activities_wants(const struct nettrace_metadata *metadata) {
     if (metadata->provider == NETTRACE_PROVIDER_RUNTIME)
         return metadata->id == RUNTIME_EVENT_WORKER_WAIT; /* it bears no id, which ends whatever ran before */
     if (is_from(metadata, NETTRACE_TASK_PROVIDER))
-        return metadata->id == TASK_SET_ACTIVITY_ID ||
-               (metadata->id >= TASK_SCHEDULED && metadata->id <= TASK_CONTINUATION_COMPLETE);
+        return metadata->id == TASK_SET_ACTIVITY_ID_EVENT ||
+               (metadata->id >= TASK_SCHEDULED_EVENT && metadata->id <= TASK_CONTINUATION_COMPLETE_EVENT);
     return role_of(metadata) != NETTRACE_OPCODE_INFO;
 }
 

@@ -61,16 +61,19 @@ static void see_thread(struct code_events *code, const struct event *event) {
     thread_numbers_see(&code->threads, event);
 }
 
+static bool decode_path(struct utf16 text, char path[PATH_MAX]) {
+    struct text_decoder decoder;
+    if (text_decoder_open(&decoder, &(struct error){0}) < 0)
+        return false;
+    text_decode(&decoder, text, path, PATH_MAX);
+    text_decoder_close(&decoder);
+    return true;
+}
+
 /* A shared framework's folder is named after its exact version. */
 static bool version_from_folder(struct utf16 library_path, char *version, size_t size) {
-    struct text_decoder decoder;
-    struct error ignored;
-    if (text_decoder_open(&decoder, &ignored) < 0)
-        return false;
     char path[PATH_MAX];
-    text_decode(&decoder, library_path, path, sizeof path);
-    text_decoder_close(&decoder);
-    char *folder = strstr(path, "Microsoft.NETCore.App");
+    char *folder = decode_path(library_path, path) ? strstr(path, "Microsoft.NETCore.App") : NULL;
     if (folder == NULL)
         return false;
     char *rest = NULL;
@@ -93,12 +96,9 @@ static void read_version(struct code_events *code, const struct event *event) {
 /* The rest of a command line can hold secrets. The host puts the entry assembly's full path after the program's. */
 static void read_program(struct code_events *code, const struct event *event) {
     struct cursor payload = cursor_over(event->body.payload, event->body.payload_size);
-    struct text_decoder decoder;
-    if (text_decoder_open(&decoder, &(struct error){0}) < 0)
-        return;
     char line[PATH_MAX];
-    text_decode(&decoder, cursor_utf16(&payload), line, sizeof line);
-    text_decoder_close(&decoder);
+    if (!decode_path(cursor_utf16(&payload), line))
+        return;
     const char *end = strstr(line, " /");
     snprintf(code->program, sizeof code->program, "%.*s", end != NULL ? (int)(end - line) : 0, line);
 }
@@ -149,8 +149,8 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
         return live[metadata->id];
     if (metadata->provider == NETTRACE_PROVIDER_RUNDOWN)
         return rundown[metadata->id];
-    bool is_process_info = metadata->id == EVENTPIPE_EVENT_PROCESS_INFO &&
-                           strcmp(metadata->provider_name, NETTRACE_EVENTPIPE_PROVIDER) == 0;
+    bool is_process_info =
+        metadata->id == EVENTPIPE_EVENT_PROCESS_INFO && metadata->provider == NETTRACE_PROVIDER_EVENTPIPE;
     return is_process_info ? read_program : NULL;
 }
 

@@ -2,22 +2,13 @@
 
 #include "base/buffer.h"
 #include "base/macros.h"
-#include "nettrace/parser.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #define MAX_PATH_BYTES (2 * MIB)
 
 enum { MAX_SEARCHED = 1024 }; /* for a displaced call, since each call that began before a burst asks for a search */
-
-uint64_t open_request_id(const uint8_t *activity_id) {
-    static const uint8_t none[NETTRACE_ACTIVITY_ID_SIZE];
-    if (activity_id == NULL || memcmp(activity_id, none, sizeof none) == 0)
-        return 0;
-    return XXH3_64bits(activity_id, sizeof none) >> 1 | 1;
-}
 
 struct open_request *open_requests_add(struct open_requests *open, struct open_request request, const char *path) {
     if (open->count == OPEN_REQUESTS_MAX || map_find(&open->places, request.id) != NULL ||

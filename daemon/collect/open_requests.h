@@ -1,4 +1,4 @@
-/* The requests and outbound calls in flight, by the activity ids that their events bear. Pure. */
+/* The requests and outbound calls in flight, by the hashes of the activity ids that their events bear. Pure. */
 #ifndef DOTPROF_COLLECT_OPEN_REQUESTS_H
 #define DOTPROF_COLLECT_OPEN_REQUESTS_H
 
@@ -31,9 +31,6 @@ struct open_requests {
     struct map places; /* by id */
     struct map parts;  /* an activity within an outbound call -> the call's id */
 };
-
-/* 0 for no activity. */
-uint64_t open_request_id(const uint8_t *activity_id);
 
 /* Copies the path, or leaves it out if that would take too much. NULL past the limit, or without memory. */
 struct open_request *open_requests_add(struct open_requests *open, struct open_request request, const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "daemon/collect/activity_id.h"
 #include "daemon/collect/open_requests.h"
 #include "daemon/collect/request_tally.h"
 #include "daemon/collect/route_template.h"
@@ -90,7 +91,7 @@ static void take_route(struct requests *requests, struct text_decoder *decoder, 
 const char *requests_route_of(struct requests *requests, const struct event *event) {
     if (requests->open.count == 0)
         return NULL;
-    struct open_request *request = open_requests_find(&requests->open, open_request_id(event->body.activity_id));
+    struct open_request *request = open_requests_find(&requests->open, activity_id_hash(event->body.activity_id));
     if (request != NULL && request->is_outbound)
         request = open_requests_find(&requests->open, request->parent_id);
     if (request == NULL || request->is_outbound)
@@ -102,7 +103,7 @@ const char *requests_route_of(struct requests *requests, const struct event *eve
 
 static void begin(struct requests *requests, struct text_decoder *decoder, const struct nettrace_event *body,
                   const struct request_event *event) {
-    struct open_request request = {open_request_id(body->activity_id), open_request_id(body->related_activity_id),
+    struct open_request request = {activity_id_hash(body->activity_id), activity_id_hash(body->related_activity_id),
                                    body->time_ns, .is_outbound = event->is_outbound};
     if (!event->is_outbound)
         requests->signs.inbound_ns = body->time_ns;
@@ -147,7 +148,7 @@ static struct open_request *owner_of(const struct requests *requests, uint64_t i
 
 static void go_on(struct requests *requests, struct text_decoder *decoder, const struct nettrace_event *body,
                   const struct request_event *event) {
-    struct open_request *request = owner_of(requests, open_request_id(body->activity_id), event->is_outbound);
+    struct open_request *request = owner_of(requests, activity_id_hash(body->activity_id), event->is_outbound);
     if (request == NULL)
         return;
     request->status = event->status != 0 ? event->status : request->status;
@@ -180,10 +181,10 @@ void requests_feed(struct requests *requests, struct collect_context *context, e
     if (step.step == REQUEST_BEGINS)
         begin(requests, &context->decoder, body, &step);
     else if (step.step == REQUEST_PART_BEGINS)
-        open_requests_add_part(&requests->open, open_request_id(body->activity_id),
-                               open_request_id(body->related_activity_id));
+        open_requests_add_part(&requests->open, activity_id_hash(body->activity_id),
+                               activity_id_hash(body->related_activity_id));
     else if (step.step == REQUEST_PART_ENDS)
-        map_remove(&requests->open.parts, open_request_id(body->activity_id));
+        map_remove(&requests->open.parts, activity_id_hash(body->activity_id));
     else
         go_on(requests, &context->decoder, body, &step);
 }

@@ -9,8 +9,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-#define FRAME_RETHROWN \
-    "[rethrown]"                  /* stands for them all while bursts are scaled, since the runtime's count has them */
+/* Stands for them all while bursts are scaled, since the runtime's count has them. */
+#define FRAME_RETHROWN "[rethrown]"
+
 #define CROSSING_NS NS_PER_SECOND /* a throw may be rethrown in a window that starts so much later */
 
 enum { MAX_THROWN_TYPES = 4096 };

@@ -2,8 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
-
-#include <xxhash.h>
+#include "daemon/collect/activity_id.h"
 
 enum { BEHAVIOUR_ASYNCHRONOUS = 2 };
 
@@ -29,16 +28,11 @@ static enum task_kind kind_of(struct cursor name) {
     return TASK_OTHER;
 }
 
-static uint64_t activity_of(const struct nettrace_event *event) {
-    static const uint8_t none[NETTRACE_ACTIVITY_ID_SIZE];
-    return memcmp(event->activity_id, none, sizeof none) != 0 ? XXH3_64bits(event->activity_id, sizeof none) : 0;
-}
-
 /* A field that the payload lacks reads as 0, which is no task. */
 bool task_event_decode(const struct nettrace_event *event, struct task_event *decoded) {
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     uint32_t id = event->metadata->id;
-    *decoded = (struct task_event){.activity = activity_of(event)};
+    *decoded = (struct task_event){.activity = activity_id_hash(event->activity_id)};
     if (id == TASK_OPERATION_BEGIN_EVENT || id == TASK_OPERATION_END_EVENT) {
         decoded->what = id == TASK_OPERATION_BEGIN_EVENT ? TASK_BEGINS : TASK_ENDS;
         decoded->task = cursor_u32(&payload);
