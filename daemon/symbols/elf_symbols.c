@@ -10,13 +10,10 @@
 
 #include <gelf.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
-enum { MAX_SEGMENTS = 8, MAX_NOTE_BYTES = 4096, MAX_NAME_BYTES = 1024, MAX_RECOGNISED = 4096 };
+enum { MAX_SEGMENTS = 8, MAX_NAME_BYTES = 1024, MAX_RECOGNISED = 4096 };
 enum { ENTRY_BYTES = 64 }; /* of the function that a process starts in */
 
 struct function {
@@ -48,71 +45,6 @@ struct elf_symbols {
     atomic_bool awaits_better;
     _Atomic(struct elf_symbols *) better; /* owned, and set once; only its functions and names count */
 };
-
-Elf *elf_open_untrusted(int fd) {
-    /* With extended numbering, a sparse file could make libelf allocate for 2^32 sections. */
-    Elf64_Ehdr header;
-    if (pread(fd, &header, sizeof header, 0) != (ssize_t)sizeof header || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        (header.e_shnum == 0 && header.e_shoff != 0) || header.e_phnum == PN_XNUM)
-        return NULL;
-    /* Not mapped: a file that is cut short meanwhile would raise SIGBUS. */
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (elf_kind(elf) == ELF_K_ELF)
-        return elf;
-    elf_end(elf);
-    return NULL;
-}
-
-Elf *elf_open_vdso(struct buffer *image) {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (header == NULL)
-        return NULL;
-    buffer_append(image, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-    return image->failed ? NULL : elf_memory((char *)image->bytes, image->size);
-}
-
-static Elf_Data *section_data(Elf_Scn *section, size_t limit_bytes) {
-    GElf_Shdr header;
-    if (section == NULL || gelf_getshdr(section, &header) == NULL || header.sh_size > limit_bytes)
-        return NULL;
-    Elf_Data *data = elf_getdata(section, NULL);
-    return data != NULL && data->d_buf != NULL && data->d_size > 0 ? data : NULL;
-}
-
-static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, GElf_Word type, GElf_Shdr *header) {
-    while ((section = elf_nextscn(elf, section)) != NULL)
-        if (gelf_getshdr(section, header) != NULL && header->sh_type == type)
-            break;
-    return section;
-}
-
-static bool find_build_id(Elf_Data *notes, struct build_id *id) {
-    GElf_Nhdr note;
-    size_t name = 0;
-    size_t value = 0;
-    for (size_t at = 0; (at = gelf_getnote(notes, at, &note, &name, &value)) > 0;) {
-        const uint8_t *bytes = notes->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
-            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0 || note.n_descsz >= sizeof id->hex / 2 + 1)
-            continue;
-        for (size_t i = 0; i < note.n_descsz; i++)
-            snprintf(id->hex + 2 * i, 3, "%02x", bytes[value + i]);
-        return true;
-    }
-    return false;
-}
-
-struct build_id elf_build_id(Elf *elf) {
-    struct build_id id = {0};
-    GElf_Shdr header;
-    Elf_Scn *section = NULL;
-    for (int i = 0; i < 16 && (section = next_section(elf, section, SHT_NOTE, &header)) != NULL; i++) {
-        Elf_Data *notes = section_data(section, MAX_NOTE_BYTES);
-        if (notes != NULL && find_build_id(notes, &id))
-            break;
-    }
-    return id;
-}
 
 static void read_segments(struct elf_symbols *symbols, Elf *elf) {
     GElf_Ehdr file;
@@ -173,9 +105,9 @@ static void *shrink(void *memory, size_t size) {
 /* Returns 1, 0 if there is no usable table of this type, or -ENOMEM. */
 static int read_table(struct elf_symbols *symbols, Elf *elf, GElf_Word type, size_t limit_bytes) {
     GElf_Shdr header;
-    Elf_Scn *section = elf != NULL ? next_section(elf, NULL, type, &header) : NULL;
-    Elf_Data *table = section != NULL ? section_data(section, limit_bytes / 2) : NULL;
-    Elf_Data *strings = table != NULL ? section_data(elf_getscn(elf, header.sh_link), limit_bytes / 2) : NULL;
+    Elf_Scn *section = elf != NULL ? elf_next_section(elf, NULL, type, &header) : NULL;
+    Elf_Data *table = section != NULL ? elf_section_data(section, limit_bytes / 2) : NULL;
+    Elf_Data *strings = table != NULL ? elf_section_data(elf_getscn(elf, header.sh_link), limit_bytes / 2) : NULL;
     if (strings == NULL || ((const char *)strings->d_buf)[strings->d_size - 1] != '\0')
         return 0;
     struct function *functions = calloc(table->d_size / sizeof(Elf32_Sym) + 1, sizeof *functions);
@@ -199,31 +131,19 @@ static int read_table(struct elf_symbols *symbols, Elf *elf, GElf_Word type, siz
 
 /* Functions of a stripped runtime */
 
-static Elf_Scn *find_section(Elf *elf, const char *name, size_t limit_bytes, GElf_Shdr *header) {
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) < 0 || section_data(elf_getscn(elf, names), limit_bytes) == NULL)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
-        const char *found = gelf_getshdr(section, header) != NULL ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (found != NULL && strcmp(found, name) == 0)
-            return section;
-    }
-    return NULL;
-}
-
 static Elf_Data *named_section(Elf *elf, const char *name, size_t limit_bytes, uint64_t *address) {
     GElf_Shdr header = {0};
-    Elf_Scn *section = find_section(elf, name, limit_bytes, &header);
+    Elf_Scn *section = elf_find_section(elf, name, limit_bytes, &header);
     *address = header.sh_addr;
-    return section_data(section, limit_bytes);
+    return elf_section_data(section, limit_bytes);
 }
 
 static bool is_single_file_host(Elf *elf, size_t limit_bytes) {
     static const char export[] = "DotNetRuntimeInfo";
     GElf_Shdr header;
-    const Elf_Data *names = section_data(find_section(elf, ".dynstr", limit_bytes, &header), limit_bytes);
+    const Elf_Data *names = elf_section_data(elf_find_section(elf, ".dynstr", limit_bytes, &header), limit_bytes);
     return names != NULL && memmem(names->d_buf, names->d_size, export, sizeof export) != NULL &&
-           find_section(elf, ".interp", limit_bytes, &header) != NULL;
+           elf_find_section(elf, ".interp", limit_bytes, &header) != NULL;
 }
 
 struct recognised {
@@ -300,7 +220,7 @@ struct elf_symbols *elf_symbols_read(Elf *elf, Elf *debug, size_t limit_bytes) {
 static int read_lines(struct elf_symbols *symbols, Elf *elf, size_t limit_bytes) {
     GElf_Shdr header;
     GElf_Chdr packed;
-    Elf_Scn *section = find_section(elf, ".debug_line", limit_bytes, &header);
+    Elf_Scn *section = elf_find_section(elf, ".debug_line", limit_bytes, &header);
     if (section == NULL)
         return -ENOENT;
     if (header.sh_size > limit_bytes)
@@ -311,7 +231,7 @@ static int read_lines(struct elf_symbols *symbols, Elf *elf, size_t limit_bytes)
         if (elf_compress(section, 0, 0) < 0)
             return -EPROTO;
     }
-    const Elf_Data *data = section_data(section, limit_bytes);
+    const Elf_Data *data = elf_section_data(section, limit_bytes);
     if (data == NULL)
         return -EPROTO;
     const struct aot_range *code = &symbols->methods.code;

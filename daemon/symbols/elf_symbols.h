@@ -3,27 +3,14 @@
 #define DOTPROF_SYMBOLS_ELF_SYMBOLS_H
 
 #include "daemon/symbols/aot_metadata.h"
+#include "daemon/symbols/elf_file.h"
 #include "daemon/symbols/symbol.h"
 
-#include <libelf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-struct buffer;
 struct elf_symbols;
-
-struct build_id {
-    char hex[65]; /* "" if the file has none */
-};
-
-/* Opens an untrusted file with libelf; NULL if it is no ELF file. End it with elf_end, before closing `fd`. */
-Elf *elf_open_untrusted(int fd);
-
-/* The code that the kernel maps into every process, ours as well as a target's. Free `image` after elf_end. */
-Elf *elf_open_vdso(struct buffer *image);
-
-struct build_id elf_build_id(Elf *elf);
 
 /* Reads the functions of `debug` (a separate debug file, or NULL), else of `elf`: from the full symbol table if there
  * is one that fits `limit_bytes`, else from the dynamic one, and in a stripped runtime from its code.

@@ -29,9 +29,8 @@ static bool read_and_close(int fd, struct metadata_version *version) {
 /* -ESRCH if it is not mapped. Once it is, no other file will do: a deployment may have replaced it. */
 static int open_mapped(pid_t pid, const char *file_name) {
     char *maps = NULL;
-    size_t size = 0;
     struct memory_map map = {0};
-    if (procfs_read_file(pid, "maps", 16 * MIB, &maps, &size) == 0)
+    if (target_file_read_maps(pid, &maps) == 0)
         (void)memory_map_parse_files(&map, maps, "");
     size_t i = 0;
     while (i < map.count &&

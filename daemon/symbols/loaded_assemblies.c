@@ -2,14 +2,12 @@
 
 #include "base/macros.h"
 #include "base/map.h"
-#include "daemon/proc/procfs.h"
 #include "daemon/symbols/bundle.h"
 #include "daemon/symbols/target_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MAPS_LIMIT_BYTES (16 * MIB)
 #define ASSEMBLY_LIMIT_BYTES (256 * MIB)
 #define TOTAL_LIMIT_BYTES (2 * GIB)
 
@@ -97,9 +95,8 @@ int loaded_assemblies_visit(pid_t pid, struct assembly_visitor visitor) {
     struct search search = {.pid = pid, .visitor = visitor};
     char executable[PATH_MAX];
     char *text = NULL;
-    size_t size = 0;
     target_file_executable(pid, executable);
-    int result = procfs_read_file(pid, "maps", MAPS_LIMIT_BYTES, &text, &size);
+    int result = target_file_read_maps(pid, &text);
     if (result == 0 && (result = memory_map_parse_files(&search.map, text, executable)) == 0)
         visit_files(&search, executable);
     search.unread += result < 0 || search.map.count == MEMORY_MAP_MAX;

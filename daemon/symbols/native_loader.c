@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/side_job.h"
-#include "daemon/proc/procfs.h"
 #include "daemon/symbols/code_reader.h"
 #include "daemon/symbols/debug_info.h"
 #include "daemon/symbols/library_cache.h"
@@ -14,8 +13,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define MAPS_LIMIT_BYTES (16 * MIB)
 
 /* Further libraries wait for the next refresh. */
 enum { LIBRARIES_PER_REFRESH = 64 };
@@ -148,10 +145,9 @@ static void read_code(struct native_refresh *refresh) {
 /* A process that has ended keeps its last map. */
 static void read_map(struct native_refresh *refresh) {
     char *text = NULL;
-    size_t size = 0;
     struct memory_map map = {0};
     char executable[PATH_MAX];
-    int code = note_failure(refresh, procfs_read_file(refresh->pid, "maps", MAPS_LIMIT_BYTES, &text, &size));
+    int code = note_failure(refresh, target_file_read_maps(refresh->pid, &text));
     target_file_executable(refresh->pid, executable);
     /* A process that dies during the read leaves a map that is cut short, and no link. */
     refresh->is_gone =

@@ -55,7 +55,18 @@ static struct file_part find_in_bundle(struct search *search, const char *name) 
     return bundle_find(&search->bundle, name);
 }
 
+static int open_beside(const struct search *search, const char *neighbour, const char *name) {
+    char path[JOINED_PATH_SIZE];
+    snprintf(path, sizeof path, "%.*s%s", (int)(text_base_name(neighbour) - neighbour), neighbour, name);
+    return open_in_target(search, path);
+}
+
 /* The assembly */
+
+static const char *assembly_path(const struct search *search) {
+    const struct pdb_question *question = search->question;
+    return question->is_from_map ? target_file_path(search->places->pid, question->path) : question->path;
+}
 
 static int inflate_to_file(struct file_part part) {
     uint8_t *bytes;
@@ -81,7 +92,7 @@ static struct file_part open_bundled(struct search *search, const char *name) {
 /* The caller closes the part's descriptor. An event gives a bundled assembly no path, or one where no file is. */
 static struct file_part open_assembly(struct search *search) {
     const struct pdb_question *question = search->question;
-    const char *path = question->is_from_map ? target_file_path(search->places->pid, question->path) : question->path;
+    const char *path = assembly_path(search);
     int fd = open_in_target(search, path);
     if (fd >= 0 || question->is_from_map)
         return file_part_whole(fd);
@@ -109,10 +120,7 @@ static struct file_part open_composite(struct search *search) {
     char name[NAME_MAX + 1];
     if (search->question->is_from_map || !ready_to_run_composite_name(search->assembly, name))
         return (struct file_part){.fd = -1};
-    const char *neighbour = search->question->path;
-    char path[JOINED_PATH_SIZE];
-    snprintf(path, sizeof path, "%.*s%s", (int)(text_base_name(neighbour) - neighbour), neighbour, name);
-    int fd = open_in_target(search, path);
+    int fd = open_beside(search, search->question->path, name);
     return fd >= 0 ? file_part_whole(fd) : open_bundled(search, name);
 }
 
@@ -139,10 +147,7 @@ static bool try_file(struct search *search, int fd) {
 }
 
 static bool try_beside(struct search *search, const char *neighbour) {
-    char path[JOINED_PATH_SIZE];
-    snprintf(path, sizeof path, "%.*s%s", (int)(text_base_name(neighbour) - neighbour), neighbour,
-             search->question->pdb.name);
-    return try_file(search, open_in_target(search, path));
+    return try_file(search, open_beside(search, neighbour, search->question->pdb.name));
 }
 
 /* As a symbol store spells it: the first three fields are little-endian numbers. */
@@ -166,7 +171,7 @@ static bool try_folder(struct search *search, const char *folder) {
 
 static void find_pdb(struct search *search, struct file_part embedded) {
     const struct pdb_question *question = search->question;
-    const char *path = question->is_from_map ? target_file_path(search->places->pid, question->path) : question->path;
+    const char *path = assembly_path(search);
     bool is_found = try_part(search, embedded) || try_beside(search, path) ||
                     try_part(search, find_in_bundle(search, question->pdb.name)) ||
                     (search->bundle.manifest != NULL && try_beside(search, search->program));

@@ -284,10 +284,15 @@ static uint32_t main_function_of(const struct ready_to_run *image, uint32_t func
     return image->owners[main] != 0 ? main : function;
 }
 
-static bool is_async_variant(const struct ready_to_run *image, uint32_t owner) {
+/* Of an owner that has INSTANCE_BIT. */
+static struct cursor signature_of(const struct ready_to_run *image, uint32_t owner) {
     struct cursor signature = cursor_over(image->instances, image->instances_size);
     cursor_skip(&signature, owner & ~INSTANCE_BIT);
-    return (owner & INSTANCE_BIT) != 0 && method_signature_is_async_variant(signature);
+    return signature;
+}
+
+static bool is_async_variant(const struct ready_to_run *image, uint32_t owner) {
+    return (owner & INSTANCE_BIT) != 0 && method_signature_is_async_variant(signature_of(image, owner));
 }
 
 /* Whether the instruction at `rva`, which `code` begins with, is `call target` or `bl target`. */
@@ -319,9 +324,7 @@ static bool name_function(struct ready_to_run *image, uint32_t function, char na
     uint32_t owner = image->owners[function];
     if ((owner & INSTANCE_BIT) == 0)
         return owner != 0 && assembly_metadata_name(&image->metadata, owner, "", name);
-    struct cursor signature = cursor_over(image->instances, image->instances_size);
-    cursor_skip(&signature, owner & ~INSTANCE_BIT);
-    return method_signature_name(signature, &image->metadata, name);
+    return method_signature_name(signature_of(image, owner), &image->metadata, name);
 }
 
 bool ready_to_run_find(struct ready_to_run *image, uint64_t file_offset, struct precompiled_function *function) {
@@ -376,8 +379,7 @@ static struct cursor debug_info_of(const struct ready_to_run *image, uint32_t fu
 static uint32_t method_row_of(const struct ready_to_run *image, uint32_t owner) {
     if ((owner & INSTANCE_BIT) == 0)
         return owner != OTHER_COMPONENT ? owner : 0;
-    struct cursor signature = cursor_over(image->instances, image->instances_size);
-    cursor_skip(&signature, owner & ~INSTANCE_BIT);
+    struct cursor signature = signature_of(image, owner);
     return image->is_composite ? method_signature_row_in(signature, FIRST_COMPONENT_MODULE + image->component)
                                : method_signature_row(signature);
 }

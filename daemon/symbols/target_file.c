@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/proc/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAPS_LIMIT_BYTES (16 * MIB)
 
 /* The runtime opens its code file as it starts, so its descriptor is a low one. */
 enum { LOW_DESCRIPTORS = 64 };
@@ -25,6 +28,11 @@ static void read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
     ssize_t length = readlink(path, target, PATH_MAX - 1);
     target[MAX(length, 0)] = '\0';
+}
+
+int target_file_read_maps(pid_t pid, char **text) {
+    size_t size = 0;
+    return procfs_read_file(pid, "maps", MAPS_LIMIT_BYTES, text, &size);
 }
 
 void target_file_executable(pid_t pid, char path[PATH_MAX]) {

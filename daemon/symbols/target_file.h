@@ -1,5 +1,5 @@
-/* Opens a target's files for reading, whatever its root. Every call blocks. Only regular files are opened, and the
- * result is a descriptor or -errno. */
+/* Opens a target's files for reading, whatever its root. Every call blocks. Only regular files are opened, and an
+ * opening gives a descriptor or -errno. */
 #ifndef DOTPROF_SYMBOLS_TARGET_FILE_H
 #define DOTPROF_SYMBOLS_TARGET_FILE_H
 
@@ -23,6 +23,9 @@ bool target_file_is_mapped(int fd, const struct mapping *mapping);
 
 /* The end of a path from the memory map that is left as the process sees it. */
 const char *target_file_path(pid_t pid, const char *path);
+
+/* The text of /proc/PID/maps, for memory_map.h. The caller frees it. Returns 0 or -errno. */
+int target_file_read_maps(pid_t pid, char **text);
 
 /* "" if the process has ended. */
 void target_file_executable(pid_t pid, char path[PATH_MAX]);

@@ -5,7 +5,7 @@
 #include "base/macros.h"
 #include "base/side_job.h"
 #include "daemon/symbols/bundle.h"
-#include "daemon/symbols/elf_symbols.h"
+#include "daemon/symbols/elf_file.h"
 #include "daemon/symbols/file_part.h"
 #include "daemon/symbols/ready_to_run.h"
 #include "daemon/symbols/target_file.h"
