@@ -87,14 +87,16 @@ def distinct_examples() -> list[Example]:
     return chosen
 
 
+def part_of(example: Example, runs_alone: bool) -> Example:
+    return Example(example.page, tuple(line for line in example.lines if bool(RUNS_ALONE.search(line)) == runs_alone))
+
+
 def test_every_example_works(lab):
     playground = Playground(lab, newest_runtime())
     chosen = distinct_examples()
-    alone = [example for example in chosen if any(map(RUNS_ALONE.search, example.lines))]
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda example: failures_of(example, playground),
-                                [example for example in chosen if example not in alone]))
-    results += [failures_of(example, playground) for example in alone]
-    assert sum(len(example.lines) for example in chosen) > 80
+    assert sum(len(example.lines) for example in chosen) > 100
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda example: failures_of(part_of(example, False), playground), chosen))
+    results += [failures_of(part_of(example, True), playground) for example in chosen]
     failures = [failure for result in results for failure in result]
     assert not failures, "\n\n".join(failures)
