@@ -2,10 +2,7 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
-using System.Net;
-using System.Net.Sockets;
 using System.Runtime.CompilerServices;
-using System.Text;
 using System.Text.Json;
 using System.Threading;
 
@@ -17,7 +14,6 @@ public sealed class Throughput : Scenario
     public sealed record Line(string Product, int Quantity, decimal Price);
     public sealed record Order(long Id, string Customer, List<Line> Lines);
 
-    private readonly List<long> latencies = new();
     private readonly object gate = new();
     private static object sink;
     private static long number;
@@ -25,19 +21,10 @@ public sealed class Throughput : Scenario
     /// <summary>Rounds a second, over the next milliseconds.</summary>
     public double Rate(int milliseconds)
     {
-        lock (latencies)
-            latencies.Clear();
         long start = Stopwatch.GetTimestamp();
         long before = Rounds();
         Thread.Sleep(milliseconds);
         return (Rounds() - before) / Stopwatch.GetElapsedTime(start).TotalSeconds;
-    }
-
-    /// <summary>The 99th percentile of the requests since the last Rate began, in seconds.</summary>
-    public double TailLatency()
-    {
-        lock (latencies)
-            return latencies.Order().ElementAtOrDefault(latencies.Count * 99 / 100) / (double)Stopwatch.Frequency;
     }
 
     public void Compute() => Loop(() =>
@@ -102,22 +89,4 @@ public sealed class Throughput : Scenario
         thread.Start();
         thread.Join();
     });
-
-    /// <summary>Requests a path on loopback again and again, over one connection.</summary>
-    public void Request(int port, string path)
-    {
-        var socket = new Socket(SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
-        socket.Connect(IPAddress.Loopback, port);
-        byte[] request = Encoding.ASCII.GetBytes($"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n");
-        byte[] reply = new byte[1 << 20];
-        Loop(() =>
-        {
-            long start = Stopwatch.GetTimestamp();
-            socket.Send(request);
-            for (int size = 0; !reply.AsSpan(0, size).EndsWith("\r\n0\r\n\r\n"u8);)
-                size += socket.Receive(reply.AsSpan(size)) is > 0 and int read ? read : throw new SocketException();
-            lock (latencies)
-                latencies.Add(Stopwatch.GetTimestamp() - start);
-        });
-    }
 }

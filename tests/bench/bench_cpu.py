@@ -3,17 +3,15 @@
 import os
 import sys
 from pathlib import Path
-from typing import Sequence
 
-from bench_live import saturate
 from harness import Lab, newest_runtime, wait_until
 from harness.shop import Shop
 from paired import PAIRS, Estimate, take_pairs, throughput_lost, type_switch
+from services import saturate
 
 PHASE_MS = 50
 SHARED_FREQUENCY = 49
 MAGNIFICATION = 40  # of the frequency, so that the cost stands out of the noise; the result is divided by it
-WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 
 
 def has_filter(pid: int) -> bool:
@@ -23,10 +21,10 @@ def has_filter(pid: int) -> bool:
         return False
 
 
-def cost(lab: Lab, followed: int, measured, frequency: int, is_shared: bool = False, wrapper: Sequence[str] = ()):
+def cost(lab: Lab, followed: int, measured, frequency: int, is_shared: bool = False):
     """Some type stays on, so that the two sides differ in the samples alone."""
     daemon = lab.start_daemon("-t", "locks", "--overhead", "100%", "--cpu-frequency", frequency, targets=[followed],
-                              window="30s", wrapper=wrapper)
+                              window="30s", config={"cpu_machine_timer": is_shared})
     daemon.wait_until_attached(followed)
     switch_types = type_switch(daemon, followed, "cpu,locks", "locks")
 
@@ -52,15 +50,15 @@ def alone(lab: Lab) -> None:
 
 def shared(lab: Lab) -> None:
     shop = Shop(lab, newest_runtime())
-    print(f"a saturated web service, as root: {magnified_cost(lab, shop.pid, saturate(lab, shop))}; target 0.3%")
+    print(f"the same with the machine timer: {magnified_cost(lab, shop.pid, saturate(lab, shop))}; target 0.3%")
 
 
 def bursts(lab: Lab) -> None:
     shop = Shop(lab, newest_runtime())
-    daemon, while_on = cost(lab, shop.pid, saturate(lab, shop), 997, wrapper=WITHOUT_BPF)
-    daemon.run("set", shop.pid, "types=cpu", "overhead=2%")
+    daemon, while_on = cost(lab, shop.pid, saturate(lab, shop), 997)
+    daemon.run("set", shop.pid, "types=cpu", "overhead=0.5%")
     share = daemon.wait_for(shop.pid, lambda row: row["observed"]["cpu"] < 1)["observed"]["cpu"]
-    print(f"the same without CAP_BPF: {while_on} in bursts, {share:.2%} of the time: {while_on * share}; target 0.3%")
+    print(f"a saturated web service: {while_on} in bursts, {share:.2%} of the time: {while_on * share}; target 0.3%")
 
 
 def neighbour(lab: Lab) -> None:
@@ -69,11 +67,14 @@ def neighbour(lab: Lab) -> None:
     os.sched_setaffinity(other.pid, {1})
     followed.call("Run")
     other.call("Compute")
-    print(f"a busy process that is not followed, meanwhile: {magnified_cost(lab, followed.pid, other)}")
+    daemon, lost = cost(lab, followed.pid, other, SHARED_FREQUENCY)
+    daemon.stop()
+    print(f"a busy process that is not followed: {lost}; with the machine timer, "
+          f"{magnified_cost(lab, followed.pid, other)}")
 
 
 def main() -> None:
-    for case in (alone, shared, bursts, neighbour):
+    for case in (alone, bursts, shared, neighbour):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:
                 case(lab)

@@ -1,41 +1,19 @@
-"""Follows a loaded ASP.NET Core application with dotprof and with its peers. Arguments pick cases by name."""
+"""What dotprof itself takes to follow a service, and how soon it answers. Arguments pick cases by name."""
 
+import os
 import re
-import signal
-import socket
 import statistics
 import subprocess
 import sys
 import time
-import urllib.parse
-import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 
-import trace_event
-from bench_overhead import BETWEEN_BURSTS, DEFAULT_TYPES, SMALL_COST_PAIRS, seconds_per_burst, with_bursts
-from harness import App, Lab, Process, newest_runtime, wait_until
-from harness.paths import CACHE
-from paired import PAIRS, PHASE_MS, Estimate, median_of, take_pairs, throughput_lost, type_switch
+import peers
+from harness import Lab, Process, newest_runtime, wait_until
 from harness.shop import Shop
+from services import OTHER_CORE, QUICK_TIERS, SERVICE_CORE, SERVICES, WARM_UP_SECONDS, pinned
 
 FOLLOW_SECONDS = 30
-PEER_PAIRS = max(PAIRS // 8, 2)  # dotnet-trace takes seconds to start and stop
-# The sampler, and names, collections, ticks, survival, exceptions and locks: what `-t all` asks for below.
-ALL_PROVIDERS = "Microsoft-DotNETCore-SampleProfiler:0:4,Microsoft-Windows-DotNETRuntime:40c019:5"
-SAME_EVENTS = ("-t", "all", "--cpu-source", "runtime", "--alloc-source", "ticks", "--overhead", "100%")
-
-
-def peer(package: str, tool: str) -> list[object]:
-    return [CACHE / package / "lib/dotnet/dotnet", CACHE / package / "libexec" / package / f"{tool}.dll"]
-
-
-def dotnet_trace(*arguments: object) -> list[object]:
-    return [*peer("dotnet-diagnostics", "dotnet-trace"), *arguments]
-
-
-def beside(shop: Shop) -> dict[str, str]:
-    """The peers look for a process's socket in their own TMPDIR."""
-    return {"TMPDIR": str(shop.process.folder)}
+MIB = 1 << 20
 
 
 def warm_shop(lab: Lab, env: dict[str, str] | None = None) -> Shop:
@@ -45,116 +23,42 @@ def warm_shop(lab: Lab, env: dict[str, str] | None = None) -> Shop:
     return shop
 
 
-def saturate(lab: Lab, shop: Shop) -> App:
-    client = lab.start_app(newest_runtime(), "Throughput", env={"DOTNET_EnableDiagnostics": "0"})
-    port = urllib.parse.urlsplit(shop.url).port
-    for path in ("/products/7", "/products/7", "/products/7/similar", "/search?q=blue"):
-        client.call("Request", port, path)
-    client.call("Sleep", 15000)
-    return client
-
-
 def watch(*processes: Process) -> list[tuple[float, float, float]]:
-    """For each: its share of a core, and its largest total and anonymous resident MB."""
+    """For each: its share of a core, and its largest total and anonymous resident MiB."""
     time.sleep(5)  # past the rundown
     before = [process.cpu_seconds() for process in processes]
     readings = []
     for _ in range(FOLLOW_SECONDS):
         time.sleep(1)
         readings.append([(process.proc_status("VmRSS"), process.proc_status("RssAnon")) for process in processes])
-    return [((process.cpu_seconds() - before[i]) / FOLLOW_SECONDS, max(row[i][0] for row in readings) / 1e6,
-             max(row[i][1] for row in readings) / 1e6) for i, process in enumerate(processes)]
+    return [((process.cpu_seconds() - before[i]) / FOLLOW_SECONDS, max(row[i][0] for row in readings) / MIB,
+             max(row[i][1] for row in readings) / MIB) for i, process in enumerate(processes)]
 
 
 def describe(name: str, figures: tuple[float, float, float]) -> str:
-    return f"  {name}: {100 * figures[0]:.2f}% of a core, {figures[1]:.1f} MB resident, {figures[2]:.1f} MB anonymous"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    return f"  {name}: {100 * figures[0]:.2f}% of a core, {figures[1]:.1f} MiB resident, {figures[2]:.1f} MiB anonymous"
 
 
 def memory(lab: Lab) -> None:
-    port, url = lab.folder / "monitor.sock", f"http://127.0.0.1:{free_port()}"
-    monitor = lab.spawn([*peer("dotnet-monitor", "dotnet-monitor"), "collect", "--no-auth", "--urls", url,
-                         "--metrics", "false", "--diagnostic-port", port], {"HOME": str(lab.folder)})
-    wait_until(lambda: monitor.assert_running() or port.exists(), "dotnet-monitor")
-    shop = warm_shop(lab, {"DOTNET_DiagnosticPorts": f"{port},nosuspend"})
+    shop = warm_shop(lab, peers.monitor_port(lab))
     daemon = lab.start_daemon("-t", "all", targets=[shop.pid], window=None)
-
-    def trace() -> None:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{url}/trace?pid={shop.pid}&profile=Cpu&durationSeconds={FOLLOW_SECONDS + 6}") as reply:
-            while reply.read(1 << 20):
-                pass
-    with ThreadPoolExecutor() as pool:
-        tracing = pool.submit(trace)
+    with peers.dotnet_monitor(lab, shop.process) as monitor:
         ours, theirs = watch(daemon, monitor)
-        tracing.result()
-    print("Following one application, all types on", describe("dotprof", ours), describe("dotnet-monitor", theirs),
-          f"  1/{theirs[1] / ours[1]:.1f} of the resident memory; target 1/5", sep="\n")
+    print("The sample shop under a moderate load, all types on", describe("dotprof", ours),
+          describe("dotnet-monitor", theirs), f"  1/{theirs[1] / ours[1]:.1f} of the resident memory; target 1/5",
+          sep="\n")
 
 
-def cpu(lab: Lab) -> None:
-    shop = warm_shop(lab)
-    daemon = lab.start_daemon(*SAME_EVENTS, targets=[shop.pid], window=None)
-    ours, theirs = watch(daemon, trace_event.follow(lab, shop.process, ALL_PROVIDERS))
-    row = daemon.row(shop.pid)
-    print(f"The same events, {row['events'] / row['followed_seconds']:,.0f} a second", describe("dotprof", ours),
-          describe("TraceEvent", theirs), f"  1/{theirs[0] / ours[0]:.1f} of the CPU; target 1/5", sep="\n")
-
-
-def report_cost(name: str, pairs: list[tuple]) -> Estimate:
-    lost = throughput_lost([(off[0], on[0]) for off, on in pairs])
-    tail = [statistics.median(pair[side][1] for pair in pairs) * 1000 for side in (0, 1)]
-    print(f"  {name}, {len(pairs)} pairs: {lost} of "
-          f"{statistics.median(off[0] for off, _ in pairs):,.0f} requests a second lost; p99 {tail[0]:.2f} to "
-          f"{tail[1]:.2f} ms, {median_of([on[1] / off[1] - 1 for off, on in pairs])} more")
-    return lost
-
-
-def our_throughput(lab: Lab, shop: Shop, client: App) -> None:
-    daemon = lab.start_daemon(targets=[shop.pid], window=None)
-    client.call("Sleep", 5000)
-    row = daemon.wait_until_attached(shop.pid)
-    share = row["observed"]["alloc"]
-    print(f"  dotprof estimates {row['overhead_percent']:.2f}%, and listens to allocations {share:.1%} of the time")
-    daemon.run("set", shop.pid, "overhead=100%")
-
-    def cost(name: str, types: str, count: int) -> Estimate:
-        return report_cost(name, take_pairs(type_switch(daemon, shop.pid, types),
-                                            lambda: (client.call("Rate", PHASE_MS), client.call("TailLatency")), count))
-    while_on = cost("with allocations", DEFAULT_TYPES, SMALL_COST_PAIRS if share == 1 else PAIRS)
-    between = cost("between their bursts", BETWEEN_BURSTS, 2 * SMALL_COST_PAIRS) if share < 1 else None
-    daemon.stop()
-    client.call("Stop")
-    lost = with_bursts(while_on, share, between, seconds_per_burst(lab, newest_runtime(), 10)) if between else while_on
-    print(f"  dotprof's defaults: {lost} lost")
-
-
-def peer_throughput(lab: Lab, shop: Shop, client: App) -> None:
-    tracers: list[Process] = []
-
-    def switch_peer(is_on: bool) -> None:
-        if is_on:
-            trace = lab.new_folder() / "peer.nettrace"
-            tracers.append(lab.spawn(dotnet_trace("collect", "-p", shop.pid, "-o", trace), beside(shop)))
-            wait_until(lambda: tracers[-1].assert_running() or trace.exists() and trace.stat().st_size > 0, "a trace")
-            client.call("Sleep", 500)  # past its own start-up
-        elif tracers:
-            tracers[-1].signal(signal.SIGTERM)
-            tracers.pop().wait()
-    report_cost("dotnet-trace's defaults", take_pairs(
-        switch_peer, lambda: (client.call("Rate", 3 * PHASE_MS), client.call("TailLatency")), PEER_PAIRS))
-
-
-def throughput(lab: Lab) -> None:
-    shop = Shop(lab, newest_runtime())
-    client = saturate(lab, shop)
-    print("The application's throughput on saturated cores; target 1% lost at most")
-    peer_throughput(lab, shop, client)
-    our_throughput(lab, shop, client)
+def saturated(_: Lab) -> None:
+    print("The defaults, beside a service that saturates a core; targets 1% of a core and 25 MiB")
+    for start in SERVICES:
+        with Lab() as lab:
+            service = start(lab, pinned(SERVICE_CORE), QUICK_TIERS)
+            time.sleep(WARM_UP_SECONDS / 2)
+            daemon = lab.start_daemon(targets=[service.process.pid], window=None)
+            for thread in os.listdir(f"/proc/{daemon.pid}/task"):
+                os.sched_setaffinity(int(thread), {OTHER_CORE})
+            print(describe(service.name, watch(daemon)[0]), f"({daemon.proc_status('VmHWM') / MIB:.1f} MiB at the peak)")
 
 
 def latency(lab: Lab) -> None:
@@ -165,10 +69,10 @@ def latency(lab: Lab) -> None:
 
     def theirs() -> str:
         trace = lab.folder / "peer.nettrace"
-        for command in (dotnet_trace("collect", "-p", shop.pid, "-o", trace, "--duration", "00:00:00.200"),
-                        dotnet_trace("report", trace, "topN")):
+        for command in (peers.tool("dotnet-trace", "collect", "-p", shop.pid, "-o", trace, "--duration", "00:00:00.200"),
+                        peers.tool("dotnet-trace", "report", trace, "topN")):
             result = subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True,
-                                    stdin=subprocess.DEVNULL, env=lab.environment(lab.folder, beside(shop)))
+                                    stdin=subprocess.DEVNULL, env=lab.environment(lab.folder, peers.beside(shop.process)))
         return result.stdout
 
     print("From the start of a 200 ms recording to a profile with names; target under 0.7 s")
@@ -185,8 +89,8 @@ def latency(lab: Lab) -> None:
 
 
 def main() -> None:
-    print(f"The sample shop on .NET {newest_runtime().version}")
-    for case in (memory, cpu, throughput, latency):
+    print(f".NET {newest_runtime().version}")
+    for case in (memory, saturated, latency):
         if len(sys.argv) == 1 or case.__name__ in sys.argv:
             with Lab() as lab:
                 case(lab)

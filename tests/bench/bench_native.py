@@ -10,11 +10,11 @@ import sys
 import time
 from typing import Sequence
 
-from bench_live import saturate
 from harness import CURRENT, App, Daemon, Lab, find_runtimes, newest_runtime
 from harness.process import descriptors
 from harness.shop import Shop
 from paired import PAIRS, Estimate, take_pairs, throughput_lost, type_switch
+from services import saturate
 
 PHASE_MS = 50
 RUNS = int(os.environ.get("RUNS", "5"))  # on each runtime

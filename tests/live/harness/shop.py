@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 from pathlib import Path
+from typing import Sequence
 
 from . import BUILD, CURRENT, HARNESS, ROOT, Lab, Process, Runtime, find_runtimes, wait_until
 from .compiler import compile_csharp, write_runtime_config
@@ -14,10 +15,11 @@ class Shop:
     Each GET of /products/{id}/chart leaks 16 KiB of the heap, and of /products/{id}/thumbnail 32 KiB outside it.
     """
 
-    def __init__(self, lab: Lab, runtime: Runtime, env: dict[str, str] | None = None) -> None:
+    def __init__(self, lab: Lab, runtime: Runtime, env: dict[str, str] | None = None,
+                 wrapper: Sequence[object] = ()) -> None:
         self._lab = lab
         self._command = [runtime.host, build_shop(runtime)]
-        self.process = lab.spawn([*self._command, "--urls", "http://127.0.0.1:0"], env)
+        self.process = lab.spawn([*wrapper, *self._command, "--urls", "http://127.0.0.1:0"], env)
         self.pid = self.process.pid
         self.url = _first_line(self.process)
 
