@@ -29,10 +29,11 @@ const struct setting SETTINGS_TABLE[] = {
     SETTING("cpu_source", cpu_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|kernel|runtime",
             .fallback = "auto", .choices = CPU_SOURCES,
             .help = "Where CPU samples come from; auto takes the kernel where it is allowed"),
-    SETTING("overhead", overhead, SETTING_PERCENT, CHANGE_BY_SET, PROFILING, .value_name = "PERCENT", .fallback = "2%",
-            .one_off_fallback = "100%", .least = "0.01%", .most = "100%",
+    SETTING("overhead", overhead, SETTING_PERCENT, CHANGE_BY_SET, PROFILING, .value_name = "PERCENT",
+            .fallback = "0.5%", .one_off_fallback = "100%", .least = "0.01%", .most = "100%",
             .help = "What profiling may cost a process, as a share of its CPU time, or of one core if that is more. "
-                    "What does not fit is observed in bursts; 100% listens all the time"),
+                    "What does not fit is observed in bursts; 100% listens all the time. Unless you set it, the daemon "
+                    "allows 2% while a process is not busy, and while wall or await is on"),
     SETTING("alloc_source", alloc_source, SETTING_CHOICE, CHANGE_BY_SET, PROFILING, .value_name = "auto|ticks",
             .fallback = "auto", .choices = ALLOC_SOURCES, .advanced = true,
             .help =
@@ -158,8 +159,9 @@ const struct setting SETTINGS_TABLE[] = {
             .value_name = "DURATION", .fallback = "2s", .least = "0s", .most = "1d", .advanced = true,
             .help = "Younger processes are left alone"),
     SETTING("cpu_frequency", cpu_frequency, SETTING_COUNT, CHANGE_BY_RESTART, PROFILING, .value_name = "HZ",
-            .fallback = "99", .least = "1", .most = "10000", .help = "Kernel samples per second of CPU time"),
-    SETTING("cpu_machine_timer", cpu_machine_timer, SETTING_BOOL, CHANGE_BY_RESTART, PROFILING, .fallback = "true",
+            .fallback = "99", .least = "1", .most = "10000",
+            .help = "Kernel samples per second of CPU time. Unless you set it, an overhead of 1% or less halves it"),
+    SETTING("cpu_machine_timer", cpu_machine_timer, SETTING_BOOL, CHANGE_BY_RESTART, PROFILING, .fallback = "false",
             .advanced = true,
             .help = "Sample a process whose threads switch often, or are too many, with a timer of the whole machine, "
                     "which interrupts other processes too"),

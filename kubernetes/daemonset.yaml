@@ -22,9 +22,6 @@ spec:
             - daemon
             - --listen=0.0.0.0:6060
             - --listen-token-file=/run/secrets/dotprof/token
-            # Other pods pay nothing. Without this line, and with the capability BPF, a service whose threads switch
-            # often is sampled all the time rather than in bursts.
-            - --no-cpu-machine-timer
             # - --push=http://pyroscope.monitoring:4040
             # - --push-grafana-ids
           env:

@@ -19,6 +19,7 @@ struct feed_totals feed_totals_since(struct feed_totals now, struct feed_totals 
         .listened_ns = now.listened_ns - before.listened_ns,
         .limited_ns = now.limited_ns - before.limited_ns,
         .burst_ns = now.burst_ns - before.burst_ns,
+        .weighed_ns = now.weighed_ns - before.weighed_ns,
         .burst_events = now.burst_events - before.burst_events,
         .buffers = now.buffers - before.buffers,
     };
@@ -31,6 +32,7 @@ struct feed_totals feeds_totals(const struct feeds *feeds, enum feed feed, int64
     totals.listened_ns += state->source != 0 ? elapsed_ns : 0;
     totals.limited_ns += state->limited ? elapsed_ns : 0;
     totals.burst_ns += state->source != 0 && state->limited ? elapsed_ns : 0;
+    totals.weighed_ns += state->source != 0 && state->limited ? feed_weighed(state, elapsed_ns) : 0;
     return totals;
 }
 
@@ -87,6 +89,10 @@ unsigned feeds_unlisten(struct feeds *feeds, int64_t time_ns, uint32_t source) {
 void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set) {
     for (enum feed feed = 0; feed < FEED_COUNT; feed++)
         account(feeds, feed, time_ns)->limited = (set & FEED_BIT(feed)) != 0;
+}
+
+void feeds_weigh(struct feeds *feeds, int64_t time_ns, enum feed feed, double weight) {
+    account(feeds, feed, time_ns)->extra_weight = weight - 1;
 }
 
 static void hand_over_between_pairs(struct feed_state *state, const struct event *event) {

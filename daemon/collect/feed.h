@@ -15,6 +15,7 @@ struct feed_totals {
     int64_t listened_ns;
     int64_t limited_ns; /* while the budget did not allow listening all the time */
     int64_t burst_ns;   /* both at once */
+    int64_t weighed_ns; /* the same, each burst times its weight */
     uint64_t burst_events;
     uint64_t buffers; /* that the threads which wrote its events had to start */
 };
@@ -25,6 +26,7 @@ struct feed_state {
     uint32_t source; /* 0 if none */
     uint32_t successor;
     bool limited;
+    double extra_weight; /* beyond 1 */
     int64_t last_event_ns;
     int64_t unpaired;     /* the source's events less its successor's, since the latest pause */
     unsigned split_pairs; /* in a row, by a pause each */
@@ -47,6 +49,13 @@ unsigned feeds_unlisten(struct feeds *feeds, int64_t time_ns, uint32_t source);
 
 /* Exactly `set` is limited from now on. */
 void feeds_limit(struct feeds *feeds, int64_t time_ns, unsigned set);
+
+/* Bursts that come more seldom than others stand for more time each: `weight` times their own, from now on. */
+void feeds_weigh(struct feeds *feeds, int64_t time_ns, enum feed feed, double weight);
+
+static inline int64_t feed_weighed(const struct feed_state *state, int64_t time_ns) {
+    return state->limited ? time_ns + (int64_t)((double)time_ns * state->extra_weight) : time_ns;
+}
 
 /* Whether an event of `feed` is to be used. Counts it if so. */
 bool feeds_accept(struct feeds *feeds, enum feed feed, const struct event *event);

@@ -15,7 +15,7 @@
 
 /* Costs are from docs/performance.md. */
 #define WALK_SECONDS 0.13e-6
-#define COUNTER_SECONDS 120e-6
+#define COUNTER_SECONDS 60e-6
 
 #define INTERVAL_ARGUMENT(seconds) "EventCounterIntervalSec=" #seconds
 #define INTERVAL_OF(seconds) INTERVAL_ARGUMENT(seconds)
@@ -36,7 +36,7 @@ enum {
 static const struct feed_info FEEDS[FEED_COUNT] = {
     [FEED_SAMPLER] = {1.5e-6, WALK_SECONDS, .allows_bursts = true, .requests = {
         {0, NETTRACE_SAMPLER_PROVIDER, 0, INFORMATIONAL, IDS(SAMPLER_EVENT_THREAD_SAMPLE)}}},
-    [FEED_KERNEL] = {20e-6, .allows_bursts = false},
+    [FEED_KERNEL] = {.allows_bursts = false}, /* daemon/target/cpu_pace.c has its costs and its bursts */
     [FEED_ALLOCATIONS] = {2.5e-6, WALK_SECONDS, .allows_bursts = true, .comes_from_any_thread = true, {
         /* At each collection, the GC works out its own level from whether the join event is on. */
         {VARIANT_ALLOCATION_TICKS, RUNTIME, RUNTIME_KEYWORD_GC, VERBOSE, IDS(RUNTIME_EVENT_ALLOCATION_TICK),

@@ -204,6 +204,8 @@ void kernel_stacks_feed(struct kernel_stacks *stacks, const struct event *event)
     struct sample_facts facts;
     memcpy(&facts, body->payload, sizeof facts);
     facts.is_in_burst = context->feeds.states[FEED_KERNEL].limited;
+    if (facts.page.end == 0)
+        facts.period_ns = feed_weighed(&context->feeds.states[FEED_KERNEL], facts.period_ns);
     if (gc_stats_paused(context->gc) || is_collector_thread(facts.thread_name))
         facts.mark |= NATIVE_MARK_IN_COLLECTION;
     if (body->payload_size > sizeof facts) {

@@ -35,7 +35,7 @@ struct pipeline {
 };
 
 struct control {
-    enum { CONTROL_LISTEN, CONTROL_UNLISTEN, CONTROL_LIMIT, CONTROL_OPEN, CONTROL_CLOSE } action;
+    enum { CONTROL_LISTEN, CONTROL_UNLISTEN, CONTROL_LIMIT, CONTROL_WEIGH, CONTROL_OPEN, CONTROL_CLOSE } action;
     uint32_t source;
     unsigned feeds;
     double burst_scale;
@@ -84,6 +84,9 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
     case CONTROL_LIMIT:
         feeds_limit(feeds, event->body.time_ns, control.feeds);
         pipeline->context.burst_scale = control.burst_scale;
+        break;
+    case CONTROL_WEIGH:
+        feeds_weigh(feeds, event->body.time_ns, FEED_KERNEL, control.burst_scale);
         break;
     case CONTROL_OPEN:
         reach_start(pipeline, control.window);
@@ -348,6 +351,10 @@ void pipeline_unlisten(struct pipeline *pipeline, int64_t time_ns, uint32_t sour
 
 void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, double burst_scale) {
     push_control(pipeline, time_ns, (struct control){CONTROL_LIMIT, .feeds = feeds, .burst_scale = burst_scale});
+}
+
+void pipeline_weigh_samples(struct pipeline *pipeline, int64_t time_ns, double weight) {
+    push_control(pipeline, time_ns, (struct control){CONTROL_WEIGH, .burst_scale = weight});
 }
 
 void pipeline_tap(struct pipeline *pipeline, uint32_t source, const struct pipeline_tap *tap) {

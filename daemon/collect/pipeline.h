@@ -30,6 +30,7 @@ bool pipeline_wants(void *pipeline, const struct nettrace_metadata *metadata);
 void pipeline_listen(struct pipeline *pipeline, int64_t time_ns, uint32_t source, unsigned feeds);
 void pipeline_unlisten(struct pipeline *pipeline, int64_t time_ns, uint32_t source);
 void pipeline_limit(struct pipeline *pipeline, int64_t time_ns, unsigned feeds, double burst_scale);
+void pipeline_weigh_samples(struct pipeline *pipeline, int64_t time_ns, double weight); /* of FEED_KERNEL */
 
 /* Gets the events of the source that is tapped, and nothing else does. */
 struct pipeline_tap {

@@ -16,6 +16,7 @@
 #define LONG_LOCK_WAIT_NS (3 * NS_PER_SECOND)
 #define NEW_NORM_NS NS_PER_HOUR /* a route that has been slower for so long is taken to be that way */
 #define BRIEF_SHARE 0.1
+#define RUNNING_SHARE 0.75
 
 #define WARM_UP_JIT 0.03
 #define NATIVE_PROOF_NS (6 * NS_PER_SECOND) /* more than one reading */
@@ -74,8 +75,13 @@ bool triggers_want_native(const struct triggers *triggers, int64_t now_ns) {
     return now_ns < triggers->native.wanted_until_ns;
 }
 
+/* Long work items make a queue too. But then the pool's threads run or wait for a CPU, which `cpu` shows already. */
+static bool is_pool_running(const struct readings *now) {
+    return now->values[VITAL_CPU] + now->values[VITAL_CPU_WAIT] >= RUNNING_SHARE * now->values[VITAL_POOL_THREADS];
+}
+
 void triggers_see_vitals(struct triggers *triggers, const struct readings *now, int64_t now_ns) {
-    if (symptom_starvation(now, &triggers->usual, triggers->thresholds))
+    if (symptom_starvation(now, &triggers->usual, triggers->thresholds) && !is_pool_running(now))
         sound(&triggers->alarms[TRIGGER_STARVATION], now_ns);
     if (symptom_requests_pile_up(now, &triggers->usual, triggers->thresholds))
         sound(&triggers->alarms[TRIGGER_REQUESTS], now_ns);

@@ -251,6 +251,11 @@ void kernel_events_set_fault_period(const struct kernel_events *events, pid_t th
     }
 }
 
+void kernel_events_switch(const struct kernel_events *events, bool is_on) {
+    for (size_t i = 0; i < events->count; i++)
+        ioctl(events->items[i].fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 struct closing {
     uv_work_t work;
     struct kernel_events events;

@@ -62,6 +62,9 @@ static inline bool kernel_events_include(const struct kernel_events *events, uin
  * kernel may also take that of the very next fault, which is no fair sample. */
 void kernel_events_set_fault_period(const struct kernel_events *events, pid_t thread, uint64_t period);
 
+/* Events that are off cost a cgroup nothing, but threads still pay a part at each switch. */
+void kernel_events_switch(const struct kernel_events *events, bool is_on);
+
 /* Closes thousands without holding up the loop. Leaves a closed set. */
 void kernel_events_close_later(struct kernel_events *events, uv_loop_t *loop);
 

@@ -28,6 +28,7 @@ struct kernel_subscription {
     int64_t period_ns;
     struct kernel_sink sink;
     bool is_cancelled; /* during a drain, which frees it at its end */
+    bool is_paused;
     struct kernel_events events;
     bool may_use_system;
     bool uses_system;         /* in place of its own events */
@@ -144,6 +145,17 @@ static void close_process_events(struct kernel_subscription *subscription) {
     kernel_events_close_later(&subscription->events, subscription->sampler->loop);
 }
 
+bool kernel_subscription_keeps_events(const struct kernel_subscription *subscription) {
+    return subscription->events.count > 0 && !subscription->events.is_by_thread;
+}
+
+static void silence(struct kernel_subscription *subscription) {
+    if (kernel_subscription_keeps_events(subscription))
+        kernel_events_switch(&subscription->events, false);
+    else
+        close_process_events(subscription);
+}
+
 static void open_on_pool(uv_work_t *work) {
     struct opening *opening = CONTAINER_OF(work, struct opening, work);
     if (kernel_events_open_process(&opening->events, &opening->request, opening->pid, &opening->failure) == 0)
@@ -167,6 +179,8 @@ static void on_opened(uv_work_t *work, int status) {
         close_process_events(subscription);
         subscription->events = sampler->opening.events;
         sampler->process_descriptors += subscription->events.count;
+        if (subscription->is_paused)
+            silence(subscription);
     } else if (!was_sampling && (sampler->opening.failure.code != -EMFILE || !join_system(subscription))) {
         subscription->failure = sampler->opening.failure;
     }
@@ -414,6 +428,29 @@ void kernel_subscription_narrow(struct kernel_subscription *subscription) {
     if (!subscription->uses_system || subscription->wanted_period_ns != 0)
         return;
     subscription->wanted_period_ns = subscription->period_ns;
+    open_if_wanted(subscription);
+}
+
+void kernel_subscription_pause(struct kernel_subscription *subscription) {
+    if (!kernel_subscription_keeps_events(subscription))
+        kernel_sampler_drain(subscription->sampler);
+    subscription->is_paused = true;
+    silence(subscription);
+}
+
+void kernel_subscription_resume(struct kernel_subscription *subscription, unsigned frequency_hz) {
+    subscription->period_ns = NS_PER_SECOND / MAX(frequency_hz, 1);
+    bool is_fit = subscription->events.period_ns == subscription->period_ns;
+    if (subscription->is_paused) {
+        kernel_threads_reset(&subscription->threads, subscription->pid); /* no change was reported meanwhile */
+        if (is_fit)
+            kernel_events_switch(&subscription->events, true);
+        else
+            close_process_events(subscription);
+    }
+    subscription->is_paused = false;
+    if (!is_fit && !subscription->uses_system)
+        subscription->wanted_period_ns = subscription->period_ns;
     open_if_wanted(subscription);
 }
 

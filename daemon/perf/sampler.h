@@ -52,6 +52,15 @@ int kernel_subscription_check(const struct kernel_subscription *subscription, st
 bool kernel_subscription_widen(struct kernel_subscription *subscription, unsigned frequency_hz);
 void kernel_subscription_narrow(struct kernel_subscription *subscription);
 
+/* Only between a check that has returned 1 and a resumption. Neither is for a sink's callbacks. */
+void kernel_subscription_pause(struct kernel_subscription *subscription);
+
+/* Ends a pause, or changes the frequency without a gap. Check it again afterwards. */
+void kernel_subscription_resume(struct kernel_subscription *subscription, unsigned frequency_hz);
+
+/* Whether its events outlast a pause, which makes one quick. */
+bool kernel_subscription_keeps_events(const struct kernel_subscription *subscription);
+
 /* Samples that have not been drained are dropped. Accepts NULL. */
 void kernel_sampler_unsubscribe(struct kernel_subscription *subscription);
 

@@ -298,13 +298,21 @@ static void return_feeds(struct engine *engine, struct held *held, int64_t now_n
     note_feeds_taken(engine, held);
 }
 
+/* Requests cost much, and no other session takes them over. */
+static bool needs_handover(const struct held *held, const struct plan *plan) {
+    bool is_needed = facts_of(held)->spec.role != ROLE_REQUESTS && plan->count > 0;
+    for (size_t i = 0; i < plan->count; i++)
+        is_needed |= plan->sessions[i].role == facts_of(held)->spec.role;
+    return is_needed;
+}
+
 static int64_t stop_unwanted(struct engine *engine, const struct plan *plan, int64_t give_up_ns, int64_t now_ns) {
     int64_t next_ns = NEVER;
     for (struct held *held = engine->list; held != NULL; held = held->next) {
         if (is_in_plan(held, plan))
             return_feeds(engine, held, now_ns);
         else if (engine->state.is_settled && !stands_in(engine, held, plan))
-            held->stop_ns = MIN(held->stop_ns, now_ns + (plan->count > 0 ? HANDOVER_NS : 0));
+            held->stop_ns = MIN(held->stop_ns, now_ns + (needs_handover(held, plan) ? HANDOVER_NS : 0));
         if (engine->state.is_halting && facts_of(held)->spec.role == ROLE_BURST)
             held->stop_ns = now_ns;
         /* It may hold feeds for which the plan's own session has yet to start. */

@@ -11,10 +11,15 @@
 #define BUFFER_SECONDS_PER_THREAD 70e-9
 #define SAMPLER_PAUSE_SECONDS 100e-6 /* stopping and resuming all threads, once a round */
 #define SAMPLER_SLEEP_SECONDS 1.06e-3
-#define SESSION_SECONDS 4e-3 /* starting and stopping one, and the reset after it */
+#define SESSION_SECONDS 7e-3 /* starting and stopping one, and the reset after it */
+#define FLUSH_SECONDS 140e-6 /* the runtime's thread wakes and sends what has been written */
+#define FLUSHES_PER_SECOND 10.0
 
 #define BURST_MARGIN 0.75 /* bursts aim below the budget, because the costs differ between machines */
-#define LEAST_BURST_SHARE 0.001
+#define SESSIONS_PART_OF_BURSTS 0.3
+#define MOST_STRETCH 2.4 /* of their interval, so that a window of the default length still has one */
+#define LEAST_BURST_SHARE 0.0005
+#define REQUESTS_PART_OF_BURSTS 0.6
 #define SHORTEST_BURST_NS (10 * NS_PER_MS)
 #define STORM_MEMORY_NS (10 * NS_PER_MINUTE)
 #define RETRY_WITHOUT_BURSTS_NS NS_PER_HOUR
@@ -67,9 +72,18 @@ static double cost_of(const struct budget *budget, const struct budget_input *in
     return cost;
 }
 
+static double sending_cost(const struct budget *budget, const struct budget_input *input) {
+    double events_per_second = 0;
+    for (enum feed feed = 0; feed < FEED_COUNT; feed++)
+        if ((input->feeds & ~budget->limited & FEED_BIT(feed)) != 0)
+            events_per_second += budget->feeds[feed].events_per_second;
+    return MIN(events_per_second, FLUSHES_PER_SECOND) * FLUSH_SECONDS / MAX(input->busy_cores, 1);
+}
+
 /* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
 static double available(const struct budget *budget, const struct budget_input *input) {
-    return MAX(input->limit - input->other_cost - cost_of(budget, input, ~feeds_with_bursts()), input->limit / 4);
+    double fixed = input->other_cost + sending_cost(budget, input) + cost_of(budget, input, ~feeds_with_bursts());
+    return MAX(input->limit - fixed, input->limit / 4);
 }
 
 static double continuous_cost(const struct budget *budget, const struct budget_input *input) {
@@ -150,16 +164,43 @@ void budget_review(struct budget *budget, const struct budget_input *input, int6
     budget->reviews_over = 0;
 }
 
-static double session_cost(const struct budget_input *input) {
-    return SESSION_SECONDS / clock_seconds(input->burst_interval_ns) / MAX(input->busy_cores, 1);
+static double room_for_bursts(const struct budget *budget, const struct budget_input *input) {
+    return BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input));
 }
 
-double budget_burst_share(const struct budget *budget, const struct budget_input *input) {
-    if (budget->limited == 0 || !allows_bursts(input))
+/* Where there is little room, bursts are longer and rarer, so that less of it goes on starting and stopping them. */
+int64_t budget_burst_interval_ns(const struct budget *budget, const struct budget_input *input) {
+    double allowed = SESSIONS_PART_OF_BURSTS * room_for_bursts(budget, input) * MAX(input->busy_cores, 1);
+    double interval_ns = (double)input->burst_interval_ns;
+    bool may_stretch = input->longest_burst_ns == 0 && allowed > 0;
+    return (int64_t)(may_stretch
+                         ? CLAMP(SESSION_SECONDS * NS_PER_SECOND / allowed, interval_ns, MOST_STRETCH * interval_ns)
+                         : interval_ns);
+}
+
+static double session_cost(const struct budget *budget, const struct budget_input *input) {
+    return SESSION_SECONDS / clock_seconds(budget_burst_interval_ns(budget, input)) / MAX(input->busy_cores, 1);
+}
+
+/* Requests cost far more than the rest, which would get next to nothing if all had one share of the time. But awaits
+ * are heard only together with requests. */
+static double burst_share(const struct budget *budget, const struct budget_input *input, bool of_requests) {
+    unsigned requests = budget->limited & FEED_BIT(FEED_REQUESTS);
+    unsigned others = budget->limited & ~requests;
+    if ((of_requests ? requests : others) == 0 || !allows_bursts(input))
         return 0;
-    double room = BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input)) - session_cost(input);
+    double room = room_for_bursts(budget, input) - session_cost(budget, input);
+    unsigned feeds = budget->limited;
+    if (requests != 0 && others != 0 && (others & FEED_BIT(FEED_AWAITS)) == 0) {
+        room *= of_requests ? REQUESTS_PART_OF_BURSTS : 1 - REQUESTS_PART_OF_BURSTS;
+        feeds = of_requests ? requests : others;
+    }
     /* A calm burst does not make the next one long: the storm may be back by then. */
-    return CLAMP(room / MAX(cost_of(budget, input, budget->limited), 4 * input->limit), LEAST_BURST_SHARE, 1);
+    return CLAMP(room / MAX(cost_of(budget, input, feeds), 4 * input->limit), LEAST_BURST_SHARE, 1);
+}
+
+double budget_requests_share(const struct budget *budget, const struct budget_input *input) {
+    return burst_share(budget, input, true);
 }
 
 double budget_feed_cost(const struct budget *budget, const struct budget_input *input, enum feed feed) {
@@ -169,15 +210,16 @@ double budget_feed_cost(const struct budget *budget, const struct budget_input *
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
     if ((budget->limited & ~FEED_BIT(FEED_REQUESTS)) == 0 || !allows_bursts(input))
         return 0;
-    int64_t burst_ns = (int64_t)(budget_burst_share(budget, input) * (double)input->burst_interval_ns);
+    int64_t burst_ns = (int64_t)(burst_share(budget, input, false) * (double)budget_burst_interval_ns(budget, input));
     return MAX(input->longest_burst_ns > 0 ? MIN(burst_ns, input->longest_burst_ns) : burst_ns, SHORTEST_BURST_NS);
 }
 
 double budget_cost(const struct budget *budget, const struct budget_input *input) {
-    double cost = input->other_cost + cost_of(budget, input, ~budget->limited);
-    if (budget_burst_share(budget, input) == 0)
+    double cost = input->other_cost + sending_cost(budget, input) + cost_of(budget, input, ~budget->limited);
+    if (budget->limited == 0 || !allows_bursts(input))
         return cost;
-    double share = (double)budget_burst_ns(budget, input) / (double)input->burst_interval_ns;
-    return cost + session_cost(input) + cost_of(budget, input, budget->limited & ~FEED_BIT(FEED_REQUESTS)) * share +
-           cost_of(budget, input, budget->limited & FEED_BIT(FEED_REQUESTS)) * budget_burst_share(budget, input);
+    double share = (double)budget_burst_ns(budget, input) / (double)budget_burst_interval_ns(budget, input);
+    return cost + session_cost(budget, input) +
+           cost_of(budget, input, budget->limited & ~FEED_BIT(FEED_REQUESTS)) * share +
+           cost_of(budget, input, budget->limited & FEED_BIT(FEED_REQUESTS)) * budget_requests_share(budget, input);
 }

@@ -40,11 +40,14 @@ void budget_observe(struct budget *budget, const struct budget_input *input, enu
 /* Updates `limited`. Call it before opening sessions, when the input changes, and once a second. */
 void budget_review(struct budget *budget, const struct budget_input *input, int64_t now_ns);
 
-/* The share of the time in which the limited feeds may be on. */
-double budget_burst_share(const struct budget *budget, const struct budget_input *input);
+/* The share of the time in which requests may be on; 0 unless they are limited. */
+double budget_requests_share(const struct budget *budget, const struct budget_input *input);
 
 /* What one feed costs while it is on. */
 double budget_feed_cost(const struct budget *budget, const struct budget_input *input, enum feed feed);
+
+/* From one burst to the next: no less than the input's. */
+int64_t budget_burst_interval_ns(const struct budget *budget, const struct budget_input *input);
 
 /* How long the next burst may last; 0 if there is to be none. Requests have bursts of their own. */
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input);

@@ -148,7 +148,7 @@ static void begin(struct captures *captures, struct capture_order order, int64_t
 
 /* Stacks are taken whatever the budget, so the rest after them pays for that. */
 static void end(struct captures *captures, double sampler_cost, int64_t now_ns) {
-    double seconds = STACKS_SECONDS * sampler_cost / (STACKS_OF_BUDGET * captures->context->settings.overhead);
+    double seconds = STACKS_SECONDS * sampler_cost / (STACKS_OF_BUDGET * captures->context->overhead);
     captures->rest_until_ns = now_ns + MAX((int64_t)(seconds * NS_PER_SECOND) - CAPTURE_NS, SHORTEST_REST_NS);
     captures->running = (struct capture_order){0};
     captures->stacks_due_ns = NEVER;

@@ -76,16 +76,15 @@ static struct budget_input input_of(const struct costs *costs) {
     bool has_leaked = pipeline_context(context->pipeline)->writers.count > settings->max_traced_threads;
     double longest_burst_seconds = NEW_WRITERS_PER_BURST / MAX(costs->new_writers_per_second, 0.01);
     return (struct budget_input){
-        .limit = context->every_allocation ? 1 : settings->overhead,
-        .feeds = plan_feeds(settings->types, from_kernel) | (from_kernel ? FEED_BIT(FEED_KERNEL) : 0) |
-                 feeds_beside_types(context),
+        .limit = context->every_allocation ? 1 : context->overhead,
+        .feeds = plan_feeds(settings->types, from_kernel) | feeds_beside_types(context),
         .busy_cores = costs->cpu->busy_cores,
         .threads = costs->cpu->threads,
         .runtime_major = context->candidate.version.major,
         .burst_interval_ns = settings->burst_interval_ns,
         .forced_feeds = has_leaked ? feeds_from_any_thread() : 0,
         .longest_burst_ns = has_leaked ? (int64_t)(longest_burst_seconds * NS_PER_SECOND) + 1 : 0,
-        .other_cost = request_feeds_counting_cost(&costs->requests) + costs->fault_cost,
+        .other_cost = request_feeds_counting_cost(&costs->requests) + costs->fault_cost + costs->cpu->cost,
     };
 }
 
@@ -117,9 +116,7 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
         if (fresh.listened_ns <= 0 ||
             (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
             continue;
-        /* The kernel's bursts are paced to cost no more than its samples did without them. */
-        if (feed != FEED_KERNEL || fresh.limited_ns == 0)
-            budget_observe(&costs->budget, input, feed, fresh);
+        budget_observe(&costs->budget, input, feed, fresh);
         costs->observed[feed] = totals;
         if (feed_info(feed)->comes_from_any_thread && feed != FEED_REQUESTS)
             writers_listened_ns = MAX(writers_listened_ns, fresh.listened_ns);
@@ -130,7 +127,9 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
 
 static void tell_pipeline(const struct costs *costs, const struct budget_input *input, int64_t now_ns) {
     int64_t burst_ns = budget_burst_ns(&costs->budget, input);
-    double scale = burst_ns > 0 ? (double)input->burst_interval_ns * (1 + BURST_JITTER / 2) / (double)burst_ns : 1;
+    double scale = burst_ns > 0 ? (double)budget_burst_interval_ns(&costs->budget, input) * (1 + BURST_JITTER / 2) /
+                                      (double)burst_ns
+                                : 1;
     unsigned kernel = costs->limits_kernel ? FEED_BIT(FEED_KERNEL) : 0;
     pipeline_limit(costs->context->pipeline, now_ns, costs->budget.limited | kernel, scale);
 }
@@ -155,6 +154,8 @@ static void review(struct costs *costs, int64_t now_ns) {
     bool is_unchanged = input.feeds == costs->reviewed.feeds && input.limit == costs->reviewed.limit;
     if (is_unchanged && now_ns - costs->reviewed_ns < REVIEW_INTERVAL_NS)
         return;
+    if (input.limit > costs->reviewed.limit) /* a capture is too short to wait for a burst that was stretched */
+        costs->next_burst_ns = MIN(costs->next_burst_ns, costs->burst_end_ns + input.burst_interval_ns);
     costs->reviewed_ns = now_ns;
     costs->reviewed = input;
     unsigned was_limited = costs->budget.limited;
@@ -186,8 +187,8 @@ static bool bursts_need_routes(const struct costs *costs) {
 static void step_requests(struct costs *costs, int64_t now_ns) {
     struct budget_input input = input_of(costs);
     bool is_burst_due = now_ns >= costs->next_burst_ns && now_ns - costs->requests_named_ns < NS_PER_SECOND;
-    struct request_allowance allowance = {limits_requests(costs), budget_burst_share(&costs->budget, &input),
-                                          input.busy_cores, 0};
+    struct request_allowance allowance = {limits_requests(costs), budget_requests_share(&costs->budget, &input),
+                                          input.busy_cores, input.limit, 0};
     if (bursts_need_routes(costs))
         allowance.hold_until_ns = is_burst_due ? NEVER : costs->burst_end_ns;
     request_feeds_step(&costs->requests, &allowance, now_ns);
@@ -218,7 +219,7 @@ int64_t costs_take_burst(struct costs *costs, int64_t now_ns) {
     double stretch = has_awaits ? CLAMP((double)AWAITS_BURST_NS / (double)burst_ns, 1, AWAITS_MAX_STRETCH) : 1;
     double delay = stretch * (1 + BURST_JITTER * random_fraction(&costs->random));
     burst_ns = (int64_t)(stretch * (double)burst_ns);
-    costs->next_burst_ns = now_ns + (int64_t)(delay * (double)input.burst_interval_ns);
+    costs->next_burst_ns = now_ns + (int64_t)(delay * (double)budget_burst_interval_ns(&costs->budget, &input));
     costs->burst_end_ns = now_ns + burst_ns;
     tell_pipeline(costs, &input, now_ns);
     return burst_ns;
@@ -230,7 +231,7 @@ static void describe_requests(const struct costs *costs, const struct budget_inp
                        &status->long_requests);
     if (limits_requests(costs))
         process_status_note(status, "To stay within the budget, requests are observed in bursts, %.1f%% of the time.",
-                            100 * budget_burst_share(&costs->budget, input));
+                            100 * budget_requests_share(&costs->budget, input));
     if (request_feeds_problem(&costs->requests) != NULL)
         process_status_note(status, "%s", request_feeds_problem(&costs->requests));
 }
@@ -239,17 +240,16 @@ static void describe_kernel(const struct costs *costs, struct process_status *st
     if (costs->cpu->burst_share == 0 || (status->types & PROFILE_BIT(PROFILE_CPU)) == 0)
         return;
     status->observed[PROFILE_CPU] = costs->cpu->burst_share;
-    process_status_note(
-        status,
-        "Its threads switch so often that cpu is sampled in bursts, %.1f%% of the time. With "
-        "cpu_machine_timer, CAP_PERFMON and CAP_BPF, in the machine's own PID namespace, it would be all the time.",
-        100 * costs->cpu->burst_share);
+    process_status_note(status,
+                        "Its threads switch so often that cpu is sampled in bursts, %.1f%% of the time. With "
+                        "cpu_machine_timer it can be all the time, at a small cost to other processes.",
+                        100 * costs->cpu->burst_share);
 }
 
 void costs_describe(const struct costs *costs, struct process_status *status) {
     const struct budget *budget = &costs->budget;
     struct budget_input input = input_of(costs);
-    double burst_share = (double)budget_burst_ns(budget, &input) / (double)input.burst_interval_ns;
+    double burst_share = (double)budget_burst_ns(budget, &input) / (double)budget_burst_interval_ns(budget, &input);
     unsigned limited_types = 0;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         unsigned wanted = status->types & PROFILE_BIT(type);

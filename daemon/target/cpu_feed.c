@@ -33,8 +33,13 @@ struct cpu_feed {
     struct switch_meter switches;
     unsigned paced_readings; /* of those */
     bool are_switches_costly;
+    bool is_shared; /* it has the events of the machine, or is getting them */
     struct cpu_pace pace;
-    int64_t turn_ns; /* in bursts: when the subscription began, or when the next one may */
+    unsigned frequency_hz; /* of the subscription */
+    bool is_pausing;       /* between two bursts */
+    int64_t turn_ns;       /* when the burst or the pause began */
+    int64_t sampled_ns;    /* in the burst before a pause */
+    double pause_factor;   /* random, so that bursts keep step with nothing */
     struct random random;
 };
 
@@ -76,17 +81,27 @@ static void unsubscribe(struct cpu_feed *feed, int64_t now_ns) {
     kernel_sampler_drain(target_group_kernel(feed->group));
     kernel_sampler_unsubscribe(feed->subscription);
     feed->subscription = NULL;
-    feed->state.is_starting = false;
+    feed->state.is_starting = feed->is_pausing = false;
+    feed->pace = (struct cpu_pace){0};
     feed->source.settled_ns = NEVER;
     pipeline_unlisten(feed->context->pipeline, now_ns, feed->source.id);
+}
+
+static struct cpu_pace pace_for(const struct cpu_feed *feed, double switches_per_second) {
+    bool keeps_events = feed->subscription != NULL && kernel_subscription_keeps_events(feed->subscription);
+    return cpu_pace_for(&(struct cpu_pace_input){&feed->context->settings,
+                                                 feed->context->overhead,
+                                                 {switches_per_second, feed->state.busy_cores},
+                                                 feed->pace.share > 0,
+                                                 keeps_events});
 }
 
 static void subscribe(struct cpu_feed *feed, int64_t now_ns) {
     const struct target_context *context = feed->context;
     struct kernel_sink sink = {on_sample, on_lost, feed};
-    unsigned frequency_hz = feed->pace.share > 0 ? feed->pace.frequency_hz : context->settings.cpu_frequency;
-    struct kernel_request request = {context->candidate.proc_pid, frequency_hz, context->settings.max_perf_descriptors,
-                                     context->settings.cpu_machine_timer};
+    feed->frequency_hz = pace_for(feed, 0).frequency_hz;
+    struct kernel_request request = {context->candidate.proc_pid, feed->frequency_hz,
+                                     context->settings.max_perf_descriptors, context->settings.cpu_machine_timer};
     backoff_extend(&feed->retry, now_ns, NS_PER_SECOND, LONGEST_RETRY_NS);
     feed->state.is_starting = kernel_sampler_subscribe(target_group_kernel(feed->group), &request, &sink,
                                                        &feed->subscription, &feed->state.refusal) == 0;
@@ -104,7 +119,8 @@ static void await_start(struct cpu_feed *feed, int64_t now_ns) {
         feed->retry = (struct backoff){0};
         feed->turn_ns = now_ns;
         feed->paced_readings = 0;
-        feed->source.settled_ns = now_ns;
+        feed->source.settled_ns = MIN(feed->source.settled_ns, now_ns);
+        pipeline_weigh_samples(feed->context->pipeline, now_ns, feed->pace.share > 0 ? 1 / feed->pace.share : 1);
         pipeline_listen(feed->context->pipeline, now_ns, feed->source.id, FEED_BIT(FEED_KERNEL));
     }
 }
@@ -115,39 +131,61 @@ static bool may_subscribe(const struct cpu_feed *feed, int64_t now_ns) {
                                              !feed->context->one_window && backoff_is_over(&feed->retry, now_ns));
 }
 
-/* The next subscription begins after a pause of a random length, so that bursts keep step with nothing. */
-static void end_burst(struct cpu_feed *feed, int64_t now_ns) {
-    double sampled_ns = (double)MIN(now_ns - feed->turn_ns, 2 * feed->pace.burst_ns);
-    double pause_ns = sampled_ns * (1 / feed->pace.share - 1);
-    unsubscribe(feed, now_ns);
-    feed->turn_ns = now_ns + (int64_t)(pause_ns * (0.5 + random_fraction(&feed->random)));
+/* A pause follows the pace as it is now, so a rise in load does not wait for the end of a long one. */
+static int64_t turn_end_ns(const struct cpu_feed *feed) {
+    if (!feed->is_pausing)
+        return feed->turn_ns + feed->pace.burst_ns;
+    double sampled_ns = (double)MIN(feed->sampled_ns, 2 * feed->pace.burst_ns);
+    return feed->turn_ns + (int64_t)(sampled_ns * (1 / feed->pace.share - 1) * feed->pause_factor);
 }
 
-/* Follows each reading of the switches, and each change of the budget while in bursts. */
-static void choose_pace(struct cpu_feed *feed, int64_t now_ns) {
-    bool was_in_bursts = feed->pace.share > 0;
+static void end_burst(struct cpu_feed *feed, int64_t now_ns) {
+    kernel_subscription_pause(feed->subscription);
+    pipeline_unlisten(feed->context->pipeline, now_ns, feed->source.id);
+    feed->is_pausing = true;
+    feed->sampled_ns = now_ns - feed->turn_ns;
+    feed->turn_ns = now_ns;
+    feed->pause_factor = 0.5 + random_fraction(&feed->random);
+}
+
+static void resume(struct cpu_feed *feed) {
+    feed->frequency_hz = feed->pace.frequency_hz;
+    kernel_subscription_resume(feed->subscription, feed->frequency_hz);
+    feed->state.is_starting = feed->is_pausing;
+    feed->is_pausing = false;
+}
+
+/* Follows each reading of the switches. The events of the machine cost nothing at a switch. */
+static void share_if_allowed(struct cpu_feed *feed) {
     bool was_costly = feed->are_switches_costly;
-    if (!was_in_bursts && feed->paced_readings == feed->switches.readings && feed->switches.per_second > 0)
-        return;
     feed->paced_readings = feed->switches.readings;
-    struct switch_load load = {feed->switches.per_second, feed->state.busy_cores};
-    feed->are_switches_costly = cpu_pace_is_costly(load, was_costly);
-    if (!was_in_bursts && was_costly && !feed->are_switches_costly)
+    feed->are_switches_costly =
+        cpu_pace_is_costly((struct switch_load){feed->switches.per_second, feed->state.busy_cores}, was_costly);
+    if (was_costly && !feed->are_switches_costly)
         kernel_subscription_narrow(feed->subscription);
-    unsigned shared_hz = cpu_pace_shared_frequency(&feed->context->settings);
-    if (was_in_bursts || (feed->are_switches_costly && !kernel_subscription_widen(feed->subscription, shared_hz)))
-        feed->pace = cpu_pace_for(load, &feed->context->settings);
-    if (was_in_bursts != (feed->pace.share > 0) && feed->subscription != NULL)
-        unsubscribe(feed, now_ns); /* and at once anew, at the other frequency */
+    feed->is_shared =
+        feed->are_switches_costly &&
+        kernel_subscription_widen(feed->subscription, cpu_pace_shared_frequency(&feed->context->settings));
 }
 
 static void step_pace(struct cpu_feed *feed, int64_t now_ns) {
-    if (feed->state.is_starting || (feed->subscription == NULL && feed->pace.share == 0))
-        return;
+    bool was_in_bursts = feed->pace.share > 0;
     switch_meter_step(&feed->switches, feed->context, feed->state.threads, feed->state.busy_cores, now_ns);
-    choose_pace(feed, now_ns);
-    if (feed->pace.share > 0 && feed->subscription != NULL && now_ns - feed->turn_ns >= feed->pace.burst_ns)
+    if (feed->context->settings.cpu_machine_timer && !was_in_bursts &&
+        (feed->paced_readings != feed->switches.readings || feed->switches.per_second == 0))
+        share_if_allowed(feed);
+    feed->pace = pace_for(feed, feed->is_shared ? 0 : feed->switches.per_second);
+    if (feed->pace.share == 0) {
+        if (feed->is_pausing || feed->frequency_hz != feed->pace.frequency_hz)
+            resume(feed);
+    } else if (!was_in_bursts) {
+        feed->turn_ns = now_ns;
+        end_burst(feed, now_ns); /* and at once anew, at the other frequency */
+    } else if (now_ns >= turn_end_ns(feed) && feed->is_pausing) {
+        resume(feed);
+    } else if (now_ns >= turn_end_ns(feed)) {
         end_burst(feed, now_ns);
+    }
 }
 
 static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
@@ -158,11 +196,9 @@ static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
     bool wants_kernel = wants_cpu && source != CPU_SOURCE_RUNTIME;
     if (feed->subscription != NULL && !wants_kernel)
         unsubscribe(feed, now_ns);
-    if (!wants_kernel || feed->state.refusal.code != 0)
-        feed->pace.share = 0;
-    step_pace(feed, now_ns);
-    bool is_pausing = feed->pace.share > 0 && now_ns < feed->turn_ns;
-    if (feed->subscription == NULL && wants_kernel && !is_pausing && may_subscribe(feed, now_ns))
+    if (feed->subscription != NULL && !feed->state.is_starting)
+        step_pace(feed, now_ns);
+    if (feed->subscription == NULL && wants_kernel && may_subscribe(feed, now_ns))
         subscribe(feed, now_ns);
     if (feed->state.is_starting)
         await_start(feed, now_ns);
@@ -172,6 +208,7 @@ static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
         feed->has_gaps =
             feed->pace.share > 0 || (feed->subscription != NULL && kernel_subscription_has_gaps(feed->subscription));
     feed->state.burst_share = feed->pace.share;
+    feed->state.cost = feed->pace.cost;
     feed->state.is_from_kernel =
         source == CPU_SOURCE_KERNEL || (source == CPU_SOURCE_AUTO && feed->state.refusal.code == 0);
 }
@@ -188,7 +225,10 @@ static void on_reading(void *context, const struct cpu_reading *reading) {
         feed->read_ns = reading->time_ns;
         feed->has_read_threads = reading->has_threads;
         feed->state.threads = reading->threads;
-        feed->state.busy_cores = reading->busy_cores >= 0 ? reading->busy_cores : feed->state.busy_cores;
+        if (reading->busy_cores >= 0) {
+            feed->state.busy_cores = reading->busy_cores;
+            feed->state.load_read_ns = reading->time_ns;
+        }
         if (reading->used != NULL && (reading->used->threads != NULL || feed->has_gaps))
             pipeline_add_thread_times(feed->context->pipeline, reading->used);
     }
@@ -220,12 +260,13 @@ bool cpu_feed_covers(struct cpu_feed *feed, int64_t time_ns) {
     return false;
 }
 
-void cpu_feed_step(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
+int64_t cpu_feed_step(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
     step_kernel(feed, wants_cpu, now_ns);
     if (feed->context->phase.stopped_ns != 0)
         (void)cpu_feed_covers(feed, feed->context->phase.stopped_ns);
     else
         step_meter(feed, wants_cpu && !feed->state.is_from_kernel, now_ns);
+    return feed->pace.share > 0 && !feed->state.is_starting ? turn_end_ns(feed) : NEVER;
 }
 
 struct cpu_feed *cpu_feed_new(const struct target_context *context, struct target_group *group) {

@@ -124,8 +124,7 @@ static void step_budget(struct native_feed *feed, const struct cpu_feed_state *c
     const struct target_context *context = feed->context;
     switch_meter_step(&feed->switches, context, cpu->threads, cpu->busy_cores, now_ns);
     fault_budget_review(&feed->budget, fault_subscription_take_tally(feed->subscription),
-                        (struct switch_load){feed->switches.per_second, cpu->busy_cores}, context->settings.overhead,
-                        now_ns);
+                        (struct switch_load){feed->switches.per_second, cpu->busy_cores}, context->overhead, now_ns);
     feed->state.cost = feed->budget.cost;
     if (feed->is_paused == (feed->budget.is_pausing || context->phase.is_paused || feed->state.refusal.code != 0))
         return;

@@ -33,6 +33,7 @@ struct target_context {
     void (*wake)(void *target); /* for what cannot wait for the next tick */
     void *target;
     unsigned chosen_types; /* the user's */
+    double overhead;       /* that it may pay now: see allowance.h */
 };
 
 static inline bool target_is_running(const struct target_context *context) {

@@ -4,6 +4,8 @@
 #include "base/macros.h"
 #include "base/runtime_traits.h"
 
+#include <math.h>
+
 #define DETAILS_PATIENCE_NS (2 * NS_PER_SECOND) /* before requests are listened to without them */
 #define IDS_INTERVAL_NS (2 * NS_PER_SECOND)
 #define SHORTEST_COHORT_NS (50 * NS_PER_MS)
@@ -11,12 +13,13 @@
 #define LONGEST_WAIT_NS (30 * NS_PER_SECOND)
 #define WAIT_CREDIT_NS NS_PER_MINUTE /* a wait may use up the allowance of so much time */
 #define NAMING_NS (500 * NS_PER_MS)
+#define NOTABLE_CORES 0.1
 
 /* While ASP.NET Core counts, each request pays this; and the second, once requests have ids. See docs/performance.md.
  */
 #define COUNTING_SECONDS 0.4e-6
 #define COUNTING_WITH_IDS_SECONDS 2e-6
-#define COUNTING_SHARE_OF_BUDGET 0.25 /* beside requests */
+#define COUNTING_SHARE_OF_BUDGET 0.05 /* beside requests */
 #define COUNTING_SHARE_FOR_VITALS 0.03
 
 void request_feeds_init(struct request_feeds *feeds, const struct target_context *context,
@@ -129,9 +132,27 @@ static void step_ids(struct request_feeds *feeds, int64_t now_ns) {
 
 /* Bursts */
 
-static void end_spell(struct spell *spell, double share, int64_t least_period_ns, int64_t now_ns) {
-    int64_t period_ns = (int64_t)MIN((double)(now_ns - spell->started_ns) / MAX(share, 1e-6), (double)NS_PER_HOUR);
-    *spell = (struct spell){0, spell->started_ns + MAX(period_ns, least_period_ns)};
+static void end_spell(struct spell *spell, const struct request_allowance *allowance, int64_t now_ns) {
+    spell->length_ns = now_ns - spell->started_ns;
+    spell->ended_ns = now_ns;
+    spell->started_ns = 0;
+    spell->busy_cores = allowance->busy_cores;
+    spell->overhead = allowance->overhead;
+}
+
+/* The pause pays for the spell before it. It can last minutes, so every other one ends early if something has happened
+ * to the process: its load has changed, or a capture has raised its budget. */
+static void start_spell_if_due(struct spell *spell, const struct request_allowance *allowance, double share,
+                               int64_t least_period_ns, int64_t now_ns) {
+    double elapsed_ns = (double)(now_ns - spell->ended_ns + spell->length_ns);
+    if (spell->started_ns != 0 || (spell->ended_ns != 0 && elapsed_ns < (double)least_period_ns))
+        return;
+    bool is_paid = elapsed_ns * share >= (double)spell->length_ns || elapsed_ns >= (double)NS_PER_HOUR;
+    double lower = MIN(allowance->busy_cores, spell->busy_cores);
+    bool has_news = allowance->overhead > spell->overhead ||
+                    fabs(allowance->busy_cores - spell->busy_cores) > MAX(lower, NOTABLE_CORES);
+    if (is_paid || (has_news && !spell->was_early))
+        *spell = (struct spell){now_ns, .was_early = !is_paid};
 }
 
 static bool has_heard_cohort(const struct request_feeds *feeds, double share) {
@@ -146,13 +167,16 @@ static bool has_heard_cohort(const struct request_feeds *feeds, double share) {
 static bool step_burst(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
     int64_t interval_ns = feeds->context->settings.burst_interval_ns;
     struct spell *burst = &feeds->burst;
-    if (!feeds->was_limited || (burst->started_ns == 0 && now_ns >= burst->next_ns && signs_of(feeds)->burst_ns == 0)) {
-        burst->started_ns = now_ns;
+    if (!feeds->was_limited)
+        *burst = (struct spell){.started_ns = now_ns};
+    else if (signs_of(feeds)->burst_ns == 0)
+        start_spell_if_due(burst, allowance, allowance->share, interval_ns, now_ns);
+    if (burst->started_ns == now_ns) {
         feeds->cohort_ns = MAX((int64_t)(allowance->share * (double)interval_ns / 2), SHORTEST_COHORT_NS);
         requests_set_cohort(requests_of(feeds), feeds->cohort_ns);
     } else if (burst->started_ns != 0 && now_ns >= allowance->hold_until_ns &&
                has_heard_cohort(feeds, allowance->share)) {
-        end_spell(burst, allowance->share, interval_ns, now_ns);
+        end_spell(burst, allowance, now_ns);
     }
     return burst->started_ns != 0;
 }
@@ -170,24 +194,25 @@ static bool counters_are_wanted(const struct target_context *context) {
 }
 
 static void step_counting(struct request_feeds *feeds, const struct request_allowance *allowance, int64_t now_ns) {
-    const struct settings *settings = &feeds->context->settings;
     const struct request_signs *signs = signs_of(feeds);
     struct spell *spell = &feeds->counting;
     bool has_requests = requests_are_wanted(feeds->context);
     double cost = signs->counted_per_second * (feeds->ids_ns != 0 ? COUNTING_WITH_IDS_SECONDS : COUNTING_SECONDS) /
                   MAX(allowance->busy_cores, 1);
-    double allowed = settings->overhead * (has_requests ? COUNTING_SHARE_OF_BUDGET : COUNTING_SHARE_FOR_VITALS);
+    double allowed = allowance->overhead * (has_requests ? COUNTING_SHARE_OF_BUDGET : COUNTING_SHARE_FOR_VITALS);
     bool is_free = has_requests && !allowance->is_limited;
-    bool fits = is_free || cost <= allowed || settings->overhead >= 1;
+    bool fits = is_free || cost <= allowed || allowance->overhead >= 1;
     feeds->counting_cost = is_free || !counters_are_wanted(feeds->context) ? 0 : fits ? cost : allowed;
     if (!counters_are_wanted(feeds->context))
         *spell = (struct spell){0};
-    else if (spell->started_ns == 0 && (fits || now_ns >= spell->next_ns))
-        spell->started_ns = now_ns;
-    else if (spell->started_ns != 0 && fits)
+    else if (spell->started_ns == 0 && fits)
+        *spell = (struct spell){.started_ns = now_ns};
+    else if (spell->started_ns == 0)
+        start_spell_if_due(spell, allowance, allowed / cost, 0, now_ns);
+    else if (fits)
         spell->started_ns = MAX(spell->started_ns, signs->counted_ns);
-    else if (spell->started_ns != 0 && signs->counted_ns > spell->started_ns)
-        end_spell(spell, allowed / cost, 0, now_ns);
+    else if (signs->counted_ns > spell->started_ns)
+        end_spell(spell, allowance, now_ns);
 }
 
 double request_feeds_counting_cost(const struct request_feeds *feeds) {

@@ -14,13 +14,18 @@ struct request_allowance {
     bool is_limited;
     double share; /* of the time, for bursts */
     double busy_cores;
+    double overhead;
     int64_t hold_until_ns; /* another burst needs their names until then */
 };
 
 /* A time of listening, and the pause after it. */
 struct spell {
     int64_t started_ns; /* 0 in the pause */
-    int64_t next_ns;
+    bool was_early;
+    int64_t ended_ns; /* these are set in the pause */
+    int64_t length_ns;
+    double busy_cores;
+    double overhead;
 };
 
 /* The fields are private. */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "base/runtime_traits.h"
+#include "daemon/target/allowance.h"
 #include "daemon/target/limits.h"
 #include "daemon/target/status.h"
 #include "daemon/target/unwinding.h"
@@ -20,6 +21,7 @@
 struct target {
     struct target_parts parts;
     struct unwinding *unwinding;
+    struct allowance allowance;
     struct target_listener listener;
     const struct target_tap *tap;
     bool has_activities;
@@ -181,11 +183,22 @@ static void step_captures(struct target *target, struct windows_moment moment) {
     settle_types(target);
 }
 
+static void step_allowance(struct target *target, int64_t now_ns) {
+    struct target_parts *parts = &target->parts;
+    const struct cpu_feed_state *cpu = cpu_feed_state(parts->cpu);
+    if (cpu->load_read_ns > target->allowance.seen_ns) {
+        struct vitals vitals = vitals_meter_latest(parts->vitals, now_ns);
+        allowance_see(&target->allowance, cpu->busy_cores, vitals.values[VITAL_CPU_LIMIT], cpu->load_read_ns);
+    }
+    parts->context.overhead = allowance_overhead(&target->allowance, &parts->context.settings);
+}
+
 static void step_cpu(struct target *target, int64_t now_ns) {
     struct target_parts *parts = &target->parts;
     const struct cpu_feed_state *cpu = cpu_feed_state(parts->cpu);
     struct plan_input input = plan_input_of(target);
-    cpu_feed_step(parts->cpu, ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_CPU)) != 0, now_ns);
+    bool wants_cpu = ((input.types | input.slice_types) & PROFILE_BIT(PROFILE_CPU)) != 0;
+    wake_at(target, cpu_feed_step(parts->cpu, wants_cpu, now_ns));
     if (cpu->is_from_kernel != input.cpu_from_kernel && (input.types & PROFILE_BIT(PROFILE_CPU)) != 0 &&
         !parts->context.one_window)
         windows_rotate(parts->windows);
@@ -341,6 +354,7 @@ static void step(void *state) {
     step_form(target);
     step_captures(target, moment);
     turn_windows(target, false, moment);
+    step_allowance(target, now_ns);
     step_cpu(target, now_ns);
     step_native(target, now_ns);
     engine_note_silence(parts->engine, now_ns);
@@ -418,7 +432,7 @@ struct target *target_start(struct target_group *group, const struct target_opti
         .parts.context = {target_group_loop(group), *options->candidate, *options->settings, options->one_window,
                           options->every_allocation, .phase = {clock_monotonic(), .give_up_ns = NEVER},
                           .pipeline = pipeline_new(&limits, options->activities, err), .wake = wake, .target = target,
-                          .chosen_types = options->settings->types},
+                          .chosen_types = options->settings->types, .overhead = options->settings->overhead},
         .listener = *listener,
         .tap = options->tap,
         .has_activities = options->activities,

@@ -4,6 +4,9 @@ import time
 
 import pytest
 
+from harness.containers import needs_root
+from harness.limits import Cgroup
+
 
 def test_windows_open_no_session_with_the_sampler_on(lab, runtime):
     app = lab.start_app(runtime)
@@ -60,6 +63,21 @@ def test_a_storm_moves_its_own_type_to_bursts_until_it_is_over(lab, runtime, sto
     daemon.stop()
     report = daemon.run("report", "-t", stormy).stdout
     assert "bursts" in report and "estimates" in report
+
+
+@needs_root
+def test_a_busy_process_gets_half_a_percent_unless_the_user_has_chosen(lab, runtime):
+    app = lab.start_app(runtime, "Throughput")
+    with Cgroup("cpu") as group:
+        group.limit_cores(0.1)  # which it can fill on a loaded machine too
+        (group.folder / "cgroup.procs").write_text(str(app.pid))
+        app.call("Json")
+        daemon = lab.start_daemon(targets=[app.pid])
+        daemon.wait_for(app.pid, lambda row: row["budget_percent"] == 0.5, "the budget of a busy process")
+        daemon.run("set", app.pid, "types=cpu,wall")
+        daemon.wait_for(app.pid, lambda row: row["budget_percent"] == 2, "the budget for wall")
+        daemon.run("set", app.pid, "overhead=0.5%")
+        daemon.wait_for(app.pid, lambda row: row["budget_percent"] == 0.5, "the budget that was set")
 
 
 def test_events_from_many_threads_count_for_more(lab, runtime):

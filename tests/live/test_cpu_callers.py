@@ -2,14 +2,13 @@
 
 import collections
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import Folded, wait_until
+from harness import Folded
 from harness.containers import APP_USER, needs_root
 from harness.cpu_recording import KERNEL, count_samples, record_work, wait_for_cpu
+from harness.limits import alone_in_cgroup
 from harness.real_programs import needs_powershell, start_as, start_powershell
 
 either_user = pytest.mark.parametrize("uid", [pytest.param(0, id="root", marks=needs_root),
@@ -106,24 +105,17 @@ def sampled_subjects(lab, app, *flags):
 
 
 @needs_root
-def test_other_processes_are_sampled_only_for_want_of_descriptors(lab, runtime):
+def test_other_processes_are_interrupted_only_when_asked_and_for_want_of_descriptors(lab, runtime):
     app = lab.start_app(runtime, "Basic")
-    subjects = sampled_subjects(lab, app)
+    subjects = sampled_subjects(lab, app, "--cpu-machine-timer")
     assert (app.pid, False) in subjects and all(subject > 0 and not is_group for subject, is_group in subjects)
-    assert sampled_subjects(lab, app, "--max-perf-descriptors", 1) == {(-1, False)}
+    assert sampled_subjects(lab, app, "--cpu-machine-timer", "--max-perf-descriptors", 1) == {(-1, False)}
 
 
 @needs_root
 def test_a_process_alone_in_its_cgroup_is_sampled_through_that(lab, runtime):
-    mount = next(line.split()[1] for line in Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line)
-    group = Path(mount) / f"dotprof-test-{lab.folder.name}"
-    group.mkdir()
-    try:
-        app = lab.start_app(runtime, "Callers")
-        (group / "cgroup.procs").write_text(str(app.pid))
+    app = lab.start_app(runtime, "Callers")
+    with alone_in_cgroup(app):
         assert {is_group for _, is_group in sampled_subjects(lab, app)} == {True}
         profile, used = record_work(lab, app, ["LongLoops"], *KERNEL, seconds=0.7)
         assert profile.total == pytest.approx(used, rel=0.1) and profile.total_share("Callers.Checksum") > 0.8
-    finally:
-        app.kill()
-        wait_until(lambda: subprocess.run(["rmdir", group], check=False).returncode == 0, "the cgroup to empty")

@@ -1,6 +1,8 @@
 """A process whose threads switch all the time is spared the kernel events that cost it at each switch."""
 
+import contextlib
 import os
+import re
 import sys
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from harness import wait_until
 from harness.containers import needs_root
 from harness.cpu_recording import wait_for_cpu
+from harness.limits import alone_in_cgroup
 from harness.paths import HARNESS
 from harness.process import descriptors
 
@@ -24,9 +27,10 @@ def assert_true_profile(app, daemon, used_before):
     assert profile.total_share("Relay.Work") > 0.5
 
 
-def test_it_shares_the_events_of_the_machine_until_it_calms_down(lab, runtime):
+def test_when_asked_it_shares_the_events_of_the_machine_until_it_calms_down(lab, runtime):
     app = lab.start_app(runtime, "Relay")
-    daemon = lab.start_daemon("-t", "cpu", "--cpu-frequency", 1000, targets=[app.pid], window="500ms")
+    daemon = lab.start_daemon("-t", "cpu", "--cpu-machine-timer", "--cpu-frequency", 1000, targets=[app.pid],
+                              window="500ms")
     daemon.wait_until_attached(app.pid)
     before = app.cpu_seconds()
     app.call("Run")
@@ -40,21 +44,21 @@ def test_it_shares_the_events_of_the_machine_until_it_calms_down(lab, runtime):
 
 def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
     app = lab.start_app(runtime, "Relay")
-    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "10%", targets=[app.pid], window="500ms",
-                              wrapper=WITHOUT_BPF)
+    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "2%", "--cpu-machine-timer", targets=[app.pid],
+                              window="500ms", wrapper=WITHOUT_BPF)
     daemon.wait_until_attached(app.pid)
     before = app.cpu_seconds()
     app.call("Run")
     row = daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")
-    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 10
+    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 2
     for is_open in (False, True):
-        wait_until(lambda: (descriptors(daemon, "perf_event") > 0) == is_open, "the next turn")
+        wait_until(lambda: (descriptors(daemon, "perf_event") > os.cpu_count()) == is_open, "the next turn")
     assert_true_profile(app, daemon, before)
     assert "bursts" in daemon.run("report", "-t", "cpu").stdout
     daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] == 1, "the end of bursts")
 
 
-@pytest.mark.parametrize("wrapper, flags", [([], ["--no-cpu-machine-timer"]), (WITHOUT_BPF, [])], ids=["off", "no-bpf"])
+@pytest.mark.parametrize("wrapper, flags", [([], []), (WITHOUT_BPF, ["--cpu-machine-timer"])], ids=["off", "no-bpf"])
 def test_want_of_descriptors_never_makes_other_processes_pay(lab, runtime, wrapper, flags):
     app = lab.start_app(runtime, "Basic")
     refused = lab.dotprof("record", app.pid, "-d", "200ms", "--cpu-source", "kernel", "--max-perf-descriptors", 1,
@@ -62,13 +66,21 @@ def test_want_of_descriptors_never_makes_other_processes_pay(lab, runtime, wrapp
     assert refused.returncode == 1 and "max_perf_descriptors" in refused.stderr
 
 
-def test_without_the_machine_timer_root_uses_bursts_too(lab, runtime):
+@pytest.mark.parametrize("is_alone", [False, True], ids=["threads", "cgroup"])
+def test_by_default_it_is_sampled_in_bursts_and_no_other_process_is_interrupted(lab, runtime, is_alone):
     app = lab.start_app(runtime, "Relay")
-    daemon = lab.start_daemon("-t", "cpu", "--no-cpu-machine-timer", targets=[app.pid], window="500ms")
-    daemon.wait_until_attached(app.pid)
-    app.call("Run")
-    assert daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")["cpu_source"] == "kernel"
-    assert descriptors(daemon, "bpf-prog") == 0
+    with alone_in_cgroup(app) if is_alone else contextlib.nullcontext():
+        daemon = lab.start_daemon("-t", "cpu", targets=[app.pid], window="500ms",
+                                  wrapper=["strace", "-f", "--seccomp-bpf", "-D", "-e", "trace=perf_event_open", "-o",
+                                           lab.folder / "calls"])
+        daemon.wait_until_attached(app.pid)
+        before = app.cpu_seconds()
+        app.call("Run")
+        assert daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")["cpu_source"] == "kernel"
+        wait_for_cpu(app, 2)
+        assert_true_profile(app, daemon, before)
+    subjects = re.findall(r"CPU_CLOCK.*}, (-?\d+), \d+, -1", (lab.folder / "calls").read_text())
+    assert subjects and "-1" not in subjects
 
 
 def test_a_paranoid_kernel_is_explained_with_the_remedy_that_works(lab, runtime):

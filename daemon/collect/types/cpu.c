@@ -14,6 +14,7 @@
 
 /* /proc counts a process's time in ticks, and samples stand for it only on average: a smaller gap is noise. */
 #define SMALLEST_GAP_NS (30 * NS_PER_MS)
+#define MOST_STRETCH 1.25
 
 enum { NOTABLE_PARTS = 33 }; /* and so is less than one part in so many */
 
@@ -60,6 +61,7 @@ static void on_gap(void *state, unsigned feeds) {
 struct weighing {
     struct cpu_spread *spread; /* NULL without thread times */
     bool trusts_external_flag;
+    bool has_kernel_time;
     int64_t unoptimized_ns;
     int64_t guessed_ns;
     int64_t crowded_ns; /* part of that */
@@ -80,6 +82,7 @@ static bool count_running(void *context, struct frames *frames, struct named_sta
 static bool shape(void *context, struct frames *frames, struct named_stack *stack) {
     struct weighing *weighing = context;
     if ((stack->mark & NATIVE_MARK) != 0) {
+        weighing->has_kernel_time |= (stack->mark & NATIVE_MARK_IN_KERNEL) != 0;
         weighing->unoptimized_ns += (stack->mark & NATIVE_MARK_UNOPTIMIZED) != 0 ? stack->value : 0;
         weighing->guessed_ns += (stack->mark & NATIVE_MARK_GUESSED) != 0 ? stack->value : 0;
         weighing->crowded_ns += (stack->mark & NATIVE_MARK_CROWDED_OUT) != 0 ? stack->value : 0;
@@ -120,8 +123,16 @@ static int finish_with_thread_times(struct window *window, bool from_kernel, dou
         profile, "The process ended between two readings of its CPU time, so its last moments are an estimate.", err);
 }
 
-/* Bursts are scaled by time, but never past what /proc counted. A window that had none takes the stacks of the latest
- * that did, for the same part of its CPU time. Returns the time of the samples themselves, or -1 without memory. */
+/* Bursts are scaled by time, but never past what /proc counted. They are stretched to that if they fall short by no
+ * more than chance does, unless what they lack may be the time in the kernel. */
+static double burst_scale_for(const struct feed_totals *totals, const struct weighing *weighing, double filling_scale) {
+    double by_time = (double)totals->limited_ns / (double)totals->weighed_ns;
+    double most = by_time * (weighing->has_kernel_time ? MOST_STRETCH : 1);
+    return MAX(filling_scale <= most ? filling_scale : by_time, (double)totals->burst_ns / (double)totals->weighed_ns);
+}
+
+/* A window that had no burst takes the stacks of the latest that did, for the same part of its CPU time. Returns the
+ * time of the samples themselves, or -1 without memory. */
 static int64_t add_kernel_bursts(struct burst_memory *memory, struct window *window, const struct window_drain *drain,
                                  struct profile *profile) {
     const struct feed_totals *totals = &window->feeds[FEED_KERNEL];
@@ -135,8 +146,8 @@ static int64_t add_kernel_bursts(struct burst_memory *memory, struct window *win
         return -1;
     window_drain_part(window, LISTENING_IN_BURSTS, drain, heard);
     int64_t heard_ns = profile_total_value(heard);
-    double scale = MIN((double)totals->limited_ns / (double)totals->burst_ns, room_ns / (double)MAX(heard_ns, 1));
-    bool is_added = profile_add_scaled(profile, heard, 1, MAX(scale, 1));
+    double scale = burst_scale_for(totals, drain->context, room_ns / (double)MAX(heard_ns, 1));
+    bool is_added = profile_add_scaled(profile, heard, 1, scale);
     if (heard_ns > 0)
         memory->rate = MIN(scale * (double)heard_ns / MAX(room_ns, 1), 1);
     bursts_remember(memory, window, heard);

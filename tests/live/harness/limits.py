@@ -59,6 +59,20 @@ class Cgroup:
         return int((self.folder / ("memory.usage_in_bytes" if self._is_v1 else "memory.current")).read_text())
 
 
+@contextlib.contextmanager
+def alone_in_cgroup(process: Process) -> Iterator[None]:
+    """Moves it to a new group of cgroup v2, as a service has. It is ended afterwards."""
+    mount = next(line.split()[1] for line in Path("/proc/mounts").read_text().splitlines() if " cgroup2 " in line)
+    group = Path(mount) / f"dotprof-test-{uuid.uuid4().hex[:8]}"
+    group.mkdir()
+    try:
+        (group / "cgroup.procs").write_text(str(process.pid))
+        yield
+    finally:
+        process.kill()
+        wait_until(lambda: subprocess.run(["rmdir", group], check=False).returncode == 0, "the cgroup to empty")
+
+
 def set_limit(process: Process, which: int, soft: int) -> int:
     """Returns the soft limit that it had."""
     old, hard = resource.prlimit(process.pid, which)

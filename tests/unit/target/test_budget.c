@@ -86,6 +86,23 @@ START_TEST(storms_that_keep_coming_keep_the_bursts) {
 }
 END_TEST
 
+START_TEST(requests_do_not_crowd_out_the_bursts_of_a_cheaper_feed) {
+    struct simulation process = simulation_of(10, EVENT_TYPES);
+    process.input.limit = 0.005;
+    process.input.other_cost = 0.002;
+    process.input.feeds |= FEED_BIT(FEED_REQUESTS);
+    budget_observe(&process.budget, &process.input, FEED_REQUESTS,
+                   (struct feed_totals){2 * STORM, .listened_ns = NS_PER_SECOND});
+    run(&process, 60, STORM / 5, 0);
+    ck_assert_uint_eq(process.budget.limited, FEED_BIT(FEED_REQUESTS) | FEED_BIT(FEED_ALLOCATIONS));
+    double interval_ns = (double)budget_burst_interval_ns(&process.budget, &process.input);
+    ck_assert(interval_ns >= 10 * NS_PER_SECOND && interval_ns <= 24 * NS_PER_SECOND);
+    ck_assert_double_gt((double)budget_burst_ns(&process.budget, &process.input) / interval_ns,
+                        5 * budget_requests_share(&process.budget, &process.input));
+    ck_assert_double_le(budget_cost(&process.budget, &process.input), 0.005);
+}
+END_TEST
+
 START_TEST(old_runtimes_get_no_bursts) {
     struct simulation process = simulation_of(6, EVENT_TYPES);
     run(&process, 3, STORM, 0);
@@ -111,5 +128,5 @@ START_TEST(the_sampler_is_limited_before_it_starts_unless_there_is_no_budget) {
 END_TEST
 
 TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, deep_stacks_cost_more, no_steady_rate_flaps,
-          storms_that_keep_coming_keep_the_bursts, old_runtimes_get_no_bursts,
-          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)
+          storms_that_keep_coming_keep_the_bursts, requests_do_not_crowd_out_the_bursts_of_a_cheaper_feed,
+          old_runtimes_get_no_bursts, the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)

@@ -4,7 +4,7 @@
 #include "tests/unit/support/suite.h"
 
 START_TEST(bursts_keep_their_distance_and_stop_with_the_budget) {
-    struct target_context context = {.candidate.version.major = 10};
+    struct target_context context = {.candidate.version.major = 10, .overhead = 0.02};
     settings_init(&context.settings, COMMAND_DAEMON);
     context.settings.types = PROFILE_BIT(PROFILE_WALL) | PROFILE_BIT(PROFILE_LOCKS);
     struct collect_limits limits = collect_limits_of(&context.settings);
@@ -27,7 +27,7 @@ START_TEST(bursts_keep_their_distance_and_stop_with_the_budget) {
     ck_assert(status.observed[PROFILE_WALL] < 0.2 && status.observed[PROFILE_LOCKS] == 1);
     ck_assert(status.overhead_percent > 1 && status.overhead_percent <= 2 && status.note_count == 1);
 
-    context.settings.overhead = 1;
+    context.overhead = 1;
     costs_review(&costs, NS_PER_HOUR);
     ck_assert(costs_limited_feeds(&costs) == 0 && costs_take_burst(&costs, 2 * NS_PER_HOUR) == 0);
     pipeline_free(context.pipeline);
