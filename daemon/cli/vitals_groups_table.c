@@ -117,10 +117,9 @@ static bool print_requests(FILE *out, const struct vitals_groups *groups) {
         has_memory &= request_rows_of(&part->requests, &rows[i]);
         whole.lost_requests |= part->lost_requests;
         whole.lacks_requests |= part->lacks_requests;
-        for (const struct series *series = part->requests.items; series < part->requests.items + part->requests.count;
-             series++)
-            if (series->key.kind == SERIES_DISTRIBUTION)
-                whole.lacks_requests |= !series_set_merge(&whole.requests, series);
+        for (size_t j = 0; j < part->requests.count; j++)
+            if (part->requests.items[j].key.kind == SERIES_DISTRIBUTION)
+                whole.lacks_requests |= !series_set_merge(&whole.requests, &part->requests.items[j]);
     }
     has_memory &= request_rows_of(&whole.requests, &all);
     if (has_memory) {

@@ -26,9 +26,11 @@ static int add_profile(const struct collect_context *context, struct window *win
 static void move_series(struct window *window, struct window_result *result) {
     result->series = window->series;
     window->series = (struct series_set){0};
-    for (struct series *series = result->series.items; series < result->series.items + result->series.count; series++)
+    for (size_t index = 0; index < result->series.count; index++) {
+        struct series *series = &result->series.items[index];
         for (size_t i = 0; i < series->count && series->key.kind == SERIES_READINGS; i++)
             series->points[i].at += result->start_unix_ns / NS_PER_MS;
+    }
 }
 
 static void move_gc_callers(struct window *window, struct window_result *result) {

@@ -166,6 +166,7 @@ static int print_events(struct reading *reading, struct error *err) {
     if (reading->descriptor >= 0)
         close(reading->descriptor);
     symbols_free(reading->code.symbols);
+    thread_numbers_free(&reading->code.threads);
     machine_lines_free(reading->machine);
     events_line_close(&reading->line);
     return result;

@@ -74,7 +74,8 @@ static void encode(const struct series *series, int64_t middle_ns, struct buffer
 
 void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, const struct series_set *set) {
     struct buffer data = {0};
-    for (const struct series *series = set->items; series < set->items + set->count; series++) {
+    for (size_t i = 0; i < set->count; i++) {
+        const struct series *series = &set->items[i];
         if (series->count == 0)
             continue;
         data.size = 0;

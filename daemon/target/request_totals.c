@@ -8,7 +8,8 @@ enum { MAX_NAMES = 256 }; /* each is several series in somebody's Prometheus */
 
 void request_totals_add(struct request_totals *totals, const struct series_set *window) {
     series_set_free(&totals->latest);
-    for (const struct series *series = window->items; series < window->items + window->count; series++) {
+    for (size_t i = 0; i < window->count; i++) {
+        const struct series *series = &window->items[i];
         if (strcmp(series->key.name, SERIES_REQUEST_TIMES) != 0)
             continue;
         (void)series_set_merge(&totals->latest, series);
