@@ -3,7 +3,8 @@
 F := *
 FUZZ_SECONDS := 600
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(sort $(wildcard tests/fuzz/fuzz_$(F).c)))
-FUZZ_OBJECTS = $(patsubst %.c,build/fuzz/obj/%.o,$(SOURCES) $(GENERATED_SOURCES) tests/unit/support/trace_writer.c)
+FUZZ_SUPPORT := tests/fuzz/folder.c tests/fuzz/small_history.c tests/unit/support/trace_writer.c
+FUZZ_OBJECTS = $(patsubst %.c,build/fuzz/obj/%.o,$(SOURCES) $(GENERATED_SOURCES) $(FUZZ_SUPPORT))
 
 .PHONY: fuzz fuzz-all
 
@@ -22,7 +23,7 @@ run-fuzz_%: build/fuzz/fuzz_% build/fuzz/seeds.ok
 	    { tail -n 60 build/fuzz/$*.log; exit 1; }
 	@echo "FUZZ  $*: $$(tail -n 1 build/fuzz/$*.log), no finding"
 
-build/fuzz/seeds.ok: tests/fuzz/record_seeds.py | build/dotprof build/fuzz/cut_seeds
+build/fuzz/seeds.ok: tests/fuzz/record_seeds.py tests/fuzz/made_up_seeds.py | build/dotprof build/fuzz/cut_seeds
 	PYTHONPATH=tests/live /usr/bin/python3 $< build/fuzz/seeds
 	@touch $@
 
@@ -39,7 +40,8 @@ build/fuzz/libdotprof.a: $$(FUZZ_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
+build/fuzz/fuzz_proc: FUZZ_LDFLAGS := -Wl,--wrap=open,--wrap=opendir,--wrap=stat,--wrap=lstat,--wrap=readlink
 build/fuzz/fuzz_%: build/fuzz/obj/tests/fuzz/fuzz_%.o build/fuzz/libdotprof.a
-	@clang $(SANITIZERS) -fsanitize=fuzzer $^ $(PROJECT_LIBS) -o $@
+	@clang $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) $^ $(PROJECT_LIBS) -o $@
 
 -include $(shell find build/fuzz/obj -name '*.d' 2>/dev/null)

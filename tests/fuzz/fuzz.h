@@ -8,6 +8,8 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,6 +21,26 @@ static inline bool fuzz_is_clean(const char *text) {
     free(cleaned);
     return unchanged;
 }
+
+/* A file in memory, which the caller closes. */
+static inline int fuzz_file(const void *data, size_t size) {
+    int fd = memfd_create("input", 0);
+    ssize_t written = write(fd, data, size);
+    assert(written == (ssize_t)size);
+    return fd;
+}
+
+/* Up to the first NUL. The caller frees it. */
+static inline char *fuzz_text(const uint8_t *data, size_t size) {
+    char *text = strndup((const char *)data, size);
+    assert(text != NULL);
+    return text;
+}
+
+/* A folder of this run's own, which is removed at its end. */
+const char *fuzz_folder(void);
+/* Replaces a file in it, and makes the folders on the way. */
+void fuzz_write_file(const char *name, const void *data, size_t size);
 
 /* The input of fuzz_payloads is a series of these, each followed by its stack and its payload. Unlike a stream's
  * framing, that survives most mutations. */

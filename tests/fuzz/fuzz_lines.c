@@ -9,9 +9,6 @@
 #include "daemon/symbols/precompiled_maps.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #define LIMIT_BYTES MIB
 
 enum { PROBES = 32 };
@@ -78,9 +75,7 @@ static void check_bounds(struct cursor data, uint32_t format) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    int fd = memfd_create("input", 0);
-    ssize_t written = write(fd, data, size);
-    assert(written == (ssize_t)size);
+    int fd = fuzz_file(data, size);
     check_pdb(file_part_whole(fd));
     check_assembly(fd, size);
     check_bounds(cursor_over(data, size), 15 + size % 2);

@@ -1,14 +1,17 @@
 /* A stream gives the same events and the same verdict however it is cut, and each event is a line of valid JSON. */
 #include "base/macros.h"
+#include "daemon/collect/runtime_vitals.h"
 #include "daemon/events/line.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <xxhash.h>
 
 struct run {
     bool formats;
     struct events_line line;
+    struct counter_memory counters;
     uint64_t digest;
 };
 
@@ -28,6 +31,15 @@ static void check_line(struct events_line *line, const struct nettrace_event *bo
     json_decref(parsed);
 }
 
+static void check_vitals(struct counter_memory *memory, const struct nettrace_event *body) {
+    struct event event = {.body = *body};
+    struct vitals vitals = {0};
+    vitals_of_counter(memory, &event, &vitals);
+    for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
+        assert(!vitals_have(&vitals, vital) || isfinite(vitals.values[vital]));
+    (void)pool_adjustment_is_starvation(&event, &(uint32_t){0});
+}
+
 static int on_event(void *context, const struct nettrace_event *event, struct error *err) {
     (void)err;
     struct run *run = context;
@@ -37,6 +49,7 @@ static int on_event(void *context, const struct nettrace_event *event, struct er
     run->digest = XXH3_64bits_withSeed(facts, sizeof facts, run->digest);
     run->digest = XXH3_64bits_withSeed(event->payload, event->payload_size, run->digest);
     run->digest = XXH3_64bits_withSeed(event->stack, event->stack_depth * sizeof *event->stack, run->digest);
+    check_vitals(&run->counters, event);
     if (run->formats && (event->payload_size > 0 || run->line.origin != NULL))
         check_line(&run->line, event);
     return 0;

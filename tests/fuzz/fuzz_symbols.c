@@ -5,14 +5,10 @@
 #include "daemon/symbols/library_cache.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 enum { PROBES = 32, MAPPED_AT = 0x10000 };
 
 static void check_text(const uint8_t *data, size_t size) {
-    char *text = strndup((const char *)data, size);
-    assert(text != NULL);
+    char *text = fuzz_text(data, size);
     char name[CSHARP_NAME_MAX];
     size_t length = csharp_method_name(text, text + strlen(text) / 2, name);
     assert(length == strlen(name));
@@ -58,9 +54,7 @@ static void check_library(int fd, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_text(data, size);
-    int fd = memfd_create("input", 0);
-    ssize_t written = write(fd, data, size);
-    assert(written == (ssize_t)size);
+    int fd = fuzz_file(data, size);
     check_code(fd, size, SYMBOL_ASSEMBLY);
     check_code(fd, size, SYMBOL_STUB);
     check_library(fd, size);

@@ -1,18 +1,18 @@
-/* What stacks are unwound from: a target's machine code, its libraries' tables, and copies of its stacks. */
+/* What stacks are unwound from: a target's machine code, its libraries' tables, and the kernel's samples. */
 #include "base/macros.h"
+#include "daemon/perf/sample.h"
 #include "daemon/symbols/elf_symbols.h"
 #include "daemon/symbols/runtime_code.h"
+#include "daemon/symbols/stub_kind.h"
 #include "daemon/symbols/symbols_map.h"
 #include "daemon/unwind/arm64_frame.h"
+#include "daemon/unwind/arm64_vdso.h"
 #include "daemon/unwind/bare_frame.h"
 #include "daemon/unwind/managed_frame.h"
 #include "daemon/unwind/native_frame.h"
 #include "daemon/unwind/walk.h"
 #include "nettrace/runtime_events.h"
 #include "tests/fuzz/fuzz.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { PROBES = 32, INODE = 7, CODE_BYTES = 0x100, CHAIN_DEPTH = 8 };
 
@@ -27,17 +27,19 @@ static void check_method(const uint8_t *data, size_t size) {
         assert(bare_frame_rule(data, size, offset).base < REGISTER_COUNT);
         assert_holds(arm64_method_row(data, size, offset), offset);
         assert_holds(arm64_method_row(data, size, size - 1 - offset), size - 1 - offset);
+        struct stub stub = stub_recognise(offset % 2 == 0 ? STUBS_X64 : STUBS_ARM64, data, size, offset);
+        assert(stub.name == NULL || offset - stub.start < stub.size);
     }
 }
 
 static void check_library(const uint8_t *data, size_t size) {
-    int fd = memfd_create("input", 0);
-    ssize_t written = write(fd, data, size);
-    assert(written == (ssize_t)size);
+    int fd = fuzz_file(data, size);
     Elf *elf = elf_open_untrusted(fd);
     struct native_frames *frames = elf != NULL ? native_frames_open(elf) : NULL;
     for (size_t offset = 0; frames != NULL && offset < size; offset += 13)
         assert_holds(native_frames_row(frames, offset), offset);
+    for (size_t offset = 0; elf != NULL && offset < size; offset += 1 + size / PROBES)
+        assert_holds(arm64_vdso_row(elf, offset), offset);
     native_frames_close(frames);
     elf_end(elf);
     close(fd);
@@ -88,10 +90,26 @@ static void check_stack(const uint8_t *data, size_t size) {
     rule_table_free(&rules);
 }
 
+/* A record's size has 16 bits, so the kernel writes no greater depth. */
+static void check_record(const uint8_t *data, size_t size) {
+    uint64_t *words = malloc(MAX(size, sizeof *words));
+    assert(words != NULL);
+    memcpy(words, data, size);
+    words[0] &= UINT16_MAX;
+    struct kernel_sample sample = {0};
+    struct cursor record = cursor_over(words, size);
+    if (kernel_sample_read_stack(&sample, &record, CHAIN_DEPTH)) {
+        assert(sample.depth == 0 || (const uint8_t *)(sample.addresses + sample.depth) <= record.end);
+        assert(sample.stack_size == 0 || sample.stack + sample.stack_size <= record.end);
+    }
+    free(words);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_method(data, size);
     check_library(data, size);
     check_runtime(data, size);
     check_stack(data, size);
+    check_record(data, size);
     return 0;
 }

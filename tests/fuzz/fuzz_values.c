@@ -32,8 +32,7 @@ static void check_providers(const char *text, struct error *err) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    char *text = strndup((const char *)data, size);
-    assert(text != NULL);
+    char *text = fuzz_text(data, size);
     struct error err = {0};
     double fraction;
     check_duration(text, &err);

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import made_up_seeds
 from harness import BUILD, ROOT, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 from harness.compiler import compile_csharp
 from harness.format_6_examples import dates_and_leftovers, every_type, two_processes
@@ -66,6 +67,29 @@ def record_payloads_and_profiles(lab: Lab, runtime: Runtime, seeds: Path) -> Non
     for profile in lab.folder.glob(f"{runtime.major}.*.pb.gz"):
         (seeds / "pprof" / profile.name).write_bytes(profile.read_bytes())
         (seeds / "pprof" / profile.stem).write_bytes(gzip.decompress(profile.read_bytes()))
+
+
+def record_counters(lab: Lab, runtime: Runtime, seeds: Path) -> None:
+    app = start_traced(lab, runtime, "Basic", "System.Runtime:0:4:EventCounterIntervalSec=0.1",
+                       seeds / "nettrace" / f"counters-{runtime.major}", False)
+    app.call("Sleep", 500)
+    app.finish()
+
+
+def record_process(lab: Lab, seeds: Path) -> None:
+    """Its files in /proc, and what a daemon says of it."""
+    app = lab.start_app(newest_runtime())
+    names = [f"{app.pid}/{name}" for name in ("stat", "status", "limits", "schedstat", "comm")] + ["loadavg", "meminfo"]
+    files = {Path(name).name: Path("/proc", name).read_text()[:1500] for name in names}
+    maps = Path(f"/proc/{app.pid}/maps").read_text()
+    for number, more in enumerate([made_up_seeds.GROUP_FILES, made_up_seeds.CONTAINER_FILES, made_up_seeds.MEMORY_FILES,
+                                   {"cgroup": "", "maps": maps[:4000]}]):
+        (seeds / "proc" / str(number)).write_bytes(made_up_seeds.proc_input({**files, **more}))
+    daemon = lab.start_daemon(targets=[app.pid])
+    daemon.wait_for_windows(app.pid, 2)
+    (seeds / "messages" / "status").write_text(daemon.run("status", "--json").stdout)
+    (seeds / "messages" / "stacks").write_text(daemon.run("stacks", app.pid, "--json").stdout)
+    daemon.stop()
 
 
 def copy_small_binaries(runtime: Runtime, seeds: Path) -> None:
@@ -135,8 +159,9 @@ def write_heaps(lab: Lab, seeds: Path) -> None:
 
 
 def main(seeds: Path) -> None:
-    for fuzzer in "nettrace payloads ipc pprof values symbols lines unwind requests heap dumps machine".split():
-        (seeds / fuzzer).mkdir(parents=True, exist_ok=True)
+    for source in Path(__file__).parent.glob("fuzz_*.c"):
+        (seeds / source.stem.removeprefix("fuzz_")).mkdir(parents=True, exist_ok=True)
+    made_up_seeds.write_all(seeds)
     for number, text in enumerate(TYPED):
         (seeds / "values" / str(number)).write_text(text)
     (seeds / "ipc" / "advertisement").write_bytes(b"ADVR_V1\0" + bytes(range(26)))
@@ -149,6 +174,8 @@ def main(seeds: Path) -> None:
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")
         write_heaps(lab, seeds / "heap")
+        record_process(lab, seeds)
+        record_counters(lab, newest_runtime(), seeds)
         for runtime in find_runtimes().values():
             if runtime.major >= 8:
                 record_stream_and_replies(lab, runtime, seeds)
