@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#define BRIEF_REQUEST_SECONDS 0.02
 #define FALL_MS 10000.0 /* these two are the time constants of the usual */
 #define RISE_MS 120000.0
 
@@ -78,12 +79,14 @@ bool symptom_starvation(const struct readings *now, const struct readings *usual
                             values[VITAL_POOL_THREADS] >= 1.5 * usual_threads + NOTABLE_THREADS));
 }
 
-/* The number in flight varies by about its square root. */
+/* The number in flight varies by about its square root. Divided by the rate it is their mean time, and a crowd that
+ * passes in a few milliseconds has only been waiting for a core. */
 bool symptom_requests_pile_up(const struct readings *now, const struct readings *usual,
                               const struct thresholds *thresholds) {
     (void)thresholds;
     double before = or_zero(usual->values[VITAL_IN_FLIGHT]);
-    return now->values[VITAL_IN_FLIGHT] >= 2 * before + 3 * sqrt(before) + 3;
+    double passing = or_zero(now->values[VITAL_REQUESTS]) * BRIEF_REQUEST_SECONDS;
+    return now->values[VITAL_IN_FLIGHT] >= fmax(2 * before + 3 * sqrt(before) + 3, passing);
 }
 
 void usual_learn(struct readings *usual, const struct readings *now, int64_t step_ms) {

@@ -18,6 +18,7 @@
 /* A wait that outlasts its burst is cut short, so bursts with awaits are made longer and rarer. */
 #define AWAITS_BURST_NS NS_PER_SECOND
 #define AWAITS_MAX_STRETCH 6.0
+#define AWAIT_EVENTS_PER_REQUEST_EVENT 4
 
 /* The runtime leaks about 650 bytes for each thread that has written to a session and ended (dotnet/runtime#111368).
  * A new session frees none of it. But the leak happens at a sequence point, which comes after buffers for about 100
@@ -149,6 +150,16 @@ static void review_pool(struct costs *costs, const struct budget_input *input, i
     costs->budget.feeds[FEED_THREAD_POOL] = (struct feed_budget){0};
 }
 
+/* Where requests do not fit, their awaits would take most of the process for the second in which that is found out. */
+static void expect_awaits(struct costs *costs, const struct budget_input *input) {
+    struct feed_budget *feeds = costs->budget.feeds;
+    bool are_new = (input->feeds & ~costs->reviewed.feeds & FEED_BIT(FEED_AWAITS)) != 0;
+    if (!are_new || (costs->budget.limited & FEED_BIT(FEED_REQUESTS)) == 0)
+        return;
+    feeds[FEED_AWAITS].events_per_second = AWAIT_EVENTS_PER_REQUEST_EVENT * feeds[FEED_REQUESTS].events_per_second;
+    feeds[FEED_AWAITS].frames_per_event = feeds[FEED_REQUESTS].frames_per_event;
+}
+
 static void review(struct costs *costs, int64_t now_ns) {
     struct budget_input input = input_of(costs);
     bool is_unchanged = input.feeds == costs->reviewed.feeds && input.limit == costs->reviewed.limit;
@@ -156,6 +167,7 @@ static void review(struct costs *costs, int64_t now_ns) {
         return;
     if (input.limit > costs->reviewed.limit) /* a capture is too short to wait for a burst that was stretched */
         costs->next_burst_ns = MIN(costs->next_burst_ns, costs->burst_end_ns + input.burst_interval_ns);
+    expect_awaits(costs, &input);
     costs->reviewed_ns = now_ns;
     costs->reviewed = input;
     unsigned was_limited = costs->budget.limited;

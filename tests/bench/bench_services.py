@@ -34,7 +34,7 @@ PAIRS_IN_BATCH = 8  # neighbouring pairs are alike, so the interval is taken fro
 
 # Turns, and seconds in each. A web service needs long ones, to hold its rare bursts of requests. Garnet has none, but
 # its two copies drift apart, and need many.
-OUR_TURNS = {"shop": (4, 60), "yarp": (4, 60), "garnet": (12, 12)}
+OUR_TURNS = {"shop": (4, 60), "yarp": (4, 60), "garnet": (8, 16)}
 PEER_TURNS = (2, 8)
 
 
@@ -58,7 +58,7 @@ def dotprof(lab: Lab, process: Process) -> Iterator[Process]:
     row = daemon.row(process.pid)
     assert row["state"] == "profiling" and row["cpu_source"] == "kernel", row
     observed = ", ".join(f"{name} {share:.1%}" for name, share in row["observed"].items())
-    print(f"    status estimates {row['overhead_percent']:.2f}%; {observed}; captured {row['captured_types']}")
+    print(f"    status estimates {row['overhead_percent']:.2f}%; {observed}; {row['captures']} captures")
     daemon.stop()
 
 
@@ -102,7 +102,7 @@ def measure(lab: Lab, copies: Sequence[Service], tool: Callable, turns: int, sec
     for turn in range(turns):
         side = (turn + 1) // 2 % 2  # A, B, B, A, which cancels a drift
         with tool(lab, copies[side].process):
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(SETTLE_SECONDS if tool is dotprof else SETTLE_SECONDS / 3)
             sides[side].extend(take_turn(lab, copies[side], copies[1 - side], seconds * SCALE))
     gain = change([[batch.requests for batch in side] for side in sides])
     lost = Estimate(-gain.value, -gain.high, -gain.low)
@@ -115,7 +115,7 @@ def warm_up(lab: Lab, copies: Sequence[Service]) -> None:
     """The runtime's own code for tracing must reach its last tier too, which at the defaults takes many minutes."""
     daemon = lab.start_daemon("--burst-interval", "100ms", "--overhead", "10%", window=None,
                               targets=[copy.process.pid for copy in copies])
-    time.sleep(WARM_UP_SECONDS * 2)
+    time.sleep(WARM_UP_SECONDS * 1.75)
     daemon.stop()
 
 

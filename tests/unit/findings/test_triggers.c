@@ -103,6 +103,21 @@ START_TEST(a_queue_behind_threads_that_all_compute_gets_no_capture) {
     triggers_free(&watch.triggers);
 }
 
+START_TEST(requests_that_pass_in_milliseconds_do_not_pile_up) {
+    struct watch watch;
+    watch_open(&watch);
+    watch.readings.values[VITAL_REQUESTS] = 8000;
+    watch.readings.values[VITAL_IN_FLIGHT] = 1;
+    pass(&watch, 10, 0);
+    watch.readings.values[VITAL_IN_FLIGHT] = 16;
+    pass(&watch, 10, 0);
+    ck_assert_uint_eq(watch.count, 0);
+    watch.readings.values[VITAL_REQUESTS] = 100;
+    pass(&watch, 1, 0);
+    ck_assert_uint_eq(watch.count, 1);
+    triggers_free(&watch.triggers);
+}
+
 START_TEST(the_threshold_decides) {
     struct watch watch;
     watch_open(&watch);
@@ -170,7 +185,7 @@ START_TEST(native_is_on_while_memory_grows_but_not_for_the_jit) {
 }
 
 TEST_MAIN(a_calm_process_gets_no_capture, a_lasting_symptom_is_captured_ever_more_seldom_and_a_new_one_at_once,
-          a_queue_behind_threads_that_all_compute_gets_no_capture, the_threshold_decides,
-          a_route_that_turns_slow_does_not_wait_for_the_cool_down_of_another,
+          a_queue_behind_threads_that_all_compute_gets_no_capture, requests_that_pass_in_milliseconds_do_not_pile_up,
+          the_threshold_decides, a_route_that_turns_slow_does_not_wait_for_the_cool_down_of_another,
           a_route_that_has_always_been_slow_or_a_stream_is_soon_left_alone,
           only_a_long_wait_for_a_lock_calls_for_stacks, native_is_on_while_memory_grows_but_not_for_the_jit)
