@@ -40,7 +40,7 @@ build/fuzz/libdotprof.a: $$(FUZZ_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-build/fuzz/fuzz_proc: FUZZ_LDFLAGS := -Wl,--wrap=open,--wrap=opendir,--wrap=stat,--wrap=lstat,--wrap=readlink
+build/fuzz/fuzz_proc: FUZZ_LDFLAGS := -Wl,--wrap=open,--wrap=openat,--wrap=opendir,--wrap=stat,--wrap=lstat,--wrap=readlink
 build/fuzz/fuzz_%: build/fuzz/obj/tests/fuzz/fuzz_%.o build/fuzz/libdotprof.a
 	@clang $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) $^ $(PROJECT_LIBS) -o $@
 

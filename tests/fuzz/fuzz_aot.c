@@ -19,6 +19,7 @@ static void check_name(const struct aot_name *name) {
 }
 
 static void check_program(const uint8_t *data, size_t size) {
+    elf_version(EV_CURRENT); /* or libelf refuses every file */
     int fd = fuzz_file(data, size);
     Elf *elf = elf_open_untrusted(fd);
     struct elf_symbols *symbols = elf != NULL ? elf_symbols_read(elf, NULL, LIMIT_BYTES) : NULL;

@@ -1,12 +1,14 @@
-/* What lines come from: a PDB, an assembly's debug directory and IL maps, and a single-file bundle. */
+/* What lines come from: a PDB, an assembly's debug directory, signatures and IL maps, and a bundle. */
 #include "base/macros.h"
 #include "daemon/symbols/assembly_metadata.h"
 #include "daemon/symbols/bundle.h"
 #include "daemon/symbols/debug_directory.h"
+#include "daemon/symbols/method_signature.h"
 #include "daemon/symbols/pdb.h"
 #include "daemon/symbols/pdb_tables.h"
 #include "daemon/symbols/precompiled_bounds.h"
 #include "daemon/symbols/precompiled_maps.h"
+#include "daemon/symbols/ready_to_run.h"
 #include "tests/fuzz/fuzz.h"
 
 #define LIMIT_BYTES MIB
@@ -61,6 +63,38 @@ static void check_assembly(int fd, size_t size) {
     precompiled_maps_free(&maps);
 }
 
+/* The file stands for both the composite image and its component. */
+static void check_composite(struct file_part part) {
+    char name[NAME_MAX + 1];
+    if (ready_to_run_composite_name(part, name))
+        assert(strchr(name, '/') == NULL);
+    struct ready_to_run *image = ready_to_run_open_component(part, part);
+    if (image != NULL)
+        ready_to_run_close(image);
+    struct precompiled_maps maps;
+    precompiled_maps_read_component(&maps, part, part, LIMIT_BYTES);
+    precompiled_maps_free(&maps);
+}
+
+/* An assembly's padding at its end serves as signatures of generic methods. */
+static void check_signatures(const uint8_t *data, size_t size) {
+    struct pe_file file;
+    struct assembly_metadata metadata;
+    bool is_open = pe_file_open_bytes(&file, data, size) && assembly_metadata_open(&metadata, &file);
+    if (is_open)
+        (void)assembly_metadata_build_id(&metadata, (uint8_t[METADATA_BUILD_ID_BYTES]){0});
+    for (size_t length = 1; length <= MIN(size, PROBES); length++) {
+        struct cursor signature = cursor_over(data + size - length, length);
+        char name[CSHARP_NAME_MAX];
+        if (is_open && method_signature_name(signature, &metadata, name))
+            assert(fuzz_is_clean(name));
+        (void)method_signature_is_async_variant(signature);
+        (void)method_signature_row(signature);
+        (void)method_signature_row_in(signature, 1);
+        method_signature_skip(&signature);
+    }
+}
+
 static void check_bounds(struct cursor data, uint32_t format) {
     struct il_entry *entries = malloc(IL_MAP_MAX_ENTRIES * sizeof *entries);
     assert(entries != NULL);
@@ -78,6 +112,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = fuzz_file(data, size);
     check_pdb(file_part_whole(fd));
     check_assembly(fd, size);
+    check_composite(file_part_whole(fd));
+    check_signatures(data, size);
     check_bounds(cursor_over(data, size), 15 + size % 2);
     struct bundle bundle;
     bundle_open(&bundle, fd);

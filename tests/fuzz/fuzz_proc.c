@@ -70,6 +70,7 @@ static bool is_on_made_up_machine;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names. */
 int __real_open(const char *path, int flags, mode_t mode);
+int __real_openat(int folder, const char *path, int flags, mode_t mode);
 DIR *__real_opendir(const char *path);
 int __real_stat(const char *path, struct stat *file);
 int __real_lstat(const char *path, struct stat *file);
@@ -84,6 +85,10 @@ static const char *moved(const char *path, char room[PATH_MAX]) {
 
 int __wrap_open(const char *path, int flags, mode_t mode) {
     return __real_open(moved(path, (char[PATH_MAX]){0}), flags, mode);
+}
+
+int __wrap_openat(int folder, const char *path, int flags, mode_t mode) {
+    return __real_openat(folder, folder == AT_FDCWD ? moved(path, (char[PATH_MAX]){0}) : path, flags, mode);
 }
 
 DIR *__wrap_opendir(const char *path) {

@@ -33,6 +33,7 @@ static void check_method(const uint8_t *data, size_t size) {
 }
 
 static void check_library(const uint8_t *data, size_t size) {
+    elf_version(EV_CURRENT); /* or libelf refuses every file */
     int fd = fuzz_file(data, size);
     Elf *elf = elf_open_untrusted(fd);
     struct native_frames *frames = elf != NULL ? native_frames_open(elf) : NULL;

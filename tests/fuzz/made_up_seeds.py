@@ -32,6 +32,8 @@ TEXTS = {
         "".join(f"{row:019} {5:019} {1:019}\n" for row in (9, 7, 0)), "Authorization: Basic YTpi\r\n",
         '{"documents": {"/src/*": "https://example.com/*?raw", "/src/A b/Cart.cs": "http://example.com/a"}}',
         "\ufeffclass A\r\n{\r}\u2028\n"],
+    "machine": [f'{{"signature": "{"1a" * 16}", "perfmap_signature": "00"}}'],
+    "symbols": ["_ZNSt6vectorIiSaIiEE9push_backERKi"],
     "aot": ["S_P_CoreLib_List_1<System___Canon>__Add"],
 }
 GROUP_FILES = {
@@ -124,11 +126,22 @@ def write_aot_program(seeds: Path) -> None:
     (seeds / "metadata").write_bytes(metadata)
 
 
+def write_rare_events(seeds: Path) -> None:
+    """Of the runtime, which a short recording lacks: objects that move, a thread that starts, and unloaded methods."""
+    method = struct.pack("<3Q3I", 1, 2, 0x1000, 16, 3, 8)
+    events = [(1, struct.pack("<4IH", 1, 2, 0, 0, 0)), (22, struct.pack("<2IH3Q", 0, 1, 0, 64, 128, 24)),
+              (2, bytes(10)), (85, struct.pack("<2Q3IH", 1, 2, 0, 3, 4, 0)), (142, method + bytes(10)),
+              (144, method + "A\0B\0C\0".encode("utf-16le") + bytes(10))]
+    (seeds / "rare").write_bytes(b"\0" + b"".join(struct.pack("<2H8B", kind, len(payload), 0, 1, 1, 0, 16, 0, 0, 0)
+                                                 + payload for kind, payload in events))
+
+
 def write_all(seeds: Path) -> None:
     for fuzzer, texts in TEXTS.items():
         for number, text in enumerate(texts):
             (seeds / fuzzer / str(number)).write_bytes(text.encode())
     (seeds / "messages" / "utf-16").write_bytes("class A\r\n{}".encode("utf-16"))
     (seeds / "unwind" / "record").write_bytes(struct.pack("<25Q", 2, 2**64 - 512, 7, 2, *range(17), 16, 1, 2, 8))
+    write_rare_events(seeds / "payloads")
     write_history_changes(seeds / "history")
     write_aot_program(seeds / "aot")
