@@ -2,9 +2,9 @@
 
 No run can wait for a real day, so its 2,880 windows are drawn from a real recording. A window under the defaults gives
 the number of samples of each type, which is scaled to four busy cores, and the vitals. A recording at 10 kHz with no
-budget gives the stacks, and how fast new ones come. stack_urn.h says how that is carried on. Every window has stacks
-that no earlier one had. The day has no deploy and no new method, and its vitals and requests are that one window's.
-The week is that day seven times, which is true to its size, since nothing stored spans more than an hour.
+budget gives the stacks, and how fast new ones come. stack_urn.h says how that is carried on. No window's profile is a
+copy of another's. The day has no deploy and no new method, and its vitals and requests are that one window's. The week
+is that day seven times, which is true to its size, since nothing stored spans more than an hour.
 """
 
 import argparse
@@ -59,13 +59,12 @@ def draw_day(usual: Path, dense: Path, state_dir: Path, start_ns: int, hours: in
     rows = [json.loads(line) for line in output.splitlines()]
     for name in ("cpu", "alloc"):
         real, *by_hour = (row for row in rows if row["type"] == name)
-        assert by_hour[-1]["fewest_new"] > 0 or name != "cpu", "a window has no stack of its own"
+        assert by_hour[-1]["distinct_windows"] == hours * HOUR_NS // WINDOW_NS, "a window is a copy of another"
         stacks = number(state_dir, f"SELECT avg(stacks) FROM profiles WHERE type = '{name}'")
         growth = ", ".join(f"{by_hour[hour - 1]['stacks']:,} after {hour} h" for hour in (1, 6, 24) if hour <= hours)
         print(f"{name}: recorded {real['real_samples']:,} samples under {real['real_stacks']:,} stacks; a quarter of "
               f"them foretold {real['foretold_stacks']:,}, and they grow to the power {real['exponent']:.2f}\n"
-              f"  a window has {by_hour[0]['samples']:,} samples under {stacks:,.0f} stacks, at least "
-              f"{by_hour[-1]['fewest_new']} of them new; distinct stacks: {growth}")
+              f"  a window has {by_hour[0]['samples']:,} samples under {stacks:,.0f} stacks; distinct stacks: {growth}")
 
 
 def repeat(state_dir: Path, period_ns: int, times: int) -> None:

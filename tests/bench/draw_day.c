@@ -6,6 +6,7 @@
  * and its collections, vitals and requests. The stacks are drawn from DENSE. It prints JSON. */
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/map.h"
 #include "daemon/profile/merge.h"
 #include "daemon/profile/window_result.h"
 #include "daemon/store/folder.h"
@@ -17,6 +18,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #define SERVICE "shop"
 #define WINDOW_NS (30 * NS_PER_SECOND)
@@ -28,7 +30,7 @@ struct drawn_type {
     size_t samples;        /* in a window */
     double sample_value;
     struct stack_urn urn; /* only with samples */
-    size_t fewest_new;    /* stacks in a window that no earlier one had */
+    struct map contents;  /* a digest of each window's stacks and samples */
 };
 
 struct day {
@@ -74,7 +76,7 @@ static void print_recording(struct store *dense, enum profile_type type, const s
 
 static struct drawn_type prepare_type(struct profile *usual, double scale, struct store *dense) {
     enum profile_type type = profile_get_type(usual);
-    struct drawn_type drawn = {usual, .fewest_new = SIZE_MAX};
+    struct drawn_type drawn = {.usual = usual};
     struct profile *real = read_profile(dense, type, INT64_MIN, INT64_MAX);
     double samples = stack_urn_samples_of(usual, profile_total_count(usual), profile_total_value(usual));
     if (real == NULL || profile_stack_count(real) == 0 || samples == 0) {
@@ -143,9 +145,12 @@ static void draw_stacks(struct profile *window, struct drawn_type *drawn) {
         if (samples[index]++ == 0)
             order[distinct++] = index;
     }
-    for (size_t i = 0; i < distinct; i++)
+    uint64_t digest = 0;
+    for (size_t i = 0; i < distinct; i++) {
         add_samples(window, drawn, order[i], samples[order[i]], frame_ids);
-    drawn->fewest_new = MIN(drawn->fewest_new, drawn->urn.count - known);
+        digest += XXH3_64bits_withSeed(&order[i], sizeof order[i], samples[order[i]]);
+    }
+    (void)map_put(&drawn->contents, digest, 1);
     free(samples);
     free(order);
     free(frame_ids);
@@ -186,9 +191,9 @@ static void store_window(struct store *store, struct day *day, int64_t start_ns)
 static void print_hour(const struct day *day, long hour) {
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++)
         if (day->types[type].samples > 0)
-            printf("{\"type\": \"%s\", \"hour\": %ld, \"samples\": %zu, \"stacks\": %zu, \"fewest_new\": %zu}\n",
+            printf("{\"type\": \"%s\", \"hour\": %ld, \"samples\": %zu, \"stacks\": %zu, \"distinct_windows\": %zu}\n",
                    profile_type_info(type)->name, hour, day->types[type].samples, day->types[type].urn.count,
-                   day->types[type].fewest_new);
+                   day->types[type].contents.count);
 }
 
 int main(int argc, char **argv) {
