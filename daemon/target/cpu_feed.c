@@ -125,12 +125,6 @@ static void await_start(struct cpu_feed *feed, int64_t now_ns) {
     }
 }
 
-/* One window cannot change its source half way. */
-static bool may_subscribe(const struct cpu_feed *feed, int64_t now_ns) {
-    return feed->state.refusal.code == 0 || (error_is_shortage(feed->state.refusal.code) &&
-                                             !feed->context->one_window && backoff_is_over(&feed->retry, now_ns));
-}
-
 /* A pause follows the pace as it is now, so a rise in load does not wait for the end of a long one. */
 static int64_t turn_end_ns(const struct cpu_feed *feed) {
     if (!feed->is_pausing)
@@ -198,7 +192,8 @@ static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
         unsubscribe(feed, now_ns);
     if (feed->subscription != NULL && !feed->state.is_starting)
         step_pace(feed, now_ns);
-    if (feed->subscription == NULL && wants_kernel && may_subscribe(feed, now_ns))
+    if (feed->subscription == NULL && wants_kernel &&
+        target_may_retry(feed->context, &feed->state.refusal, &feed->retry, now_ns))
         subscribe(feed, now_ns);
     if (feed->state.is_starting)
         await_start(feed, now_ns);

@@ -115,11 +115,6 @@ static void await_start(struct native_feed *feed) {
     }
 }
 
-static bool may_subscribe(const struct native_feed *feed, int64_t now_ns) {
-    return feed->state.refusal.code == 0 || (error_is_shortage(feed->state.refusal.code) &&
-                                             !feed->context->one_window && backoff_is_over(&feed->retry, now_ns));
-}
-
 static void step_budget(struct native_feed *feed, const struct cpu_feed_state *cpu, int64_t now_ns) {
     const struct target_context *context = feed->context;
     switch_meter_step(&feed->switches, context, cpu->threads, cpu->busy_cores, now_ns);
@@ -184,7 +179,8 @@ static void turn(struct native_feed *feed, bool is_on) {
 void native_feed_step(struct native_feed *feed, bool is_wanted, const struct cpu_feed_state *cpu, int64_t now_ns) {
     if (feed->is_on != (is_wanted || memory_of(feed) != NULL))
         turn(feed, !feed->is_on);
-    if (feed->subscription == NULL && is_wanted && may_subscribe(feed, now_ns))
+    if (feed->subscription == NULL && is_wanted &&
+        target_may_retry(feed->context, &feed->state.refusal, &feed->retry, now_ns))
         subscribe(feed, now_ns);
     if (feed->state.is_starting)
         await_start(feed);

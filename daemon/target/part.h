@@ -5,6 +5,7 @@
 #ifndef DOTPROF_TARGET_PART_H
 #define DOTPROF_TARGET_PART_H
 
+#include "base/backoff.h"
 #include "config/settings.h"
 #include "daemon/collect/pipeline.h"
 #include "daemon/discover/candidate.h"
@@ -38,6 +39,13 @@ struct target_context {
 
 static inline bool target_is_running(const struct target_context *context) {
     return context->phase.stopped_ns == 0 && !context->phase.is_paused;
+}
+
+/* After the kernel has refused its events. Only a shortage passes, and one window cannot change its source half way. */
+static inline bool target_may_retry(const struct target_context *context, const struct error *refusal,
+                                    const struct backoff *retry, int64_t now_ns) {
+    return refusal->code == 0 ||
+           (error_is_shortage(refusal->code) && !context->one_window && backoff_is_over(retry, now_ns));
 }
 
 static inline bool target_wants_windows(const struct target_context *context) {
