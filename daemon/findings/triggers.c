@@ -17,6 +17,7 @@
 #define NEW_NORM_NS NS_PER_HOUR /* a route that has been slower for so long is taken to be that way */
 #define BRIEF_SHARE 0.1
 #define RUNNING_SHARE 0.75
+#define BUSY_CORES 0.4
 
 #define WARM_UP_JIT 0.03
 #define NATIVE_PROOF_NS (6 * NS_PER_SECOND) /* more than one reading */
@@ -75,9 +76,13 @@ bool triggers_want_native(const struct triggers *triggers, int64_t now_ns) {
     return now_ns < triggers->native.wanted_until_ns;
 }
 
-/* Long work items make a queue too. But then the pool's threads run or wait for a CPU, which `cpu` shows already. */
+/* Long work items make a queue too. But then the pool's threads run or wait for a core, which `cpu` shows already.
+ * Where the process is short of cores and the pool adds no thread, the others are merely idle. */
 static bool is_pool_running(const struct readings *now) {
-    return now->values[VITAL_CPU] + now->values[VITAL_CPU_WAIT] >= RUNNING_SHARE * now->values[VITAL_POOL_THREADS];
+    const float *values = now->values;
+    bool lacks_cores = values[VITAL_CPU] >= BUSY_CORES && values[VITAL_CPU_WAIT] >= values[VITAL_CPU];
+    return values[VITAL_CPU] + values[VITAL_CPU_WAIT] >= RUNNING_SHARE * values[VITAL_POOL_THREADS] ||
+           (lacks_cores && !(values[VITAL_POOL_STARVATIONS] > 0));
 }
 
 void triggers_see_vitals(struct triggers *triggers, const struct readings *now, int64_t now_ns) {

@@ -80,10 +80,10 @@ static double sending_cost(const struct budget *budget, const struct budget_inpu
     return MIN(events_per_second, FLUSHES_PER_SECOND) * FLUSH_SECONDS / MAX(input->busy_cores, 1);
 }
 
-/* What is left for the feeds that can be limited. They keep a quarter, so that no profile goes blank. */
+/* What is left for the feeds that can be limited. They keep a sixth, so that no profile goes blank. */
 static double available(const struct budget *budget, const struct budget_input *input) {
     double fixed = input->other_cost + sending_cost(budget, input) + cost_of(budget, input, ~feeds_with_bursts());
-    return MAX(input->limit - fixed, input->limit / 4);
+    return MAX(input->limit - fixed, input->limit / 6);
 }
 
 static double continuous_cost(const struct budget *budget, const struct budget_input *input) {

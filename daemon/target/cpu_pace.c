@@ -8,7 +8,10 @@
 #define SAMPLE_SECONDS 22e-6
 
 #define NOTABLE_COST 0.0012
-#define SHARE_OF_BUDGET 0.2
+#define SHARE_OF_BUDGET 0.25
+#define LEAST_SHARE_OF_BUDGET 0.1
+#define SESSIONS_CORES 0.0025 /* that a busy process pays for its open sessions, whatever its size */
+#define SMALL_BUDGET 0.01
 
 /* Events that are opened anew take a whole period to the first sample of each thread on each CPU, so their burst must
  * hold many periods. Those that are kept need only be worth the switching on and off. */
@@ -61,8 +64,9 @@ static struct cpu_pace bursts_for(const struct cpu_pace_input *input, unsigned u
 }
 
 struct cpu_pace cpu_pace_for(const struct cpu_pace_input *input) {
-    double allowed = SHARE_OF_BUDGET * input->overhead;
-    unsigned usual_hz = frequency_for(input->settings, input->settings->cpu_frequency * SAMPLE_SECONDS > allowed);
+    double left = input->overhead - SESSIONS_CORES / MAX(input->load.busy_cores, 1);
+    double allowed = MAX(SHARE_OF_BUDGET * left, LEAST_SHARE_OF_BUDGET * input->overhead);
+    unsigned usual_hz = frequency_for(input->settings, input->overhead <= SMALL_BUDGET);
     double cost = cost_while_on(input->load, usual_hz);
     if (input->overhead >= 1 || cost <= allowed * (input->is_in_bursts ? 0.75 : 1) ||
         !cpu_pace_is_costly(input->load, input->is_in_bursts))

@@ -36,7 +36,7 @@ def watch(*processes: Process) -> list[tuple[float, float, float]]:
 
 
 def describe(name: str, figures: tuple[float, float, float]) -> str:
-    return f"  {name}: {100 * figures[0]:.2f}% of a core, {figures[1]:.1f} MiB resident, {figures[2]:.1f} MiB anonymous"
+    return f"  {name}: {100 * figures[0]:.2f}% of a core, {figures[1]:.1f} MiB resident ({figures[2]:.1f} anonymous)"
 
 
 def memory(lab: Lab) -> None:
@@ -58,7 +58,8 @@ def saturated(_: Lab) -> None:
             daemon = lab.start_daemon(targets=[service.process.pid], window=None)
             for thread in os.listdir(f"/proc/{daemon.pid}/task"):
                 os.sched_setaffinity(int(thread), {OTHER_CORE})
-            print(describe(service.name, watch(daemon)[0]), f"({daemon.proc_status('VmHWM') / MIB:.1f} MiB at the peak)")
+            figures = describe(service.name, watch(daemon)[0])
+            print(f"{figures}; {daemon.proc_status('VmHWM') / MIB:.1f} MiB at the peak")
 
 
 def latency(lab: Lab) -> None:

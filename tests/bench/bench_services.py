@@ -1,13 +1,13 @@
 """What real, saturated services pay for dotprof with every default on, and for its peers.
 
-The machine's speed wanders by a tenth within a second, which drowns half a percent in phases that follow each other. So
-two copies of a service share one core in equal parts, a few milliseconds at a time. One is followed and the other is not,
-and they take turns, which cancels what differs between the two. Every burst and session is in the result.
+The machine's speed wanders by a tenth within a second, which drowns half a percent in phases that follow each other.
+So two copies of a service share one core in equal parts, a few milliseconds at a time. One is followed and the other
+is not, and they take turns, which cancels what differs between the two. Every burst and session is in the result.
 
-Each copy has half of the core, but the budget is that of a whole one. So the share of a core that is lost, which is what
-a service with a whole core loses, is half of what the copy loses.
+Each copy has half of the core, but dotprof's budget is that of a whole one. So the share of a core that it takes, which
+is what a service with a whole core loses, is half of what the copy loses.
 
-Arguments pick services and tools by name; `nothing` is a control. SCALE shortens the run. It needs root for its cgroups.
+Arguments pick services and tools by name; `nothing` is a control. SCALE shortens the run. Its cgroups need root.
 """
 
 import array
@@ -106,9 +106,9 @@ def measure(lab: Lab, copies: Sequence[Service], tool: Callable, turns: int, sec
             sides[side].extend(take_turn(lab, copies[side], copies[1 - side], seconds * SCALE))
     gain = change([[batch.requests for batch in side] for side in sides])
     lost = Estimate(-gain.value, -gain.high, -gain.low)
+    of_core = f", or {lost * 0.5} of a core" if tool is dotprof else ""
     print(f"  {tool.__name__.replace('_', '-')}, {sum(map(len, sides)) * PAIRS_IN_BATCH} pairs: {lost} lost on half a "
-          f"core, or {lost * 0.5} of a core; p99 {change([[batch.p99 for batch in side] for side in sides])} more",
-          flush=True)
+          f"core{of_core}; p99 {change([[batch.p99 for batch in side] for side in sides])} more", flush=True)
 
 
 def warm_up(lab: Lab, copies: Sequence[Service]) -> None:

@@ -39,11 +39,19 @@ static void check_library(const uint8_t *data, size_t size) {
     struct native_frames *frames = elf != NULL ? native_frames_open(elf) : NULL;
     for (size_t offset = 0; frames != NULL && offset < size; offset += 13)
         assert_holds(native_frames_row(frames, offset), offset);
-    for (size_t offset = 0; elf != NULL && offset < size; offset += 1 + size / PROBES)
-        assert_holds(arm64_vdso_row(elf, offset), offset);
     native_frames_close(frames);
     elf_end(elf);
     close(fd);
+}
+
+static void check_vdso(const uint8_t *data, size_t size) {
+    char *image = malloc(size + 1);
+    assert(image != NULL);
+    Elf *elf = elf_memory(memcpy(image, data, size), size);
+    for (size_t offset = 0; elf != NULL && offset < size; offset += 1 + size / PROBES)
+        assert_holds(arm64_vdso_row(elf, offset), offset);
+    elf_end(elf);
+    free(image);
 }
 
 static void assert_within_code(void *context, uint64_t address, uint32_t size, const char *name) {
@@ -109,6 +117,7 @@ static void check_record(const uint8_t *data, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_method(data, size);
     check_library(data, size);
+    check_vdso(data, size);
     check_runtime(data, size);
     check_stack(data, size);
     check_record(data, size);

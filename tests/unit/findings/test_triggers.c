@@ -98,6 +98,9 @@ START_TEST(a_queue_behind_threads_that_all_compute_gets_no_capture) {
     pass(&watch, 100, 0);
     ck_assert_uint_eq(watch.count, 0);
     values[VITAL_POOL_THREADS] *= 2;
+    pass(&watch, 100, 0);
+    ck_assert_uint_eq(watch.count, 0);
+    values[VITAL_POOL_STARVATIONS] = 1;
     pass(&watch, 1, 0);
     ck_assert_uint_eq(watch.count, 1);
     triggers_free(&watch.triggers);

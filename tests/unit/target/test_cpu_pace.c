@@ -13,7 +13,8 @@ START_TEST(bursts_hold_switches_and_samples_to_their_part_of_the_budget) {
     for (int per_second = 1000; per_second < 1000000; per_second *= 2) {
         struct switch_load load = {per_second, 2};
         struct cpu_pace pace = pace_of(0.005, load, false);
-        ck_assert_double_eq_tol(pace.share * (per_second * 3.5e-6 / 2 + pace.frequency_hz * 22e-6), 0.001, 1e-9);
+        ck_assert_double_eq_tol(pace.share * (per_second * 3.5e-6 / 2 + pace.frequency_hz * 22e-6),
+                                0.25 * (0.005 - 0.0025 / 2), 1e-9);
         ck_assert(pace.frequency_hz >= 49 && pace.frequency_hz * pace.share <= 99);
         ck_assert(pace.burst_ns * pace.frequency_hz >= 199 * NS_PER_SECOND);
         ck_assert(pace_of(0.005, load, true).burst_ns <= pace.burst_ns / 4);
