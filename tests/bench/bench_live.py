@@ -69,11 +69,11 @@ def latency(lab: Lab) -> None:
         return lab.dotprof("record", shop.pid, "-d", "200ms").stdout
 
     def theirs() -> str:
-        trace = lab.folder / "peer.nettrace"
-        for command in (peers.tool("dotnet-trace", "collect", "-p", shop.pid, "-o", trace, "--duration", "00:00:00.200"),
+        trace, env = lab.folder / "peer.nettrace", lab.environment(lab.folder, peers.beside(shop.process))
+        for command in (peers.tool("dotnet-trace", "collect", "-p", shop.pid, "-o", trace, "--duration", "0:0:0.2"),
                         peers.tool("dotnet-trace", "report", trace, "topN")):
             result = subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True,
-                                    stdin=subprocess.DEVNULL, env=lab.environment(lab.folder, peers.beside(shop.process)))
+                                    stdin=subprocess.DEVNULL, env=env)
         return result.stdout
 
     print("From the start of a 200 ms recording to a profile with names; target under 0.7 s")

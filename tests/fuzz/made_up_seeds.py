@@ -133,7 +133,7 @@ def write_rare_events(seeds: Path) -> None:
               (2, bytes(10)), (85, struct.pack("<2Q3IH", 1, 2, 0, 3, 4, 0)), (142, method + bytes(10)),
               (144, method + "A\0B\0C\0".encode("utf-16le") + bytes(10))]
     (seeds / "rare").write_bytes(b"\0" + b"".join(struct.pack("<2H8B", kind, len(payload), 0, 1, 1, 0, 16, 0, 0, 0)
-                                                 + payload for kind, payload in events))
+                                                  + payload for kind, payload in events))
 
 
 def write_all(seeds: Path) -> None:
