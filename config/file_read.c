@@ -1,4 +1,6 @@
+#include "base/byte_order_mark.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "config/sources.h"
 
 #include <ctype.h>
@@ -154,8 +156,8 @@ static int apply_object(struct settings *settings, enum command_id command, json
 
 static int apply_text(struct settings *settings, enum command_id command, char *text, const char *path,
                       struct error *err) {
-    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
+    if (text_starts_with(text, UTF8_MARK))
+        text += strlen(UTF8_MARK);
     struct scan scan = {.line = 1};
     scan_text(&scan, text);
     if (scan.last == NULL || text[strspn(text, " \t\r\n")] != '{')

@@ -1,5 +1,6 @@
 #include "config/secret_file.h"
 
+#include "base/byte_order_mark.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -7,10 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static int trim_secret(const char *path, char *secret, size_t size, struct error *err) {
-    size_t start = text_starts_with(secret, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t start = text_starts_with(secret, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     while (start < size && isspace((unsigned char)secret[start]))
         start++;
     while (size > start && isspace((unsigned char)secret[size - 1]))

@@ -1,8 +1,7 @@
 #include "daemon/diagnose/holders.h"
 
 #include "base/map.h"
-#include "base/text.h"
-#include "daemon/findings/exam.h"
+#include "base/units.h"
 #include "daemon/findings/ranking.h"
 #include "daemon/profile/brief_name.h"
 #include "daemon/snapshot/take.h"

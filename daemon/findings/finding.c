@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/profile/brief_name.h"
+#include "daemon/profile/flat.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,14 +31,11 @@ const struct finding_kind_info *finding_kind_info(enum finding_kind kind) {
 struct site_text site_text(const struct site *site) {
     struct site_text text;
     struct frame_name method = brief_name(site->method);
-    const char *file = text_base_name(site->file);
-    file = strrchr(file, '\\') != NULL ? strrchr(file, '\\') + 1 : file;
+    struct source_lines lines = {&(struct source_file){.path = site->file}, site->line, site->last_line, NULL};
     if (site->line == 0)
         snprintf(text.text, sizeof text.text, "%.255s", method.text);
-    else if (site->last_line > site->line)
-        snprintf(text.text, sizeof text.text, "%.255s (%s:%u-%u)", method.text, file, site->line, site->last_line);
     else
-        snprintf(text.text, sizeof text.text, "%.255s (%s:%u)", method.text, file, site->line);
+        snprintf(text.text, sizeof text.text, "%.255s (%.277s)", method.text, flat_lines_name(lines).text);
     return text;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/format/source_file.h"
 
+#include "base/byte_order_mark.h"
 #include "base/macros.h"
 #include "base/text_decoder.h"
 
@@ -15,8 +16,6 @@
 #include <unistd.h>
 
 #define MAX_SOURCE_BYTES (8 * MIB)
-#define UTF8_MARK "\xef\xbb\xbf"
-#define UTF16_MARK "\xff\xfe"
 
 enum { MAX_PATH_PARTS = 32 };
 

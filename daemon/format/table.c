@@ -59,7 +59,7 @@ static void put_basis(FILE *out, const struct profile *profile) {
     if (basis.processes == 0)
         return;
     fprintf(out, "         %s per process (%s process%s)", table_per_process(profile, false).text,
-            units_count(basis.processes).text, basis.processes == 1 ? "" : "es");
+            units_count(basis.processes).text, amount_plural(basis.processes, "es"));
     if (basis.requests > 0)
         fprintf(out, ", %s per request (%s served)",
                 amount_text((double)profile_total_value(profile) / basis.requests, table_unit(profile, false)).text,
@@ -73,18 +73,12 @@ static void put_where(FILE *out, const char *lead, const struct profile *profile
         fprintf(out, "%s%s\n", lead, where);
 }
 
-static void put_warnings(FILE *out, const char *lead, const struct profile *profile) {
-    struct profile_warnings warnings;
-    profile_get_warnings(profile, &warnings);
-    for (size_t i = 0; i < warnings.count; i++)
-        fprintf(out, "%s%s\n", lead, warnings.text[i]);
-}
-
-static void put_remarks(FILE *out, const char *lead, const struct profile *profile) {
-    struct profile_warnings remarks;
-    profile_get_remarks(profile, &remarks);
-    for (size_t i = 0; i < remarks.count; i++)
-        fprintf(out, "%s%s\n", lead, remarks.text[i]);
+static void put_sentences(FILE *out, const char *lead, const struct profile *profile,
+                          void (*get)(const struct profile *, struct profile_warnings *)) {
+    struct profile_warnings sentences;
+    get(profile, &sentences);
+    for (size_t i = 0; i < sentences.count; i++)
+        fprintf(out, "%s%s\n", lead, sentences.text[i]);
 }
 
 static void put_title(FILE *out, const char *title, const struct profile *profile) {
@@ -119,12 +113,12 @@ static void put_heading(FILE *out, const struct profile *profile, const struct p
     }
     if (profile_get_info(profile)->source[0] != '\0')
         fprintf(out, "Source:  %s\n", profile_get_info(profile)->source);
-    put_remarks(out, "Note:    ", profile);
+    put_sentences(out, "Note:    ", profile, profile_get_remarks);
     if (base != NULL)
-        put_remarks(out, "Note:    in the base: ", base);
-    put_warnings(out, "Warning: ", profile);
+        put_sentences(out, "Note:    in the base: ", base, profile_get_remarks);
+    put_sentences(out, "Warning: ", profile, profile_get_warnings);
     if (base != NULL)
-        put_warnings(out, "Warning: in the base: ", base);
+        put_sentences(out, "Warning: in the base: ", base, profile_get_warnings);
 }
 
 static const struct heap_growth *growth_of(const struct profile_set *set, const struct profile *profile) {

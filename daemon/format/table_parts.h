@@ -10,9 +10,11 @@
 int table_write_methods(FILE *out, const struct profile_set *set, const struct profile *original,
                         const struct profile *flat, struct error *err);
 
-/* table_changes.c: what grew and shrank since `base`, and which heap stacks keep growing. */
+/* table_changes.c: what grew and shrank since `base`. */
 int table_write_changes(FILE *out, const struct profile *base, const struct profile *profile, bool by_count,
                         struct error *err);
+
+/* table_growth.c: which heap stacks keep growing. */
 int table_write_growth(FILE *out, const struct heap_growth *growth, enum flat_detail detail, struct error *err);
 
 /* table_groups.c: the part of each pod, version or the like. */

@@ -1,9 +1,6 @@
 /* The table of a snapshot's pending async calls: each chain, the user's own first. Against a base, those that there are
  * more of. */
-#include "base/error.h"
-#include "base/macros.h"
 #include "daemon/format/table_parts.h"
-#include "daemon/profile/amount.h"
 #include "daemon/profile/brief_name.h"
 #include "daemon/profile/runtime_async.h"
 #include "daemon/profile/sites.h"

@@ -119,12 +119,8 @@ static void put_deadlock(FILE *out, const struct thread_dump *dump, uint32_t num
     } while (thread != first);
 }
 
-static const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void put_group(FILE *out, const struct thread_dump *dump, const struct group *group) {
-    fprintf(out, "\n%zu thread%s:\n", group->count, plural(group->count));
+    fprintf(out, "\n%zu thread%s:\n", group->count, amount_plural(group->count, "s"));
     size_t listed = 0;
     for (; listed < group->count && (listed < THREADS_LISTED || group->members[listed].waiters > 0); listed++) {
         const struct member *member = &group->members[listed];
@@ -132,7 +128,7 @@ static void put_group(FILE *out, const struct thread_dump *dump, const struct gr
         put_thread(out, member->thread->id, dump);
         put_wait(out, dump, member->thread);
         if (member->waiters > 0)
-            fprintf(out, ", keeps %zu thread%s waiting", member->waiters, plural(member->waiters));
+            fprintf(out, ", keeps %zu thread%s waiting", member->waiters, amount_plural(member->waiters, "s"));
         fputc('\n', out);
     }
     if (listed < group->count)
@@ -154,8 +150,8 @@ static void put_heading(FILE *out, const struct thread_dump *dump, size_t group_
     put_label(out, ", pid ", dump, "pid");
     put_label(out, ", .NET ", dump, "runtime");
     fprintf(out, "\nTime:    %s\nTotal:   %zu thread%s with %zu different stack%s\n",
-            amount_time_text(profile_get_info(dump->names)->start_ns).text, dump->count, plural(dump->count),
-            group_count, plural(group_count));
+            amount_time_text(profile_get_info(dump->names)->start_ns).text, dump->count,
+            amount_plural(dump->count, "s"), group_count, amount_plural(group_count, "s"));
     for (size_t i = 0; i < profile_note_count(dump->names); i++)
         fprintf(out, "Note:    %s\n", profile_note_at(dump->names, i));
 }

@@ -13,6 +13,7 @@
 #define HEAP_MAX_OBJECT_BYTES (UINT64_C(1) << 40)
 #define HEAP_MAX_BYTES (UINT64_C(1) << 56)
 #define HEAP_NAME_SIZE 4096 /* with the NUL */
+#define HEAP_NO_OBJECT UINT32_MAX
 
 /* The name of a type that the runtime has not named. While any session listens to its Type keyword, it names each only
  * once, so a dump can lack those that went to that session or to an earlier dump. */

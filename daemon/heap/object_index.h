@@ -4,8 +4,7 @@
 #define DOTPROF_HEAP_OBJECT_INDEX_H
 
 #include "base/map.h"
-
-#define HEAP_NO_OBJECT UINT32_MAX
+#include "daemon/heap/graph.h"
 
 /* Objects with consecutive numbers and rising addresses, which all begin in one page of 64 KiB. */
 struct object_span {

@@ -14,8 +14,6 @@
 #include "daemon/heap/graph.h"
 #include "daemon/symbols/csharp_name.h"
 
-#define HEAP_NO_OBJECT UINT32_MAX
-
 enum task_role {
     TASK_ROLE_NONE,
     TASK_ROLE_BOX,

@@ -1,11 +1,10 @@
 #include "daemon/symbols/embedded_source.h"
 
+#include "base/byte_order_mark.h"
 #include "base/macros.h"
 #include "daemon/symbols/file_part.h"
 
 #include <stdlib.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { MAX_LINE_BYTES = 512 }; /* the rest is cut */
 
@@ -44,7 +43,7 @@ static void tidy(char *line, size_t length) {
 }
 
 static void split_lines(struct embedded_source *source) {
-    char *line = source->text + (text_starts_with(source->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    char *line = source->text + (text_starts_with(source->text, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
     for (uint32_t i = 0; i < source->line_count; i++) {
         char *end = end_of_line(line);
         char *next = end + line_end_at(end);

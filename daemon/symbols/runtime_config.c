@@ -1,5 +1,6 @@
 #include "daemon/symbols/runtime_config.h"
 
+#include "base/byte_order_mark.h"
 #include "base/macros.h"
 #include "daemon/symbols/bundle.h"
 #include "daemon/symbols/target_file.h"
@@ -11,15 +12,14 @@
 
 #define ENDING ".runtimeconfig.json"
 #define EVENT_SOURCE_SWITCH "System.Diagnostics.Tracing.EventSource.IsSupported"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LIMIT_BYTES (256 * KIB)
 
 static bool switches_off(struct file_part part) {
     uint8_t *bytes = NULL;
     if (part.fd < 0 || file_part_read(part, LIMIT_BYTES, &bytes) < 0)
         return false;
-    size_t start = strlen(BYTE_ORDER_MARK);
-    start = part.size >= start && memcmp(bytes, BYTE_ORDER_MARK, start) == 0 ? start : 0;
+    size_t start = strlen(UTF8_MARK);
+    start = part.size >= start && memcmp(bytes, UTF8_MARK, start) == 0 ? start : 0;
     json_t *config = json_loadb((const char *)bytes + start, part.size - start, 0, NULL);
     const json_t *properties = json_object_get(json_object_get(config, "runtimeOptions"), "configProperties");
     bool is_off = json_is_false(json_object_get(properties, EVENT_SOURCE_SWITCH));

@@ -132,9 +132,7 @@ static struct units_text amount_of(const struct top_view *view, int64_t amount) 
     if (type->is_level)
         return amount_text((double)amount, unit);
     double per_second = view->covered_ns > 0 ? (double)amount / clock_seconds(view->covered_ns) : 0;
-    struct units_text rate;
-    snprintf(rate.text, sizeof rate.text, "%.28s/s", amount_text(per_second, unit).text);
-    return rate;
+    return amount_with_suffix(amount_text(per_second, unit), "/s");
 }
 
 PRINTF_LIKE(2, 3) static void line_append(struct top_line *line, const char *format, ...) {
