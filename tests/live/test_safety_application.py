@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import DOTPROF, HARNESS, find_runtimes, mock_runtime, wait_until
-from harness.paths import CACHE
+from harness.paths import DOTNET_TOOLS
 
 EVERYTHING = ("-t", "all", "--cpu-source", "runtime")
 SAMPLER = "Microsoft-DotNETCore-SampleProfiler"
@@ -35,7 +35,7 @@ def state_of(process):
 
 
 def run_dotnet_trace(lab, app):
-    tool = CACHE / "dotnet-diagnostics/libexec/dotnet-diagnostics/dotnet-trace.dll"
+    tool = DOTNET_TOOLS / "dotnet-trace.dll"
     if not tool.exists():
         pytest.skip("dotnet-trace is not installed")
     trace = lab.spawn([find_runtimes()[max(find_runtimes())].host, tool, "collect", "--diagnostic-port",

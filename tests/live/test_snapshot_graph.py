@@ -10,8 +10,9 @@ import pytest
 from harness import App, Folded
 from harness.compiler import build_app, compile_csharp
 from harness.containers import Image, child_of, link_or_copy, needs_root
-from harness.gcdump import TOOLS, dotheap_totals, gcdump_command, gcdump_totals
+from harness.gcdump import dotheap_totals, gcdump_command, gcdump_totals
 from harness.other_tool import Session
+from harness.paths import DOTNET_TOOLS
 from harness.publishing import bundle
 
 MB = 1_000_000
@@ -52,7 +53,7 @@ def start_command(lab, command, **env):
     return lab.own(App([*command, "Snapshots"], folder, lab.environment(folder, env)))
 
 
-@pytest.mark.skipif(not TOOLS.exists(), reason="dotnet-gcdump is not installed")
+@pytest.mark.skipif(not DOTNET_TOOLS.exists(), reason="dotnet-gcdump is not installed")
 @pytest.mark.parametrize("server_gc", [False, True], ids=["workstation", "server"])
 def test_every_types_objects_and_bytes_are_dotnet_gcdumps(module_lab, runtime, server_gc):
     lab, path = module_lab, module_lab.folder / "peer.gcdump"

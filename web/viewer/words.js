@@ -11,7 +11,6 @@ const OF_METHODS = {
     mineHelp: "Fold framework and native frames into their callers (M)",
     invertedHelp: "Start from the leaves, and show their callers (I)",
     empty: "nothing was recorded in this time",
-    isSnapshot: false,
     /** @type {"self" | "total"} */
     firstOrder: "self",
     /** @type {[text: string, kind: import("./frames.js").FrameKind][]} */
@@ -37,7 +36,6 @@ const BY_TYPE = {
         mineHelp: "Fold the framework's types into their holders (M)",
         invertedHelp: "Start from the types, and show their holders (I)",
         empty: "the heap is empty",
-        isSnapshot: true,
         firstOrder: "total",
         legend: [["root", "root"], ["my types", "own"], ["framework", "framework"]],
     },
@@ -49,7 +47,6 @@ const BY_TYPE = {
         callers: "Awaited by",
         callees: "Awaits",
         empty: "there are none",
-        isSnapshot: true,
         legend: [["my code", "own"], ["framework", "framework"]],
     },
 };

@@ -2,13 +2,13 @@
 
 import json
 import secrets
-import shutil
 import socket
 import subprocess
 from pathlib import Path
 from typing import Any
 
 from . import Lab, wait_until
+from .conda import conda_create
 from .locking import locked
 from .paths import CACHE
 
@@ -21,9 +21,7 @@ def _program(package: str, version: str, name: str) -> Path:
     prefix = CACHE / "conda" / f"{package}-{version}"
     with locked(prefix.parent / f"{package}.lock"):
         if not (prefix / "bin" / name).exists():
-            conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), "micromamba")
-            subprocess.run([conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels",
-                            "--channel", "conda-forge", f"{package}={version}"], check=True, timeout=900)
+            conda_create(prefix, package, version)
     return prefix / "bin" / name
 
 

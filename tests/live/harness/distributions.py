@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .conda import conda_create
 from .locking import locked
 from .paths import BUILD, CACHE, ROOT
 
@@ -44,7 +45,5 @@ def old_glibc() -> Path:
     """The files of CentOS 7's glibc 2.17, with its name-service and character-set plug-ins."""
     prefix = CACHE / "glibc-2.17"
     if not list(prefix.glob("conda-meta/sysroot_*.json")):
-        conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), "micromamba")
-        subprocess.run([conda, "create", "--quiet", "--yes", "--prefix", prefix, "--override-channels", "--channel",
-                        "conda-forge", f"sysroot_linux-{'64' if ARCH == 'amd64' else 'aarch64'}=2.17"], check=True)
+        conda_create(prefix, f"sysroot_linux-{'64' if ARCH == 'amd64' else 'aarch64'}", "2.17")
     return next(prefix.glob("*-conda-linux-gnu/sysroot"))

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from . import ROOT, App, Lab, newest_runtime
 from .compiler import compile_csharp, write_runtime_config
-from .paths import CACHE
+from .paths import DOTNET_TOOLS
 
-TOOLS = CACHE / "dotnet-diagnostics/libexec/dotnet-diagnostics"
 Totals = dict[str, tuple[int, int]]
 
 
@@ -23,7 +22,7 @@ def _add(totals: Totals, name: str, objects: int, size: int) -> None:
     totals[name] = (known[0] + objects, known[1] + size)
 
 
-def gcdump_command(app: App, path: Path, patience_seconds: int, tools: Path = TOOLS) -> list[object]:
+def gcdump_command(app: App, path: Path, patience_seconds: int, tools: Path = DOTNET_TOOLS) -> list[object]:
     """In a silent process, that tool can miss the dump's end. It then waits that long, and still gets all of it."""
     return ["env", f"TMPDIR={app.socket().parent}", "DOTNET_EnableDiagnostics=0", newest_runtime().host,
             tools / "dotnet-gcdump.dll", "collect", "-p", app.pid, "--timeout", patience_seconds, "-v", "-o", path]
@@ -32,7 +31,7 @@ def gcdump_command(app: App, path: Path, patience_seconds: int, tools: Path = TO
 @functools.cache
 def _reader(lab: Lab) -> Path:
     tool = lab.new_folder("tool") / "GcDumpTypes.dll"
-    libraries = [Path(shutil.copy(TOOLS / name, tool.parent))
+    libraries = [Path(shutil.copy(DOTNET_TOOLS / name, tool.parent))
                  for name in ("dotnet-gcdump.dll", "Microsoft.Diagnostics.FastSerialization.dll")]
     compile_csharp(tool, [ROOT / "tests/apps/tools/GcDumpTypes.cs"], newest_runtime(), libraries, executable=True,
                    framework_pattern="System.*")

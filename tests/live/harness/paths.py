@@ -9,3 +9,4 @@ BUILD = ROOT / "build"
 DOTPROF = ROOT / os.environ.get("DOTPROF", "build/dotprof")
 SHARED_TRACES = ROOT.parent / "shared" / "traces"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dotprof"
+DOTNET_TOOLS = CACHE / "dotnet-diagnostics/libexec/dotnet-diagnostics"  # dotnet-trace.dll and dotnet-gcdump.dll

@@ -12,10 +12,10 @@ from pathlib import Path
 from . import DOTPROF, ROOT, Lab, Process, Runtime, wait_until
 from .compiler import compile_csharp, write_runtime_config
 from .containers import child_of
-from .paths import CACHE
+from .paths import DOTNET_TOOLS
 from .waiting import TIMEOUT
 
-DOTNET_TRACE = CACHE / "dotnet-diagnostics/libexec/dotnet-diagnostics/dotnet-trace.dll"
+DOTNET_TRACE = DOTNET_TOOLS / "dotnet-trace.dll"
 VERSIONS = ("1.4.0", "2.1.0")
 
 # Inside, the lab's folder is /mnt. The first process reaps the others.

@@ -1,12 +1,12 @@
 """The sample shop and its load generator, for tests and benchmarks that want a real ASP.NET Core application."""
 
-import fcntl
 import hashlib
 from pathlib import Path
 from typing import Sequence
 
 from . import BUILD, CURRENT, HARNESS, ROOT, Lab, Process, Runtime, find_runtimes, wait_until
 from .compiler import compile_csharp, write_runtime_config
+from .locking import locked
 
 
 class Shop:
@@ -51,9 +51,7 @@ def build_shop(runtime: Runtime) -> Path:
     sources = sorted((ROOT / "samples" / "shop").glob("*.cs"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*sources, HARNESS / "compiler.py"])).hexdigest()
     assembly = BUILD / "apps" / f"shop-{runtime.major}-{digest[:12]}" / "shop.dll"
-    assembly.parent.mkdir(parents=True, exist_ok=True)
-    with open(assembly.parent / "lock", "w", encoding="utf-8") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(assembly.parent / "lock"):
         if not assembly.exists():
             write_runtime_config(assembly, runtime, web=True)
             oldest = find_runtimes()[min(set(CURRENT) & set(find_runtimes()))]

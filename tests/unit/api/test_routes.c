@@ -5,6 +5,7 @@
 #include "daemon/api/slice_message.h"
 #include "daemon/cli/status_table.h"
 #include "daemon/format/pprof.h"
+#include "tests/unit/support/profiles.h"
 #include "tests/unit/support/serve_fixture.h"
 #include "tests/unit/support/suite.h"
 
@@ -16,7 +17,7 @@ static struct profile *decode_answer(const struct answer *answer) {
     struct profile *profile;
     struct error err = {0};
     ck_assert_msg(answer->status == 200, "%s", answer->text);
-    ASSERT_HOLDS(answer->text, "Content-Type: application/octet-stream\r\n");
+    assert_contains(answer->text, "Content-Type: application/octet-stream\r\n");
     ck_assert_msg(pprof_decode(answer->body, answer->body_size, MIB, &profile, &err) == 0, "%s", err.text);
     return profile;
 }
@@ -33,8 +34,8 @@ static int64_t fetch_total(const struct serve_fixture *fixture, const char *line
 static void expect_refusal(const struct serve_fixture *fixture, const char *line, int status, const char *reason) {
     struct answer answer;
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, line, NULL, &answer), status);
-    ASSERT_HOLDS(answer.body, reason);
-    ASSERT_HOLDS(answer.text, "X-Go-Pprof: 1");
+    assert_contains(answer.body, reason);
+    assert_contains(answer.text, "X-Go-Pprof: 1");
 }
 
 START_TEST(profiles_are_chosen_by_pid_service_or_instance) {
@@ -138,18 +139,19 @@ START_TEST(metrics_and_targets_keep_processes_apart) {
     fixture_start(fixture);
     struct answer answer;
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /metrics", NULL, &answer), 200);
-    ASSERT_HOLDS(answer.body, "\ndotprof_gc_collections_total{service=\"shop\",pid=\"100\",generation=\"gen1\"} 2\n");
-    ASSERT_HOLDS(answer.body, "\ndotprof_gc_pause_seconds_total{service=\"shop\",pid=\"100\"} 1.5\n");
-    ASSERT_HOLDS(answer.body, "{service=\"a\\\"b\\\\c\",pid=\"1\",process=\"00000000000000a1\"} 123456789012\n");
-    ASSERT_HOLDS(answer.body, "a2\",type=\"alloc\"} 0.125\n");
+    assert_contains(answer.body,
+                    "\ndotprof_gc_collections_total{service=\"shop\",pid=\"100\",generation=\"gen1\"} 2\n");
+    assert_contains(answer.body, "\ndotprof_gc_pause_seconds_total{service=\"shop\",pid=\"100\"} 1.5\n");
+    assert_contains(answer.body, "{service=\"a\\\"b\\\\c\",pid=\"1\",process=\"00000000000000a1\"} 123456789012\n");
+    assert_contains(answer.body, "a2\",type=\"alloc\"} 0.125\n");
     ck_assert_ptr_null(strstr(answer.body, "dotprof_exceptions_total"));
     client_ask(fixture, VIA_TCP, "GET /metrics?pid=100", NULL, &answer);
     ck_assert_ptr_null(strstr(answer.body, "pid=\"1\""));
     ck_assert_ptr_null(strstr(answer.body, "dotprof_history"));
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /api/targets", "Host: localhost:9\r\n", &answer), 200);
-    ASSERT_HOLDS(answer.body, "{\"targets\":[\"localhost:9\"],\"labels\":{\"service_name\":\"shop\",\"pid\":\"100\","
-                              "\"__delta__\":\"false\",\"__param_pid\":\"100\"}}");
-    ASSERT_HOLDS(answer.body, "\"__param_instance\":\"00000000000000a2\"");
+    assert_contains(answer.body, "{\"targets\":[\"localhost:9\"],\"labels\":{\"service_name\":\"shop\",\"pid\":\"100\","
+                                 "\"__delta__\":\"false\",\"__param_pid\":\"100\"}}");
+    assert_contains(answer.body, "\"__param_instance\":\"00000000000000a2\"");
     fixture_free(fixture);
 }
 END_TEST
@@ -167,7 +169,7 @@ START_TEST(the_client_sets_by_any_name) {
     struct error err;
     json_t *process;
     ck_assert_int_eq(control_client_open(&fixture->settings, &client, &err), -ENOENT);
-    ASSERT_HOLDS(err.text, "dotprof daemon");
+    assert_contains(err.text, "dotprof daemon");
     text_copy(fixture_add_process(fixture, 7, "a&b=c d")->assembly, 16, "Mailer");
     fixture_start(fixture);
     client = open_client(fixture);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "daemon/http/access.h"
 #include "daemon/http/routes.h"
+#include "tests/unit/support/profiles.h"
 #include "tests/unit/support/serve_fixture.h"
 #include "tests/unit/support/suite.h"
 
@@ -38,15 +39,15 @@ START_TEST(tcp_is_read_only_and_checks_the_host) {
     fixture_start(fixture);
     struct answer answer;
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /api/status", NULL, &answer), 200);
-    ASSERT_HOLDS(answer.text, "X-Content-Type-Options: nosniff");
+    assert_contains(answer.text, "X-Content-Type-Options: nosniff");
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "HEAD /healthz", NULL, &answer), 200);
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /api/status", "Host: shop.invalid\r\n", &answer), 403);
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "POST /api/set", NULL, &answer), 403);
-    ASSERT_HOLDS(answer.body, "read-only");
+    assert_contains(answer.body, "read-only");
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "POST /api/slice", NULL, &answer), 403);
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "DELETE /metrics", NULL, &answer), 405);
     ck_assert_int_eq(client_ask(fixture, VIA_CONTROL, "GET /api/set", NULL, &answer), 405);
-    ASSERT_HOLDS(answer.text, "Allow: POST");
+    assert_contains(answer.text, "Allow: POST");
     ck_assert_int_eq(client_ask(fixture, VIA_TCP, "GET /nothing", NULL, &answer), 404);
     fixture_free(fixture);
 }
@@ -97,10 +98,10 @@ START_TEST(opening_fails_with_the_cause) {
     ck_assert_int_eq(fixture_open(second, &err), -EADDRINUSE);
     second->settings.listen = (struct setting_address){.host = "0.0.0.0"};
     ck_assert_int_eq(fixture_open(second, &err), -EINVAL);
-    ASSERT_HOLDS(err.text, "needs a token");
+    assert_contains(err.text, "needs a token");
     give_token(second, " \n");
     ck_assert_int_eq(fixture_open(second, &err), -EINVAL);
-    ASSERT_HOLDS(err.text, "is empty");
+    assert_contains(err.text, "is empty");
     give_token(second, "one\ntwo\n");
     ck_assert_int_eq(fixture_open(second, &err), -EINVAL);
     ck_assert_ptr_null(strstr(err.text, "two"));
@@ -151,12 +152,12 @@ START_TEST(busy_connections_fill_only_their_own_socket) {
         client_send(waiting[i], "GET /debug/pprof/profile?seconds=600", NULL, NULL);
     fixture_await(&fixture->slices_running, 2);
     ck_assert_int_eq(client_receive(client_connect(fixture, VIA_TCP), &answer), 503);
-    ASSERT_HOLDS(answer.body, "max_connections");
+    assert_contains(answer.body, "max_connections");
     ck_assert_int_eq(client_ask(fixture, VIA_CONTROL, "GET /healthz", NULL, &answer), 200);
     fixture_stop(fixture);
     for (size_t i = 0; i < ARRAY_LENGTH(waiting); i++) {
         ck_assert_int_eq(client_receive(waiting[i], &answer), 503);
-        ASSERT_HOLDS(answer.body, "stopping");
+        assert_contains(answer.body, "stopping");
     }
     fixture_free(fixture);
 }
@@ -244,7 +245,7 @@ START_TEST(jobs_run_in_turn_and_skip_clients_that_left) {
     close(clients[1]);
     jobs.released = 1;
     ck_assert_int_eq(client_receive(clients[0], &answer), 200);
-    ASSERT_HOLDS(answer.text, "filename=\"a_b__X__y.txt\"");
+    assert_contains(answer.text, "filename=\"a_b__X__y.txt\"");
     ck_assert_int_eq(client_receive(clients[2], &answer), 200);
     ck_assert_str_eq(answer.body, "[2]\n");
     fixture_free(fixture);

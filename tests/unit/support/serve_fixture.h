@@ -9,8 +9,6 @@
 
 #include <stdatomic.h>
 
-#define ASSERT_HOLDS(text, part) ck_assert_msg(strstr(text, part) != NULL, "no \"%s\" in: %.900s", part, text)
-
 enum { FIXTURE_MAX_PROCESSES = 4 };
 
 struct serve_fixture {
