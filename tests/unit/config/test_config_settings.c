@@ -57,7 +57,7 @@ START_TEST(the_daemon_has_defaults_of_its_own) {
     settings_init(&record, COMMAND_RECORD);
     ck_assert_str_eq(profile_type_list(daemon.types).text, "cpu,alloc,exceptions,locks");
     ck_assert_str_eq(profile_type_list(record.types).text, "cpu");
-    ck_assert(daemon.overhead == 0.02 && record.overhead == 1);
+    ck_assert(daemon.overhead == 0.005 && record.overhead == 1);
     ck_assert(daemon.stack_table_size == 8 * MIB && record.stack_table_size == 256 * MIB);
     ck_assert(!settings_was_given(&daemon, "types"));
 }
