@@ -91,9 +91,10 @@ static double continuous_cost(const struct budget *budget, const struct budget_i
 }
 
 /* The feeds that are on all the time take half: that leaves room for the bursts of the others, and for a machine on
- * which events cost twice as much. Without bursts, the alternative is no profile at all. */
+ * which events cost twice as much. Without bursts, the alternative is no profile at all. However little is left, rare
+ * events keep a fifth of the limit, since bursts would miss them altogether. */
 static double continuous_allowance(const struct budget *budget, const struct budget_input *input) {
-    return available(budget, input) * (allows_bursts(input) ? 0.5 : 1);
+    return MAX(available(budget, input) * (allows_bursts(input) ? 0.5 : 1), input->limit / 5);
 }
 
 /* With room to spare, so that a feed near the limit does not go back and forth. */
@@ -165,7 +166,7 @@ void budget_review(struct budget *budget, const struct budget_input *input, int6
 }
 
 static double room_for_bursts(const struct budget *budget, const struct budget_input *input) {
-    return BURST_MARGIN * (available(budget, input) - continuous_cost(budget, input));
+    return BURST_MARGIN * MAX(available(budget, input) - continuous_cost(budget, input), input->limit / 8);
 }
 
 /* Where there is little room, bursts are longer and rarer, so that less of it goes on starting and stopping them. */

@@ -103,6 +103,14 @@ START_TEST(requests_do_not_crowd_out_the_bursts_of_a_cheaper_feed) {
 }
 END_TEST
 
+START_TEST(rare_exceptions_are_all_heard_however_little_is_left) {
+    struct simulation process = simulation_of(10, EVENT_TYPES);
+    process.input.limit = process.input.other_cost = 0.005;
+    run(&process, 60, STORM, 200);
+    ck_assert_uint_eq(process.budget.limited, FEED_BIT(FEED_ALLOCATIONS));
+}
+END_TEST
+
 START_TEST(old_runtimes_get_no_bursts) {
     struct simulation process = simulation_of(6, EVENT_TYPES);
     run(&process, 3, STORM, 0);
@@ -129,4 +137,5 @@ END_TEST
 
 TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, deep_stacks_cost_more, no_steady_rate_flaps,
           storms_that_keep_coming_keep_the_bursts, requests_do_not_crowd_out_the_bursts_of_a_cheaper_feed,
-          old_runtimes_get_no_bursts, the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)
+          rare_exceptions_are_all_heard_however_little_is_left, old_runtimes_get_no_bursts,
+          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)
