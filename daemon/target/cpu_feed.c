@@ -199,9 +199,11 @@ static void step_kernel(struct cpu_feed *feed, bool wants_cpu, int64_t now_ns) {
         await_start(feed, now_ns);
     if (feed->subscription != NULL)
         feed->source.settled_ns = MAX(feed->source.settled_ns, target_group_drained_ns(feed->group));
+    /* A window that has bursts for a part of its time needs the total for all of it. */
+    bool may_get_bursts = feed->context->overhead < 1 || !feed->context->one_window;
     if (feed->context->phase.stopped_ns == 0)
         feed->has_gaps =
-            feed->pace.share > 0 || (feed->subscription != NULL && kernel_subscription_has_gaps(feed->subscription));
+            feed->subscription != NULL && (may_get_bursts || kernel_subscription_has_gaps(feed->subscription));
     feed->state.burst_share = feed->pace.share;
     feed->state.cost = feed->pace.cost;
     feed->state.is_from_kernel =

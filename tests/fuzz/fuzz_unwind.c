@@ -101,7 +101,7 @@ static void check_stack(const uint8_t *data, size_t size) {
 
 /* A record's size has 16 bits, so the kernel writes no greater depth. */
 static void check_record(const uint8_t *data, size_t size) {
-    uint64_t *words = malloc(MAX(size, sizeof *words));
+    uint64_t *words = calloc(1, MAX(size, sizeof *words));
     assert(words != NULL);
     memcpy(words, data, size);
     words[0] &= UINT16_MAX;

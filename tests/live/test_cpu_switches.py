@@ -22,6 +22,10 @@ WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 def assert_true_profile(app, daemon, used_before):
     app.call("Stop")
     daemon.wait_for_windows(app.pid, 2)
+    assert_total_and_share(app, daemon, used_before)
+
+
+def assert_total_and_share(app, daemon, used_before):
     profile = daemon.report("-t", "cpu")
     assert profile.total == pytest.approx((app.cpu_seconds() - used_before) * 1e9, rel=0.1)
     assert profile.total_share("Relay.Work") > 0.5
@@ -70,7 +74,7 @@ def test_want_of_descriptors_never_makes_other_processes_pay(lab, runtime, wrapp
 def test_by_default_it_is_sampled_in_bursts_and_no_other_process_is_interrupted(lab, runtime, is_alone):
     app = lab.start_app(runtime, "Relay")
     with alone_in_cgroup(app) if is_alone else contextlib.nullcontext():
-        daemon = lab.start_daemon("-t", "cpu", targets=[app.pid], window="500ms",
+        daemon = lab.start_daemon("-t", "cpu", targets=[app.pid], window="1h",
                                   wrapper=["strace", "-f", "--seccomp-bpf", "-D", "-e", "trace=perf_event_open", "-o",
                                            lab.folder / "calls"])
         daemon.wait_until_attached(app.pid)
@@ -78,7 +82,11 @@ def test_by_default_it_is_sampled_in_bursts_and_no_other_process_is_interrupted(
         app.call("Run")
         assert daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")["cpu_source"] == "kernel"
         wait_for_cpu(app, 2)
-        assert_true_profile(app, daemon, before)
+        daemon.run("set", app.pid, "overhead=100%")
+        wait_for_cpu(app, 1)
+        app.call("Stop")
+        daemon.stop()  # Its one window has had both ways of sampling.
+        assert_total_and_share(app, daemon, before)
     subjects = re.findall(r"CPU_CLOCK.*}, (-?\d+), \d+, -1", (lab.folder / "calls").read_text())
     assert subjects and "-1" not in subjects
 
