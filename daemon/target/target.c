@@ -487,6 +487,7 @@ void target_configure(struct target *target, const struct settings *settings) {
     context->settings.types = old_types;
     context->chosen_types = settings->types;
     settle_types(target);
+    context->overhead = allowance_overhead(&target->allowance, &context->settings);
     struct collect_limits limits = collect_limits_of(settings);
     pipeline_configure(context->pipeline, &limits);
     wake(target);
