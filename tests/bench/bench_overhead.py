@@ -37,7 +37,7 @@ class Subject:
         return throughput_lost(taken)
 
     def under_budget(self, types: str, limited: str = "") -> dict:
-        """The status under the default budget, once it has seen the workload."""
+        """The status under a budget of 2%, once it has seen the workload."""
         self.daemon.run("set", self.app.pid, f"types={types}", "overhead=2%")
         self.app.call("Sleep", 4000)
         row = self.daemon.wait_for(self.app.pid, lambda row: not limited or row["observed"][limited] < 1)
