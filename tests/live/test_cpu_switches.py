@@ -48,13 +48,13 @@ def test_when_asked_it_shares_the_events_of_the_machine_until_it_calms_down(lab,
 
 def test_where_others_would_pay_for_that_it_is_sampled_in_bursts(lab, runtime):
     app = lab.start_app(runtime, "Relay")
-    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "2%", "--cpu-machine-timer", targets=[app.pid],
+    daemon = lab.start_daemon("-t", "cpu,wall", "--overhead", "1%", "--cpu-machine-timer", targets=[app.pid],
                               window="500ms", wrapper=WITHOUT_BPF)
     daemon.wait_until_attached(app.pid)
     before = app.cpu_seconds()
     app.call("Run")
     row = daemon.wait_for(app.pid, lambda row: row["observed"]["cpu"] < 1, "bursts")
-    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 2
+    assert row["cpu_source"] == "kernel" and row["overhead_percent"] <= 1
     for is_open in (False, True):
         wait_until(lambda: (descriptors(daemon, "perf_event") > os.cpu_count()) == is_open, "the next turn")
     assert_true_profile(app, daemon, before)
@@ -74,7 +74,7 @@ def test_want_of_descriptors_never_makes_other_processes_pay(lab, runtime, wrapp
 def test_by_default_it_is_sampled_in_bursts_and_no_other_process_is_interrupted(lab, runtime, is_alone):
     app = lab.start_app(runtime, "Relay")
     with alone_in_cgroup(app) if is_alone else contextlib.nullcontext():
-        daemon = lab.start_daemon("-t", "cpu", targets=[app.pid], window="1h",
+        daemon = lab.start_daemon("-t", "cpu", "--overhead", "0.5%", targets=[app.pid], window="1h",
                                   wrapper=["strace", "-f", "--seccomp-bpf", "-D", "-e", "trace=perf_event_open", "-o",
                                            lab.folder / "calls"])
         daemon.wait_until_attached(app.pid)

@@ -74,8 +74,10 @@ def test_no_session_is_opened_without_room_for_its_thread(lab, runtime, limited)
 @needs_root
 @LIMITS
 def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
-    with limited(lab, runtime) as (app, tighten, _, name):
-        daemon = lab.start_daemon("-t", "wall", "--burst-interval", "1s", targets=[app.pid])
+    """.NET 8 aborts if its JIT cannot start a thread. So no new managed code runs while there is no room: neither the
+    counters of the vitals, which docs/safety.md lists as a risk, nor the exit."""
+    with limited(lab, runtime) as (app, tighten, loosen, name):
+        daemon = lab.start_daemon("-t", "wall", "--no-vitals", "--burst-interval", "1s", targets=[app.pid])
         daemon.wait_for_windows(app.pid, 2)
 
         def is_held_back():
@@ -83,8 +85,9 @@ def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
             return any(name in note for note in daemon.row(app.pid)["notes"])
         wait_until(is_held_back, "a burst to be held back", interval=0.3)
         tighten()
-        goal = daemon.row(app.pid)["windows"] + 2
+        goal = daemon.row(app.pid)["windows"] + 4
         daemon.wait_for(app.pid, lambda row: row["windows"] >= goal, "the time of two more bursts")
+        loosen()
         assert app.finish() == 0
 
 
