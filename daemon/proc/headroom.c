@@ -169,6 +169,14 @@ int headroom_check_connection(const struct headroom *headroom, struct error *err
     return check_descriptors(headroom, 1 + SPARE, err);
 }
 
+int headroom_check_counters(const struct headroom *headroom, struct error *err) {
+    return headroom->is_known && headroom->threads.free < SPARE ? refuse("few threads", &headroom->threads, err) : 0;
+}
+
+bool headroom_has_few_threads(const struct headroom *headroom) {
+    return headroom->is_known && headroom->threads.free < PLENTY;
+}
+
 int headroom_fit_session(const struct headroom *headroom, struct session_needs *needs, struct error *err) {
     if (!headroom->is_known)
         return 0;

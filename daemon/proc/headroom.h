@@ -30,9 +30,14 @@ struct headroom {
  * process is not there. Returns 0, or -errno if we are short of something. */
 int headroom_read(pid_t pid, bool with_code, struct headroom *headroom);
 
+bool headroom_has_few_threads(const struct headroom *headroom);
+
 /* The rest is pure. Each returns 0, or -EBUSY with a reason that holds no number and follows "because". */
 
 int headroom_check_connection(const struct headroom *headroom, struct error *err);
+
+/* Whether a session of counters that is open may stay so. */
+int headroom_check_counters(const struct headroom *headroom, struct error *err);
 
 struct session_needs {
     uint64_t buffer_bytes; /* wanted; comes back as what fits, in whole MiB */

@@ -12,6 +12,9 @@
 
 #define LOOK_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define LOOK_BEFORE_STOP_NS NS_PER_SECOND
+#define CLOSE_WATCH_NS (NS_PER_SECOND / 2)
+#define LOOSE_WATCH_NS (30 * NS_PER_SECOND)
+#define COUNTERS_WARM_UP_NS (10 * NS_PER_MINUTE) /* twice the 60 polls that take their code to its last tier */
 #define HEADER_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define STOP_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define FAILED_STOP_TIMEOUT_NS (2 * NS_PER_SECOND)
@@ -25,6 +28,8 @@ struct guarded {
     struct session_request request;
     struct side_job *look; /* at the headroom, while one is under way */
     int64_t look_ns;
+    struct side_job *watch; /* the same, while counters are listened to */
+    int64_t watch_due_ns;
     struct session *session;
     struct ipc_request *follow_up; /* whose answer shows that the events are on, while that is awaited */
     struct stream *stream;
@@ -57,7 +62,8 @@ static void end(void *context, const struct error *failure) {
     struct guarded *session = context;
     fail(session, failure);
     side_job_abandon(session->look);
-    session->look = NULL;
+    side_job_abandon(session->watch);
+    session->look = session->watch = NULL;
     ipc_request_cancel(session->follow_up);
     session->follow_up = NULL;
     if (session->facts.failure.code != 0) /* at an exit, the feeds stay with it to the end of the last window */
@@ -165,6 +171,29 @@ static void on_started(void *context) {
         session->follow_up = ipc_request_process(&call, IPC_PROCESS_INFO, &(struct error){0});
     if (session->follow_up == NULL)
         begin_listening(session);
+}
+
+/* Counters run managed code in a process that is otherwise idle. In time the JIT wants a thread to compile that code
+ * again, and a runtime that cannot start it aborts. So they stop while the last thread is still free. Once their code
+ * is warm, it is safer to leave them on: stopping runs new code. */
+static void on_watch(void *context, int code, const struct headroom *headroom) {
+    struct guarded *session = context;
+    int64_t now_ns = clock_monotonic();
+    session->watch = NULL;
+    session->watch_due_ns = now_ns + (headroom_has_few_threads(headroom) ? CLOSE_WATCH_NS : LOOSE_WATCH_NS);
+    struct error err;
+    if (code < 0 || session->facts.state != SESSION_LISTENING || headroom_check_counters(headroom, &err) == 0)
+        return;
+    fail(session, &err);
+    guarded_stop(session, now_ns, NEVER);
+}
+
+static void watch_threads(struct guarded *session, int64_t now_ns) {
+    const struct session_context *context = session->context;
+    bool is_warming_up = session->facts.spec.role == ROLE_COUNTERS && session->facts.state == SESSION_LISTENING &&
+                         now_ns - session->facts.started_ns < COUNTERS_WARM_UP_NS;
+    if (is_warming_up && context->candidate->proc_pid != 0 && session->watch == NULL && now_ns >= session->watch_due_ns)
+        session->watch = headroom_job_start(context->loop, context->candidate->proc_pid, false, on_watch, session);
 }
 
 static int take_bytes(struct guarded *session, const uint8_t *bytes, size_t size, int64_t now_ns, struct error *err) {
@@ -328,6 +357,7 @@ void guarded_step(struct guarded *session, int64_t now_ns) {
         mind_deadlines(session, now_ns);
     if (session->session == NULL)
         return;
+    watch_threads(session, now_ns);
     bool is_waited_for = !merger_is_empty(pipeline_merger(session->context->pipeline));
     bool may_be_preparing =
         session->facts.spec.role == ROLE_RUNDOWN && now_ns - session->facts.requested_ns < RUNDOWN_SILENCE_NS;

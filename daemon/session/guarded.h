@@ -47,7 +47,7 @@ struct guarded *guarded_start(const struct session_context *context, struct sess
 /* A repeated call can only bring the time forward at which the stream is closed, ended or not. */
 void guarded_stop(struct guarded *session, int64_t now_ns, int64_t give_up_ns);
 
-/* Minds its deadlines, and lets the merger go on past a silent stream. */
+/* Minds its deadlines and the threads that are left, and lets the merger go on past a silent stream. */
 void guarded_step(struct guarded *session, int64_t now_ns);
 
 const struct session_facts *guarded_facts(const struct guarded *session);

@@ -42,6 +42,10 @@ def at_rlimit_data(lab, runtime):
     yield app, tighten, lambda: set_limit(app, resource.RLIMIT_DATA, resource.RLIM_INFINITY), "ulimit -d"
 
 
+def has_tiering_thread(app):
+    return any(name.startswith(".NET Tiered") for name in app.thread_names())
+
+
 LIMITS = pytest.mark.parametrize("limited", [at_pids_max, at_rlimit_nproc, at_rlimit_data])
 
 
@@ -74,8 +78,8 @@ def test_no_session_is_opened_without_room_for_its_thread(lab, runtime, limited)
 @needs_root
 @LIMITS
 def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
-    """.NET 8 aborts if its JIT cannot start a thread. So no new managed code runs while there is no room: neither the
-    counters of the vitals, which docs/safety.md lists as a risk, nor the exit."""
+    """A runtime aborts if its JIT cannot start a thread. So no new managed code runs while there is no room: neither
+    the counters of the vitals, which have the next test, nor the exit."""
     with limited(lab, runtime) as (app, tighten, loosen, name):
         daemon = lab.start_daemon("-t", "wall", "--no-vitals", "--burst-interval", "1s", targets=[app.pid])
         daemon.wait_for_windows(app.pid, 2)
@@ -88,6 +92,26 @@ def test_bursts_stop_when_room_runs_out(lab, runtime, limited):
         goal = daemon.row(app.pid)["windows"] + 4
         daemon.wait_for(app.pid, lambda row: row["windows"] >= goal, "the time of two more bursts")
         loosen()
+        assert app.finish() == 0
+
+
+@needs_root
+@pytest.mark.parametrize("limited", [at_pids_max, at_rlimit_nproc])
+def test_the_counters_stop_before_the_last_thread_is_gone(lab, runtime, limited):
+    """They would run managed code in an idle process, and in time its JIT would need a thread."""
+    with limited(lab, runtime) as (app, tighten, loosen, name):
+        tighten(spare=20)
+        daemon = lab.start_daemon(targets=[app.pid])
+        daemon.wait_for(app.pid, lambda row: "pool_threads" in row["vitals"], "the counters")
+        wait_until(lambda: not has_tiering_thread(app), "the JIT to rest")
+        tighten(spare=1)
+        daemon.wait_for(app.pid, lambda row: any(name in note for note in row["notes"]), "the counters to stop")
+        wait_until(lambda: not has_tiering_thread(app), "the JIT to rest")
+        tighten()
+        row = daemon.wait_for(app.pid, lambda row: "pool_threads" not in row["vitals"], "two polls to be missed")
+        assert row["state"] == "profiling"
+        loosen()
+        daemon.wait_for(app.pid, lambda row: "pool_threads" in row["vitals"], "the counters to return")
         assert app.finish() == 0
 
 

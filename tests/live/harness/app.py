@@ -42,13 +42,16 @@ class App(Process):
         (path,) = self.folder.glob("dotnet-diagnostic-*-socket")
         return path
 
-    def session_threads(self) -> int:
-        """Each session has a thread, with the same name as the one that serves the socket."""
+    def thread_names(self) -> list[str]:
         names = []
         for path in Path(f"/proc/{self.pid}/task").glob("*/comm"):
             with contextlib.suppress(OSError):
-                names.append(path.read_text())
-        return names.count(".NET EventPipe\n") - 1
+                names.append(path.read_text().removesuffix("\n"))
+        return names
+
+    def session_threads(self) -> int:
+        """Each session has a thread, with the same name as the one that serves the socket."""
+        return self.thread_names().count(".NET EventPipe") - 1
 
     def _read_line(self, timeout: float) -> str:
         poller = select.poll()
