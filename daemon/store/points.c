@@ -13,6 +13,8 @@
 #include "base/macros.h"
 #include "daemon/store/chosen.h"
 
+#define LATEST_MS ((uint64_t)(INT64_MAX / NS_PER_MS / 2)) /* a later time is damage, and would overflow as ns */
+
 static const double SCALES[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
 
 enum { MAX_DECIMALS = ARRAY_LENGTH(SCALES) - 1 };
@@ -107,7 +109,7 @@ static void decode(struct store *store, struct cursor data, int64_t middle_ns, s
         }
         move_to(&coder, series, series->count, coder.place + coder.stride + take_step(&data));
         coder.value += take_step(&data);
-        if (data.failed)
+        if (data.failed || (series->key.kind == SERIES_READINGS && coder.place > LATEST_MS))
             return;
         series->points[series->count++] =
             (struct series_point){(int64_t)coder.place, (double)(int64_t)coder.value / SCALES[decimals]};

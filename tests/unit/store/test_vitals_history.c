@@ -86,16 +86,23 @@ START_TEST(any_points_come_back_to_six_decimals) {
 END_TEST
 
 START_TEST(a_damaged_row_with_no_point_is_left_out) {
+    static const char *const DAMAGE[] = {
+        "UPDATE points SET data = x'8001'",
+        "UPDATE points SET data = x'008080808080800802'", /* a time centuries ahead */
+        "UPDATE points SET data = x'008180808080800802'", /* and one before 1970 */
+    };
     struct history history;
     history_start(&history);
     history_store(&history, window_of(1, 0, VITAL_CPU, 1, 0));
-    history_sql(&history, "UPDATE points SET data = x'8001'");
-    struct store *store = history_reader(&history);
-    struct store_range range = history_range(0, 30);
-    struct series_set read = {0};
-    ck_assert_int_eq(store_visit_series(store, &range, gather, &read, &(struct error){0}), 0);
-    ck_assert_uint_eq(read.count, 0);
-    store_close(store);
+    for (size_t i = 0; i < sizeof DAMAGE / sizeof *DAMAGE; i++) {
+        history_sql(&history, DAMAGE[i]);
+        struct store *store = history_reader(&history);
+        struct store_range range = history_range(0, 30);
+        struct series_set read = {0};
+        ck_assert_int_eq(store_visit_series(store, &range, gather, &read, &(struct error){0}), 0);
+        ck_assert_uint_eq(read.count, 0);
+        store_close(store);
+    }
     history_destroy(&history);
 }
 END_TEST
