@@ -41,6 +41,8 @@ build/fuzz/libdotprof.a: $$(FUZZ_OBJECTS)
 	@$(AR) qcs $@ $^
 
 build/fuzz/fuzz_proc: FUZZ_LDFLAGS := -Wl,--wrap=open,--wrap=openat,--wrap=opendir,--wrap=stat,--wrap=lstat,--wrap=readlink
+build/fuzz/fuzz_heap: FUZZ_LDFLAGS := -Wl,--wrap=loaded_assemblies_visit
+build/fuzz/fuzz_utf16: build/fuzz/obj/static/utf16.o
 build/fuzz/fuzz_%: build/fuzz/obj/tests/fuzz/fuzz_%.o build/fuzz/libdotprof.a
 	@clang $(SANITIZERS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) $^ $(PROJECT_LIBS) -o $@
 

@@ -1,15 +1,18 @@
-/* By its first byte, an input is a .dotheap file, an assembly whose static fields are wanted, or the events of a heap
- * dump. Whatever graph comes of it passes the file's checks, and can be analysed. */
+/* By its first byte, an input is a .dotheap file, an assembly whose static fields and nested types are wanted, or the
+ * events of a heap dump. Whatever graph comes of it passes the file's checks, and can be analysed. */
 #include "base/macros.h"
 #include "daemon/heap/builder.h"
 #include "daemon/heap/field_catalog.h"
 #include "daemon/heap/file.h"
+#include "daemon/heap/nested_names.h"
 #include "daemon/heap/summary.h"
+#include "daemon/symbols/loaded_assemblies.h"
+#include "static/stand_ins.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <xxhash.h>
 
-enum { FILE_HEADER_SIZE = 272, CHECKSUM_SIZE = 8 };
+enum { FILE_HEADER_SIZE = 272, CHECKSUM_SIZE = 8, MOST_TYPES = 32 };
 
 static struct heap_graph *read_file(void *bytes, size_t size) {
     FILE *in = fmemopen(bytes, size, "r");
@@ -57,6 +60,39 @@ static void check_file(const uint8_t *data, size_t size) {
     free(bytes);
 }
 
+/* The "pid" is the descriptor of the one assembly. */
+int visit_one_assembly(pid_t pid, struct assembly_visitor visitor) IN_PLACE_OF(loaded_assemblies_visit);
+int visit_one_assembly(pid_t pid, struct assembly_visitor visitor) {
+    struct pe_file file;
+    struct assembly_metadata metadata;
+    bool is_open = pe_file_open(&file, pid, 0) && assembly_metadata_open(&metadata, &file);
+    assert(is_open && visitor.visit(visitor.context, &metadata));
+    return 0;
+}
+
+/* Of a dump that has each of the assembly's first types. */
+static void check_nested_names(const struct assembly_metadata *metadata, const uint8_t *data, size_t size) {
+    struct error err;
+    struct heap_graph *graph = heap_graph_new();
+    struct heap_type_table table;
+    assert(heap_type_table_open(&table, graph, &err) == 0);
+    struct metadata_type declared;
+    for (uint32_t row = 1, number; row < MOST_TYPES && assembly_metadata_type(metadata, row, &declared); row++) {
+        char name[HEAP_NAME_SIZE];
+        text_copy(name, sizeof name, declared.name);
+        text_clean(name);
+        assert(heap_type_table_add(&table, row, &number, &err) == 0);
+        table.types[number] = (struct heap_type){1, data[size - row] % 4, row, heap_graph_add_name(graph, name)};
+    }
+    int fd = fuzz_file(data, size);
+    assert(heap_name_nested_types(&table, fd, &err) == 0);
+    for (uint32_t name = 1; name < graph->names.count; name++)
+        assert(fuzz_is_clean(heap_graph_name(graph, name)));
+    close(fd);
+    heap_type_table_close(&table);
+    heap_graph_free(graph);
+}
+
 static void check_assembly(const uint8_t *data, size_t size) {
     static const char *const names[] = {"A", "B", "C", "Node", "System.Int32[]", "Node[System.String][]"};
     struct pe_file file;
@@ -78,6 +114,7 @@ static void check_assembly(const uint8_t *data, size_t size) {
     buffer_free(&numbers);
     field_catalog_close(&catalog);
     heap_graph_free(graph);
+    check_nested_names(&metadata, data, size);
 }
 
 /* After a byte for the width of pointers, each event has an id, a thread and a size of two bytes. Id 0 is a loss. */

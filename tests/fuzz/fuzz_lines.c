@@ -41,6 +41,16 @@ static void check_pdb(struct file_part part) {
     pdb_free(pdb);
 }
 
+/* Frees them. */
+static void probe_maps(struct precompiled_maps *maps, size_t size) {
+    for (uint32_t i = 0; i < PROBES; i++) {
+        struct il_span span = precompiled_maps_find(maps, i, 0, i, 0);
+        (void)precompiled_maps_at(maps, size * i / PROBES, &span);
+        assert(span.first < span.end);
+    }
+    precompiled_maps_free(maps);
+}
+
 static void check_assembly(int fd, size_t size) {
     struct pe_file file;
     if (!pe_file_open(&file, fd, 0))
@@ -55,25 +65,24 @@ static void check_assembly(int fd, size_t size) {
         assert(fuzz_is_clean(version.informal));
     struct precompiled_maps maps;
     precompiled_maps_read(&maps, fd, 0, LIMIT_BYTES);
-    for (uint32_t i = 0; i < PROBES; i++) {
-        struct il_span span = precompiled_maps_find(&maps, i, 0, i, 0);
-        (void)precompiled_maps_at(&maps, size * i / PROBES, &span);
-        assert(span.first < span.end);
-    }
-    precompiled_maps_free(&maps);
+    probe_maps(&maps, size);
 }
 
-/* The file stands for both the composite image and its component. */
-static void check_composite(struct file_part part) {
+/* The input is a composite image, and from its last "MZ" on, an assembly that it holds the code of. */
+static void check_composite(struct file_part composite, const uint8_t *data) {
+    struct file_part part = composite;
+    for (size_t at = 0; at + 2 < composite.size; at++)
+        if (memcmp(data + at, "MZ\x90", 3) == 0)
+            part = (struct file_part){composite.fd, at, .size = composite.size - at};
     char name[NAME_MAX + 1];
     if (ready_to_run_composite_name(part, name))
         assert(strchr(name, '/') == NULL);
-    struct ready_to_run *image = ready_to_run_open_component(part, part);
+    struct ready_to_run *image = ready_to_run_open_component(composite, part);
     if (image != NULL)
         ready_to_run_close(image);
     struct precompiled_maps maps;
-    precompiled_maps_read_component(&maps, part, part, LIMIT_BYTES);
-    precompiled_maps_free(&maps);
+    precompiled_maps_read_component(&maps, composite, part, LIMIT_BYTES);
+    probe_maps(&maps, composite.size);
 }
 
 /* An assembly's padding at its end serves as signatures of generic methods. */
@@ -112,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int fd = fuzz_file(data, size);
     check_pdb(file_part_whole(fd));
     check_assembly(fd, size);
-    check_composite(file_part_whole(fd));
+    check_composite(file_part_whole(fd), data);
     check_signatures(data, size);
     check_bounds(cursor_over(data, size), 15 + size % 2);
     struct bundle bundle;

@@ -12,6 +12,7 @@ import made_up_seeds
 from harness import BUILD, ROOT, App, Lab, Runtime, find_runtimes, newest_runtime, wait_until
 from harness.compiler import compile_csharp
 from harness.format_6_examples import dates_and_leftovers, every_type, two_processes
+from harness.publishing import crossgen
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 ALL = "f" * 16
@@ -132,6 +133,16 @@ def compile_with_pdbs(lab: Lab, seeds: Path) -> None:
     (seeds / "bundle").write_bytes(struct.pack("<Q", 40 + len(pdb)) + mark + pdb + manifest)
 
 
+def write_composite(lab: Lab, seeds: Path) -> None:
+    """A composite image, and after it its one assembly."""
+    source, image = lab.folder / "Part.cs", lab.new_folder("image") / "all.r2r.dll"
+    source.write_text("class A<T> { public static T B(T t) => t; } class C { int D(int e) => A<int>.B(e) + 1; }")
+    compile_csharp(lab.folder / "part.dll", [source], newest_runtime(), framework_pattern="System.Runtime.dll")
+    crossgen(lab, newest_runtime(), lab.folder / "part.dll", image, "--composite")
+    for fuzzer in ("lines", "symbols"):
+        (seeds / fuzzer / "composite").write_bytes(image.read_bytes() + image.with_name("part.dll").read_bytes())
+
+
 def write_heaps(lab: Lab, seeds: Path) -> None:
     """A snapshot, an assembly with static fields, and a dump, which is made up since a real one is too large."""
     shutil.copy(ROOT / "tests/unit/heap/version-1.dotheap", seeds)
@@ -173,6 +184,7 @@ def main(seeds: Path) -> None:
     write_code(seeds / "unwind")
     with Lab() as lab:
         compile_with_pdbs(lab, seeds / "lines")
+        write_composite(lab, seeds)
         write_heaps(lab, seeds / "heap")
         record_process(lab, seeds)
         record_counters(lab, newest_runtime(), seeds)

@@ -13,16 +13,20 @@ HOST = "Microsoft.NETCore.App.Host.linux-x64"
 CROSSGEN_VERSIONS = {8: "8.0.30", 9: "9.0.19", 10: "10.0.12", 11: "11.0.0"}
 
 
-def precompile(lab: Lab, runtime: Runtime, assembly: Path) -> None:
-    """Replaces the assembly by its ReadyToRun image."""
+def crossgen(lab: Lab, runtime: Runtime, assembly: Path, image: Path, *options: str) -> None:
     tools = nuget_package(CROSSGEN, CROSSGEN_VERSIONS[runtime.major]) / "tools"
-    image = lab.new_folder("image") / assembly.name
     native = tools / "crossgen2"
     command = [native] if native.exists() else [runtime.host, tools / "crossgen2.dll"]
     references = [f"-r:{folder}/*.dll" for folder in sorted(runtime.root.glob(f"shared/*/{runtime.major}.*"))]
-    run = lab.spawn([*command, assembly, "-O", "-o", image, *references],
+    run = lab.spawn([*command, assembly, "-O", "-o", image, *options, *references],
                     {"DOTNET_ROOT": str(runtime.root), "DOTNET_ROLL_FORWARD": "Major"})
     assert run.wait() == 0, run.log()
+
+
+def precompile(lab: Lab, runtime: Runtime, assembly: Path) -> None:
+    """Replaces the assembly by its ReadyToRun image."""
+    image = lab.new_folder("image") / assembly.name
+    crossgen(lab, runtime, assembly, image)
     assembly.unlink()
     shutil.move(image, assembly)
 
