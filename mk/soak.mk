@@ -7,17 +7,10 @@ soak:
 	PYTHONPATH=tests/live:tests/bench /usr/bin/python3 tests/soak/soak.py $(SOAK_FLAGS)
 
 # `make soak-unload` attaches 2,000 times to each of six applications that unload plugins.
-.PHONY: soak-unload
-soak-unload:
-	@scripts/install-packages.sh build test
-	@scripts/install-dotnet.sh tests
-	@+$(REMAKE) all
-	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/unload.py $(SOAK_FLAGS)
-
 # `make soak-shares` takes an hour. For a short trial: SOAK_FLAGS='--minutes 2'.
-.PHONY: soak-shares
-soak-shares:
+.PHONY: soak-unload soak-shares
+soak-unload soak-shares: soak-%:
 	@scripts/install-packages.sh build test
 	@scripts/install-dotnet.sh tests
 	@+$(REMAKE) all
-	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/shares.py $(SOAK_FLAGS)
+	PYTHONPATH=tests/live /usr/bin/python3 tests/soak/$*.py $(SOAK_FLAGS)

@@ -171,12 +171,11 @@ static double room_for_bursts(const struct budget *budget, const struct budget_i
 
 /* Where there is little room, bursts are longer and rarer, so that less of it goes on starting and stopping them. */
 int64_t budget_burst_interval_ns(const struct budget *budget, const struct budget_input *input) {
+    if (input->longest_burst_ns != 0)
+        return input->burst_interval_ns;
     double allowed = SESSIONS_PART_OF_BURSTS * room_for_bursts(budget, input) * MAX(input->busy_cores, 1);
     double interval_ns = (double)input->burst_interval_ns;
-    bool may_stretch = input->longest_burst_ns == 0 && allowed > 0;
-    return (int64_t)(may_stretch
-                         ? CLAMP(SESSION_SECONDS * NS_PER_SECOND / allowed, interval_ns, MOST_STRETCH * interval_ns)
-                         : interval_ns);
+    return (int64_t)CLAMP(SESSION_SECONDS * NS_PER_SECOND / allowed, interval_ns, MOST_STRETCH * interval_ns);
 }
 
 static double session_cost(const struct budget *budget, const struct budget_input *input) {
@@ -185,7 +184,7 @@ static double session_cost(const struct budget *budget, const struct budget_inpu
 
 /* Requests cost far more than the rest, which would get next to nothing if all had one share of the time. But awaits
  * are heard only together with requests. */
-static double burst_share(const struct budget *budget, const struct budget_input *input, bool of_requests) {
+static double affordable_share(const struct budget *budget, const struct budget_input *input, bool of_requests) {
     unsigned requests = budget->limited & FEED_BIT(FEED_REQUESTS);
     unsigned others = budget->limited & ~requests;
     if ((of_requests ? requests : others) == 0 || !allows_bursts(input))
@@ -201,7 +200,7 @@ static double burst_share(const struct budget *budget, const struct budget_input
 }
 
 double budget_requests_share(const struct budget *budget, const struct budget_input *input) {
-    return burst_share(budget, input, true);
+    return affordable_share(budget, input, true);
 }
 
 double budget_feed_cost(const struct budget *budget, const struct budget_input *input, enum feed feed) {
@@ -209,18 +208,22 @@ double budget_feed_cost(const struct budget *budget, const struct budget_input *
 }
 
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input) {
-    if ((budget->limited & ~FEED_BIT(FEED_REQUESTS)) == 0 || !allows_bursts(input))
+    double share = affordable_share(budget, input, false);
+    if (share == 0)
         return 0;
-    int64_t burst_ns = (int64_t)(burst_share(budget, input, false) * (double)budget_burst_interval_ns(budget, input));
+    int64_t burst_ns = (int64_t)(share * (double)budget_burst_interval_ns(budget, input));
     return MAX(input->longest_burst_ns > 0 ? MIN(burst_ns, input->longest_burst_ns) : burst_ns, SHORTEST_BURST_NS);
+}
+
+double budget_burst_share(const struct budget *budget, const struct budget_input *input) {
+    return (double)budget_burst_ns(budget, input) / (double)budget_burst_interval_ns(budget, input);
 }
 
 double budget_cost(const struct budget *budget, const struct budget_input *input) {
     double cost = input->other_cost + sending_cost(budget, input) + cost_of(budget, input, ~budget->limited);
     if (budget->limited == 0 || !allows_bursts(input))
         return cost;
-    double share = (double)budget_burst_ns(budget, input) / (double)budget_burst_interval_ns(budget, input);
     return cost + session_cost(budget, input) +
-           cost_of(budget, input, budget->limited & ~FEED_BIT(FEED_REQUESTS)) * share +
+           cost_of(budget, input, budget->limited & ~FEED_BIT(FEED_REQUESTS)) * budget_burst_share(budget, input) +
            cost_of(budget, input, budget->limited & FEED_BIT(FEED_REQUESTS)) * budget_requests_share(budget, input);
 }

@@ -52,6 +52,9 @@ int64_t budget_burst_interval_ns(const struct budget *budget, const struct budge
 /* How long the next burst may last; 0 if there is to be none. Requests have bursts of their own. */
 int64_t budget_burst_ns(const struct budget *budget, const struct budget_input *input);
 
+/* The share of the time that those bursts take. */
+double budget_burst_share(const struct budget *budget, const struct budget_input *input);
+
 /* What everything costs now, bursts included. */
 double budget_cost(const struct budget *budget, const struct budget_input *input);
 

@@ -127,10 +127,8 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
 }
 
 static void tell_pipeline(const struct costs *costs, const struct budget_input *input, int64_t now_ns) {
-    int64_t burst_ns = budget_burst_ns(&costs->budget, input);
-    double scale = burst_ns > 0 ? (double)budget_burst_interval_ns(&costs->budget, input) * (1 + BURST_JITTER / 2) /
-                                      (double)burst_ns
-                                : 1;
+    double share = budget_burst_share(&costs->budget, input);
+    double scale = share > 0 ? (1 + BURST_JITTER / 2) / share : 1;
     unsigned kernel = costs->limits_kernel ? FEED_BIT(FEED_KERNEL) : 0;
     pipeline_limit(costs->context->pipeline, now_ns, costs->budget.limited | kernel, scale);
 }
@@ -261,7 +259,7 @@ static void describe_kernel(const struct costs *costs, struct process_status *st
 void costs_describe(const struct costs *costs, struct process_status *status) {
     const struct budget *budget = &costs->budget;
     struct budget_input input = input_of(costs);
-    double burst_share = (double)budget_burst_ns(budget, &input) / (double)budget_burst_interval_ns(budget, &input);
+    double burst_share = budget_burst_share(budget, &input);
     unsigned limited_types = 0;
     for (enum profile_type type = 0; type < PROFILE_TYPE_COUNT; type++) {
         unsigned wanted = status->types & PROFILE_BIT(type);

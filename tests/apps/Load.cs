@@ -17,15 +17,6 @@ public sealed class Load : Scenario
     private readonly List<(long EndNs, long TookNs)> log = new();
     private bool logs;
 
-    /// <summary>Requests a second, over the next milliseconds.</summary>
-    public double Rate(int milliseconds)
-    {
-        long start = Stopwatch.GetTimestamp();
-        long before = Rounds();
-        Thread.Sleep(milliseconds);
-        return (Rounds() - before) / Stopwatch.GetElapsedTime(start).TotalSeconds;
-    }
-
     public void StartLog(int capacity)
     {
         lock (log)

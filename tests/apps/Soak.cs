@@ -7,9 +7,7 @@ using System.Runtime.CompilerServices;
 using System.Threading;
 using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
-using Microsoft.AspNetCore.Hosting;
 using Microsoft.Extensions.Hosting;
-using Microsoft.Extensions.Logging;
 
 namespace Apps;
 
@@ -47,10 +45,7 @@ public sealed class Soak : Scenario
     /// <summary>Serves one route, under a new stack each time, and calls it ten times a second.</summary>
     public void Serve()
     {
-        WebApplicationBuilder builder = WebApplication.CreateSlimBuilder(new[] { "--hostBuilder:reloadConfigOnChange=false" });
-        builder.Logging.ClearProviders();
-        builder.WebHost.UseUrls("http://127.0.0.1:0");
-        WebApplication server = builder.Build();
+        WebApplication server = Loopback.SlimServer();
         server.MapGet("/orders/{id}", async (long id) =>
         {
             await Task.Delay(delayMs);

@@ -6,10 +6,8 @@ using System.Runtime.InteropServices;
 using System.Text;
 using System.Threading;
 using Microsoft.AspNetCore.Builder;
-using Microsoft.AspNetCore.Hosting;
 using Microsoft.AspNetCore.Http;
 using Microsoft.Extensions.Hosting;
-using Microsoft.Extensions.Logging;
 
 namespace Apps;
 
@@ -30,10 +28,7 @@ public sealed class Steady : Scenario
     /// <summary>Returns its port. With equal traffic the routes' CPU time is about 60:30:10, and their bytes 15:25:60.</summary>
     public int Serve()
     {
-        WebApplicationBuilder builder = WebApplication.CreateSlimBuilder(new[] { "--hostBuilder:reloadConfigOnChange=false" });
-        builder.Logging.ClearProviders();
-        builder.WebHost.UseUrls("http://127.0.0.1:0");
-        WebApplication server = builder.Build();
+        WebApplication server = Loopback.SlimServer();
         Map(server, 0, Search);
         Map(server, 1, Price);
         Map(server, 2, Render);

@@ -1,6 +1,5 @@
 using System;
 using System.Collections.Generic;
-using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
 using System.Text.Json;
@@ -17,15 +16,6 @@ public sealed class Throughput : Scenario
     private readonly object gate = new();
     private static object sink;
     private static long number;
-
-    /// <summary>Rounds a second, over the next milliseconds.</summary>
-    public double Rate(int milliseconds)
-    {
-        long start = Stopwatch.GetTimestamp();
-        long before = Rounds();
-        Thread.Sleep(milliseconds);
-        return (Rounds() - before) / Stopwatch.GetElapsedTime(start).TotalSeconds;
-    }
 
     public void Compute() => Loop(() =>
     {

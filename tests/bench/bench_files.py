@@ -14,6 +14,7 @@ from typing import Optional, Sequence
 import snapshot_peer
 import trace_event
 from harness import BUILD, CURRENT, DOTPROF, Folded, Lab, find_runtimes, newest_runtime, wait_until
+from peers import TOOLS_VERSION
 from ratios import MB, Ratio, print_summary, spread
 
 SUMMARY_TARGET = 8
@@ -174,7 +175,7 @@ def main() -> None:
     parts = [*(workload.name for workload in WORKLOADS), "snapshot"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
-    print(f"TraceEvent {trace_event.VERSION} and dotnet-gcdump {snapshot_peer.VERSION}, "
+    print(f"TraceEvent {trace_event.VERSION} and dotnet-gcdump {TOOLS_VERSION}, "
           f"on .NET {newest_runtime().version}")
     ratios = []
     with Lab() as lab:

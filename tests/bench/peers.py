@@ -2,7 +2,6 @@
 
 import contextlib
 import signal
-import socket
 import threading
 import urllib.request
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Iterator
 from harness import Lab, Process, newest_runtime, wait_until
 from harness.nuget import nuget_package
 from harness.paths import CACHE
+from harness.web import free_ports
 
 TOOLS_VERSION = "10.0.750501"
 MONITOR = CACHE / "dotnet-monitor"
@@ -63,8 +63,7 @@ def _discard(reply) -> None:
 @contextlib.contextmanager
 def dotnet_monitor(lab: Lab, process: Process) -> Iterator[Process]:
     """It passes a trace of the CPU on."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    url = f"http://127.0.0.1:{free_ports(1)[0]}"
     monitor = lab.spawn([MONITOR / "lib/dotnet/dotnet", MONITOR / "libexec/dotnet-monitor/dotnet-monitor.dll",
                          "collect", "--no-auth", "--urls", url, "--metrics", "false", "--diagnostic-port",
                          _port_of(process)], {"HOME": str(lab.folder)})

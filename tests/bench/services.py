@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from harness import App, Lab, Process, newest_runtime, wait_until
+from harness import App, Lab, Process, newest_runtime
 from harness.compiler import compile_csharp, write_runtime_config
 from harness.garnet import Garnet
 from harness.nuget import nuget_package
@@ -74,9 +74,9 @@ def yarp(lab: Lab, wrapper: Sequence[object], env: Mapping[str, str]) -> Service
     load = start_load(lab, pinned(OTHER_CORE))
     behind = f"http://127.0.0.1:{load.call('Serve')}"
     server = lab.spawn([*wrapper, newest_runtime().host, build_proxy(lab), behind], env)
-    wait_until(lambda: server.assert_running() or "\n" in server.output(), "the proxy to listen")
+    port = urllib.parse.urlsplit(server.first_line()).port
     for i in range(CONNECTIONS):
-        load.call("Request", urllib.parse.urlsplit(server.output().strip()).port, f"/items/{i}")
+        load.call("Request", port, f"/items/{i}")
     return Service("YARP", server, load)
 
 

@@ -9,9 +9,9 @@ from typing import Sequence
 from harness import DOTPROF, App, Lab, newest_runtime
 from harness.gcdump import dotheap_totals, gcdump_command
 from harness.nuget import nuget_package
+from peers import TOOLS_VERSION
 from ratios import MB, Ratio, spread
 
-VERSION = "10.0.750501"
 PEER_ENVIRONMENT = {"DOTNET_GCHeapHardLimit": f"{8 << 30:x}"}  # Far above what it takes.
 
 
@@ -43,7 +43,7 @@ def snapshot(lab: Lab, app: App) -> Run:
 
 def peer(lab: Lab, app: App) -> Run:
     """A run in which it has idled would flatter us."""
-    tools = nuget_package("dotnet-gcdump", VERSION) / "tools/net8.0/any"
+    tools = nuget_package("dotnet-gcdump", TOOLS_VERSION) / "tools/net8.0/any"
     for _ in range(5):
         result = run(lab, gcdump_command(app, lab.folder / "heap.gcdump", patience_seconds=15, tools=tools))
         if not result.has_idled:

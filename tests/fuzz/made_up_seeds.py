@@ -4,6 +4,8 @@ import struct
 import subprocess
 from pathlib import Path
 
+from harness.format_6 import varint
+
 TIMES = "since=@1700000000&until=@1700000240"
 HISTORY = f"api/history/profile?service=shop&{TIMES}"
 TEXTS = {
@@ -64,13 +66,7 @@ def proc_input(files: dict[str, str]) -> bytes:
 
 def _steps(*numbers: int) -> bytes:
     """As daemon/store/points.c packs a series of whole numbers."""
-    packed = bytearray(1)
-    for coded in (number << 1 ^ number >> 63 for number in numbers):
-        while coded >= 0x80:
-            packed.append(coded & 0x7f | 0x80)
-            coded >>= 7
-        packed.append(coded)
-    return bytes(packed)
+    return b"\0" + varint(*(number << 1 ^ number >> 63 for number in numbers))
 
 
 def write_history_changes(seeds: Path) -> None:

@@ -42,6 +42,15 @@ public abstract class Scenario
     /// <summary>Rounds finished by all loops: the work done.</summary>
     public long Rounds() => Interlocked.Read(ref rounds);
 
+    /// <summary>Rounds a second, over the next milliseconds.</summary>
+    public double Rate(int milliseconds)
+    {
+        var watch = Stopwatch.StartNew();
+        long before = Rounds();
+        Thread.Sleep(milliseconds);
+        return (Rounds() - before) / watch.Elapsed.TotalSeconds;
+    }
+
     /// <summary>Starts threads that sleep for ever in <see cref="SleepForever"/>.</summary>
     public void Sleepers(int count)
     {

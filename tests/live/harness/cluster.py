@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import socket
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from . import Lab, wait_until
 from .conda import conda_create
 from .locking import locked
 from .paths import CACHE
+from .web import free_ports
 
 ETCD = "3.4.16"
 KUBECTL = "1.34.3"
@@ -25,14 +25,6 @@ def _program(package: str, version: str, name: str) -> Path:
     return prefix / "bin" / name
 
 
-def _free_ports(count: int) -> list[int]:
-    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [probe.getsockname()[1] for probe in probes]
-    for probe in probes:
-        probe.close()
-    return ports
-
-
 class Cluster:
     """The lab ends its processes."""
 
@@ -41,7 +33,7 @@ class Cluster:
         server = _program("kubernetes-server", version, "kube-apiserver")
         self._kubectl = _program("kubernetes-client", KUBECTL, "kubectl")
         self._folder = folder = lab.new_folder("cluster")
-        store_port, peer_port, port = _free_ports(3)
+        store_port, peer_port, port = free_ports(3)
         store, peer = f"http://127.0.0.1:{store_port}", f"http://127.0.0.1:{peer_port}"
         lab.spawn([etcd, f"--data-dir={folder}/etcd", f"--listen-client-urls={store}",
                    f"--advertise-client-urls={store}", f"--listen-peer-urls={peer}",

@@ -51,6 +51,11 @@ class Process:
             return found
         wait_until(logged, f"{text!r} from {' '.join(self.command)}", interval=0.01)
 
+    def first_line(self) -> str:
+        """Of its output, once that has come."""
+        wait_until(lambda: self.assert_running() or "\n" in self.output(), f"a line from {' '.join(self.command)}")
+        return self.output().splitlines()[0]
+
     def signal(self, number: int) -> None:
         self.popen.send_signal(number)
 

@@ -21,7 +21,7 @@ class Shop:
         self._command = [runtime.host, build_shop(runtime)]
         self.process = lab.spawn([*wrapper, *self._command, "--urls", "http://127.0.0.1:0"], env)
         self.pid = self.process.pid
-        self.url = _first_line(self.process)
+        self.url = self.process.first_line()
 
     def start_load(self, shoppers: int = 4, pause_ms: int = 5, leak: bool = False) -> Process:
         """Returns once requests are being answered. The generator prints "N visits" every second."""
@@ -39,11 +39,6 @@ def visits(load: Process) -> int:
     """How many visits, of four requests each, the generator has reported."""
     lines = load.output().split("\n")[:-1]
     return int(lines[-1].split()[0]) if lines else 0
-
-
-def _first_line(process: Process) -> str:
-    wait_until(lambda: process.assert_running() or "\n" in process.output(), "the shop to listen")
-    return process.output().splitlines()[0]
 
 
 def build_shop(runtime: Runtime) -> Path:

@@ -1,10 +1,19 @@
-"""Requests to a daemon's HTTP API."""
+"""Ports on loopback, and requests to a daemon's HTTP API."""
 
 import re
+import socket
 import urllib.error
 import urllib.request
 
 from .process import Process
+
+
+def free_ports(count: int) -> list[int]:
+    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [probe.getsockname()[1] for probe in probes]
+    for probe in probes:
+        probe.close()
+    return ports
 
 
 def fetch(url: str, **headers: str) -> tuple[int, bytes]:
