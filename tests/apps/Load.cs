@@ -42,12 +42,13 @@ public sealed class Load : Scenario
 
     /// <summary>Requests a path again and again, over one connection. The reply must be chunked.</summary>
     public void Request(int port, string path) =>
-        Exchange(port, [$"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n"], "\r\n0\r\n\r\n");
+        Exchange(port, 1, [$"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n"], "\r\n0\r\n\r\n");
 
-    /// <summary>The same with pipelines of Redis commands on strings, a counter and a sorted set.</summary>
-    public void Commands(int port, int seed)
+    /// <summary>The same with pipelines of Redis commands on strings, a counter and a sorted set. The connections
+    /// take turns: Garnet stays with one that answers at once, and starves the others for a time that is all chance.</summary>
+    public void Commands(int port, int connections)
     {
-        var random = new Random(seed);
+        var random = new Random(1);
         string[] Command() => random.Next(16) switch
         {
             0 => ["INCR", $"count:{random.Next(100)}"],
@@ -57,7 +58,7 @@ public sealed class Load : Scenario
         };
         static string Encode(string[] words) => $"*{words.Length}\r\n" + string.Concat(words.Select(word => $"${word.Length}\r\n{word}\r\n"));
         string Batch() => string.Concat(Enumerable.Range(1, Pipeline).Select(i => Encode(i < Pipeline ? Command() : ["PING"])));
-        Exchange(port, Enumerable.Range(0, 200).Select(_ => Batch()).ToArray(), "+PONG\r\n");
+        Exchange(port, connections, Enumerable.Range(0, 200 * connections).Select(_ => Batch()).ToArray(), "+PONG\r\n");
     }
 
     /// <summary>Starts an HTTP server that does the least that it can, for a proxy to call. Returns its port.</summary>
@@ -83,17 +84,26 @@ public sealed class Load : Scenario
             socket.Send(reply, SocketFlags.None, out _);
     }
 
-    private void Exchange(int port, string[] texts, string lastBytes)
+    private void Exchange(int port, int connections, string[] texts, string lastBytes)
     {
-        var socket = new Socket(SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
-        socket.Connect(IPAddress.Loopback, port);
         byte[][] requests = texts.Select(Encoding.ASCII.GetBytes).ToArray();
         byte[] end = Encoding.ASCII.GetBytes(lastBytes), reply = new byte[1 << 20];
+        var waiting = new Queue<(Socket Socket, long Start)>();
         int turn = 0;
+        void Send(Socket socket)
+        {
+            waiting.Enqueue((socket, Stopwatch.GetTimestamp()));
+            socket.Send(requests[turn = (turn + 1) % requests.Length]);
+        }
+        for (int i = 0; i < connections; i++)
+        {
+            var socket = new Socket(SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+            socket.Connect(IPAddress.Loopback, port);
+            Send(socket);
+        }
         Loop(() =>
         {
-            long start = Stopwatch.GetTimestamp();
-            socket.Send(requests[turn = (turn + 1) % requests.Length]);
+            var (socket, start) = waiting.Dequeue();
             for (int size = 0; !reply.AsSpan(0, size).EndsWith(end);)
                 size += socket.Receive(reply.AsSpan(size)) is > 0 and int read ? read : throw new SocketException();
             lock (log)
@@ -102,6 +112,7 @@ public sealed class Load : Scenario
                 if (logs)
                     log.Add((now, now - start));
             }
+            Send(socket);
         });
     }
 }

@@ -32,9 +32,9 @@ SETTLE_SECONDS = 6  # attaching happens once in a process's life
 PAIR_NS = 500_000_000
 PAIRS_IN_BATCH = 8  # neighbouring pairs are alike, so the interval is taken from batches of them
 
-# Turns, and seconds in each. A web service needs long ones, to hold its rare bursts of requests. Garnet has none, but
-# its two copies drift apart, and need many.
-OUR_TURNS = {"shop": (4, 60), "yarp": (4, 60), "garnet": (8, 16)}
+# Turns, and seconds in each. They are long, to hold the rare bursts. Garnet's copies differ by 2% from batch to batch
+# with no tool at all, and need more.
+OUR_TURNS = {"shop": (4, 60), "yarp": (4, 60), "garnet": (8, 60)}
 PEER_TURNS = (2, 8)
 
 

@@ -56,8 +56,7 @@ def shop(lab: Lab, wrapper: Sequence[object], env: Mapping[str, str]) -> Service
 
 def garnet(lab: Lab, wrapper: Sequence[object], env: Mapping[str, str]) -> Service:
     server, load = Garnet(lab, env=dict(env), wrapper=wrapper), start_load(lab, pinned(OTHER_CORE))
-    for seed in range(CONNECTIONS):
-        load.call("Commands", server.port, seed)
+    load.call("Commands", server.port, CONNECTIONS)
     return Service("Garnet", server.process, load)
 
 
