@@ -13,13 +13,18 @@
 
 enum { MAX_DUMPS = 8, LEAST_BLOCKED = 4 };
 
+struct blocker {
+    struct culprit culprit;
+    enum blocking blocking;
+};
+
 /* Of the dump in which most threads were blocked. */
 struct blockade {
     double running; /* threads that the process's CPU time accounts for */
     int dumps;
     double blocked;
-    struct culprit culprit;
-    enum blocking blocking;
+    struct blocker first;
+    struct blocker second; /* of another kind. It may be the cause: some calls block only once the pool is starved */
     int64_t at_ms;
 };
 
@@ -40,18 +45,25 @@ static void tally_blocked(const struct thread_dump *dump, struct tally tallies[B
     sites_close(&sites);
 }
 
+static void rank(struct blockade *blockade, const struct blocker *blocker) {
+    if (blocker->culprit.amount > blockade->first.culprit.amount) {
+        blockade->second = blockade->first;
+        blockade->first = *blocker;
+    } else if (blocker->culprit.amount > blockade->second.culprit.amount) {
+        blockade->second = *blocker;
+    }
+}
+
 static bool look_at(void *context, struct thread_dump *dump) {
     struct blockade *worst = context;
     struct blockade found = {worst->running, worst->dumps + 1, .at_ms = dump_time_ms(dump)};
     struct tally tallies[BLOCKING_COUNT] = {0};
     tally_blocked(dump, tallies);
     for (enum blocking blocking = 0; blocking < BLOCKING_COUNT; blocking++) {
-        struct culprit culprit = tally_culprit(&tallies[blocking]);
         bool may_be_running = blocking == BLOCKING_UNKNOWN && tallies[blocking].total < 2 * worst->running + 2;
-        found.blocked += may_be_running ? 0 : tallies[blocking].total;
-        if (!may_be_running && culprit.amount > found.culprit.amount) {
-            found.culprit = culprit;
-            found.blocking = blocking;
+        if (!may_be_running) {
+            found.blocked += tallies[blocking].total;
+            rank(&found, &(struct blocker){tally_culprit(&tallies[blocking]), blocking});
         }
         tally_free(&tallies[blocking]);
     }
@@ -79,23 +91,32 @@ static struct finding describe(const struct exam *exam, const struct episode *ep
     return finding;
 }
 
+static void show_second(struct finding *finding, const struct blockade *blockade) {
+    const struct culprit *culprit = &blockade->second.culprit;
+    if (culprit->site.is_own && culprit->amount >= fmax(LEAST_BLOCKED, blockade->blocked / 10))
+        finding_show(finding, "Another %.0f were blocked in %s, %s.", culprit->amount, site_text(&culprit->site).text,
+                     blocking_text(blockade->second.blocking));
+}
+
 static void report_blockade(struct exam *exam, const struct episode *episode, const struct blockade *blockade) {
     struct finding finding = describe(exam, episode);
-    const struct culprit *culprit = &blockade->culprit;
-    if (blockade->blocking == BLOCKING_LOCK || blockade->blocking == BLOCKING_UNKNOWN)
+    const struct culprit *culprit = &blockade->first.culprit;
+    enum blocking blocking = blockade->first.blocking;
+    if (blocking == BLOCKING_LOCK || blocking == BLOCKING_UNKNOWN)
         finding.explained_by = FINDING_BIT(FINDING_CONTENTION);
     else
         finding.explains |= FINDING_BIT(FINDING_CONTENTION);
-    if (blockade->blocking == BLOCKING_UNKNOWN) /* they may all be running, or waiting for a core */
+    if (blocking == BLOCKING_UNKNOWN) /* they may all be running, or waiting for a core */
         finding.explained_by |= FINDING_BIT(FINDING_CPU);
     finding_blame(&finding, &culprit->site);
     finding_link(&finding, PROFILE_WALL,
                  (struct period){blockade->at_ms - CAPTURE_LAG_MS, blockade->at_ms + CAPTURE_LAG_MS});
     bool is_own = culprit->site.is_own;
     finding_say(&finding, "%.0f threads of the pool were blocked%s%s%s %s.", culprit->amount, is_own ? " in " : "",
-                is_own ? site_text(&culprit->site).text : "", is_own ? "," : "", blocking_text(blockade->blocking));
+                is_own ? site_text(&culprit->site).text : "", is_own ? "," : "", blocking_text(blocking));
     finding_show_caller(&finding, culprit);
-    finding_advise(&finding, "%s", blocking_remedy(blockade->blocking));
+    show_second(&finding, blockade);
+    finding_advise(&finding, "%s", blocking_remedy(blocking));
     finding_explain_foreign(&finding, &culprit->site);
     exam_report(exam, &finding);
 }

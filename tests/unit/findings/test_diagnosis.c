@@ -219,6 +219,23 @@ START_TEST(starvation_that_slows_the_routes_is_one_finding) {
     finish(&story);
 }
 
+START_TEST(starvation_names_a_second_place_where_many_threads_block) {
+    struct story story;
+    begin(&story);
+    starve(&story);
+    add_threads(&story, 30, SERVE ";Shop.Mail.Retry@shop@Mail.cs:22;System.Threading.Thread.Sleep",
+                (struct dumped_thread){.id = 100});
+    add_threads(&story, 45, SERVE ";Shop.Mail.Post@shop@Mail.cs:9;System.Threading.Tasks.Task.InternalWaitCore",
+                (struct dumped_thread){.id = 200});
+    add_threads(&story, 5, SERVE ";Shop.Log.Add@shop@Log.cs:3;System.Threading.Monitor.Enter",
+                (struct dumped_thread){.id = 300});
+    pass(&story, 60);
+    const struct finding *finding = only_finding(&story, FINDING_STARVATION, "Shop.Mail.Post (Mail.cs:9)");
+    ck_assert_str_eq(finding->evidence[finding->evidence_count - 2],
+                     "Another 30 were blocked in Shop.Mail.Retry (Mail.cs:22), in Thread.Sleep.");
+    finish(&story);
+}
+
 START_TEST(starvation_without_stacks_is_only_suspected) {
     struct story story;
     begin(&story);
@@ -464,10 +481,10 @@ START_TEST(want_of_memory_is_an_error_or_costs_only_detail) {
 
 TEST_MAIN(more_of_everything_is_load_and_no_finding, cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over,
           a_method_of_a_type_with_many_arguments_keeps_its_name, starvation_that_slows_the_routes_is_one_finding,
-          starvation_without_stacks_is_only_suspected, a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting,
-          a_storm_goes_by_the_threshold, a_heap_that_has_stopped_growing_was_a_cache,
-          a_cache_that_fills_ever_more_slowly_is_no_leak, garbage_that_comes_and_goes_is_no_leak,
-          a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
+          starvation_names_a_second_place_where_many_threads_block, starvation_without_stacks_is_only_suspected,
+          a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting, a_storm_goes_by_the_threshold,
+          a_heap_that_has_stopped_growing_was_a_cache, a_cache_that_fills_ever_more_slowly_is_no_leak,
+          garbage_that_comes_and_goes_is_no_leak, a_leak_that_ends_in_a_kill_for_memory_is_told_with_the_exit,
           a_stop_is_no_finding_and_kills_are_one_only_in_a_loop,
           an_end_that_the_kernel_did_not_explain_is_a_suspected_crash,
           a_slow_route_is_only_suspected_on_an_overloaded_machine, a_name_cannot_run_as_part_of_the_command,
