@@ -11,6 +11,7 @@ from typing import Callable, Optional
 
 from harness import Lab, Process, Runtime
 from harness.limits import Cgroup
+from harness.runtimes import NO_SPINNING
 from harness.waiting import TIMEOUT
 
 from backend import Backend
@@ -21,8 +22,6 @@ from programs import WEB, build, marked_causes
 HISTORY, TRUTH = "history", "truth.json"
 # The daemon gets this long to see that a process has gone.
 LINGER_SECONDS = 2
-# For the many incidents that overlap: at light load much of a service's CPU time is the idle pool's spinning.
-NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
 
 
 def now_ms() -> int:

@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import App, Daemon, Folded, Lab, find_runtimes, newest_runtime, wait_until
+from harness.runtimes import NO_SPINNING
 
 METHODS = ["Steady.Search", "Steady.Price", "Steady.Render"]
 TOLERANCE_POINTS = 2
 CONNECTIONS = 12
 LEAST_SWITCHES_PER_SECOND = 1000
 LOOK_SECONDS = 15
-# Idle workers would spin for more CPU time than the requests take.
-NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
 
 
 @dataclass(frozen=True)

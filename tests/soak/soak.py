@@ -18,6 +18,7 @@ from typing import Callable, Optional
 
 import trace_event
 from harness import BUILD, App, Daemon, Lab, Process, Runtime, find_runtimes, newest_runtime
+from harness.runtimes import NO_SPINNING
 from plot import MIB, Panel, Series, svg
 
 SECONDS = 30 * 60
@@ -30,7 +31,6 @@ THREADS_PER_SECOND = 50
 # The peer grows until it is stopped.
 PEER_SECONDS = 1000
 PEER_MEMORY_CAP = 1024 * MIB
-NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
 ALL_PROVIDERS = "Microsoft-DotNETCore-SampleProfiler:0:4,Microsoft-Windows-DotNETRuntime:40c019:5"
 
 

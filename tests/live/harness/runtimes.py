@@ -11,6 +11,8 @@ from .paths import CACHE, ROOT
 
 CURRENT = (8, 9, 10)  # `make test` spreads the tests over these
 MATRIX = (*CURRENT, 11)  # `make test-all` runs each test on all of these
+# At light load, the idle pool's spinning would be most of a service's CPU time.
+NO_SPINNING = {"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit": "0"}
 
 
 @dataclass(frozen=True)
