@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/runtime_traits.h"
+#include "daemon/profile/vitals.h"
 #include "daemon/session/plan.h"
 
 #include <inttypes.h>
@@ -107,6 +108,11 @@ static struct feed_totals totals_of(const struct feeds *feeds, enum feed feed, i
     return totals;
 }
 
+/* Counters come all at once, so their rate takes several polls to see. */
+static int64_t shortest_observation_ns(enum feed feed) {
+    return feed == FEED_COUNTERS || feed == FEED_REQUEST_COUNTERS ? 3 * VITALS_INTERVAL_NS : SHORTEST_OBSERVATION_NS;
+}
+
 static void observe_feeds(struct costs *costs, const struct budget_input *input) {
     const struct feeds *feeds = &pipeline_context(costs->context->pipeline)->feeds;
     int64_t writers_listened_ns = 0;
@@ -115,7 +121,7 @@ static void observe_feeds(struct costs *costs, const struct budget_input *input)
         struct feed_totals fresh = feed_totals_since(totals, costs->observed[feed]);
         bool is_on = feeds->states[feed].source != 0;
         if (fresh.listened_ns <= 0 ||
-            (is_on && (feeds->states[feed].limited || fresh.listened_ns < SHORTEST_OBSERVATION_NS)))
+            (is_on && (feeds->states[feed].limited || fresh.listened_ns < shortest_observation_ns(feed))))
             continue;
         budget_observe(&costs->budget, input, feed, fresh);
         costs->observed[feed] = totals;

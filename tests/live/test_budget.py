@@ -96,3 +96,12 @@ def test_bursts_keep_their_distance(lab, runtime):
     row = daemon.wait_for_windows(app.pid, 4)
     other_sessions = 6  # the main one, its companion, the counters, requests, and two rundowns at most
     assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)
+
+
+def test_the_estimate_does_not_jump_with_each_poll_of_the_counters(lab, runtime):
+    app = lab.start_app(runtime)
+    daemon = lab.start_daemon(targets=[app.pid], window=None)
+    rows = [daemon.wait_for(app.pid, lambda row: row["overhead_percent"] > 0.05, "the counters to be priced")]
+    daemon.wait_for(app.pid, lambda row: rows.append(row) or row["events"] > rows[0]["events"] + 60, "a few polls")
+    estimates = [row["overhead_percent"] for row in rows]
+    assert min(estimates) > max(estimates) / 2
