@@ -45,8 +45,10 @@ int settings_set_for_process(struct settings *settings, const char *key, const c
 }
 
 bool settings_was_given(const struct settings *settings, const char *key) {
-    const struct setting *setting = setting_find(key);
-    return setting != NULL && settings->given.rows[setting_row(setting)];
+    const struct setting *setting = SETTINGS_TABLE;
+    while (setting->key != NULL && strcmp(setting->key, key) != 0)
+        setting++;
+    return setting->key != NULL && settings->given.rows[setting_row(setting)];
 }
 
 static bool is_loopback(const char *host) {

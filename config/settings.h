@@ -16,7 +16,7 @@ int settings_set(struct settings *settings, const char *key, const char *value, 
  * a copy. */
 int settings_set_for_process(struct settings *settings, const char *key, const char *value, struct error *err);
 
-/* Whether the file, the environment, a flag or settings_set gave this key, rather than its default. */
+/* Whether the file, the environment, a flag or settings_set gave this key, which is spelled as in the table. */
 bool settings_was_given(const struct settings *settings, const char *key);
 
 /* The items are borrowed from `list`. */

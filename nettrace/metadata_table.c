@@ -184,14 +184,13 @@ int metadata_table_check(const struct metadata_table *table, struct error *err) 
 }
 
 int metadata_table_add(struct metadata_table *table, struct cursor payload, struct error *err) {
-    if (!table->decoder_open && text_decoder_open(&table->decoder, err) < 0)
+    if (text_decoder_open(&table->decoder, err) < 0)
         return err->code;
-    table->decoder_open = true;
-
     uint32_t id = cursor_u32(&payload);
     make_room_for_id(table, id);
     struct nettrace_metadata *metadata = metadata_table_allocate(table, sizeof *metadata);
     bool whole = metadata != NULL && read_description(table, &payload, metadata);
+    text_decoder_close(&table->decoder);
     if (table->failure != 0)
         return metadata_table_check(table, err);
     if (!whole)
@@ -207,6 +206,4 @@ void metadata_table_free(struct metadata_table *table) {
         free(table->allocations);
         table->allocations = next;
     }
-    if (table->decoder_open)
-        text_decoder_close(&table->decoder);
 }

@@ -13,9 +13,8 @@ struct metadata_table {
     size_t id_capacity;
     uint32_t count;
     struct metadata_allocation *allocations;
-    struct text_decoder decoder;
-    bool decoder_open;
-    int failure; /* of an allocation: -ENOMEM or -EMSGSIZE */
+    struct text_decoder decoder; /* open only while a description is read: it takes 32 KiB */
+    int failure;                 /* of an allocation: -ENOMEM or -EMSGSIZE */
 };
 
 /* Reads the payload of one metadata record. Returns 0, -EPROTO, -EMSGSIZE or -ENOMEM. */

@@ -37,13 +37,13 @@ static uint64_t *take_room(struct stack_list *list, size_t depth) {
 static int add_stack(struct stack_list *list, const uint8_t *addresses, size_t size, uint32_t pointer_size,
                      struct error *err) {
     size_t depth = MIN(pointer_size == 4 ? size / 4 : size / 8, NETTRACE_STACK_DEPTH_MAX);
-    uint64_t *frames = take_room(list, depth);
-    if (frames == NULL || !ARRAY_RESERVE(list->stacks, list->capacity, list->count + 1))
+    uint64_t *frames = depth > 0 ? take_room(list, depth) : NULL; /* a session without stacks needs no chunk */
+    if ((depth > 0 && frames == NULL) || !ARRAY_RESERVE(list->stacks, list->capacity, list->count + 1))
         return error_out_of_memory(err);
     if (stack_list_bytes(list) > list->limit)
         return error_set(err, -EMSGSIZE, "its stacks pass the limit of %s between two sequence points",
                          units_bytes((int64_t)list->limit).text);
-    if (pointer_size == sizeof(uint64_t)) {
+    if (pointer_size == sizeof(uint64_t) && depth > 0) {
         memcpy(frames, addresses, depth * sizeof *frames);
     } else {
         struct cursor narrow = cursor_over(addresses, size);

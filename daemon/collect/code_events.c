@@ -154,6 +154,10 @@ static code_handler *handler_for(const struct nettrace_metadata *metadata) {
     return is_process_info ? read_program : NULL;
 }
 
+void code_events_free(struct code_events *code) {
+    il_pairs_free(&code->il_pairs);
+}
+
 const struct runtime_traits *code_events_traits(const struct code_events *code) {
     return code->runtime_version[0] != '\0' ? runtime_traits_of_version(code->runtime_version)
                                             : runtime_traits(code->runtime_major);

@@ -30,6 +30,8 @@ struct code_events {
     struct thread_numbers threads;
 };
 
+void code_events_free(struct code_events *code);
+
 const struct runtime_traits *code_events_traits(const struct code_events *code);
 
 bool code_events_wants(const struct nettrace_metadata *metadata);

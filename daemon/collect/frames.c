@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHED_ADDRESSES = 4096, MAX_DISPATCH_FRAMES = 4 };
+enum { CACHED_ADDRESSES = 4096, ADDRESSES_WORTH_CACHE = 512, MAX_DISPATCH_FRAMES = 4 };
 
 struct frame_origin {
     uint8_t kind;
@@ -180,7 +180,7 @@ static uint64_t address_at(const struct raw_stack *stack, size_t level) {
 }
 
 static size_t frames_of_addresses(struct frames *frames, const struct raw_stack *stack, uint32_t *out) {
-    if (frames->cache == NULL)
+    if (frames->cache == NULL && (frames->uncached_count += stack->depth) >= ADDRESSES_WORTH_CACHE)
         frames->cache = calloc(CACHED_ADDRESSES, sizeof *frames->cache);
     uint32_t generation = (uint32_t)symbols_generation(frames->symbols) + 1;
     uint32_t reuses = (uint32_t)symbols_reuse_generation(frames->symbols) + 1;

@@ -84,7 +84,8 @@ struct frames {
     size_t pending_capacity;
     size_t unnamed_count; /* of those */
     struct map pending_by_address;
-    struct cached_address *cache;
+    struct cached_address *cache; /* an idle process never gets one */
+    size_t uncached_count;        /* of the addresses looked up until then */
 };
 
 /* Allocates nothing. Past the limit, or without memory, new frames are FRAME_OVERFLOW. */

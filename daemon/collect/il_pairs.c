@@ -2,14 +2,19 @@
 
 #include "base/macros.h"
 
-#include <string.h>
+#define MAX_MAP_BYTES (64 * KIB) /* of any event of the runtime */
+
+void il_pairs_free(struct il_pairs *pairs) {
+    buffer_free(&pairs->listed);
+}
 
 static bool is_listed(const struct event *event) {
     return event->body.metadata->provider == NETTRACE_PROVIDER_RUNDOWN;
 }
 
 static void pair_listed(struct il_pairs *pairs, struct symbols *symbols, const struct runtime_method *method) {
-    struct runtime_payload payload = {pairs->listed, pairs->listed_size, .version = pairs->listed_version};
+    struct runtime_payload payload = {pairs->listed.bytes, (uint32_t)pairs->listed.size,
+                                      .version = pairs->listed_version};
     struct runtime_il_map map;
     if (runtime_il_map_decode(&payload, &map) && map.method_id == method->method_id)
         symbols_add_il_map(symbols, method, &map);
@@ -52,9 +57,9 @@ void il_pairs_see_map(struct il_pairs *pairs, struct symbols *symbols, const str
     }
     pairs->listed_source = event->source;
     pairs->listed_version = event->body.metadata->version;
-    pairs->listed_size = (uint32_t)MIN(event->body.payload_size, sizeof pairs->listed);
-    if (pairs->listed_size > 0)
-        memcpy(pairs->listed, event->body.payload, pairs->listed_size);
+    pairs->listed.size = 0;
+    pairs->listed.failed = false; /* want of memory costs only one map */
+    buffer_append(&pairs->listed, event->body.payload, MIN(event->body.payload_size, MAX_MAP_BYTES));
 }
 
 void il_pairs_see_loss(struct il_pairs *pairs, uint32_t source) {

@@ -3,6 +3,7 @@
 #ifndef DOTPROF_COLLECT_IL_PAIRS_H
 #define DOTPROF_COLLECT_IL_PAIRS_H
 
+#include "base/buffer.h"
 #include "daemon/collect/event.h"
 #include "daemon/symbols/symbols.h"
 
@@ -20,9 +21,10 @@ struct il_pairs {
     size_t loaded_count;    /* ever */
     uint32_t listed_source; /* of the map that a rundown has just sent; 0 if there is none */
     uint32_t listed_version;
-    uint32_t listed_size;
-    uint8_t listed[1 << 16]; /* its payload */
+    struct buffer listed; /* its payload */
 };
+
+void il_pairs_free(struct il_pairs *pairs);
 
 /* Call it after the method has been added. */
 void il_pairs_see_method(struct il_pairs *pairs, struct symbols *symbols, const struct event *event,

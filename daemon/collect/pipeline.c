@@ -317,6 +317,7 @@ void pipeline_free(struct pipeline *pipeline) {
     text_decoder_close(&pipeline->context.decoder);
     requests_free(pipeline->context.requests);
     gc_stats_free(pipeline->context.gc);
+    code_events_free(&pipeline->context.code);
     symbols_free(pipeline->context.code.symbols);
     free(pipeline);
 }

@@ -165,6 +165,7 @@ static int print_events(struct reading *reading, struct error *err) {
         result = run_pass(reading, true, err);
     if (reading->descriptor >= 0)
         close(reading->descriptor);
+    code_events_free(&reading->code);
     symbols_free(reading->code.symbols);
     thread_numbers_free(&reading->code.threads);
     machine_lines_free(reading->machine);

@@ -137,13 +137,20 @@ static int bind_value(sqlite3_stmt *query, int index, const struct sql_value *va
     return sqlite3_bind_blob64(query, index, value->data, (sqlite3_uint64)value->number, SQLITE_STATIC);
 }
 
+static int bind_values(sqlite3_stmt *query, const struct sql_value *values) {
+    int status = SQLITE_OK;
+    for (int i = 0; status == SQLITE_OK && values != NULL && values[i].kind != SQL_END; i++)
+        status = bind_value(query, i + 1, &values[i]);
+    return status;
+}
+
 sqlite3_stmt *query_start(struct store *store, const char *sql, const struct sql_value *values) {
     if (!database_ok(store))
         return NULL;
     sqlite3_stmt *query = NULL;
     int status = sqlite3_prepare_v2(store->db, sql, -1, &query, NULL);
-    for (int i = 0; status == SQLITE_OK && values != NULL && values[i].kind != SQL_END; i++)
-        status = bind_value(query, i + 1, &values[i]);
+    if (status == SQLITE_OK)
+        status = bind_values(query, values);
     if (status == SQLITE_OK)
         return query;
     fail(store, status);
@@ -164,16 +171,25 @@ void query_end(sqlite3_stmt *query) {
     sqlite3_finalize(query);
 }
 
+int64_t query_repeat(struct store *store, sqlite3_stmt *query, const struct sql_value *values) {
+    int status = query != NULL ? bind_values(query, values) : SQLITE_OK;
+    if (status != SQLITE_OK)
+        fail(store, status);
+    bool more = query_next(store, query);
+    int64_t number = more ? sqlite3_column_int64(query, 0) : 0;
+    while (more)
+        more = query_next(store, query);
+    sqlite3_reset(query);
+    return number;
+}
+
 void database_run(struct store *store, const char *sql, const struct sql_value *values) {
     (void)database_number(store, sql, values);
 }
 
 int64_t database_number(struct store *store, const char *sql, const struct sql_value *values) {
-    sqlite3_stmt *query = query_start(store, sql, values);
-    bool more = query_next(store, query);
-    int64_t number = more ? sqlite3_column_int64(query, 0) : 0;
-    while (more)
-        more = query_next(store, query);
+    sqlite3_stmt *query = query_start(store, sql, NULL);
+    int64_t number = query_repeat(store, query, values);
     query_end(query);
     return number;
 }

@@ -64,11 +64,13 @@ struct sql_value {
     { SQL_BYTES, (int64_t)(size), (data) }
 #define VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {SQL_END, 0, NULL}})
 
-/* `values` comes from VALUES, or is NULL. The result is NULL after a failure, which the next two accept. */
+/* `values` comes from VALUES, or is NULL. The result is NULL after a failure, which the next three accept. */
 sqlite3_stmt *query_start(struct store *store, const char *sql, const struct sql_value *values);
 /* Moves to the next row; false at the end and after any failure. */
 bool query_next(struct store *store, sqlite3_stmt *query);
 void query_end(sqlite3_stmt *query);
+/* Runs it to its end with these values, and leaves it ready for others. Returns what database_number would. */
+int64_t query_repeat(struct store *store, sqlite3_stmt *query, const struct sql_value *values);
 
 /* Whole statements, from start to end. */
 void database_run(struct store *store, const char *sql, const struct sql_value *values);

@@ -75,6 +75,13 @@ static void encode(const struct series *series, int64_t middle_ns, struct buffer
 }
 
 void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, const struct series_set *set) {
+    sqlite3_stmt *add_series = query_start(store,
+                                           "INSERT INTO series VALUES (NULL, ?, ?, ?, ?4) ON CONFLICT (name, labels)"
+                                           " DO UPDATE SET last_window_id = max(last_window_id, ?4)",
+                                           NULL);
+    sqlite3_stmt *find_series = query_start(store, "SELECT id FROM series WHERE name = ? AND labels = ?", NULL);
+    sqlite3_stmt *add_readings = query_start(store, "INSERT INTO points VALUES (?, ?, ?)", NULL);
+    sqlite3_stmt *add_distribution = query_start(store, "INSERT INTO distributions VALUES (?, ?, ?)", NULL);
     struct buffer data = {0};
     for (size_t i = 0; i < set->count; i++) {
         const struct series *series = &set->items[i];
@@ -84,19 +91,18 @@ void points_insert(struct store *store, int64_t window_id, int64_t middle_ns, co
         encode(series, middle_ns, &data);
         if (data.failed)
             error_out_of_memory(&store->error);
-        database_run(
-            store,
-            "INSERT INTO series VALUES (NULL, ?, ?, ?, ?4) ON CONFLICT (name, labels)"
-            " DO UPDATE SET last_window_id = max(last_window_id, ?4)",
-            VALUES(TEXT(series->key.name), TEXT(series->key.labels), NUMBER(series->key.kind), NUMBER(window_id)));
-        int64_t id = database_number(store, "SELECT id FROM series WHERE name = ? AND labels = ?",
-                                     VALUES(TEXT(series->key.name), TEXT(series->key.labels)));
-        database_run(store,
-                     series->key.kind == SERIES_READINGS ? "INSERT INTO points VALUES (?, ?, ?)"
-                                                         : "INSERT INTO distributions VALUES (?, ?, ?)",
-                     VALUES(NUMBER(window_id), NUMBER(id), BYTES(data.bytes, data.size)));
+        struct series_key key = series->key;
+        (void)query_repeat(store, add_series,
+                           VALUES(TEXT(key.name), TEXT(key.labels), NUMBER(key.kind), NUMBER(window_id)));
+        int64_t id = query_repeat(store, find_series, VALUES(TEXT(key.name), TEXT(key.labels)));
+        (void)query_repeat(store, key.kind == SERIES_READINGS ? add_readings : add_distribution,
+                           VALUES(NUMBER(window_id), NUMBER(id), BYTES(data.bytes, data.size)));
     }
     buffer_free(&data);
+    query_end(add_series);
+    query_end(find_series);
+    query_end(add_readings);
+    query_end(add_distribution);
 }
 
 static void decode(struct store *store, struct cursor data, int64_t middle_ns, struct series *series) {

@@ -73,6 +73,10 @@ static bool name_mapping(struct mapping *mapping, const char *path, const char *
     return mapping->file_name != NULL && mapping->path != NULL;
 }
 
+static size_t name_bytes_of(const struct mapping *mapping) {
+    return mapping->path != NULL ? strlen(mapping->path) + strlen(mapping->file_name) + 2 : 0;
+}
+
 static int parse(struct memory_map *map, char *text, const char *executable, bool wants_files) {
     uint64_t reached = 0;
     for (char *line; map->count < MEMORY_MAP_MAX && (line = strsep(&text, "\n")) != NULL;) {
@@ -86,6 +90,7 @@ static int parse(struct memory_map *map, char *text, const char *executable, boo
         map->mappings[map->count] = mapping;
         if (!name_mapping(&map->mappings[map->count++], path, executable))
             return -ENOMEM;
+        map->name_bytes += name_bytes_of(&map->mappings[map->count - 1]);
     }
     return 0;
 }
@@ -110,6 +115,7 @@ int memory_map_copy(struct memory_map *map, const struct memory_map *from) {
         copy->file_name = old->path != NULL ? strdup(old->file_name) : NULL;
         if (old->path != NULL && (copy->path == NULL || copy->file_name == NULL))
             return -ENOMEM;
+        map->name_bytes += name_bytes_of(copy);
     }
     return 0;
 }
@@ -153,13 +159,7 @@ uint64_t memory_map_size(const struct memory_map *map) {
 }
 
 size_t memory_map_bytes(const struct memory_map *map) {
-    size_t bytes = map->capacity * sizeof *map->mappings;
-    for (size_t i = 0; i < map->count; i++) {
-        const struct mapping *mapping = &map->mappings[i];
-        bytes += mapping->path != NULL ? strlen(mapping->path) + 1 : 0;
-        bytes += mapping->file_name != NULL ? strlen(mapping->file_name) + 1 : 0;
-    }
-    return bytes;
+    return map->capacity * sizeof *map->mappings + map->name_bytes;
 }
 
 void memory_map_free(struct memory_map *map) {

@@ -35,6 +35,7 @@ struct memory_map {
     struct mapping *mappings; /* in address order */
     size_t count;
     size_t capacity;
+    size_t name_bytes;
 };
 
 /* What a mapping's path, and a library's file name, tell. */

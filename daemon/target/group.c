@@ -11,6 +11,9 @@
 #define TICK_MS 100
 #define TRIM_INTERVAL_NS (5 * NS_PER_SECOND)
 
+/* Stepping many idle processes at every tick would be a quarter of what they cost. */
+enum { MANY_MEMBERS = 16, TICKS_OF_REST = 4 };
+
 struct target_group {
     uv_loop_t *loop;
     uv_timer_t tick;
@@ -19,16 +22,20 @@ struct target_group {
     struct native_loader *loader;
     int64_t kernel_drained_ns;
     int64_t trimmed_ns;
+    uint64_t ticks;
     struct group_member *members;
+    size_t member_count;
 };
 
 static void on_tick(uv_timer_t *timer) {
     struct target_group *group = timer->data;
     group->kernel_drained_ns = kernel_sampler_drain(group->kernel);
     fault_sampler_drain(group->faults);
+    bool may_rest = group->member_count > MANY_MEMBERS && ++group->ticks % TICKS_OF_REST != 0;
     for (struct group_member *member = group->members, *next; member != NULL; member = next) {
         next = member->next;
-        member->step(member->target);
+        if (!may_rest || !member->is_idle(member->target))
+            member->step(member->target);
     }
     if (group->kernel_drained_ns - group->trimmed_ns >= TRIM_INTERVAL_NS) {
         group->trimmed_ns = group->kernel_drained_ns;
@@ -91,6 +98,7 @@ void target_group_add(struct target_group *group, struct group_member *member) {
         uv_timer_start(&group->tick, on_tick, TICK_MS, TICK_MS);
     member->next = group->members;
     group->members = member;
+    group->member_count++;
 }
 
 void target_group_remove(struct target_group *group, struct group_member *member) {
@@ -98,6 +106,7 @@ void target_group_remove(struct target_group *group, struct group_member *member
     while (*link != member)
         link = &(*link)->next;
     *link = member->next;
+    group->member_count--;
     if (group->members == NULL)
         uv_timer_stop(&group->tick);
 }

@@ -3,6 +3,7 @@
 #ifndef DOTPROF_TARGET_GROUP_H
 #define DOTPROF_TARGET_GROUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <uv.h>
 
@@ -23,6 +24,7 @@ int64_t target_group_drained_ns(const struct target_group *group);
 /* Belongs to whoever adds it. It may be removed in its own step, and in no other's. */
 struct group_member {
     void (*step)(void *target);
+    bool (*is_idle)(void *target); /* its step can wait for a few ticks */
     void *target;
     struct group_member *next;
 };

@@ -380,6 +380,12 @@ static void step(void *state) {
         end(target);
 }
 
+static bool is_idle(void *state) {
+    const struct target_parts *parts = &((struct target *)state)->parts;
+    return target_is_running(&parts->context) && parts->context.phase.has_begun &&
+           merger_is_empty(pipeline_merger(parts->context.pipeline));
+}
+
 /* Requests */
 
 static bool make_parts(struct target *target, const struct target_options *options) {
@@ -440,7 +446,7 @@ struct target *target_start(struct target_group *group, const struct target_opti
             options->slice_types != 0 ? options->slice_types & ~options->settings->types : options->settings->types,
         .insists_on_kernel = options->settings->cpu_source == CPU_SOURCE_KERNEL,
         .group = group,
-        .member = {step, target},
+        .member = {step, is_idle, target},
     };
     if (target->parts.context.pipeline == NULL || (!make_parts(target, options) && error_out_of_memory(err) < 0)) {
         free_parts(target);

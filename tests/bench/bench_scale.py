@@ -61,7 +61,7 @@ def main() -> None:
                   f"{resident:>14.1f}{resident / count:>7.2f}")
         print(f"{MANY} against {FEW}: CPU x{spread([many / few for many, few in zip(cpu[MANY], cpu[FEW])])}, "
               f"RssAnon x{anon[MANY] / anon[FEW]:.1f}")
-        print("Targets for 100: under 2% of a core, under 2 MiB each, at most 10 times the cost of 10.")
+        print("Targets for 100: under 2% of a core, under 80 MiB resident, at most 10 times the cost of 10.")
 
 
 if __name__ == "__main__":

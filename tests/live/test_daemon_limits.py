@@ -169,3 +169,16 @@ def test_targets_on_a_hung_file_system_starve_neither_the_store_nor_discovery(la
         wait_until(lambda: "Corner.Throw" in daemon.run("report", name, "-t", "exceptions", check=False).stdout,
                    "the throws", interval=0.3)
         daemon.stop()
+
+
+def test_many_idle_processes_all_get_their_windows_and_a_rare_event(lab, runtime):
+    """So many that the idle ones are stepped less often."""
+    apps = [lab.start_app(runtime, "Corner") for _ in range(18)]
+    daemon = lab.start_daemon(targets=[app.pid for app in apps])
+    for app in apps:
+        daemon.wait_for_windows(app.pid, 2)
+    apps[7].call("Spike", 5)
+    goal = daemon.row(apps[7].pid)["windows"] + 3
+    daemon.wait_for(apps[7].pid, lambda row: row["windows"] >= goal, "that window")
+    daemon.stop()
+    assert daemon.report("-t", "exceptions", "--where", f"pid={apps[7].pid}").total == 5

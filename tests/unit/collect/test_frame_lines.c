@@ -66,6 +66,7 @@ static void start(struct bench *bench) {
 
 static void stop(struct bench *bench) {
     frames_free(&bench->frames);
+    code_events_free(&bench->code);
     symbols_free(bench->code.symbols);
 }
 
