@@ -98,10 +98,11 @@ def test_bursts_keep_their_distance(lab, runtime):
     assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)
 
 
-def test_the_estimate_does_not_jump_with_each_poll_of_the_counters(lab, runtime):
+def test_the_estimate_holds_the_counters_between_their_polls_too(lab, runtime):
+    """They take 0.1% of a core, all of it in one moment of every five seconds."""
     app = lab.start_app(runtime)
     daemon = lab.start_daemon(targets=[app.pid], window=None)
-    rows = [daemon.wait_for(app.pid, lambda row: row["overhead_percent"] > 0.05, "the counters to be priced")]
-    daemon.wait_for(app.pid, lambda row: rows.append(row) or row["events"] > rows[0]["events"] + 60, "a few polls")
-    estimates = [row["overhead_percent"] for row in rows]
-    assert min(estimates) > max(estimates) / 2
+    rows = [daemon.wait_for(app.pid, lambda row: row["followed_seconds"] > 20 and row["overhead_percent"] > 0.05,
+                            "the counters to be priced")]
+    daemon.wait_for(app.pid, lambda row: rows.append(row) or row["events"] > rows[0]["events"] + 40, "two polls")
+    assert min(row["overhead_percent"] for row in rows) > 0.05
