@@ -9,14 +9,15 @@
 #define AMPLE_OVERHEAD 0.02
 #define COSTLY_TYPES (PROFILE_BIT(PROFILE_WALL) | PROFILE_BIT(PROFILE_AWAIT))
 
-/* Of one core, or of a smaller quota. A change replaces sessions, so a brief spike makes none. */
+/* Of one core, or of a smaller quota. A change replaces sessions, so a brief spike makes none. Attaching is such a
+ * spike, which is why the load starts from nothing. */
 #define BUSY_LOAD 0.35
 #define CALM_LOAD 0.25
 #define MEMORY_SECONDS 10.0
 
 void allowance_see(struct allowance *allowance, double busy_cores, double limit_cores, int64_t now_ns) {
     double load = MIN(busy_cores / (limit_cores > 0 ? MIN(limit_cores, 1) : 1), 1);
-    double kept = allowance->seen_ns != 0 ? exp(-clock_seconds(now_ns - allowance->seen_ns) / MEMORY_SECONDS) : 0;
+    double kept = allowance->seen_ns != 0 ? exp(-clock_seconds(now_ns - allowance->seen_ns) / MEMORY_SECONDS) : 1;
     allowance->load = kept * allowance->load + (1 - kept) * load;
     allowance->seen_ns = now_ns;
     allowance->is_busy = allowance->load > (allowance->is_busy ? CALM_LOAD : BUSY_LOAD);

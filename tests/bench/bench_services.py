@@ -28,7 +28,7 @@ from paired import Estimate
 from services import OTHER_CORE, QUICK_TIERS, SERVICE_CORE, SERVICES, WARM_UP_SECONDS, Service, pinned
 
 SCALE = float(os.environ.get("SCALE", "1"))
-SETTLE_SECONDS = 6  # attaching happens once in a process's life
+SETTLE_SECONDS = 15  # attaching, and being found busy, happen once in a process's life
 PAIR_NS = 500_000_000
 PAIRS_IN_BATCH = 8  # neighbouring pairs are alike, so the interval is taken from batches of them
 
@@ -102,7 +102,7 @@ def measure(lab: Lab, copies: Sequence[Service], tool: Callable, turns: int, sec
     for turn in range(turns):
         side = (turn + 1) // 2 % 2  # A, B, B, A, which cancels a drift
         with tool(lab, copies[side].process):
-            time.sleep(SETTLE_SECONDS if tool is dotprof else SETTLE_SECONDS / 3)
+            time.sleep(SETTLE_SECONDS if tool is dotprof else 2)
             sides[side].extend(take_turn(lab, copies[side], copies[1 - side], seconds * SCALE))
     gain = change([[batch.requests for batch in side] for side in sides])
     lost = Estimate(-gain.value, -gain.high, -gain.low)

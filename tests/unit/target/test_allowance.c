@@ -28,10 +28,18 @@ START_TEST(only_lasting_load_makes_a_process_busy) {
 }
 END_TEST
 
-START_TEST(one_that_fills_a_small_quota_is_busy_from_the_start) {
+START_TEST(the_work_of_attaching_does_not) {
+    struct process process = {0};
+    settings_init(&process.settings, COMMAND_DAEMON);
+    for (int second = 0; second < 30; second++)
+        ck_assert_double_eq(overhead_after(&process, 1, second < 6 ? 0.6 : 0.05), 0.02);
+}
+END_TEST
+
+START_TEST(one_that_fills_a_small_quota_is_busy) {
     struct process process = {.limit_cores = 0.2};
     settings_init(&process.settings, COMMAND_DAEMON);
-    ck_assert_double_eq(overhead_after(&process, 1, 0.2), 0.005);
+    ck_assert_double_eq(overhead_after(&process, 6, 0.2), 0.005);
     process.settings.types |= PROFILE_BIT(PROFILE_AWAIT);
     ck_assert_double_eq(overhead_after(&process, 1, 0.2), 0.02);
 }
@@ -48,5 +56,5 @@ START_TEST(a_limit_that_was_set_always_holds) {
 }
 END_TEST
 
-TEST_MAIN(only_lasting_load_makes_a_process_busy, one_that_fills_a_small_quota_is_busy_from_the_start,
+TEST_MAIN(only_lasting_load_makes_a_process_busy, the_work_of_attaching_does_not, one_that_fills_a_small_quota_is_busy,
           a_limit_that_was_set_always_holds)
