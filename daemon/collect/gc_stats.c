@@ -99,6 +99,11 @@ bool gc_event_is_induction(uint32_t event_id, const struct runtime_payload *payl
     return event_id == RUNTIME_EVENT_GC_TRIGGERED && cause_of(cursor_u32(&fields)) == GC_CAUSE_INDUCED;
 }
 
+bool gc_event_is_of_pause(uint32_t event_id) {
+    return event_id == RUNTIME_EVENT_GC_SUSPEND_BEGIN || event_id == RUNTIME_EVENT_GC_SUSPEND_END ||
+           event_id == RUNTIME_EVENT_GC_RESTART_BEGIN || event_id == RUNTIME_EVENT_GC_RESTART_END;
+}
+
 static void start_collection(struct gc_stats *stats, const struct runtime_payload *payload) {
     struct runtime_gc_start start;
     if (!runtime_gc_start_decode(payload, &start))

@@ -30,6 +30,9 @@ bool gc_stats_feed(struct gc_stats *stats, uint32_t event_id, const struct runti
 /* Whether the event is the one that a thread writes, with its stack, as it forces a collection. */
 bool gc_event_is_induction(uint32_t event_id, const struct runtime_payload *payload);
 
+/* Whether it is one of the four that stopping and resuming the application give. */
+bool gc_event_is_of_pause(uint32_t event_id);
+
 /* After lost events: forgets what was half seen, so that no pause spans the gap. The totals stay. */
 void gc_stats_resync(struct gc_stats *stats);
 

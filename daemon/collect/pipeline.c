@@ -98,7 +98,15 @@ static void on_control(struct pipeline *pipeline, const struct event *event) {
     requests_follow_feeds(pipeline->context.requests, &pipeline->context, event->body.time_ns);
 }
 
+/* The runtime reports each round of its sampler as it does the pause of a collection. Those events are in the sampler's
+ * price. As the collections', they would make the budget expect thousands a second after the burst has ended. */
+static void discount_sampler_pause(struct feeds *feeds, const struct event *event) {
+    if (feeds->states[FEED_SAMPLER].source != 0 && gc_event_is_of_pause(event->body.metadata->id))
+        feeds->states[FEED_COLLECTIONS].totals.events--;
+}
+
 static void count_collection(struct collect_context *context, const struct event *event) {
+    discount_sampler_pause(&context->feeds, event);
     struct runtime_payload payload = event_payload(event);
     if (gc_event_is_induction(event->body.metadata->id, &payload))
         for (struct window *window = context->windows; window != NULL; window = window->next)

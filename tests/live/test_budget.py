@@ -98,6 +98,17 @@ def test_bursts_keep_their_distance(lab, runtime):
     assert 3 <= row["sessions_started"] <= other_sessions + 1 + (time.monotonic() - started)
 
 
+def test_a_burst_of_the_sampler_takes_no_room_from_what_follows(lab, runtime):
+    """The runtime reports each of its rounds with the events of a GC pause."""
+    app = lab.start_app(runtime)
+    daemon = lab.start_daemon("-t", "wall", "--overhead", "5%", "--burst-interval", "3s", targets=[app.pid])
+    rows = [daemon.wait_for(app.pid, lambda row: row["followed_seconds"] > 3)]
+    daemon.wait_for(app.pid, lambda row: rows.append(row) or row["sessions_started"] > rows[0]["sessions_started"] + 2,
+                    "more bursts")
+    shares = [row["observed"]["wall"] for row in rows]
+    assert min(shares) > 0.92 * max(shares)  # the counters take 4%, and those events would take 8% more
+
+
 def test_the_estimate_holds_the_counters_between_their_polls_too(lab, runtime):
     """They take 0.1% of a core, all of it in one moment of every five seconds."""
     app = lab.start_app(runtime)
