@@ -114,20 +114,27 @@ void budget_observe(struct budget *budget, const struct budget_input *input, enu
         (budget->limited & FEED_BIT(feed)) != 0 && would_fit(budget, input, feed) ? state->calm_bursts + 1 : 0;
 }
 
-static void limit_costliest(struct budget *budget, const struct budget_input *input, int64_t now_ns) {
+/* The costliest. But where that is enough, awaits go before requests: a capture that adds them must not turn the
+ * figures of its incident into estimates. */
+static enum feed next_to_limit(const struct budget *budget, const struct budget_input *input) {
+    unsigned candidates = input->feeds & feeds_with_bursts() & ~budget->limited;
     enum feed costliest = FEED_NONE;
     for (enum feed feed = 0; feed < FEED_COUNT; feed++)
-        if ((input->feeds & feeds_with_bursts() & ~budget->limited & FEED_BIT(feed)) != 0 &&
+        if ((candidates & FEED_BIT(feed)) != 0 &&
             (costliest == FEED_NONE || cost_while_on(budget, input, feed) > cost_while_on(budget, input, costliest)))
             costliest = feed;
-    if (costliest == FEED_NONE)
-        return;
-    struct feed_budget *state = &budget->feeds[costliest];
+    bool fits_without_awaits =
+        cost_of(budget, input, candidates & ~FEED_BIT(FEED_AWAITS)) <= continuous_allowance(budget, input);
+    return costliest == FEED_REQUESTS && fits_without_awaits ? FEED_AWAITS : costliest;
+}
+
+static void limit_feed(struct budget *budget, enum feed feed, int64_t now_ns) {
+    struct feed_budget *state = &budget->feeds[feed];
     bool is_repeat = state->changed_ns != 0 && now_ns - state->changed_ns < STORM_MEMORY_NS;
     state->storms = is_repeat ? MIN(state->storms + 1, MAX_STORMS) : 0;
     state->calm_bursts = 0;
     state->changed_ns = now_ns;
-    budget->limited |= FEED_BIT(costliest);
+    budget->limited |= FEED_BIT(feed);
 }
 
 static bool is_calm(const struct budget *budget, const struct budget_input *input, enum feed feed, int64_t now_ns) {
@@ -161,7 +168,7 @@ void budget_review(struct budget *budget, const struct budget_input *input, int6
         cost_of(budget, input, FEED_BIT(FEED_SAMPLER) & ~budget->limited) <= allowance)
         return;
     while (continuous_cost(budget, input) > continuous_allowance(budget, input))
-        limit_costliest(budget, input, now_ns);
+        limit_feed(budget, next_to_limit(budget, input), now_ns);
     budget->reviews_over = 0;
 }
 

@@ -253,7 +253,7 @@ static void describe_requests(const struct costs *costs, const struct budget_inp
 }
 
 static void describe_kernel(const struct costs *costs, struct process_status *status) {
-    if (costs->cpu->burst_share == 0 || (status->types & PROFILE_BIT(PROFILE_CPU)) == 0)
+    if (costs->cpu->burst_share == 0 || costs->cpu->burst_share >= 1 || (status->types & PROFILE_BIT(PROFILE_CPU)) == 0)
         return;
     status->observed[PROFILE_CPU] = costs->cpu->burst_share;
     process_status_note(status,

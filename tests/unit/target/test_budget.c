@@ -111,6 +111,28 @@ START_TEST(rare_exceptions_are_all_heard_however_little_is_left) {
 }
 END_TEST
 
+static unsigned limited_beside_awaits(uint64_t request_events) {
+    struct simulation process = simulation_of(10, PROFILE_BIT(PROFILE_AWAIT));
+    process.input.feeds |= FEED_BIT(FEED_REQUESTS);
+    struct feed_totals seen = {request_events, .listened_ns = NS_PER_SECOND};
+    budget_observe(&process.budget, &process.input, FEED_REQUESTS, seen);
+    double requests_cost = budget_feed_cost(&process.budget, &process.input, FEED_REQUESTS);
+    seen.events = (uint64_t)(0.9 * requests_cost / feed_info(FEED_AWAITS)->event_seconds);
+    budget_observe(&process.budget, &process.input, FEED_AWAITS, seen);
+    run(&process, 2, 0, 0);
+    return process.budget.limited;
+}
+
+/* The feeds that are on all the time have half of the limit of 2%. */
+START_TEST(awaits_give_way_to_requests_that_fit_alone) {
+    double events_per_percent = 0.01 / feed_info(FEED_REQUESTS)->event_seconds;
+    ck_assert_uint_eq(limited_beside_awaits((uint64_t)(0.3 * events_per_percent)), 0);
+    ck_assert_uint_eq(limited_beside_awaits((uint64_t)(0.7 * events_per_percent)), FEED_BIT(FEED_AWAITS));
+    ck_assert_uint_eq(limited_beside_awaits((uint64_t)(3 * events_per_percent)),
+                      FEED_BIT(FEED_AWAITS) | FEED_BIT(FEED_REQUESTS));
+}
+END_TEST
+
 START_TEST(old_runtimes_get_no_bursts) {
     struct simulation process = simulation_of(6, EVENT_TYPES);
     run(&process, 3, STORM, 0);
@@ -137,5 +159,5 @@ END_TEST
 
 TEST_MAIN(a_storm_limits_its_own_feed_until_it_is_over, deep_stacks_cost_more, no_steady_rate_flaps,
           storms_that_keep_coming_keep_the_bursts, requests_do_not_crowd_out_the_bursts_of_a_cheaper_feed,
-          rare_exceptions_are_all_heard_however_little_is_left, old_runtimes_get_no_bursts,
-          the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)
+          rare_exceptions_are_all_heard_however_little_is_left, awaits_give_way_to_requests_that_fit_alone,
+          old_runtimes_get_no_bursts, the_sampler_is_limited_before_it_starts_unless_there_is_no_budget)
