@@ -9,12 +9,38 @@
 #define NOTICEABLE_CORES 0.02
 #define WITHOUT_LOAD_CORES 0.4 /* nothing tells a worker's busy hour from a fault, so it takes more */
 #define SERVING_ITEMS 100.0    /* of the pool, a second */
+#define MOST_UNSAMPLED 0.85
 
 static double cores_of(double ns_per_second) {
     return ns_per_second / NS_PER_SECOND;
 }
 
-static struct finding blame(struct exam *exam, const struct episode *episode, const struct culprit *culprit) {
+struct evidence {
+    struct comparison_of_sites sites;
+    double unsampled; /* the share of the CPU time that `sites` leaves out */
+};
+
+static bool names_cause(const struct culprit *culprit) {
+    return culprit->site.is_own && culprit->share >= LEAST_SHARE;
+}
+
+static bool is_sampled(const struct placed_stack *placed, const void *context) {
+    (void)context;
+    return !stack_has_frame(placed, 1, PROFILE_FRAME_NOT_SAMPLED);
+}
+
+/* Short bursts can miss most of a load that comes in lumps. Then the part that they saw is judged by itself. */
+static struct evidence find_evidence(struct exam *exam, struct period calm, struct period worst) {
+    struct comparison_of_sites all = exam_compare(exam, PROFILE_CPU, calm, worst, NULL, NULL);
+    if (names_cause(&all.culprit) || all.total == 0)
+        return (struct evidence){.sites = all};
+    struct comparison_of_sites sampled = exam_compare(exam, PROFILE_CPU, calm, worst, is_sampled, NULL);
+    double unsampled = 1 - sampled.total / all.total;
+    return unsampled <= MOST_UNSAMPLED ? (struct evidence){sampled, unsampled} : (struct evidence){.sites = all};
+}
+
+static struct finding blame(struct exam *exam, const struct episode *episode, const struct evidence *evidence) {
+    const struct culprit *culprit = &evidence->sites.culprit;
     struct finding finding = exam_finding(exam, FINDING_CPU, episode->period);
     finding.explains = FINDING_BIT(FINDING_SLOW_REQUESTS) | FINDING_BIT(FINDING_STUCK_REQUESTS);
     finding_blame(&finding, &culprit->site);
@@ -26,7 +52,15 @@ static struct finding blame(struct exam *exam, const struct episode *episode, co
                      text_of_ms(1000 * per_request).text, text_of_ms(1000 * usual).text);
     finding_show(&finding, "That method took %s, with what it calls in the framework.",
                  vital_text(VITAL_CPU, cores_of(culprit->amount)).text);
+    if (evidence->unsampled > 0)
+        finding_show(&finding, "%.0f%% of the CPU time was not sampled. That method's figures are of the rest.",
+                     100 * evidence->unsampled);
     return finding;
+}
+
+static void report(struct exam *exam, struct finding *finding, const struct evidence *evidence) {
+    finding->is_suspected |= evidence->unsampled > 0;
+    exam_report(exam, finding);
 }
 
 static bool outgrew_the_rest(const struct comparison_of_sites *sites) {
@@ -55,11 +89,11 @@ static void judge_growth(struct exam *exam, const struct episode *episode) {
     bool knows_load = !isnan(chart_mean(&exam->chart, episode->stretch, CHART_CPU_PER_REQUEST));
     if (!knows_load && (cores < WITHOUT_LOAD_CORES || pool_work_explains(exam, episode, cores)))
         return;
-    struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, episode->calm, episode->worst, NULL, NULL);
-    if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
-        (sites.has_base && !outgrew_the_rest(&sites)))
+    struct evidence evidence = find_evidence(exam, episode->calm, episode->worst);
+    struct comparison_of_sites sites = evidence.sites;
+    if (!names_cause(&sites.culprit) || (sites.has_base && !outgrew_the_rest(&sites)))
         return;
-    struct finding finding = blame(exam, episode, &sites.culprit);
+    struct finding finding = blame(exam, episode, &evidence);
     finding.is_suspected = (!knows_load && cores < BUSY_CORES) || has_begun_to_serve(exam, episode);
     finding_say(&finding, "CPU use rose from %s to %s. %.0f%% of %s is in %s.",
                 vital_text(VITAL_CPU, episode->usual.values[VITAL_CPU]).text, vital_text(VITAL_CPU, cores).text,
@@ -67,7 +101,7 @@ static void judge_growth(struct exam *exam, const struct episode *episode) {
     finding_advise(&finding, finding.is_suspected
                                  ? "Check whether it had more work to do. If not, look at what that line does."
                                  : "Look at what that line does, and at what changed in its input just then.");
-    exam_report(exam, &finding);
+    report(exam, &finding, &evidence);
 }
 
 static void judge_saturation(struct exam *exam, const struct episode *episode) {
@@ -78,12 +112,12 @@ static void judge_saturation(struct exam *exam, const struct episode *episode) {
     if (per_request < 1.5 * episode->usual.values[CHART_CPU_PER_REQUEST] ||
         (was_serving && pool_work_explains(exam, episode, cores)))
         return;
-    struct comparison_of_sites sites = exam_compare(exam, PROFILE_CPU, (struct period){0}, episode->worst, NULL, NULL);
+    struct evidence evidence = find_evidence(exam, (struct period){0}, episode->worst);
+    struct comparison_of_sites sites = evidence.sites;
     double wanted_cores = cores_wanted(cores, chart_mean(chart, episode->stretch, VITAL_CPU_WAIT));
-    if (!sites.culprit.site.is_own || sites.culprit.share < LEAST_SHARE ||
-        sites.culprit.share * wanted_cores < BUSY_CORES)
+    if (!names_cause(&sites.culprit) || sites.culprit.share * wanted_cores < BUSY_CORES)
         return;
-    struct finding finding = blame(exam, episode, &sites.culprit);
+    struct finding finding = blame(exam, episode, &evidence);
     finding.is_suspected = (!isnan(per_request) && isnan(episode->usual.values[CHART_CPU_PER_REQUEST])) ||
                            has_begun_to_serve(exam, episode);
     finding.weight *= 0.9; /* the growth of the same method says more */
@@ -92,7 +126,7 @@ static void judge_saturation(struct exam *exam, const struct episode *episode) {
     finding_advise(&finding, finding.is_suspected
                                  ? "There is no calmer time to compare with. Check whether the load explains it."
                                  : "Unless that is its job, look for a loop that does not end or does not wait.");
-    exam_report(exam, &finding);
+    report(exam, &finding, &evidence);
 }
 
 void rule_cpu(struct exam *exam) {

@@ -27,6 +27,7 @@ struct story {
     double growth[VITAL_COUNT];             /* at each reading */
     const char *stacks[PROFILE_TYPE_COUNT]; /* one more for each type, with this much a second */
     double rates[PROFILE_TYPE_COUNT];
+    double unsampled_cores;
     int route_ms;
     struct thread_dump *dump; /* for the next window */
     struct diagnosis diagnosis;
@@ -62,6 +63,9 @@ static void add_profiles(const struct story *story, struct window_result *window
         if (story->stacks[type] != NULL)
             add_stack(window->profiles[type], story->stacks[type], type == PROFILE_EXCEPTIONS ? value : 300, value);
     }
+    if (story->unsampled_cores > 0)
+        add_stack(window->profiles[PROFILE_CPU], PROFILE_FRAME_NOT_SAMPLED, 0,
+                  llround(story->unsampled_cores * 1e9 * WINDOW_S));
 }
 
 static void add_series(struct story *story, struct window_result *window) {
@@ -180,6 +184,26 @@ START_TEST(cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over) {
     ck_assert_int_eq(seconds_of(finding->until_ms), 360);
     finish(&story);
 }
+
+static void rise_mostly_between_bursts(struct story *story, double sampled_cores) {
+    begin(story);
+    story->vitals[VITAL_CPU] = 0.7;
+    story->stacks[PROFILE_CPU] = SERVE ";Shop.Rules.Match@shop@Rules.cs:77";
+    story->rates[PROFILE_CPU] = sampled_cores * 1e9;
+    story->unsampled_cores = 0.6 - sampled_cores;
+    pass(story, 60);
+}
+
+START_TEST(a_rise_that_bursts_saw_only_in_part_is_suspected) {
+    struct story story;
+    rise_mostly_between_bursts(&story, 0.2);
+    ck_assert(only_finding(&story, FINDING_CPU, "Shop.Rules.Match (Rules.cs:77)")->is_suspected);
+    finish(&story);
+    rise_mostly_between_bursts(&story, 0.02);
+    ck_assert_uint_eq(diagnose(&story), 0);
+    finish(&story);
+}
+END_TEST
 
 #define STORE "StoreFunctions<GarnetKeyComparer, GarnetRecordTriggers>"
 #define CONTEXT "Context<Key, " STORE ", Allocator<" STORE ">>"
@@ -479,7 +503,8 @@ START_TEST(want_of_memory_is_an_error_or_costs_only_detail) {
     finish(&story);
 }
 
-TEST_MAIN(more_of_everything_is_load_and_no_finding, cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over,
+TEST_MAIN(more_of_everything_is_load_and_no_finding, a_rise_that_bursts_saw_only_in_part_is_suspected,
+          cpu_is_laid_on_the_line_that_grew_and_closes_when_it_is_over,
           a_method_of_a_type_with_many_arguments_keeps_its_name, starvation_that_slows_the_routes_is_one_finding,
           starvation_names_a_second_place_where_many_threads_block, starvation_without_stacks_is_only_suspected,
           a_cycle_of_owners_is_a_deadlock_and_explains_the_waiting, a_storm_goes_by_the_threshold,
