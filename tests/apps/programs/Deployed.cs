@@ -66,7 +66,7 @@ internal static class Deployed
 
 internal static class Till
 {
-    private const int Steps = 100_000;
+    private static int steps = 100_000;
 
     /// <summary>Three quarters of the time go to <see cref="Add_Tax"/>, and the rest to <see cref="Round"/>.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -75,6 +75,7 @@ internal static class Till
         long sum = 1;
         for (long end = CpuMilliseconds() + milliseconds; CpuMilliseconds() < end;)
         {
+            steps = 50_000 + (steps * 7919 + 1) % 100_003; // rounds of one length could keep step with the sampling
             sum += Add_Tax(sum); // calls Add_Tax
             sum += Round(sum); // calls Round
         }
@@ -84,14 +85,14 @@ internal static class Till
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static long Add_Tax(long value)
     {
-        for (int i = 0; i < 3 * Steps; i++) value = value * value + i; // taxes
+        for (int i = 0; i < 3 * steps; i++) value = value * value + i; // taxes
         return value;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static long Round(long value)
     {
-        for (int i = 0; i < Steps; i++) value = value * value - i; // rounds
+        for (int i = 0; i < steps; i++) value = value * value - i; // rounds
         return value;
     }
 
