@@ -50,6 +50,14 @@ static void learn_rate(struct burst_memory *memory, const struct window *window,
     memory->rate_ns = window->end_ns;
 }
 
+/* The sampler's rounds do not line up with the ends of a burst. A window that has only such an edge would give a wrong
+ * rate, to itself and to those that follow. More threads shorten the bursts too, but do not lessen their samples. */
+static bool is_edge_of_burst(const struct burst_memory *memory, const struct window *window, enum feed feed) {
+    const struct feed_totals *totals = &window->feeds[feed];
+    return feed == FEED_SAMPLER && window->start_ns - memory->rate_ns < MEMORY_NS &&
+           totals->burst_ns < memory->heard.burst_ns / 2 && totals->burst_events < memory->heard.burst_events / 2;
+}
+
 /* The total of the limited time: what the runtime counted, and the rate for the rest. */
 static double estimate(struct burst_memory *memory, const struct window *window, enum feed feed,
                        const struct profile *heard, struct profile_info *info) {
@@ -60,7 +68,11 @@ static double estimate(struct burst_memory *memory, const struct window *window,
         bool is_counted = counted->limited_ns > totals->burst_ns;
         rate = is_counted ? counted->amount / (double)counted->limited_ns
                           : (double)profile_total_value(heard) / (double)totals->burst_ns;
-        learn_rate(memory, window, rate, is_counted ? UINT64_MAX : totals->burst_events);
+        if (is_edge_of_burst(memory, window, feed))
+            rate = memory->rate;
+        else
+            learn_rate(memory, window, rate, is_counted ? UINT64_MAX : totals->burst_events);
+        memory->heard = *totals;
     } else if (memory->rate_ns == 0 || window->start_ns - memory->rate_ns >= MEMORY_NS) {
         info->unheard_ns += totals->limited_ns;
         return 0;

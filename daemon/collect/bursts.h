@@ -15,7 +15,8 @@ struct burst_memory {
     int64_t stands_for_ns; /* the time from the rate before */
     double rate;           /* of the value, per nanosecond */
     double rate_variance;
-    struct map thrown_ns; /* exceptions: by a hash of the type, the end of the latest window with a first throw */
+    struct feed_totals heard; /* by the latest window that had part of a burst */
+    struct map thrown_ns;     /* exceptions: by a hash of the type, the end of the latest window with a first throw */
 };
 
 void burst_memory_free(struct burst_memory *memory);
