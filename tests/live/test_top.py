@@ -13,6 +13,7 @@ import pytest
 from harness import DOTPROF, App, Lab, Runtime, wait_until
 
 GUILTY_FIRST = r"METHOD\n.* Apps\.Spike\.Guilty\n"
+STOPPED_AT_PROMPT = r"(?s)Stopped.*\nready\$\s*\Z"  # the shell repeats the command, which a long path wraps
 
 
 class Terminal:
@@ -76,7 +77,7 @@ def test_ctrl_z_leaves_the_application_free_to_exit(terminal: Terminal, app: App
     for wake in ("fg", None):
         terminal.expect(r"(?s)Apps\.Spike\.Guilty.*q quit")
         terminal.press("C-z")
-        terminal.expect(r"Stopped.*\nready\$\s*\Z")
+        terminal.expect(STOPPED_AT_PROMPT)
         if wake:
             terminal.press(wake, "Enter")
     assert app.finish() == 0
@@ -130,7 +131,7 @@ def test_a_daemons_session_is_shared(lab: Lab, terminal: Terminal, app: App) -> 
     terminal.press(f"{DOTPROF} top shop --state-dir {daemon.state_dir}", "Enter")
     terminal.expect(r"(?s)\(daemon\).*METHOD\n[^\n]* Apps\.Spike\.Guilty\n")
     terminal.press("C-z")
-    terminal.expect(r"Stopped.*\nready\$")
+    terminal.expect(STOPPED_AT_PROMPT)
     terminal.press("fg", "Enter", "t")
     terminal.expect(r"\)  exceptions: ")
     terminal.press("C-c")
