@@ -1,5 +1,6 @@
 # `make unit` runs every unit test, as shipped and under the sanitizers; `make unit T=map` only the tests/unit/*/test_map.c.
 T := *
+UNIT_JOBS := 3
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(sort $(wildcard tests/unit/*/test_$(T).c)))
 UNIT_PROGRAMS := $(UNIT_TESTS:%=build/unit/%) $(UNIT_TESTS:%=build/asan/unit/%)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
@@ -8,4 +9,4 @@ UNIT_LIBS = $(shell pkg-config --libs check)
 
 .PHONY: unit
 unit: $(UNIT_PROGRAMS)
-	@printf '%s\n' $^ | xargs --max-procs=3 --max-args=1 env
+	@printf '%s\n' $^ | xargs --max-procs=$(UNIT_JOBS) --max-args=1 env

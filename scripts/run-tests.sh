@@ -18,9 +18,15 @@ tally() {
     failed=$((failed + ($1 != 0 && $3 == 0 ? 1 : $3)))
 }
 
-run_unit_tests() {
+# The live tests often wait, so the unit tests run beside them, one at a time. env lets Ctrl+C end them too.
+start_unit_tests() {
+    (env --default-signal=INT make --no-print-directory unit UNIT_JOBS=1 2>&1 | tee build/unit.log) &
+    unit_tests=$!
+}
+
+finish_unit_tests() {
     local log=build/unit.log status=0 checks failures
-    make --no-print-directory unit 2>&1 | tee "$log" || status=$?
+    wait "$unit_tests" || status=$?
     checks=$(sum 's/.*Checks: ([0-9]+),.*/\1/p' "$log")
     failures=$(sum 's/.*Failures: ([0-9]+), Errors: ([0-9]+).*/\1\n\2/p' "$log")
     tally "$status" $((checks - failures)) "$failures"
@@ -37,7 +43,8 @@ run_live_tests() {
     tally "$status" $((tests - failures - skipped)) "$failures"
 }
 
-run_unit_tests
+start_unit_tests
 run_live_tests "$@"
+finish_unit_tests
 echo "$passed passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"
 ((failed == 0))
