@@ -92,6 +92,7 @@ def test_refusals_name_their_cause_and_remedy(lab, runtime):
     assert "no process has the pid 2147483647" in refusal(lab, 2**31 - 1)
     assert "not a .NET process: `dotprof ps`" in refusal(lab, sleeper.pid)
     assert "DOTNET_EnableDiagnostics=0: restart it without" in refusal(lab, service(lab, "off"))
+    wait_until(lambda: len(list_processes(lab)) == 4, "those without a socket to be past their start-up")
     reasons = {pid: row["reason"] for pid, row in list_processes(lab).items()}
     assert "switched off" in reasons[off.pid]
     assert "TMPDIR is too long" in reasons[too_deep.pid]
