@@ -11,6 +11,7 @@ from harness.endpoints import Rows, Service, request_rows, wait_for_rows, wait_u
 
 SESSIONS = ("main", "details", "requests")
 SECRETS = ("hunter2", "alice", "sku-oak", "walnut", "scanner-probe", "ticket-kiwi")
+BATCH = 100  # requests in a window; from about twice that, .NET 8's go into bursts, and counts become estimates
 
 
 class Served(NamedTuple):
@@ -29,12 +30,14 @@ def served(module_lab: Lab, module_runtime: Runtime) -> Iterator[Served]:
     daemon = module_lab.start_daemon(targets=[service.pid])
     wait_until_heard(daemon, service)
     service.app.call("Measure")
+    for sent in range(BATCH, 400 + 1, BATCH):
+        service.get_all(f"/fast/alice{'x' * (i % 50)}?token=hunter2" for i in range(BATCH))
+        wait_for_rows(daemon, lambda rows: rows.get("GET /fast/{user}", {}).get("count", 0) >= sent)
     hung = [service.send(f"/hang/ticket-kiwi{i}") for i in range(3)]
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
         there, nowhere = f"127.0.0.1:{backend.port}", f"127.0.0.1:{refusing.getsockname()[1]}"
         hung.append(service.send(f"/call?url=http://localhost:{backend.port}/hang/ticket-kiwi"))
-        service.get_all(f"/fast/alice{'x' * (i % 50)}?token=hunter2" for i in range(400))
         service.get_all((f"/slow/{i}" for i in range(40)), at_once=8)
         service.get_all([*["/status/200"] * 5, *["/status/404"] * 3, *["/status/503"] * 7, *["/throw/walnut"] * 4,
                          "/API/stock/sku-oak/", "/api/Stock/a%20sku-oak", *(f"/scanner-probe/{i}" for i in range(6))])
