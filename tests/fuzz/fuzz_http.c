@@ -22,6 +22,7 @@ enum { MAX_TARGET_BYTES = 4096 };
 
 struct served {
     uv_loop_t loop;
+    uv_timer_t ticker; /* a turn of the loop that has sent the answer from a timer would else sleep for seconds */
     struct settings settings;
     struct store_folder folder;
     struct server *server;
@@ -79,6 +80,10 @@ static int stand_still(void *context, uint64_t id, uint64_t key, int64_t duratio
     return capture(context, id, duration_ns, err);
 }
 
+static void on_tick(uv_timer_t *timer) {
+    (void)timer;
+}
+
 static void serve(struct served *served) {
     struct error err;
     settings_init(&served->settings, COMMAND_DAEMON);
@@ -88,6 +93,7 @@ static void serve(struct served *served) {
     small_history_fill(served->folder.store);
     struct api_backend backend = {served, visit_processes, read_health, start_slice, .set = set, stand_still, capture};
     assert(uv_loop_init(&served->loop) == 0);
+    assert(uv_timer_init(&served->loop, &served->ticker) == 0 && uv_timer_start(&served->ticker, on_tick, 1, 1) == 0);
     assert(server_open(&served->loop, &served->settings, &served->server, &err) == 0);
     assert(api_open(&served->api, &served->loop, served->server, &served->settings, &backend, &err) == 0);
     assert(history_add_routes(served->server, &served->settings, &err) == 0);
