@@ -74,9 +74,17 @@ struct build_id elf_build_id(Elf *elf) {
     return id;
 }
 
+size_t elf_section_names(Elf *elf, size_t limit_bytes) {
+    size_t names = SHN_UNDEF;
+    GElf_Shdr header;
+    bool is_bounded = elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(elf_getscn(elf, names), &header) != NULL &&
+                      header.sh_size <= limit_bytes && (header.sh_flags & SHF_COMPRESSED) == 0;
+    return is_bounded ? names : SHN_UNDEF;
+}
+
 Elf_Scn *elf_find_section(Elf *elf, const char *name, size_t limit_bytes, GElf_Shdr *header) {
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) < 0 || elf_section_data(elf_getscn(elf, names), limit_bytes) == NULL)
+    size_t names = elf_section_names(elf, limit_bytes);
+    if (names == SHN_UNDEF)
         return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
         const char *found = gelf_getshdr(section, header) != NULL ? elf_strptr(elf, names, header->sh_name) : NULL;

@@ -22,6 +22,9 @@ struct build_id elf_build_id(Elf *elf);
 /* The next of that type after `section`, which is NULL for the first; NULL after the last. */
 Elf_Scn *elf_next_section(Elf *elf, Elf_Scn *section, GElf_Word type, GElf_Shdr *header);
 
+/* The index of the section that holds the names of all; SHN_UNDEF if it is missing, compressed or past the limit. */
+size_t elf_section_names(Elf *elf, size_t limit_bytes);
+
 /* NULL if there is none, or the names of the sections pass the limit. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, size_t limit_bytes, GElf_Shdr *header);
 

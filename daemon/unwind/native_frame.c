@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "daemon/symbols/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -23,12 +24,11 @@ struct native_frames {
     GElf_Shdr plt; /* some linkers give it no rules */
 };
 
-/* libdw reads whole sections, and without section headers the rest of the file. */
+/* libdw reads whole sections, and without one named .eh_frame the rest of the file. */
 static bool has_bounded_table(Elf *elf, GElf_Shdr *plt) {
-    size_t names = 0;
+    size_t names = elf_section_names(elf, MAX_NAMES_BYTES);
     GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names) < 0 || gelf_getshdr(elf_getscn(elf, names), &header) == NULL ||
-        header.sh_size > MAX_NAMES_BYTES || (header.sh_flags & SHF_COMPRESSED) != 0)
+    if (names == SHN_UNDEF)
         return false;
     bool has_table = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
@@ -39,7 +39,7 @@ static bool has_bounded_table(Elf *elf, GElf_Shdr *plt) {
             continue;
         if (header.sh_size > TABLE_LIMIT_BYTES)
             return false;
-        has_table = true;
+        has_table |= strcmp(name, ".eh_frame") == 0;
     }
     return has_table;
 }
