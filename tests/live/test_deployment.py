@@ -246,6 +246,7 @@ def test_a_kubernetes_example_works_with_its_arguments_and_privileges(packaged, 
     packaged.stop("load", "shop", "pod")
 
 
+@pytest.mark.large
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_make_install_from_a_clone_outlives_the_clone(lab, module_runtime):
     share = make_share(lab, module_runtime)
